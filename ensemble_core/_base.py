@@ -1,0 +1,42 @@
+"""What every estimator shares: parameter checks, all-or-nothing fits and stored state."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ClassVar, TypeVar, cast
+
+from sklearn.base import BaseEstimator
+
+from ._params import Rules, check_params
+from ._storage import Stored
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Estimator(Stored, BaseEstimator):
+    """Base of all our estimators. ``_rules`` holds one rule for each parameter."""
+
+    _rules: ClassVar[Rules] = {}
+
+    def _check_params(self) -> None:
+        check_params(type(self).__name__, self._rules, self.get_params(deep=False))
+
+
+def fit_method(fit: Method) -> Method:
+    """Check the parameters first, and leave the estimator as it was if ``fit`` fails.
+
+    The snapshot is shallow: a fit must bind new objects to attributes, and never change a list
+    or an array of an earlier fit in place.
+    """
+
+    @wraps(fit)
+    def guarded(self: Estimator, *args: Any, **kwargs: Any) -> Any:
+        self._check_params()
+        before = dict(vars(self))
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    return cast(Method, guarded)

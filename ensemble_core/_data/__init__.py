@@ -1,0 +1,1 @@
+"""The input layer: the only place that knows table libraries and sparse formats."""

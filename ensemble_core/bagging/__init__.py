@@ -1,0 +1,3 @@
+"""The bagging family."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The boosting family."""
+
+__all__: list[str] = []

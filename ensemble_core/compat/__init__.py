@@ -1,0 +1,3 @@
+"""The compat family."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The forest family."""
+
+__all__: list[str] = []

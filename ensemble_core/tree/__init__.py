@@ -1,0 +1,3 @@
+"""The tree family."""
+
+__all__: list[str] = []

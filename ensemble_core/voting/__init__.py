@@ -1,0 +1,3 @@
+"""The voting family."""
+
+__all__: list[str] = []
