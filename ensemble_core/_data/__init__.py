@@ -1,1 +1,27 @@
-"""The input layer: the only place that knows table libraries and sparse formats."""
+"""The input layer: the only place that knows tables, sparse formats, labels and weights."""
+
+from ._features import Features, take_columns, take_rows, to_csc, to_csr
+from ._labels import encode_labels, read_labels, read_targets
+from ._learn import CATEGORICAL_FEATURES
+from ._schema import Schema
+from ._training import TrainingSet, read_training, set_input_tags
+from ._weights import class_weights, lift_small_weights, read_weights
+
+__all__ = [
+    "CATEGORICAL_FEATURES",
+    "Features",
+    "Schema",
+    "TrainingSet",
+    "class_weights",
+    "encode_labels",
+    "lift_small_weights",
+    "read_labels",
+    "read_targets",
+    "read_training",
+    "read_weights",
+    "set_input_tags",
+    "take_columns",
+    "take_rows",
+    "to_csc",
+    "to_csr",
+]

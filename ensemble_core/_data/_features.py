@@ -1,0 +1,72 @@
+"""The form in which the engine reads features, and the operations that keep that form."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ._column import to_float64
+from ._sparse import for_engine, for_scipy
+
+# Dense: 2-D, aligned, native float32 or float64, with any strides. Sparse: float64 data, int32
+# indices (sorted, in range, no duplicates) and int64 indptr. Either may share memory with the
+# caller's data, and is never written to. NaN is missing; categories are codes 0..K-1.
+Features: TypeAlias = np.ndarray | sparse.csr_array | sparse.csc_array
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def dense_features(array: np.ndarray) -> np.ndarray:
+    """Return a 2-D array of numbers as features, with no copy if it is in that form already."""
+    if array.dtype not in (FLOAT32, FLOAT64):
+        return to_float64(array, "X")
+    return array if array.flags.aligned else array.copy(order="K")
+
+
+def _compressed(features: Any, layout: str) -> Any:
+    if isinstance(features, np.ndarray):
+        return for_engine(sparse.coo_array(features).asformat(layout))
+    if features.format == layout:
+        return features
+    return for_engine(for_scipy(features).asformat(layout))
+
+
+def to_csr(features: Features) -> sparse.csr_array:
+    """Return the features stored by row; dense ones are made sparse."""
+    return _compressed(features, "csr")
+
+
+def to_csc(features: Features) -> sparse.csc_array:
+    """Return the features stored by column; dense ones are made sparse."""
+    return _compressed(features, "csc")
+
+
+def as_positions(selection: ArrayLike | slice, size: int) -> np.ndarray:
+    """Turn positions, a boolean mask or a slice into positions."""
+    if isinstance(selection, slice):
+        return np.arange(*selection.indices(size))
+    array = np.asarray(selection)
+    if array.dtype == bool:
+        return np.arange(size)[array]
+    return array if array.size else array.astype(np.intp)
+
+
+def _take(features: Any, selection: ArrayLike | slice, axis: int) -> Features:
+    positions = as_positions(selection, features.shape[axis])
+    if not isinstance(features, np.ndarray):
+        matrix = for_scipy(features)
+        return for_engine(matrix[:, positions] if axis else matrix[positions])
+    if features.flags.f_contiguous:
+        return features.T.take(positions, axis=1 - axis).T
+    return features.take(positions, axis=axis)
+
+
+def take_rows(features: Features, rows: ArrayLike | slice) -> Features:
+    """Copy rows, in any order and with repeats, into features of the same layout."""
+    return _take(features, rows, 0)
+
+
+def take_columns(features: Features, columns: ArrayLike | slice) -> Features:
+    """Copy columns, in any order and with repeats, into features of the same layout."""
+    return _take(features, columns, 1)

@@ -1,0 +1,222 @@
+"""What a fit learned about its columns, and how later input is read to match."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from .._params import INT32_MAX
+from .._storage import Stored
+from ._categories import Coder
+from ._column import EMPTY, MIXED, NUMBER, TEXT, Column, to_float64, unreadable
+from ._features import FLOAT32, FLOAT64, Features, as_positions, dense_features
+from ._messages import MixedColumnError, column_label
+from ._names import check_names
+from ._source import Source, SparseSource, TableSource, open_source
+from ._sparse import for_engine
+
+_PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
+_NOUNS = {NUMBER: "numeric values", TEXT: "text", MIXED: "both text and numeric values"}
+
+
+class Schema(Stored):
+    """The names, kinds and categories of the training columns. It never changes once made.
+
+    Attributes
+    ----------
+    n_features : int
+    names : object ndarray of str, or None
+    kinds : list of str
+        What each column held: numbers, dates, text and so on.
+    categories : list of ndarray or None
+        The sorted values of each categorical column. A value's position is its code.
+    n_categories : int32 ndarray
+        0 for a numeric column, and at least 1 for a categorical one.
+    checks_names : bool
+        Whether input with other names, or with none, is remarked on.
+    """
+
+    _transient = ("_coders", "_special", "_name_list", "_plain_width")
+
+    def __init__(
+        self, kinds: list[str], categories: list[np.ndarray | None], names: ArrayLike | None = None
+    ) -> None:
+        self.n_features = len(kinds)
+        self.names = None if names is None else np.array(names, dtype=object)
+        self.kinds = kinds
+        self.categories = categories
+        self.n_categories = np.array(
+            [0 if values is None else max(1, len(values)) for values in categories], dtype=np.int32
+        )
+        self.checks_names = True
+
+    @classmethod
+    def numeric(cls, n_features: int) -> "Schema":
+        """The schema of an array of numbers."""
+        return cls([NUMBER] * n_features, [None] * n_features)
+
+    def take(self, columns: ArrayLike | slice) -> "Schema":
+        """The schema of some columns, in any order and with repeats."""
+        positions = as_positions(columns, self.n_features)
+        schema = Schema(
+            [self.kinds[index] for index in positions],
+            [self.categories[index] for index in positions],
+            None if self.names is None else self.names[positions],
+        )
+        schema.checks_names = self.checks_names
+        return schema
+
+    def without_names(self) -> "Schema":
+        """The schema of an ensemble's member, which reads tables and arrays by position."""
+        schema = copy(self)  # goes through the stored state, so the caches stay behind
+        schema.names, schema.checks_names = None, False
+        return schema
+
+    def annotate(self, estimator: Any) -> None:
+        """Set the fitted attributes that describe the input."""
+        estimator.n_features_in_ = self.n_features
+        estimator.is_categorical_ = self.n_categories > 0 if self.n_categories.any() else None
+        if self.names is None:
+            vars(estimator).pop("feature_names_in_", None)
+        else:
+            estimator.feature_names_in_ = self.names.copy()
+
+    def transform(self, X: Any, owner: str) -> Features:
+        """Read X for prediction; sparse input comes back as CSR."""
+        if (
+            type(X) is np.ndarray
+            and (X.dtype is FLOAT64 or X.dtype is FLOAT32)
+            and X.ndim == 2
+            and X.shape[1] == self._plain_width
+            and 0 < len(X) <= INT32_MAX
+            and X.flags.aligned
+        ):
+            return X
+        source = open_source(X, owner, "csr")
+        self.check(source, owner)
+        if source.shape[0] == 1 and isinstance(source, TableSource):
+            row = self._encode_row(source)
+            if row is not None:
+                return row
+        return self.encode(source, "csr")
+
+    def check(self, source: Source, owner: str) -> None:
+        """Compare the names and the number of columns with those at fit."""
+        if self.checks_names:
+            check_names(self._name_list, source.names, owner)
+        if source.shape[1] != self.n_features:
+            raise ValueError(
+                f"X has {source.shape[1]} features, but {owner} is expecting {self.n_features} "
+                "features as input."
+            )
+
+    def encode(
+        self, source: Source, layout: str, columns: dict[int, Column] | None = None
+    ) -> Features:
+        """Convert a checked source. ``columns`` are those that were read already."""
+        if isinstance(source, SparseSource):
+            return for_engine(self._encode_sparse(source).asformat(layout))
+        numbers, todo = source.numbers(), self._special
+        if numbers is not None and not todo:
+            return dense_features(numbers)
+        features = np.empty(source.shape, order="F")
+        if numbers is not None:
+            features[:] = dense_features(numbers)
+        for index in range(self.n_features) if numbers is None else todo:
+            column = columns.pop(index) if columns and index in columns else source.column(index)
+            features[:, index] = self._encode_column(column, index, source)
+        return features
+
+    @cached_property
+    def _coders(self) -> dict[int, Coder]:
+        return {
+            index: Coder(values)
+            for index, values in enumerate(self.categories)
+            if values is not None
+        }
+
+    @cached_property
+    def _special(self) -> list[int]:
+        """The columns in which a number cannot simply be passed on."""
+        return [
+            index
+            for index, kind in enumerate(self.kinds)
+            if kind not in (NUMBER, EMPTY) or self.categories[index] is not None
+        ]
+
+    @cached_property
+    def _name_list(self) -> list[str] | None:
+        return None if self.names is None else self.names.tolist()
+
+    @cached_property
+    def _plain_width(self) -> int:
+        """The width of a float array that needs no work, or -1 if every array needs some."""
+        return self.n_features if self.names is None and not self._special else -1
+
+    def _encode_column(self, column: Column, index: int, source: Source) -> Any:
+        fitted = self.kinds[index]
+        if column.kind != fitted and not (fitted == MIXED and column.kind in (NUMBER, TEXT)):
+            if fitted != EMPTY and not column.is_empty():
+                raise self._drift_error(column, index, source)
+            if column.kind != NUMBER:
+                return np.full(len(column.values if column.codes is None else column.codes), np.nan)
+        if index in self._coders:
+            return self._coders[index].encode(column)
+        return column.spread(to_float64(column.values, source.label(index)))
+
+    def _drift_error(self, column: Column, index: int, source: Source) -> Exception:
+        label = column_label(source.names or self._name_list, index)
+        then, now = (_NOUNS.get(kind, f"{kind}s") for kind in (self.kinds[index], column.kind))
+        message = f"{label} held {then} at fit, but holds {now} now. Give it the type it had."
+        if column.kind == MIXED:
+            return MixedColumnError(f"{message} {unreadable('It', now)}")
+        return ValueError(message)
+
+    def _encode_row(self, source: TableSource) -> np.ndarray | None:
+        """Read one row of plain numbers and strings cell by cell, or give up with None."""
+        if not self._special and (numbers := source.numbers()) is not None:
+            return numbers
+        cells = source.library.first_row(source.table)
+        if cells is None:
+            return None
+        row, coders = list(cells), self._coders
+        for index, (cell, kind) in enumerate(zip(cells, self.kinds, strict=True)):
+            cell_type = type(cell)
+            if kind == (
+                NUMBER if cell_type in _PLAIN_NUMBERS else TEXT if cell_type is str else ""
+            ):
+                if index in coders:
+                    key = cell.item() if isinstance(cell, np.generic) else cell
+                    row[index] = coders[index].codes.get(key, np.nan)
+            elif cell is None or (cell_type is float and cell != cell):
+                row[index] = np.nan
+            else:
+                return None
+        try:
+            return np.array([row], dtype=np.float64)
+        except OverflowError:
+            return None
+
+    def _encode_sparse(self, source: SparseSource) -> Any:
+        if not self._special:
+            return source.matrix
+        source.matrix = matrix = source.matrix.tocsc()
+        data = to_float64(matrix.data, "X").copy()
+        added = []
+        for index in self._special:
+            span = source.span(index)
+            codes = self._encode_column(source.column(index), index, source)
+            stored = span.stop - span.start
+            data[span] = codes[:stored]
+            # An absent entry means the value 0. Unless its code is 0 too, it has to be stored.
+            if len(codes) > stored and codes[-1] != 0:
+                rows = np.delete(np.arange(source.shape[0]), matrix.indices[span])
+                added.append((np.full(len(rows), codes[-1]), rows, np.full(len(rows), index)))
+        encoded = sparse.csc_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        if not added:
+            return encoded
+        values, rows, columns = map(np.concatenate, zip(*added, strict=True))
+        return encoded + sparse.csc_array((values, (rows, columns)), shape=matrix.shape)

@@ -1,0 +1,126 @@
+"""Sample weights and class weights."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ._labels import label_keys, read_floats
+from ._source import as_array
+
+Weights = TypeVar("Weights", np.ndarray, None)
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    """Return a checked float64 copy of the weights, zeros included, or None if none are given."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    array = as_array(sample_weight, "sample_weight")
+    if array.ndim == 0:
+        raise TypeError(
+            "Input should have at least 1 dimension i.e. satisfy `len(x.shape) > 0`, got scalar "
+            f"`{array!r}` instead. Give sample_weight as a plain number, or one for each row."
+        )
+    if array.ndim != 1:
+        raise ValueError(f"Sample weights must be 1D array or scalar, got shape {array.shape}.")
+    if len(array) != n_rows:
+        raise ValueError(f"sample_weight.shape == {array.shape}, expected {(n_rows,)}.")
+    return _checked(read_floats(array, "sample_weight"), "sample_weight")
+
+
+def _checked(weights: np.ndarray, name: str) -> np.ndarray:
+    if np.isnan(weights).any():
+        raise ValueError(f"Input {name} contains NaN.")
+    if (weights < 0).any():
+        raise ValueError(f"Negative values in data passed to `{name}`: weights must be 0 or more.")
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if np.isinf(total):
+        raise ValueError(f"Input {name} contains infinity, or has a sum too large for float64.")
+    if total == 0:
+        raise ValueError(f"Sample weights must contain at least one non-zero number: see {name}.")
+    return weights
+
+
+def lift_small_weights(weights: Weights) -> Weights:
+    """Scale the weights up so that the positive ones have mean 1, if their mean is below 1."""
+    if weights is None:
+        return None
+    n_positive = np.count_nonzero(weights)
+    if weights.sum() >= n_positive:
+        return weights
+    # The reciprocal of a tiny mean overflows. This way also makes equal weights exactly 1.
+    relative = weights / weights.max()
+    return relative * (n_positive / relative.sum())
+
+
+def class_weights(
+    class_weight: Any, codes: np.ndarray, classes: Sequence[np.ndarray], weights: np.ndarray | None
+) -> np.ndarray | None:
+    """Return each row's sample weight times its class weights, zeros included.
+
+    ``codes`` and ``classes`` are as ``read_labels`` returns them. Without a ``class_weight`` the
+    result is ``weights`` itself.
+    """
+    if class_weight is None:
+        return weights
+    codes = codes.reshape(len(codes), -1)
+    product = np.ones(len(codes)) if weights is None else weights
+    for output, rule in enumerate(_rules_by_output(class_weight, len(classes))):
+        labels = codes[:, output]
+        with np.errstate(over="ignore", invalid="ignore"):  # _checked reports these
+            if isinstance(rule, Mapping):
+                factors = _given_factors(rule, classes[output])
+            else:
+                factors = _balancing_factors(labels, weights)
+            product = product * factors[labels]
+    return _checked(product, "class_weight")
+
+
+def _rules_by_output(class_weight: Any, n_outputs: int) -> Sequence[Any]:
+    def is_balanced(rule: Any) -> bool:
+        return isinstance(rule, str) and rule == "balanced"
+
+    if is_balanced(class_weight) or (isinstance(class_weight, Mapping) and n_outputs == 1):
+        return [class_weight] * n_outputs
+    if isinstance(class_weight, Mapping):
+        raise ValueError("For multi-output, class_weight should be a list of dicts or 'balanced'.")
+    if not isinstance(class_weight, list | tuple) or not all(
+        isinstance(rule, Mapping) or is_balanced(rule) for rule in class_weight
+    ):
+        raise ValueError(
+            f"class_weight must be 'balanced', a dict or a list of dicts. Got {class_weight!r}."
+        )
+    if len(class_weight) != n_outputs:
+        raise ValueError(
+            "For multi-output, number of elements in class_weight should match number of outputs. "
+            f"Got {len(class_weight)} for {n_outputs}."
+        )
+    return class_weight
+
+
+def _balancing_factors(labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Give every class that has any weight the same total, and keep the sum."""
+    totals = np.bincount(labels, weights).astype(np.float64)
+    present = totals > 0
+    return np.divide(totals.sum(), present.sum() * totals, out=np.zeros_like(totals), where=present)
+
+
+def _given_factors(given: Mapping[Any, Any], classes: np.ndarray) -> np.ndarray:
+    labels = label_keys(classes)
+    unweighted = [label for label in labels if label not in given]
+    # A spare key alone is a class that this fold lacks. Beside a class with no key it is a typo.
+    if unweighted and len(given) > len(labels) - len(unweighted):
+        raise ValueError(
+            f"The classes, {unweighted}, are not in class_weight, which has the keys {list(given)}."
+        )
+    factors = [given.get(label, 1.0) for label in labels]
+    for label, factor in zip(labels, factors, strict=True):
+        if not (isinstance(factor, Real) and 0 <= float(factor) < np.inf):
+            raise ValueError(
+                f"class_weight must hold finite numbers of 0 or more. Got {factor!r} for {label!r}."
+            )
+    return np.array(factors, dtype=np.float64)
