@@ -1,0 +1,6 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+class FlatTreeOwner:
+    def arrays(self) -> dict[str, NDArray[Any]]: ...

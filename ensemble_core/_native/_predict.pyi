@@ -1,0 +1,17 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._packing import PackedModel
+
+def predict(
+    model: PackedModel,
+    X: Any,
+    out: NDArray[np.float64] | NDArray[np.int64],
+    count_threads: Callable[[], int],
+    start: int,
+    stop: int,
+    rows: NDArray[np.int64] | None = None,
+) -> None: ...

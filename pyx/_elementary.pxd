@@ -1,0 +1,3 @@
+cdef extern from "elementary.h" namespace "ensemble" nogil:
+    double exponential(double)
+    double logarithm(double)

@@ -1,0 +1,66 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from ._support cimport Vector
+
+# A row reaches the predictor as keys: 0 if missing, else ``order_key`` of a number or
+# 1 + the code of a category.
+
+cdef enum:
+    MISSING_RIGHT = 1  # a numeric split that sends the key 0 to the second child
+    SMALL_SET = 2  # ``test`` is the bitset of the keys that take the second child
+    LARGE_SET = 3  # ``test`` points into PackedTree.sets
+    KIND_BITS = 2
+
+
+cdef struct PackedNode:
+    # Children lie side by side. A leaf is its own first child, and holds its number in the lower
+    # half of a ``test`` that no key exceeds.
+    uint64_t test
+    uint32_t slot  # which key of the row to test
+    uint32_t jump  # the distance to the first child, above the kind of split
+
+
+cdef struct TreeView:
+    int64_t n_nodes
+    const int32_t* feature
+    const int32_t* right
+    const double* threshold
+    const uint8_t* missing_left
+    const int64_t* category_offsets  # NULL without categorical splits
+    const int32_t* categories
+    const int32_t* feature_map  # from the tree's features to the columns of X; NULL if the same
+
+
+cdef cppclass PackedTree:
+    TreeView source
+    Vector[PackedNode] nodes
+    # Each large set is a count n, then a bitset of n words and a zero word; or -n, then n keys.
+    Vector[int32_t] sets
+    Vector[int32_t] leaf_nodes  # each leaf's number in preorder
+    const double* values
+    int64_t width
+    int64_t first_output
+
+
+cdef class PackedModel:
+    cdef Vector[PackedTree] trees
+    cdef Vector[int32_t] slot_of_column  # -1 if no tree uses the column
+    cdef Vector[int32_t] column_of_slot
+    cdef Vector[uint8_t] slot_is_categorical
+    cdef bint has_categories
+    cdef readonly int64_t n_features
+    cdef readonly int64_t n_outputs
+    cdef readonly int64_t n_trees
+    cdef list keep_alive
+
+
+cdef inline int32_t source_column(const TreeView* tree, int64_t node) noexcept nogil:
+    if tree.feature_map == NULL:
+        return tree.feature[node]
+    return tree.feature_map[tree.feature[node]]
+
+
+cdef inline int64_t n_listed(const TreeView* tree, int64_t node) noexcept nogil:
+    if tree.category_offsets == NULL:
+        return 0
+    return tree.category_offsets[node + 1] - tree.category_offsets[node]

@@ -1,0 +1,284 @@
+"""Send rows down packed trees, many (row, tree) pairs at a time to hide the cache misses."""
+
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE
+from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport isnan
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport strcmp
+
+from ._matrix cimport Matrix, MatrixView, dense_value
+from ._packing cimport (
+    KIND_BITS,
+    LARGE_SET,
+    SMALL_SET,
+    PackedModel,
+    PackedNode,
+    PackedTree,
+)
+from ._support cimport Vector, order_key
+from ._worker_pool cimport checkpoint, run_tasks
+
+cdef enum:
+    IN_FLIGHT = 256  # (row, tree) pairs walked together
+    CHUNK_KEYS = 1 << 19  # a chunk of rows meets every tree before the next is read
+    GROUP_NODES = 1 << 13  # trees this small together stay cached while a chunk goes by
+    SMALL_WORK = 1 << 11  # below this many (row, tree) pairs, threads cost more than they save
+
+
+cdef struct Cursor:
+    const PackedNode* node
+    uint32_t row_start  # in the chunk's keys
+    uint32_t pair
+
+
+cdef cppclass Request:
+    MatrixView* X
+    const int64_t* rows  # NULL for every row
+    int64_t n_rows, chunk_rows, n_slots, n_outputs, n_trees
+    PackedTree* trees
+    const int32_t* slot_of_column
+    const int32_t* column_of_slot
+    const unsigned char* slot_is_categorical
+    bint has_categories
+    double* sums  # exactly one of these two is not NULL
+    int64_t* leaves
+    Vector[Vector[uint64_t]] keys  # one chunk for each worker
+
+
+# The tests that a walk must be ready for, chosen at compile time.
+cdef struct Numbers:
+    char unused
+cdef struct MissingValues:
+    char unused
+cdef struct Categories:
+    char unused
+
+ctypedef fused Tests:
+    Numbers
+    MissingValues
+    Categories
+
+
+cdef inline bint in_large_set(const int32_t* entry, uint64_t key) noexcept nogil:
+    cdef int64_t n = entry[0], half
+    if n > 0:
+        return (<uint32_t>entry[1 + min(key // 32, <uint64_t>n)] >> key % 32) & 1
+    n = -n
+    while n > 1:
+        half = n // 2
+        entry += half * (<uint64_t>entry[1 + half] <= key)
+        n -= half
+    return <uint64_t>entry[1] == key
+
+
+cdef inline const PackedNode* step(
+    Tests* _tests, const PackedNode* node, const uint64_t* row
+) noexcept nogil:
+    cdef uint64_t key = row[node.slot], second, is_set
+    if Tests is Numbers:
+        second = key > node.test
+    else:
+        second = (key > node.test) | ((key == 0) & node.jump)
+    if Tests is Categories:
+        is_set = (node.jump & SMALL_SET) >> 1
+        second = (second & ~is_set) | (node.test >> min(key, <uint64_t>63) & is_set)
+        if node.jump & LARGE_SET == LARGE_SET:
+            second = in_large_set(<const int32_t*><size_t>node.test, key)
+    return node + (node.jump >> KIND_BITS) + second
+
+
+cdef void walk(
+    Tests* tests, Cursor* cursors, int64_t n, const uint64_t* keys, uint32_t* leaf_of_pair
+) noexcept nogil:
+    """Advance every cursor a little, drop those at a leaf, and repeat: no branch on the data."""
+    cdef const PackedNode* node
+    cdef Cursor cursor
+    cdef int64_t i, n_left
+    while n > 0:
+        for i in range(n):
+            cursors[i].node = step(tests, cursors[i].node, keys + cursors[i].row_start)
+        for i in range(n):
+            cursors[i].node = step(tests, cursors[i].node, keys + cursors[i].row_start)
+        n_left = 0
+        for i in range(n):
+            cursor = cursors[i]
+            node = cursor.node
+            cursors[n_left] = cursor
+            leaf_of_pair[cursor.pair] = <uint32_t>node.test
+            n_left += node.jump != 0
+        n = n_left
+
+
+cdef inline uint64_t key_of(double value, bint is_categorical) noexcept nogil:
+    if is_categorical:
+        return <int64_t>value + 1 if 0 <= value < 2147483647.0 else 0
+    return order_key(value) * (not isnan(value))
+
+
+cdef bint read_row(Request* r, int64_t row, uint64_t* keys) noexcept nogil:
+    """Write one row's keys, and tell whether any is missing."""
+    cdef MatrixView X = r.X[0]
+    cdef int64_t slot, entry, n_slots = r.n_slots
+    cdef uint64_t key
+    cdef bint has_missing = False
+    if X.indptr == NULL:
+        for slot in range(n_slots):
+            key = key_of(
+                dense_value(&X, row, r.column_of_slot[slot]), r.slot_is_categorical[slot]
+            )
+            keys[slot] = key
+            has_missing |= key == 0
+        return has_missing
+    for entry in range(X.indptr[row], X.indptr[row + 1]):
+        slot = r.slot_of_column[X.indices[entry]]
+        if slot >= 0:
+            keys[slot] = key_of((<const double*>X.data)[entry], r.slot_is_categorical[slot])
+            has_missing |= keys[slot] == 0
+    return has_missing
+
+
+cdef void erase_sparse_row(Request* r, int64_t row, uint64_t* keys) noexcept nogil:
+    cdef int64_t slot, entry
+    for entry in range(r.X.indptr[row], r.X.indptr[row + 1]):
+        slot = r.slot_of_column[r.X.indices[entry]]
+        if slot >= 0:
+            keys[slot] = key_of(0, r.slot_is_categorical[slot])
+
+
+cdef inline void deliver(
+    Request* r, int64_t t, int64_t first_row, int64_t n, const uint32_t* leaves
+) noexcept nogil:
+    cdef PackedTree* tree = &r.trees[t]
+    cdef const double* values = tree.values
+    cdef int64_t i, k, width = tree.width, stride = r.n_outputs
+    cdef double* sums
+    if r.sums == NULL:
+        for i in range(n):
+            r.leaves[(first_row + i) * r.n_trees + t] = tree.leaf_nodes[leaves[i]]
+        return
+    sums = r.sums + first_row * stride + tree.first_output
+    if width == 1:
+        for i in range(n):
+            sums[i * stride] += values[leaves[i]]
+    elif width == 2:
+        for i in range(n):
+            sums[i * stride] += values[2 * <int64_t>leaves[i]]
+            sums[i * stride + 1] += values[2 * <int64_t>leaves[i] + 1]
+    else:
+        for i in range(n):
+            for k in range(width):
+                sums[i * stride + k] += values[leaves[i] * width + k]
+
+
+cdef void predict_block(
+    Request* r, const uint64_t* keys, bint has_missing,
+    int64_t first_row, int64_t n_rows, int64_t first_tree, int64_t stop_tree,
+) noexcept nogil:
+    """Each row adds its trees in order, so one row gets the bits that it would get among many."""
+    cdef Cursor[IN_FLIGHT] cursors
+    cdef uint32_t[IN_FLIGHT] leaves
+    cdef int64_t t, i, n, stop
+    cdef const PackedNode* root
+    while first_tree < stop_tree:
+        stop = min(stop_tree, first_tree + IN_FLIGHT // n_rows)
+        n = 0
+        for t in range(first_tree, stop):
+            root = r.trees[t].nodes.data()
+            for i in range(n_rows):
+                cursors[n] = Cursor(root, i * r.n_slots, n)
+                n += 1
+        if r.has_categories:
+            walk(<Categories*>NULL, cursors, n, keys, leaves)
+        elif has_missing:
+            walk(<MissingValues*>NULL, cursors, n, keys, leaves)
+        else:
+            walk(<Numbers*>NULL, cursors, n, keys, leaves)
+        for t in range(first_tree, stop):
+            deliver(r, t, first_row, n_rows, &leaves[(t - first_tree) * n_rows])
+        first_tree = stop
+
+
+cdef inline int64_t source_row(Request* r, int64_t position) noexcept nogil:
+    return position if r.rows == NULL else r.rows[position]
+
+
+cdef void predict_chunk(void* context, int64_t chunk, int worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef int64_t first = chunk * r.chunk_rows, n = min(r.chunk_rows, r.n_rows - first)
+    cdef int64_t i, slot, block, start = 0, stop, n_nodes
+    cdef bint is_new = r.keys[worker].empty(), is_sparse = r.X.indptr != NULL
+    cdef bint has_missing = False
+    cdef uint64_t* keys = r.keys[worker].room(r.chunk_rows * r.n_slots)
+    for i in range(r.chunk_rows if is_new and is_sparse else 0):
+        for slot in range(r.n_slots):
+            keys[i * r.n_slots + slot] = key_of(0, r.slot_is_categorical[slot])
+    for i in range(n):
+        has_missing |= read_row(r, source_row(r, first + i), keys + i * r.n_slots)
+    while start < r.n_trees:
+        stop, n_nodes = start, 0
+        while stop < r.n_trees and (n_nodes < GROUP_NODES or n * (stop - start) < IN_FLIGHT):
+            n_nodes += r.trees[stop].nodes.size()
+            stop += 1
+        for block in range(0, n, IN_FLIGHT):
+            if n > IN_FLIGHT and block % (4 * IN_FLIGHT) == 0:
+                checkpoint()
+            predict_block(
+                r, keys + block * r.n_slots, has_missing,
+                first + block, min(<int64_t>IN_FLIGHT, n - block), start, stop,
+            )
+        start = stop
+    for i in range(n if is_sparse else 0):
+        erase_sparse_row(r, source_row(r, first + i), keys + i * r.n_slots)
+
+
+cdef int run(Request* r, int n_threads) except -1:
+    cdef int64_t n_chunks = (r.n_rows * r.n_slots + CHUNK_KEYS - 1) // CHUNK_KEYS
+    n_chunks = (n_chunks + n_threads - 1) // n_threads * n_threads
+    r.chunk_rows = (r.n_rows + n_chunks - 1) // n_chunks
+    n_chunks = (r.n_rows + r.chunk_rows - 1) // r.chunk_rows
+    r.keys.resize_or_raise(n_threads)
+    if r.n_rows * r.n_trees < SMALL_WORK:
+        return run_tasks(1, n_chunks, predict_chunk, r)
+    with nogil:
+        run_tasks(n_threads, n_chunks, predict_chunk, r)
+    return 0
+
+
+def predict(PackedModel model, X, out, count_threads, int64_t start, int64_t stop, rows=None):
+    """Run trees ``start`` to ``stop`` on ``X`` (dense or CSR), or on its ``rows``.
+
+    A float64 ``out`` has the leaves' values added to it; an int64 one receives each tree's leaf
+    node. ``count_threads`` is called only if the work is large enough to share.
+    """
+    cdef Matrix matrix = Matrix(X, "csr")
+    cdef const int64_t[::1] chosen
+    cdef Py_buffer buffer
+    cdef Request r
+    if matrix.view.n_columns != model.n_features:
+        raise ValueError(f"X has {matrix.view.n_columns} columns, not {model.n_features}.")
+    if not 0 <= start <= stop <= model.n_trees:
+        raise IndexError(f"There are no trees {start} to {stop} among {model.n_trees}.")
+    r.X, r.n_rows = &matrix.view, matrix.view.n_rows
+    r.rows = NULL
+    if rows is not None:
+        chosen = rows
+        if len(rows) and not 0 <= rows.min() <= rows.max() < r.n_rows:
+            raise IndexError("A row lies outside X.")
+        r.rows, r.n_rows = &chosen[0], chosen.shape[0]
+    r.trees, r.n_trees = model.trees.data() + start, stop - start
+    r.n_slots, r.n_outputs = model.column_of_slot.size(), model.n_outputs
+    r.slot_of_column = model.slot_of_column.data()
+    r.column_of_slot = model.column_of_slot.data()
+    r.slot_is_categorical = model.slot_is_categorical.data()
+    r.has_categories = model.has_categories
+    if r.n_rows == 0 or r.n_trees == 0:
+        return
+    PyObject_GetBuffer(out, &buffer, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE | PyBUF_FORMAT)
+    try:
+        r.sums = <double*>buffer.buf if strcmp(buffer.format, "d") == 0 else <double*>NULL
+        r.leaves = <int64_t*>buffer.buf
+        if buffer.len != 8 * r.n_rows * (r.n_outputs if r.sums else r.n_trees):
+            raise ValueError("The output has the wrong size.")
+        run(&r, 1 if r.n_rows * r.n_trees < SMALL_WORK else count_threads())
+    finally:
+        PyBuffer_Release(&buffer)

@@ -1,0 +1,63 @@
+# Small inline pieces that every module shares.
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+
+cdef extern from "support.h" namespace "ensemble" nogil:
+    # Declared without ``except +``: a failed allocation unwinds to the pool, which raises
+    # MemoryError. So grow a Vector only inside a task, or with ``resize_or_raise``.
+    cdef cppclass Vector[T]:
+        T& operator[](size_t)
+        T& back()
+        T* data()
+        T* room(size_t)
+        size_t size()
+        bint empty()
+        void assign(size_t, const T&)
+        void clear()
+        void pop_back()
+        void push_back(const T&)
+        void release()
+        void reserve(size_t)
+        void resize(size_t)
+        void resize_or_raise "resize"(size_t) except +
+        void swap(Vector[T]&)
+
+    const bint use_avx2
+    int64_t bits_of(double)
+    double from_bits(int64_t)
+    int bit_length(uint64_t)
+    void prefetch "ENSEMBLE_PREFETCH"(const void*)
+
+
+cdef inline uint64_t order_key(double value) noexcept nogil:
+    """Map numbers to integers in the same order, with -0 as 0. No number maps to 0."""
+    cdef int64_t bits = bits_of(value + 0.0)
+    return <uint64_t>bits ^ (<uint64_t>(bits >> 63) | (<uint64_t>1 << 63))
+
+
+cdef inline double threshold_between(double low, double high) noexcept nogil:
+    cdef double middle = low / 2 + high / 2
+    return middle if low <= middle < high else low
+
+
+cdef inline uint64_t scramble(uint64_t z) noexcept nogil:
+    """The output function of SplitMix64."""
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
+    return z ^ (z >> 31)
+
+
+cdef inline uint64_t keyed_bits(uint64_t seed, uint64_t counter) noexcept nogil:
+    """Draw number ``counter`` of the stream ``seed``; also the seed of a substream."""
+    return scramble(seed + (counter + 1) * 0x9E3779B97F4A7C15ULL)
+
+
+cdef inline double unit_interval(uint64_t bits) noexcept nogil:
+    """A uniform number in [0, 1)."""
+    return <int64_t>(bits >> 11) * (1.0 / 9007199254740992.0)
+
+
+cdef inline uint32_t below(uint64_t bits, uint32_t bound) noexcept nogil:
+    """A uniform integer in [0, bound): the top of the 96-bit product."""
+    return ((bits >> 32) * bound + (((bits & 0xFFFFFFFFU) * bound) >> 32)) >> 32

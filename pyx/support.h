@@ -1,0 +1,84 @@
+// What Cython cannot say by itself: owning buffers, bit casts and per-processor dispatch.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#if defined(__GNUC__) || defined(__clang__)
+#define ENSEMBLE_INLINE inline __attribute__((always_inline))
+#define ENSEMBLE_PREFETCH(address) __builtin_prefetch(address)
+#else
+#define ENSEMBLE_INLINE inline
+#define ENSEMBLE_PREFETCH(address) ((void)(address))
+#endif
+
+#if defined(__x86_64__) && (defined(__GNUC__) || defined(__clang__))
+#define ENSEMBLE_HAS_AVX2 1
+#define ENSEMBLE_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#else
+#define ENSEMBLE_HAS_AVX2 0
+#define ENSEMBLE_AVX2
+#endif
+
+namespace ensemble {
+
+inline bool detect_avx2() {
+#if ENSEMBLE_HAS_AVX2
+    const char* choice = std::getenv("ENSEMBLE_CORE_SIMD");
+    if (choice != nullptr && std::strcmp(choice, "portable") == 0) return false;
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+#else
+    return false;
+#endif
+}
+
+static const bool use_avx2 = detect_avx2();
+
+// Defines `name`, which runs `name##_loop` as compiled for AVX2 or for any processor.
+#define ENSEMBLE_DISPATCH(name)                                        \
+    template <class... Args>                                           \
+    ENSEMBLE_AVX2 auto name##_avx2(Args... args) {                     \
+        return name##_loop(args...);                                   \
+    }                                                                  \
+    template <class... Args>                                           \
+    inline auto name(Args... args) {                                   \
+        return use_avx2 ? name##_avx2(args...) : name##_loop(args...); \
+    }
+
+template <class T>
+struct Vector : std::vector<T> {
+    // Scratch space for at least n items; what was there stays.
+    T* room(size_t n) {
+        if (this->size() < n) this->resize(n);
+        return this->data();
+    }
+    void release() { std::vector<T>().swap(*this); }
+};
+
+inline int64_t bits_of(double value) {
+    int64_t bits;
+    std::memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+inline double from_bits(int64_t bits) {
+    double value;
+    std::memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+// The number of binary digits of `value`.
+inline int bit_length(uint64_t value) {
+#if defined(__GNUC__) || defined(__clang__)
+    return value == 0 ? 0 : 64 - __builtin_clzll(value);
+#else
+    int length = 0;
+    for (; value != 0; value >>= 1) ++length;
+    return length;
+#endif
+}
+
+}  // namespace ensemble
