@@ -219,12 +219,13 @@ cdef void predict_chunk(void* context, int64_t chunk, int worker) noexcept nogil
         while stop < r.n_trees and (n_nodes < GROUP_NODES or n * (stop - start) < IN_FLIGHT):
             n_nodes += r.trees[stop].nodes.size()
             stop += 1
-        for block in range(0, n, IN_FLIGHT):
-            if n > IN_FLIGHT and block % (4 * IN_FLIGHT) == 0:
+        for block in range((n + IN_FLIGHT - 1) // IN_FLIGHT):
+            if block % 4 == 0 and (block or start):
                 checkpoint()
+            i = block * IN_FLIGHT
             predict_block(
-                r, keys + block * r.n_slots, has_missing,
-                first + block, min(<int64_t>IN_FLIGHT, n - block), start, stop,
+                r, keys + i * r.n_slots, has_missing,
+                first + i, min(<int64_t>IN_FLIGHT, n - i), start, stop,
             )
         start = stop
     for i in range(n if is_sparse else 0):
