@@ -23,6 +23,10 @@ INTERVAL = "interval"
 MIXED = "mixed"  # numbers and text
 ORDERED = (NUMBER, DATE, TIME, DURATION)
 
+PLAIN_NUMBERS = {float, int, bool} | {
+    np.dtype(code).type
+    for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8")
+}
 EXACT_INTEGERS = 2**53  # float64 tells all smaller whole numbers apart
 
 
@@ -128,9 +132,9 @@ def read_array(values: np.ndarray, label: str) -> Column:
 def read_objects(cells: list[Any], label: str) -> Column:
     """Read Python objects, with quick routes for plain numbers and for strings."""
     types = set(map(type, cells))
-    if types <= {float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32}:
+    if types <= PLAIN_NUMBERS | {type(None)}:
         floats = to_float64(np.array(cells, dtype=object), label)
-        if types.isdisjoint((int, np.int64)) or not has_long_integers(floats):
+        if types.isdisjoint((int, np.int64, np.uint64)) or not has_long_integers(floats):
             return Column(NUMBER, floats)
     if str in types:
         try:
@@ -139,6 +143,17 @@ def read_objects(cells: list[Any], label: str) -> Column:
             return _read_cells(cells, label)
         return _read_cells(distinct, label).pick(codes)
     return _read_cells(cells, label)
+
+
+def narrow_mixed(column: Column, label: str) -> Column:
+    """Judge a mix of numbers and text again, by the values that some row still holds."""
+    if column.kind != MIXED:
+        return column
+    codes = np.arange(len(column.values)) if column.codes is None else column.codes
+    cells = np.full(len(column.values), None)
+    used = codes[codes >= 0]
+    cells[used] = column.values[used]
+    return read_objects(cells.tolist(), label).pick(codes)._replace(declared=column.declared)
 
 
 def factorize(cells: list[Any]) -> tuple[list[Any], np.ndarray]:

@@ -12,6 +12,7 @@ from sklearn.exceptions import DataConversionWarning
 from ._column import EMPTY, NUMBER, TEXT, factorize, is_missing, read_array, to_float64
 from ._messages import refuse_complex, warn
 from ._source import as_array
+from ._tables import has_nulls
 
 _NAN = "Input y contains NaN. Drop the rows whose target is missing."
 
@@ -22,6 +23,8 @@ def open_y(y: Any, owner: str, multi_output: bool) -> tuple[np.ndarray, bool]:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         raise ValueError("sparse multilabel-indicator for y is not supported. Pass y.toarray().")
+    if has_nulls(y):
+        raise ValueError(_NAN)
     array = as_array(y, "y")
     refuse_complex(array.dtype, "y")
     if np.ma.is_masked(array):

@@ -31,8 +31,6 @@ def learn_schema(source: Source, categorical_features: Any) -> tuple[Schema, Fea
         kinds[index] = EMPTY if column.is_empty() else column.kind
         if _is_categorical(column, kinds[index], index, listed, source):
             categories[index] = values = learn_categories(column)
-            if kinds[index] == MIXED:
-                kinds[index] = _narrow_mixed(values)
             if listed is None and kinds[index] == TEXT and not column.declared:
                 warn_if_mistyped(column, values, source.label(index))
         # Keep what was costly to read. Plain numbers are cheaper to read again than to hold.
@@ -63,11 +61,9 @@ def _is_categorical(
     column: Column, kind: str, index: int, listed: set[int] | None, source: Source
 ) -> bool:
     if kind == MIXED and not column.declared:
-        values = column.present().tolist()
-        text = next((value for value in values if isinstance(value, str)), None)
-        if text is not None and not all(isinstance(value, str) for value in values):
-            found = f"numbers and text (such as {text!r})"
-            raise MixedColumnError(unreadable(source.label(index), found))
+        text = next(value for value in column.present() if isinstance(value, str))
+        found = f"numbers and text (such as {text!r})"
+        raise MixedColumnError(unreadable(source.label(index), found))
     is_ordered = kind in (*ORDERED, EMPTY)
     if listed is None:
         return column.declared or not is_ordered
@@ -78,13 +74,6 @@ def _is_categorical(
             "categorical_features='from_dtype'."
         )
     return index in listed
-
-
-def _narrow_mixed(categories: np.ndarray) -> str:
-    """Judge by the values in use: a dtype may list categories that no row holds."""
-    if isinstance(categories[0], str):  # numbers sort before text
-        return TEXT
-    return MIXED if isinstance(categories[-1], str) else NUMBER
 
 
 def _listed_columns(selection: Any, source: Source) -> set[int] | None:

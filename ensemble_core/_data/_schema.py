@@ -11,14 +11,24 @@ from scipy import sparse
 from .._params import INT32_MAX
 from .._storage import Stored
 from ._categories import Coder
-from ._column import EMPTY, MIXED, NUMBER, TEXT, Column, to_float64, unreadable
+from ._column import (
+    EMPTY,
+    MIXED,
+    NUMBER,
+    PLAIN_NUMBERS,
+    TEXT,
+    Column,
+    is_missing,
+    to_float64,
+    unreadable,
+)
 from ._features import FLOAT32, FLOAT64, Features, as_positions, dense_features
 from ._messages import MixedColumnError, column_label
 from ._names import check_names
 from ._source import Source, SparseSource, TableSource, open_source
 from ._sparse import for_engine
 
-_PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
+_CELL_KINDS = {str: TEXT, **dict.fromkeys(PLAIN_NUMBERS, NUMBER)}
 _NOUNS = {NUMBER: "numeric values", TEXT: "text", MIXED: "both text and numeric values"}
 
 
@@ -39,7 +49,7 @@ class Schema(Stored):
         Whether input with other names, or with none, is remarked on.
     """
 
-    _transient = ("_coders", "_special", "_name_list", "_plain_width")
+    _transient = ("_coders", "_special", "_name_list", "_plain_width", "_has_plain_cells")
 
     def __init__(
         self, kinds: list[str], categories: list[np.ndarray | None], names: ArrayLike | None = None
@@ -156,6 +166,10 @@ class Schema(Stored):
         """The width of a float array that needs no work, or -1 if every array needs some."""
         return self.n_features if self.names is None and not self._special else -1
 
+    @cached_property
+    def _has_plain_cells(self) -> bool:
+        return set(self.kinds) <= {NUMBER, TEXT, EMPTY}
+
     def _encode_column(self, column: Column, index: int, source: Source) -> Any:
         fitted = self.kinds[index]
         if column.kind != fitted and not (fitted == MIXED and column.kind in (NUMBER, TEXT)):
@@ -179,22 +193,18 @@ class Schema(Stored):
         """Read one row of plain numbers and strings cell by cell, or give up with None."""
         if not self._special and (numbers := source.numbers()) is not None:
             return numbers
-        cells = source.library.first_row(source.table)
+        cells = source.library.first_row(source.table) if self._has_plain_cells else None
         if cells is None:
             return None
         row, coders = list(cells), self._coders
         for index, (cell, kind) in enumerate(zip(cells, self.kinds, strict=True)):
-            cell_type = type(cell)
-            if kind == (
-                NUMBER if cell_type in _PLAIN_NUMBERS else TEXT if cell_type is str else ""
-            ):
-                if index in coders:
-                    key = cell.item() if isinstance(cell, np.generic) else cell
-                    row[index] = coders[index].codes.get(key, np.nan)
-            elif cell is None or (cell_type is float and cell != cell):
+            if _CELL_KINDS.get(type(cell)) != kind:
+                if not is_missing(cell):
+                    return None
                 row[index] = np.nan
-            else:
-                return None
+            elif index in coders:
+                key = cell.item() if isinstance(cell, np.generic) else cell
+                row[index] = coders[index].codes.get(key, np.nan)
         try:
             return np.array([row], dtype=np.float64)
         except OverflowError:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ._column import Column, has_long_integers, read_array, to_float64
+from ._column import Column, has_long_integers, narrow_mixed, read_array, to_float64
 from ._messages import check_shape, column_label, refuse_complex
 from ._sparse import read_sparse
 from ._tables import PANDAS, Library, find_table, pandas_block
@@ -87,7 +87,9 @@ class TableSource(Source):
 
     def column(self, index: int) -> Column:
         column = self.library.read(self._arrays[index], self.label(index))
-        return column if self._rows is None else column.take(self._rows)
+        if self._rows is not None:
+            column = column.take(self._rows)
+        return narrow_mixed(column, self.label(index))
 
     def numbers(self) -> np.ndarray | None:
         if self.library is not PANDAS or self._rows is not None:
@@ -122,6 +124,8 @@ def as_array(values: Any, name: str) -> np.ndarray:
         raise ValueError(f"{name} cannot be read as a rectangular array: {error}") from None
     if hasattr(values, "__array__"):
         return array
+    if array.dtype.kind in "mM" and array.ndim == 2 and isinstance(values[0], np.ndarray):
+        return array  # as objects, the cells of such rows could turn into bare integers
     may_have_lost = array.dtype.kind in "USmM" or (
         array.dtype.kind == "f" and has_long_integers(array)
     )

@@ -1,8 +1,7 @@
 """Columns of pandas, polars and pyarrow tables.
 
-narwhals recognises a table, and brings those of other libraries to pyarrow. The three common
-libraries are then read directly: that keeps a one-row prediction cheap, and reaches the category
-codes and the dtypes that narwhals does not expose.
+These three are read directly: that keeps a one-row prediction cheap, and reaches the category codes
+and the dtypes that narwhals does not expose. narwhals brings other libraries' tables to pyarrow.
 """
 
 import sys
@@ -40,11 +39,11 @@ class Library(NamedTuple):
 
 def find_table(X: Any) -> tuple[Any, Library] | None:
     """Return the table and its library, or None if X is no table."""
-    if nw.dependencies.is_pandas_dataframe(X):
+    pandas, polars, pyarrow = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
+    if pandas is not None and isinstance(X, pandas.DataFrame):
         return X, PANDAS
-    if nw.dependencies.is_polars_dataframe(X):
+    if polars is not None and isinstance(X, polars.DataFrame):
         return X, POLARS
-    pyarrow = sys.modules.get("pyarrow")
     if pyarrow is not None and isinstance(X, pyarrow.Table | pyarrow.RecordBatch):
         return X, ARROW
     frame = nw.from_native(X, pass_through=True)
@@ -52,8 +51,19 @@ def find_table(X: Any) -> tuple[Any, Library] | None:
         # Running the query here could give its rows in another order than those of y.
         raise TypeError(f"X is a lazy {type(X).__name__}. Collect it into a table first.")
     if isinstance(frame, nw.DataFrame):
-        return find_table(frame.to_native() if frame is X else frame.to_arrow())
+        return find_table(frame.to_native() if isinstance(X, nw.DataFrame) else frame.to_arrow())
     return None
+
+
+def has_nulls(values: Any) -> bool:
+    """Whether a table or an Arrow array has nulls, which ``np.asarray`` may turn into values."""
+    pandas, pyarrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    if pandas is not None and isinstance(values, pandas.DataFrame):
+        return bool(values.isna().any(axis=None))
+    if pyarrow is not None and isinstance(values, pyarrow.Table | pyarrow.RecordBatch):
+        return any(map(has_nulls, values.columns))
+    is_arrow = pyarrow is not None and isinstance(values, pyarrow.Array | pyarrow.ChunkedArray)
+    return is_arrow and values.null_count > 0
 
 
 def pandas_block(frame: Any) -> np.ndarray | None:

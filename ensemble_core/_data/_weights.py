@@ -8,6 +8,7 @@ import numpy as np
 
 from ._labels import label_keys, read_floats
 from ._source import as_array
+from ._tables import has_nulls
 
 Weights = TypeVar("Weights", np.ndarray, None)
 
@@ -18,6 +19,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
         return None
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, sample_weight)
+    if has_nulls(sample_weight):
+        raise ValueError("Input sample_weight contains NaN.")
     array = as_array(sample_weight, "sample_weight")
     if array.ndim == 0:
         raise TypeError(
