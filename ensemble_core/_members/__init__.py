@@ -1,0 +1,51 @@
+"""What every ensemble of arbitrary estimators needs to fit its members and to read them.
+
+A classifier is fitted by :func:`fit_classifier` and read through a :class:`Voter`. The ensemble
+stores the two things that the first returns, the model and its class codes, and makes the
+second from them when it predicts.
+"""
+
+from ._cloning import clone_member, is_frozen, keeps_own_labels, lift_class_weight
+from ._containers import column_names, count_rows, rows_indexable, take_columns, take_rows
+from ._fitting import (
+    Params,
+    accepts_weights,
+    fit_classifier,
+    fit_member,
+    member_router,
+    refuse_unrouted,
+    route,
+    routing_enabled,
+    take_params,
+)
+from ._labels import locate, unite_classes
+from ._tags import copy_input_tags, is_pairwise, tags_of
+from ._voter import Voter, class_codes
+
+__all__ = [
+    "Params",
+    "Voter",
+    "accepts_weights",
+    "class_codes",
+    "clone_member",
+    "column_names",
+    "copy_input_tags",
+    "count_rows",
+    "fit_classifier",
+    "fit_member",
+    "is_frozen",
+    "is_pairwise",
+    "keeps_own_labels",
+    "lift_class_weight",
+    "locate",
+    "member_router",
+    "refuse_unrouted",
+    "route",
+    "routing_enabled",
+    "rows_indexable",
+    "tags_of",
+    "take_columns",
+    "take_params",
+    "take_rows",
+    "unite_classes",
+]

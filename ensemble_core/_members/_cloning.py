@@ -1,0 +1,100 @@
+"""Fresh copies of a member, with its seeds and class weights set for the ensemble."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+SEED_LIMIT = 2**31 - 1
+
+
+def is_frozen(member: Any) -> bool:
+    """Tell whether fitting leaves ``member`` as it is."""
+    return isinstance(member, FrozenEstimator)
+
+
+def _deep_params(member: Any) -> dict[str, Any]:
+    return member.get_params(deep=True) if hasattr(member, "get_params") else {}
+
+
+def _params_called(member: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Find a parameter at any depth. A frozen estimator does not show its own."""
+    for path, value in sorted(_deep_params(member).items()):
+        if path.rpartition("__")[2] == name:
+            yield path, value
+
+
+def keeps_own_labels(member: Any) -> bool:
+    """Tell whether ``member`` must see the user's labels, and not 0 … K−1.
+
+    It must if any part of it is a frozen classifier, or names a label to fall back on.
+    """
+    return any(
+        hasattr(part, "classes_") if is_frozen(part) else getattr(part, "_names_a_label", False)
+        for part in (member, *_deep_params(member).values())
+    )
+
+
+def _weights_by_code(weights: Mapping[Any, float], classes: NDArray[Any]) -> dict[int, float]:
+    codes = {label: code for code, label in enumerate(classes.tolist())}
+    known = {codes[label]: weight for label, weight in weights.items() if label in codes}
+    if len(known) in (len(weights), len(codes)):
+        return known
+    # scikit-learn's ensembles need the keys 0 … K−1, so code written for them has those.
+    if all(key in range(len(codes)) for key in weights):
+        return {int(key): weight for key, weight in weights.items()}
+    strangers = [key for key in weights if key not in codes]
+    raise ValueError(f"The classes {strangers} are in a member's class_weight, but not in y.")
+
+
+def clone_member(
+    template: Any,
+    *,
+    seed: int | None = None,
+    keep_seeds: bool = False,
+    classes: NDArray[Any] | None = None,
+    seen: NDArray[np.intp] | None = None,
+) -> Any:
+    """Make an unfitted copy of ``template``. A frozen member is its own copy.
+
+    ``seed`` gives each ``random_state`` inside the copy a number of its own; with
+    ``keep_seeds``, only those that are None. ``classes`` re-keys each ``class_weight`` dict from
+    these labels to 0 … K−1, or to positions in ``seen`` if the copy will meet only those codes.
+    """
+    member = clone(template)
+    changes: dict[str, Any] = {}
+    if seed is not None:
+        stream = np.random.default_rng(seed)
+        for path, value in _params_called(member, "random_state"):
+            if value is None or not keep_seeds:
+                changes[path] = int(stream.integers(SEED_LIMIT))
+    if classes is not None:
+        codes = range(len(classes)) if seen is None else seen.tolist()
+        for path, value in _params_called(member, "class_weight"):
+            if isinstance(value, Mapping):
+                weights = _weights_by_code(value, classes)
+                changes[path] = {
+                    k: weights[code] for k, code in enumerate(codes) if code in weights
+                }
+    if changes:
+        member.set_params(**changes)
+    return member
+
+
+def lift_class_weight(template: Any, classes: NDArray[Any]) -> tuple[Any, NDArray[Any] | None]:
+    """Take the ``class_weight`` dicts out of a member that will be fitted on other labels.
+
+    Return a copy without them, and the weight of each class (None if there was no dict).
+    """
+    member = clone(template)
+    factors = None
+    for path, value in list(_params_called(member, "class_weight")):
+        if isinstance(value, Mapping):
+            factors = np.ones(len(classes)) if factors is None else factors
+            for code, weight in _weights_by_code(value, classes).items():
+                factors[code] *= weight
+            member.set_params(**{path: None})
+    return member, factors
