@@ -5,7 +5,14 @@ stores the two things that the first returns, the model and its class codes, and
 second from them when it predicts.
 """
 
-from ._cloning import clone_member, is_frozen, keeps_own_labels, lift_class_weight
+from ._cloning import (
+    clone_member,
+    draw_seeds,
+    frozen_classes,
+    is_frozen,
+    keeps_own_labels,
+    lift_class_weight,
+)
 from ._containers import column_names, count_rows, rows_indexable, take_columns, take_rows
 from ._fitting import (
     Params,
@@ -31,8 +38,10 @@ __all__ = [
     "column_names",
     "copy_input_tags",
     "count_rows",
+    "draw_seeds",
     "fit_classifier",
     "fit_member",
+    "frozen_classes",
     "is_frozen",
     "is_pairwise",
     "keeps_own_labels",

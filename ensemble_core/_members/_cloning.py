@@ -1,6 +1,6 @@
 """Fresh copies of a member, with its seeds and class weights set for the ensemble."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,28 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from .._data._labels import label_keys
+
 SEED_LIMIT = 2**31 - 1
 
 
 def is_frozen(member: Any) -> bool:
     """Tell whether fitting leaves ``member`` as it is."""
     return isinstance(member, FrozenEstimator)
+
+
+def frozen_classes(members: Iterable[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """List the classes of the named members that are frozen, as ``unite_classes`` takes them."""
+    return [
+        (f"member {name!r}", member.classes_)
+        for name, member in members
+        if is_frozen(member) and hasattr(member, "classes_")
+    ]
+
+
+def draw_seeds(stream: np.random.RandomState, count: int) -> list[int]:
+    """Draw one seed for each of ``count`` members."""
+    return stream.randint(SEED_LIMIT, size=count).tolist()
 
 
 def _deep_params(member: Any) -> dict[str, Any]:
@@ -39,7 +55,7 @@ def keeps_own_labels(member: Any) -> bool:
 
 
 def _weights_by_code(weights: Mapping[Any, float], classes: NDArray[Any]) -> dict[int, float]:
-    codes = {label: code for code, label in enumerate(classes.tolist())}
+    codes = {label: code for code, label in enumerate(label_keys(classes))}
     known = {codes[label]: weight for label, weight in weights.items() if label in codes}
     if len(known) in (len(weights), len(codes)):
         return known

@@ -1,0 +1,9 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def add_votes(
+    totals: NDArray[Any], batch: list[tuple[NDArray[np.int64], int, NDArray[np.int32], float]]
+) -> int: ...
+def first_best(totals: NDArray[Any], slack: float, winners: NDArray[np.intp]) -> None: ...

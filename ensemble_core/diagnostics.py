@@ -1,0 +1,312 @@
+"""Why an ensemble beats its members, or fails to."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import binom
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted
+
+from ._data import read_labels, read_targets
+from ._members import Voter, class_codes, column_names, count_rows, locate, take_columns
+from .voting import ApprovalVotingClassifier, cumulative_ballot, plurality_ballot
+from .voting._ballots import Floats
+from .voting._mixture import _Mixture
+from .voting._value_vote import predict_values
+from .voting._vote import Source, _Vote
+
+__all__ = ["diversity", "error_decomposition", "jury_accuracy"]
+
+
+def jury_accuracy(p: ArrayLike, n_voters: ArrayLike) -> Any:
+    """Give the chance that a majority of independent voters is right: Condorcet's jury theorem.
+
+    Parameters
+    ----------
+    p : float or array-like
+        The chance that each voter is right, of two answers.
+    n_voters : int or array-like
+        The size of the jury. A tie is settled by a coin.
+
+    Returns
+    -------
+    float or ndarray
+        ``p`` and ``n_voters`` are broadcast together.
+
+    Examples
+    --------
+    >>> jury_accuracy(0.6, [1, 3, 101]).round(3)
+    array([0.6  , 0.648, 0.979])
+    """
+    chance, size = np.asarray(p, dtype=np.float64), np.asarray(n_voters)
+    if not ((chance >= 0) & (chance <= 1)).all():
+        raise ValueError(f"p must be a probability, from 0 to 1; got {p!r}.")
+    if size.dtype.kind not in "iu" or (size < 1).any():
+        raise ValueError(f"n_voters must be a positive int; got {n_voters!r}.")
+    tie = np.where(size % 2 == 0, binom.pmf(size // 2, size, chance), 0.0)
+    accuracy = binom.sf(size // 2, size, chance) + tie / 2
+    return accuracy if np.ndim(accuracy) else float(accuracy)
+
+
+class _Panel(NamedTuple):
+    """An ensemble's members and their inputs. ``classes`` is None for regression."""
+
+    ensemble: Any
+    X: Any
+    y: NDArray[Any]
+    classes: NDArray[Any] | None
+
+    def sources(self) -> Iterator[Source]:
+        """Give each member the input that it was fitted on."""
+        if isinstance(self.ensemble, _Vote):
+            yield from self.ensemble._sources(self.X)
+            return
+        members = self.ensemble.estimators_
+        subsets = getattr(self.ensemble, "estimators_features_", [None] * len(members))
+        for member, columns in zip(members, subsets, strict=True):
+            X = take_columns(self.X, columns)
+            # Some ensembles turn a table into an array before their members see it.
+            unnamed = hasattr(member, "n_features_in_") and not hasattr(member, "feature_names_in_")
+            yield Source(np.asarray(X) if unnamed and column_names(X) is not None else X)
+
+    def voters(self) -> Iterator[Voter]:
+        """Align each member to the ensemble's classes."""
+        assert self.classes is not None
+        stored = getattr(self.ensemble, "_member_codes", None)
+        for index, model in enumerate(self.ensemble.estimators_):
+            name = f"estimators_[{index}]"
+            codes = class_codes(model, self.classes, name) if stored is None else stored[index]
+            if codes is None or not is_classifier(model):
+                raise ValueError(f"Member {name!r} does not predict the ensemble's classes.")
+            yield Voter(name, model, codes, len(self.classes))
+
+    def predictions(self) -> Iterator[tuple[NDArray[Any], NDArray[np.bool_]]]:
+        """Give each member's values or class codes, and the rows that it has the input for."""
+        if self.classes is None:
+            members = enumerate(self.ensemble.estimators_)
+            questions: Any = (partial(predict_values, f"estimators_[{i}]", m) for i, m in members)
+        else:
+            questions = (voter.predict for voter in self.voters())
+        for question, source in zip(questions, self.sources(), strict=True):
+            yield source.ask(question), self.has_rows(source)
+
+    def has_rows(self, source: Source) -> NDArray[np.bool_]:
+        """Mark the rows that a member can predict."""
+        return np.ones(len(self.y), dtype=bool) if source.present is None else source.present
+
+    def weights(self) -> Floats:
+        """Give each member's weight in each row, members by rows."""
+        count = len(self.ensemble.estimators_)
+        weights = np.ones(count)
+        if isinstance(self.ensemble, _Mixture):
+            weights = self.ensemble.gate_weights(self.X).T
+        elif isinstance(self.ensemble, _Vote):
+            weights, silent = self.ensemble._row_weights(list(self.sources()))
+            if silent is not None and silent.any():
+                raise ValueError(f"Every view is missing in row {silent.argmax()}.")
+        weights = (weights / weights.sum(axis=0)).reshape(count, -1)
+        return np.broadcast_to(weights, (count, len(self.y)))
+
+
+def _convene(ensemble: Any, X: Any, y: Any, caller: str) -> _Panel:
+    check_is_fitted(ensemble)
+    members = getattr(ensemble, "estimators_", None)
+    same_task = is_classifier(ensemble) or is_regressor(ensemble)
+    if (
+        members is None
+        or getattr(members, "ndim", 1) > 1
+        or not same_task
+        or isinstance(ensemble, ApprovalVotingClassifier)
+    ):
+        raise TypeError(
+            f"{caller} needs an ensemble whose estimators_ each predict y, such as a vote, a "
+            f"forest or bagging. {type(ensemble).__name__} is not one."
+        )
+    if is_classifier(ensemble):
+        classes = np.asarray(ensemble.classes_)
+        codes, (labels,) = read_labels(y, owner=caller)
+        truth: NDArray[Any] = locate(labels, classes, "y")[codes[:, 0]]
+    else:
+        classes, truth = None, read_targets(y, owner=caller)[:, 0]
+    if count_rows(X) != len(truth):
+        raise ValueError(f"X has {count_rows(X)} rows, but y has {len(truth)}.")
+    if hasattr(ensemble, "estimators_features_"):
+        ensemble.predict(X)  # columns are taken by position, so let the ensemble check them
+    return _Panel(ensemble, X, truth, classes)
+
+
+def _ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Divide, with NaN where there is nothing to divide by."""
+    empty = np.full(np.shape(numerator), np.nan)
+    return np.divide(numerator, denominator, out=empty, where=denominator > 0)
+
+
+def _correlations(errors: Floats, present: Floats) -> Floats:
+    """Correlate each pair of members over the rows that both have."""
+    means = _ratio((errors * present).sum(axis=1), present.sum(axis=1))
+    centred = np.where(present > 0, errors - means[:, None], 0.0)
+    counts = np.maximum(present @ present.T, 1)
+    sums = centred @ present.T
+    spreads = centred**2 @ present.T - sums**2 / counts
+    spreads[spreads <= 1e-24 * (errors**2 * present) @ present.T] = 0  # constant but for rounding
+    scales = np.sqrt(spreads)
+    return _ratio(centred @ centred.T - sums * sums.T / counts, scales * scales.T).clip(-1, 1)
+
+
+def _mean_over_pairs(matrix: Floats) -> float:
+    values = matrix[np.triu_indices(len(matrix), k=1)]
+    values = values[~np.isnan(values)]
+    return float(values.mean()) if values.size else np.nan
+
+
+def diversity(ensemble: Any, X: Any, y: Any) -> Bunch:
+    """Measure how differently the members err: those that err together gain nothing by voting.
+
+    Parameters
+    ----------
+    ensemble : estimator
+        A fitted vote, stack, mixture, forest or bagging model.
+    X, y
+        Rows that it was not fitted on.
+
+    Returns
+    -------
+    Bunch
+        disagreement : float
+            The share of rows on which two members differ, averaged over all pairs. For
+            regression, the mean squared difference of their predictions.
+        error_correlation : float
+            The correlation of two members' mistakes (for regression, residuals), averaged over
+            the pairs that have one: a member that is never wrong has none.
+        pairwise_disagreement, pairwise_error_correlation : ndarray of shape (n_members, n_members)
+            The same for each pair, with NaN where it is undefined.
+        member_errors : ndarray of shape (n_members,)
+            Each member's error rate, or mean squared error.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sklearn.naive_bayes import BernoulliNB, GaussianNB
+    >>> from ensemble_core import VotingClassifier
+    >>> X, y = load_digits(return_X_y=True)
+    >>> vote = VotingClassifier([("a", GaussianNB()), ("b", BernoulliNB())]).fit(X[::2], y[::2])
+    >>> found = diversity(vote, X[1::2], y[1::2])
+    >>> round(found.disagreement, 2), round(found.error_correlation, 2)
+    (0.23, 0.39)
+    """
+    panel = _convene(ensemble, X, y, "diversity")
+    predictions, present = (
+        np.array(part, dtype=float) for part in zip(*panel.predictions(), strict=True)
+    )
+
+    def gaps(reference: Any) -> Floats:
+        signed = predictions - reference
+        return (signed if panel.classes is None else signed != 0) * present
+
+    errors = gaps(panel.y)
+    distances = np.array(
+        [gaps(own) ** 2 @ has for own, has in zip(predictions, present, strict=True)]
+    )
+    disagreements = _ratio(distances, present @ present.T)
+    correlations = _correlations(errors, present)
+    return Bunch(
+        disagreement=_mean_over_pairs(disagreements),
+        error_correlation=_mean_over_pairs(correlations),
+        pairwise_disagreement=disagreements,
+        pairwise_error_correlation=correlations,
+        member_errors=_ratio((errors**2).sum(axis=1), present.sum(axis=1)),
+    )
+
+
+def _opinions(panel: _Panel, soft: bool) -> Iterator[tuple[Floats, NDArray[np.bool_]]]:
+    """Give what each member adds to the average, as rows by outputs."""
+    if panel.classes is None:
+        yield from ((values[:, None], rows) for values, rows in panel.predictions())
+        return
+    codes = np.arange(len(panel.classes))
+
+    def ballot(voter: Voter, X: Any) -> Floats:
+        if soft and hasattr(voter.model, "predict_proba"):
+            return cumulative_ballot(voter.predict_proba(X))
+        return plurality_ballot(voter.predict(X), codes)
+
+    for voter, source in zip(panel.voters(), panel.sources(), strict=True):
+        yield source.ask(partial(ballot, voter), codes.shape), panel.has_rows(source)
+
+
+def _require_average(panel: _Panel, pooled: Floats, scale: float) -> None:
+    ensemble, X = panel.ensemble, panel.X
+    actual: Any
+    if panel.classes is None:
+        actual = np.reshape(ensemble.predict(X), (-1, 1))
+    else:
+        actual = ensemble.predict_proba(X) if hasattr(ensemble, "predict_proba") else np.nan
+    if not np.allclose(actual, pooled, rtol=1e-6, atol=1e-6 * scale):
+        raise ValueError(
+            f"This {type(ensemble).__name__} does not average its members, so its error has no "
+            "such decomposition. diversity() still applies."
+        )
+
+
+def error_decomposition(ensemble: Any, X: Any, y: Any) -> Bunch:
+    """Split the squared error: the ensemble's is its members' average, less their spread.
+
+    For classes it is the squared error of the probabilities, summed over the classes (the Brier
+    score). Unless the vote is soft, each member gives probability 1 to its label.
+
+    Parameters
+    ----------
+    ensemble : estimator
+        A fitted model that averages its members: a vote, mixture, forest or bagging model.
+    X, y
+        Rows that it was not fitted on.
+
+    Returns
+    -------
+    Bunch
+        ensemble_error : float
+            The mean squared error of the members' average, never above ``average_error``.
+        average_error : float
+            The members' mean squared errors, averaged with the ensemble's weights.
+        spread : float
+            The members' mean squared distance from their average: what averaging gains.
+        member_errors : ndarray of shape (n_members,)
+            Each member's mean squared error.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> from ensemble_core import VotingRegressor
+    >>> members = [(str(c), DummyRegressor(strategy="constant", constant=c)) for c in (1, 5)]
+    >>> X, y = [[0], [0]], [2, 2]
+    >>> found = error_decomposition(VotingRegressor(members).fit(X, y), X, y)
+    >>> found.ensemble_error, found.average_error, found.spread
+    (1.0, 5.0, 4.0)
+    """
+    panel = _convene(ensemble, X, y, "error_decomposition")
+    if panel.classes is None:
+        truth, soft = panel.y[:, None], True
+    else:
+        truth = plurality_ballot(panel.y, np.arange(len(panel.classes)))
+        soft = getattr(ensemble, "voting", "soft") == "soft"
+    bias, losses, member_errors = np.zeros_like(truth), np.zeros(len(truth)), []
+    for (opinion, rows), weights in zip(_opinions(panel, soft), panel.weights(), strict=True):
+        residuals = opinion - truth
+        squares = (residuals**2).sum(axis=1)
+        bias += weights[:, None] * residuals
+        losses += weights * squares
+        member_errors.append(squares[rows].mean() if rows.any() else np.nan)
+    average_error = float(losses.mean())
+    if soft:
+        _require_average(panel, truth + bias, np.sqrt(average_error))
+    ensemble_error = min(float((bias**2).sum(axis=1).mean()), average_error)
+    return Bunch(
+        ensemble_error=ensemble_error,
+        average_error=average_error,
+        spread=average_error - ensemble_error,
+        member_errors=np.array(member_errors),
+    )

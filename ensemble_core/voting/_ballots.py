@@ -1,0 +1,127 @@
+"""The four ballots. Each turns one member's answers into an array of rows by classes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import rankdata
+
+from .._members import locate
+
+Floats = NDArray[np.float64]
+
+# Two tallies that differ by less than this share are equal: the rest is rounding error.
+SLACK = 1e-12
+
+
+def read_classes(classes: ArrayLike) -> NDArray[Any]:
+    """Check a list of classes."""
+    classes = np.asarray(classes)
+    if classes.ndim != 1 or classes.size == 0 or len(np.unique(classes)) != classes.size:
+        raise ValueError(f"classes must be a list of one or more distinct labels; got {classes}.")
+    return classes
+
+
+def read_scores(scores: ArrayLike, name: str) -> Floats:
+    """Check an array whose last axis runs over the classes."""
+    scores = np.asarray(scores, dtype=np.float64)
+    if scores.ndim == 0 or scores.shape[-1] == 0:
+        raise ValueError(f"{name} must have one entry for each class; got shape {scores.shape}.")
+    if np.isnan(scores).any():
+        raise ValueError(f"{name} must not contain NaN.")
+    return scores
+
+
+def plurality_ballot(labels: ArrayLike, classes: ArrayLike) -> Floats:
+    """Cast one vote, for the predicted class.
+
+    Parameters
+    ----------
+    labels : array-like of shape (n_rows,)
+        One member's predictions.
+    classes : array-like of shape (n_classes,)
+        The classes, in the order of the columns.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, n_classes)
+        One 1 in each row, and 0 elsewhere.
+
+    Examples
+    --------
+    >>> plurality_ballot(["dog", "cat"], ["cat", "dog", "fox"])
+    array([[0., 1., 0.],
+           [1., 0., 0.]])
+    """
+    classes = read_classes(classes)
+    codes = locate(labels, classes, "The ballot")
+    return (codes[..., None] == np.arange(len(classes))).astype(np.float64)
+
+
+def approval_ballot(probabilities: ArrayLike) -> Floats:
+    """Approve of every class that is at least as likely as ``1 / n_classes``.
+
+    Parameters
+    ----------
+    probabilities : array-like of shape (n_rows, n_classes)
+        One member's probabilities. Each row is scaled to sum to 1.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, n_classes)
+        1 for an approved class, and 0 for the others.
+
+    Examples
+    --------
+    >>> approval_ballot([[0.5, 0.4, 0.1]])
+    array([[1., 1., 0.]])
+    """
+    shares = cumulative_ballot(probabilities)
+    return (shares * shares.shape[-1] >= 1 - SLACK).astype(np.float64)
+
+
+def cumulative_ballot(scores: ArrayLike) -> Floats:
+    """Split one vote among the classes, in proportion to non-negative scores.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n_rows, n_classes)
+        One member's probabilities, counts or points.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, n_classes)
+        Shares that sum to 1 in each row.
+
+    Examples
+    --------
+    >>> cumulative_ballot([[6, 3, 1]])
+    array([[0.6, 0.3, 0.1]])
+    """
+    scores = read_scores(scores, "The scores")
+    sums = scores.sum(axis=-1, keepdims=True)
+    if (scores < 0).any() or not (np.isfinite(sums) & (sums > 0)).all():
+        raise ValueError("The scores must be finite and not negative, and no row may be all 0.")
+    return scores / sums
+
+
+def ranked_ballot(scores: ArrayLike) -> Floats:
+    """Give Borda points: ``n_classes - 1`` to the favourite, down to 0 for the last.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n_rows, n_classes)
+        One member's probabilities or decision function: larger is better.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, n_classes)
+        The points. Classes of equal rank share theirs.
+
+    Examples
+    --------
+    >>> ranked_ballot([[0.2, 0.7, 0.1], [0.4, 0.4, 0.2]])
+    array([[1. , 2. , 0. ],
+           [1.5, 1.5, 0. ]])
+    """
+    return rankdata(read_scores(scores, "The scores"), axis=-1) - 1.0

@@ -1,0 +1,252 @@
+"""The vote over classes that ``VotingClassifier`` and ``MultiViewClassifier`` share."""
+
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._members import Voter, class_codes, frozen_classes, locate, take_rows, unite_classes
+from .._params import ARRAY_LIKE, NONE, Rule, has_methods, one_of, real
+from ._ballots import Floats, approval_ballot, cumulative_ballot, plurality_ballot, ranked_ballot
+from ._counting import Vote, count_votes, whole_weights, winners
+from ._named import check_kind
+from ._pool import log_loss_pool
+from ._tallies import fall_back, falls_short, nearest_step, numeric_steps, tally
+from ._training import Fitted, Training, read_classes_and_codes
+from ._vote import VOTE_RULES, Source, _Vote
+from ._weights import accuracy_weights, exponential_weights, log_odds_weights
+
+CLASS_VOTE_RULES = {
+    **VOTE_RULES,
+    "voting": one_of("hard", "soft", "approval", "ranked", "average"),
+    "weights": ARRAY_LIKE | one_of("accuracy", "exponential", "log_odds", "pool") | NONE,
+    "threshold": real(0, 1, closed="left") | NONE,
+    "fallback": Rule(np.isscalar, "a label") | has_methods("fit", "predict") | NONE,
+}
+
+
+class Poll(NamedTuple):
+    """Each row's totals, the most that one class could get, and the rows where nobody voted."""
+
+    totals: NDArray[Any]
+    most: float
+    silent: NDArray[np.bool_] | None
+
+
+def _is_soft(vote: "_ClassVote") -> bool:
+    if vote.voting != "soft":
+        raise AttributeError(f"predict_proba is not available when voting={vote.voting!r}.")
+    return True
+
+
+def _category_order(y: Any) -> list[Any] | None:
+    """List the categories of an ordered categorical ``y``, lowest first."""
+    dtype = getattr(y, "dtype", None)
+    if getattr(dtype, "ordered", False) and hasattr(dtype, "categories"):
+        return list(dtype.categories)  # type: ignore[union-attr]
+    series = nw.from_native(y, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and nw.is_ordered_categorical(series):
+        return series.cat.get_categories().to_list()
+    return None
+
+
+class _ClassVote(ClassifierMixin, _Vote):
+    _kind: ClassVar[str] = "classifier"
+
+    voting: str
+    threshold: float | None
+    fallback: Any
+    _member_codes: list[NDArray[np.intp]]
+    fallback_: Any
+    _fallback_codes: Any
+    # The place of each class in an ordered categorical ``y`` whose labels are not numbers.
+    _places: Floats | None
+
+    @property
+    def _names_a_label(self) -> bool:
+        return self.fallback is not None and not self._helpers()
+
+    def _helpers(self) -> list[tuple[str, Any]]:
+        return [("fallback", self.fallback)] if hasattr(self.fallback, "fit") else []
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        self._check_fallback()
+
+    def _check_fallback(self) -> None:
+        if self.threshold is not None and self.fallback is None:
+            raise ValueError(
+                f"threshold={self.threshold} needs a fallback: the label, or the classifier, "
+                "that answers where the vote abstains."
+            )
+        for _, model in self._helpers():
+            check_kind(model, "classifier", "A fallback estimator")
+
+    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
+        shape = getattr(y, "shape", None) or np.asarray(y).shape
+        if len(shape) == 2 and shape[1] > 1:
+            raise NotImplementedError(
+                f"{type(self).__name__} takes one column of labels, not multilabel or "
+                "multi-output targets."
+            )
+        classes, codes = read_classes_and_codes(self, y)
+        frozen = frozen_classes(self._members() + self._helpers())
+        self.classes_ = unite_classes([("y", classes), *frozen])
+        order = _category_order(y) if isinstance(classes[0], str) else None
+        self._places = None
+        if order is not None and set(self.classes_.tolist()) <= set(order):
+            self._places = np.array([order.index(label) for label in self.classes_], dtype=float)
+        if self.voting == "average":
+            self._steps()
+        return locate(classes, self.classes_, "y")[codes], self.classes_
+
+    def _steps(self) -> Floats:
+        return numeric_steps(self.classes_) if self._places is None else self._places
+
+    def _adopt(self, members: list[tuple[str, Any]]) -> None:
+        for name, model in members + self._helpers():
+            if not hasattr(model, "classes_"):
+                raise ValueError(f"Member {name!r} has no classes_, so its labels are unknown.")
+        self.classes_ = unite_classes(frozen_classes(self._members() + self._helpers()))
+        self._places = None
+        if self.voting == "average":
+            self._steps()
+        fitted = [
+            Fitted(model, class_codes(model, self.classes_, name))
+            for name, model in members + self._helpers()
+        ]
+        self._keep(fitted[: len(members)])
+        self.fallback_, self._fallback_codes = fitted[-1] if self._helpers() else (None, None)
+
+    def _keep(self, fitted: list[Fitted]) -> None:
+        super()._keep(fitted)
+        self._member_codes = [each.codes for each in fitted]
+        for voter in self._voters():
+            if not hasattr(voter.model, "predict"):
+                continue  # it answers nothing at all, which shows once it is asked
+            if self.voting in ("soft", "approval") or self._weighs_by("pool"):
+                voter.require("probabilities", "predict_proba")
+            elif self.voting == "ranked":
+                voter.require("way to rank the classes", "predict_proba", "decision_function")
+
+    def _fit_helpers(self, training: Training, X: Any) -> None:
+        self.fallback_ = self._fallback_codes = None
+        for name, model in self._helpers():
+            self.fallback_, self._fallback_codes = training.fit(name, model, X)
+
+    def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ArrayLike]:
+        voter = Voter(name, fitted.model, fitted.codes, len(self.classes_))
+        wrong = voter.predict(X) != y
+        if not self._weighs_by("pool"):
+            return wrong, ~wrong
+        return wrong, cumulative_ballot(voter.predict_proba(X))[np.arange(len(y)), y]
+
+    def _pool(self, evidence: Floats, weights: Floats) -> Floats:
+        return log_loss_pool(evidence, weights)
+
+    def _apply_rule(self, errors: Floats) -> Floats:
+        if self.weights == "exponential":
+            return exponential_weights(errors, self.eta)
+        if self.weights == "log_odds":
+            return log_odds_weights(errors, len(self.classes_))
+        return accuracy_weights(errors)
+
+    def _voters(self) -> list[Voter]:
+        members = zip(self._fitted_names(), self.estimators_, self._member_codes, strict=True)
+        return [Voter(name, model, codes, len(self.classes_)) for name, model, codes in members]
+
+    def _ballot(self, voter: Voter, X: Any) -> Floats:
+        if self.voting == "soft":
+            return cumulative_ballot(voter.predict_proba(X))
+        if self.voting == "approval":
+            return approval_ballot(voter.predict_proba(X))
+        if self.voting == "ranked":
+            return ranked_ballot(voter.preferences(X))
+        return plurality_ballot(voter.predict(X), np.arange(voter.n_classes))
+
+    def _poll(self, X: Any) -> Poll:
+        check_is_fitted(self)
+        sources, n_classes = self._sources(X), len(self.classes_)
+        weights, silent = self._row_weights(sources)
+        heard = np.flatnonzero(weights.reshape(len(weights), -1).any(axis=1))
+        voters = self._voters()
+        pairs = [(voters[index], sources[index]) for index in heard]
+        if silent is None and self.voting in ("hard", "average"):
+            return self._count(pairs, whole_weights(weights[heard]))
+        ballots = (
+            source.ask(partial(self._ballot, voter), (n_classes,)) for voter, source in pairs
+        )
+        totals = tally(ballots, weights[heard])
+        if self.voting != "ranked":
+            return Poll(totals, 1.0, silent)
+        # A lone class gets no Borda points, and yet all that a class could get.
+        return Poll(totals + (n_classes == 1), max(n_classes - 1, 1), silent)
+
+    def _count(self, pairs: list[tuple[Voter, Source]], weights: Floats) -> Poll:
+        votes = (
+            Vote(f"Member {v.name!r}", v.predict_labels(source.X), v.labels, v.codes, weight)
+            for (v, source), weight in zip(pairs, weights, strict=True)
+        )
+        return Poll(count_votes(votes, len(self.classes_)), float(weights.sum()), None)
+
+    def _elect(self, X: Any) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """Give each row's leading class, and whether the vote abstains there."""
+        totals, most, silent = self._poll(X)
+        if self.voting == "average":
+            steps = self._steps() - self._steps().min()
+            leaders = nearest_step(totals @ steps / most, steps)
+        else:
+            leaders = winners(totals)
+        abstains = np.zeros(len(leaders), dtype=bool) if silent is None else silent
+        if self.threshold is not None:
+            shares = totals[np.arange(len(leaders)), leaders] / most
+            abstains = abstains | falls_short(shares, self.threshold)
+        return leaders, abstains
+
+    def _require_fallback(self, abstains: NDArray[np.bool_] | None) -> None:
+        self._check_fallback()
+        if self.fallback is None and abstains is not None and abstains.any():
+            raise ValueError(
+                f"Every view is missing in row {abstains.argmax()}, so nobody votes. Give a "
+                "fallback for such rows."
+            )
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Give the elected label of each row, or the fallback's where the vote abstains."""
+        leaders, abstains = self._elect(X)
+        self._require_fallback(abstains)
+        if self._names_a_label:
+            return fall_back(self.classes_.take(leaders), abstains, self.fallback)
+        if abstains.any():
+            if self.fallback_ is None:
+                raise ValueError("The fallback estimator was set after fit: call fit again.")
+            deputy = Voter("fallback", self.fallback_, self._fallback_codes, len(self.classes_))
+            leaders[abstains] = deputy.predict(take_rows(X, np.flatnonzero(abstains)))
+        return self.classes_.take(leaders)
+
+    @available_if(_is_soft)
+    def predict_proba(self, X: Any) -> Floats:
+        """Give the weighted mean of the members' probabilities. Only for ``voting="soft"``."""
+        totals, _, silent = self._poll(X)
+        if silent is not None:
+            self._require_fallback(silent)
+            totals[silent] = 1 / len(self.classes_)
+        return totals
+
+    def vote_shares(self, X: Any) -> Floats:
+        """Give each class's tally over the most that one class could get.
+
+        The result has the shape (n_rows, n_classes). Under ``voting="average"`` the ballots
+        that are tallied here are those of the hard vote.
+        """
+        totals, most, _ = self._poll(X)
+        return totals / most
+
+    def abstains(self, X: Any) -> NDArray[np.bool_]:
+        """Tell for each row whether the vote abstains, so that the fallback answers."""
+        return self._elect(X)[1]

@@ -1,0 +1,245 @@
+"""Expectation-maximisation of experts and their gate, for any likelihood."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp, softmax
+from scipy.stats import norm
+from sklearn.base import MetaEstimatorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._base import fit_method
+from .._data import lift_small_weights, read_weights
+from .._members import (
+    Voter,
+    clone_member,
+    copy_input_tags,
+    draw_seeds,
+    fit_classifier,
+    is_pairwise,
+    member_router,
+    routing_enabled,
+    take_rows,
+)
+from .._params import COUNT, N_JOBS, NONE, RANDOM_STATE, Rules, has_methods, real
+from ._ballots import Floats
+from ._gate import Standardised, _LinearGate, column_moments, read_numbers
+from ._named import ESTIMATORS, _NamedEnsemble
+from ._training import Fitted, Training, read_training
+
+# Every expert keeps this much of every row, so none is left without a class or any weight.
+LEAST_SHARE = 1e-6
+LEAST_GATE = 1e-300
+
+
+class Problem(NamedTuple):
+    """What stays the same through a fit. ``X``, ``y`` and ``weights`` are of the counted rows."""
+
+    training: Training
+    all_rows: Any
+    X: Any
+    y: NDArray[Any]
+    weights: Floats
+    experts: list[tuple[str, Any]]
+    gate: Any
+    design: Standardised | None
+
+
+class State(NamedTuple):
+    """The mixture after one round."""
+
+    experts: list[Fitted]
+    gate: Fitted
+    variances: Floats | None
+    log_likelihood: float
+    responsibilities: Floats
+
+
+class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
+    """Subclasses say how ``y`` is read, and how likely an expert finds it."""
+
+    _kind: ClassVar[str]
+    _rules: ClassVar[Rules] = {
+        "estimators": ESTIMATORS,
+        "gate": has_methods("fit", "predict_proba") | NONE,
+        "max_iter": COUNT,
+        "tol": real(0),
+        "n_init": COUNT,
+        "n_jobs": N_JOBS,
+        "random_state": RANDOM_STATE,
+    }
+
+    def __init__(
+        self,
+        estimators: Any,
+        gate: Any = None,
+        *,
+        max_iter: int = 100,
+        tol: float = 1e-3,
+        n_init: int = 3,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimators = estimators
+        self.gate = gate
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_init = n_init
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
+        raise NotImplementedError
+
+    def _log_likelihoods(
+        self, experts: list[Fitted], problem: Problem, masses: Floats
+    ) -> tuple[Floats, Floats | None]:
+        """Give log p(y | x), rows by experts, and the experts' variances if they have any."""
+        raise NotImplementedError
+
+    def _keep(self, state: State) -> None:
+        self.estimators_ = [each.model for each in state.experts]
+        self._member_codes = [each.codes for each in state.experts]
+        self.gate_, self._gate_codes = state.gate
+        self.log_likelihood_ = state.log_likelihood
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Fit the experts and the gate in turn, until the likelihood stops rising.
+
+        ``X`` is passed on as it came. ``sample_weight`` multiplies each expert's share of a row,
+        and ``fit_params`` go to the experts that request them if metadata routing is on.
+        """
+        stream = check_random_state(self.random_state)
+        problem = self._pose(X, y, sample_weight, fit_params, stream)
+        starts = [self._first_shares(problem, stream) for _ in range(self.n_init)]
+        runs = Parallel(n_jobs=self.n_jobs)(delayed(self._run)(problem, each) for each in starts)
+        # Runs that end in one mixture, with the experts swapped, differ only by rounding error.
+        best = max(state.log_likelihood for state, _, _ in runs)
+        state, self.n_iter_, converged = next(r for r in runs if r[0].log_likelihood >= best - 1e-9)
+        if not converged:
+            warnings.warn(
+                f"The mixture was still improving after max_iter={self.max_iter} rounds. Raise "
+                "max_iter or tol.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        self._keep(state)
+        return self
+
+    def _pose(
+        self, X: Any, y: Any, sample_weight: Any, params: dict[str, Any], stream: Any
+    ) -> Problem:
+        members = self._check_members(self._kind)
+        for name, member in [*members, ("gate", self.gate)]:
+            if is_pairwise(member):
+                raise ValueError(f"{name!r} takes a precomputed kernel; a mixture needs features.")
+        if "groups" in params and not routing_enabled():
+            raise TypeError("A mixture holds no rows out, so it has no use for groups.")
+        names = [name for name, _ in members]
+        training = read_training(self, names, X, *self._read_y(y), params)
+        training = replace(training, weights=read_weights(sample_weight, len(training.y)))
+        kept = training.kept
+        counted = X if len(kept) == len(training.y) else take_rows(X, kept)
+        weights = lift_small_weights(training.weights_of(kept))
+        seeds: list[Any] = [None] * (len(members) + 1)
+        if self.random_state is not None:
+            seeds = draw_seeds(stream, len(seeds))
+        experts = [
+            (name, clone_member(member, seed=seeds.pop(), keep_seeds=True))
+            for name, member in members
+        ]
+        gate, design = self._linear_gate(counted, weights, len(members))
+        if self.gate is not None:
+            gate = clone_member(self.gate, seed=seeds.pop(), keep_seeds=True)
+        validate_data(self, X, skip_check_array=True)
+        return Problem(training, X, counted, training.y[kept], weights, experts, gate, design)
+
+    def _linear_gate(self, X: Any, weights: Floats, n_experts: int) -> tuple[Any, Any]:
+        """Make the default gate, and standardise ``X``, which also helps to start other gates."""
+        try:
+            numbers = read_numbers(X)
+        except (ValueError, TypeError) as error:
+            if self.gate is not None:
+                return None, None
+            raise type(error)(
+                f"The default gate needs a table of numbers; for other input give a gate, such "
+                f"as a pipeline. {error}"
+            ) from error
+        centre, scale = column_moments(numbers, weights)
+        gate = _LinearGate(centre, scale, np.zeros((len(centre) + 1, n_experts)))
+        return gate, Standardised(numbers, centre, scale)
+
+    def _first_shares(self, problem: Problem, stream: np.random.RandomState) -> Floats:
+        """Give each expert a region to start from: equal shares would keep twins alike for ever."""
+        n_experts = len(problem.experts)
+        if problem.design is None:
+            return stream.dirichlet(np.ones(n_experts), size=len(problem.y))
+        line = problem.design.times(stream.normal(size=(len(problem.design.offset), 1)))
+        spread = np.sqrt(np.average(line[:, 0] ** 2, weights=problem.weights))
+        centres = norm.ppf((stream.permutation(n_experts) + 0.5) / n_experts)
+        return softmax(-n_experts * (line / max(spread, 1e-6) - centres) ** 2, axis=1)
+
+    def _run(self, problem: Problem, shares: Floats) -> tuple[State, int, bool]:
+        """Give the best state from one start, the number of rounds, and whether they converged."""
+        best = state = self._round(problem, shares, problem.gate)
+        for count in range(2, self.max_iter + 1):
+            state = self._round(problem, state.responsibilities, state.gate.model)
+            gain = state.log_likelihood - best.log_likelihood
+            if gain > 0:  # an expert that does not maximise the likelihood can lower it
+                best = state
+            if gain <= self.tol:
+                return best, count, True
+        return best, self.max_iter, False
+
+    def _round(self, problem: Problem, shares: Floats, last_gate: Any) -> State:
+        masses = np.maximum(shares, LEAST_SHARE) * problem.weights[:, None]
+        experts = []
+        for (name, template), mass in zip(problem.experts, masses.T, strict=True):
+            weights = np.zeros(len(problem.training.y))
+            weights[problem.training.kept] = mass
+            experts.append(problem.training.fit(name, template, problem.all_rows, weights=weights))
+        gate, priors = self._fit_gate(problem, masses, last_gate)
+        logs, variances = self._log_likelihoods(experts, problem, masses)
+        joint = logs + np.log(np.maximum(priors, LEAST_GATE))
+        mean = float(np.average(logsumexp(joint, axis=1), weights=problem.weights))
+        return State(experts, gate, variances, mean, softmax(joint, axis=1))
+
+    def _fit_gate(self, problem: Problem, masses: Floats, last_gate: Any) -> tuple[Fitted, Floats]:
+        if self.gate is None:
+            gate = last_gate.refit(problem.design, masses)
+            return Fitted(gate, None), gate.shares(problem.design)
+        # A classifier learns shares from one copy of each row for each expert.
+        n_rows, n_experts = masses.shape
+        experts = np.arange(n_experts)
+        X = take_rows(problem.X, np.repeat(np.arange(n_rows), n_experts))
+        labels = np.tile(experts, n_rows)
+        fitted = Fitted(
+            *fit_classifier(problem.gate, X, labels, experts, weights=masses.ravel(), name="gate")
+        )
+        return fitted, Voter("gate", *fitted, n_experts).predict_proba(problem.X)
+
+    def gate_weights(self, X: Any) -> Floats:
+        """Give each expert's weight in each row, in the shape (n_rows, n_experts)."""
+        check_is_fitted(self)
+        if getattr(X, "ndim", 2) > 1:  # the gate has better words for a missing dimension
+            validate_data(self, X, reset=False, skip_check_array=True)
+        if self._gate_codes is None:
+            return self.gate_.predict_proba(X)
+        return Voter("gate", self.gate_, self._gate_codes, len(self.estimators_)).predict_proba(X)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Describe the mixture's own request for ``sample_weight``, and its experts' requests."""
+        return member_router(self, self._members()).add_self_request(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        parts = [member for _, member in self._members()]
+        gates = [] if self.gate is None else [self.gate]
+        return copy_input_tags(super().__sklearn_tags__(), parts + gates)

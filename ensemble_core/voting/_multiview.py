@@ -1,0 +1,185 @@
+"""Votes in which each member sees its own view of a row."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin
+from sklearn.utils.validation import validate_data
+
+from .._members import is_pairwise, rows_indexable, take_columns
+from .._params import Rules
+from ._class_vote import CLASS_VOTE_RULES, _ClassVote
+from ._value_vote import VALUE_VOTE_RULES, _ValueVote
+from ._views import Views, present_rows
+from ._vote import Source, _Vote
+
+
+class _MultiView(_Vote):
+    _entry_sizes: ClassVar[tuple[int, ...]] = (2, 3)
+
+    def _sources(self, X: Any, *, reset: bool = False) -> list[Source]:
+        views = self._split_views(X, reset) if isinstance(X, Views) else self._split_table(X, reset)
+        return [Source(view, present_rows(view)) for view in views]
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        for name, member in self._members():
+            if is_pairwise(member):
+                raise ValueError(
+                    f"Member {name!r} takes a precomputed kernel, which cannot be split by row "
+                    "as a view is. Give it the features."
+                )
+
+    def _split_views(self, X: Views, reset: bool) -> list[Any]:
+        if len(X.views) != len(self._names):
+            raise ValueError(
+                f"There are {len(self._names)} members, but X has {len(X.views)} views. Give one "
+                "view for each member, in their order."
+            )
+        if any(len(entry) == 3 for entry in self._entries()):
+            raise ValueError("Members that name their columns need one table, not Views.")
+        if reset:
+            self.__dict__.pop("n_features_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
+        return [view for view, used in zip(X.views, self._in_use, strict=True) if used]
+
+    def _split_table(self, X: Any, reset: bool) -> list[Any]:
+        X = rows_indexable(X)
+        if getattr(X, "ndim", 2) < 2:
+            raise ValueError("Expected Views or a 2D table, got one dimension. Reshape your data.")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        columns = {name: rest for name, _, *rest in self._entries()}
+        return [_view_of(X, name, *columns[name]) for name in self._fitted_names()]
+
+
+def _view_of(X: Any, name: str, *columns: Any) -> Any:
+    """Take a member's columns; without any, the column or the column group of its name."""
+    try:
+        if not columns and getattr(getattr(X, "columns", None), "nlevels", 1) > 1:
+            return X[name]
+        view = take_columns(X, *(columns or (name,)))
+    except (ValueError, KeyError) as error:
+        raise ValueError(
+            f"Cannot find the view of member {name!r}: {error} Give X as Views, or give the "
+            "member as (name, estimator, columns)."
+        ) from error
+    # One column of text stays one-dimensional for a vectorizer; one of numbers is a feature.
+    if not columns and np.asarray(view[:1]).dtype.kind in "biuf":
+        return take_columns(X, [name])
+    return view
+
+
+class MultiViewClassifier(MetaEstimatorMixin, _MultiView, _ClassVote):
+    """A vote among classifiers that each see one view of a row, such as its image or its text.
+
+    A member is fitted on the rows that have its view, and votes only on such rows. A row with
+    no view at all goes to ``fallback``, and is an error without one.
+
+    Parameters
+    ----------
+    estimators : list of (str, estimator) or (str, estimator, columns)
+        One member for each view. If ``X`` is :class:`Views`, they are matched in order. If it is
+        one table, ``columns`` selects a member's view by names, positions, a mask or a slice;
+        without it, the view is the column that has the member's name.
+    voting, weights, eta, cv, threshold, n_jobs, verbose
+        As in :class:`VotingClassifier`. A member's error is measured on the held-out rows that
+        have its view, and "pool" learns from those that have every view.
+    fallback : label or classifier, default=None
+        The answer where the vote abstains. A classifier sees the whole of ``X``.
+
+    Attributes
+    ----------
+    estimators_, named_estimators_, classes_, weights_, errors_, fallback_
+        As in :class:`VotingClassifier`.
+    n_features_in_, feature_names_in_
+        The number and the names of the columns, if ``X`` was one table.
+
+    Examples
+    --------
+    >>> from sklearn.feature_extraction.text import CountVectorizer
+    >>> from sklearn.naive_bayes import GaussianNB, MultinomialNB
+    >>> from sklearn.pipeline import make_pipeline
+    >>> X = Views([[4.0], [5.0], [20.0], [30.0]], ["purrs", "purrs a lot", "barks", None])
+    >>> reader = make_pipeline(CountVectorizer(), MultinomialNB())
+    >>> vote = MultiViewClassifier([("kilos", GaussianNB()), ("notes", reader)], voting="soft")
+    >>> vote = vote.fit(X, ["cat", "cat", "dog", "dog"])
+    >>> vote.predict(Views([None, [25.0]], ["it purrs", None])).tolist()
+    ['cat', 'dog']
+    """
+
+    _rules: ClassVar[Rules] = CLASS_VOTE_RULES
+
+    def __init__(
+        self,
+        estimators: Any,
+        *,
+        voting: str = "hard",
+        weights: Any = None,
+        eta: float = 10.0,
+        cv: Any = None,
+        threshold: float | None = None,
+        fallback: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.estimators = estimators
+        self.voting = voting
+        self.weights = weights
+        self.eta = eta
+        self.cv = cv
+        self.threshold = threshold
+        self.fallback = fallback
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+
+class MultiViewRegressor(MetaEstimatorMixin, _MultiView, _ValueVote):
+    """The mean or median of regressors that each see one view of a row.
+
+    A member is fitted on the rows that have its view, and counts only for such rows. To predict
+    a row with no view at all is an error.
+
+    Parameters
+    ----------
+    estimators : list of (str, estimator) or (str, estimator, columns)
+        One member for each view, as in :class:`MultiViewClassifier`.
+    aggregate, weights, eta, cv, n_jobs, verbose
+        As in :class:`VotingRegressor`.
+
+    Attributes
+    ----------
+    estimators_, named_estimators_, weights_, errors_
+        As in :class:`VotingRegressor`.
+    n_features_in_, feature_names_in_
+        The number and the names of the columns, if ``X`` was one table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X = np.array([[1.0, 10.0], [2.0, 20.0], [3.0, 30.0]])
+    >>> members = [("left", LinearRegression(), [0]), ("right", LinearRegression(), [1])]
+    >>> MultiViewRegressor(members).fit(X, [1, 2, 3]).predict([[4.0, 60.0], [np.nan, 60.0]])
+    array([5., 6.])
+    """
+
+    _rules: ClassVar[Rules] = VALUE_VOTE_RULES
+
+    def __init__(
+        self,
+        estimators: Any,
+        *,
+        aggregate: str = "mean",
+        weights: Any = None,
+        eta: float = 10.0,
+        cv: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        self.estimators = estimators
+        self.aggregate = aggregate
+        self.weights = weights
+        self.eta = eta
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.verbose = verbose

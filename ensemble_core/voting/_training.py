@@ -1,0 +1,155 @@
+"""The rows that an ensemble is fitted on, and the folds that hold some of them out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import model_selection
+
+from .._data import read_labels, read_targets, read_weights
+from .._members import (
+    Params,
+    clone_member,
+    count_rows,
+    fit_classifier,
+    fit_member,
+    is_pairwise,
+    route,
+    take_columns,
+    take_params,
+    take_rows,
+)
+from ._ballots import Floats
+
+Rows = NDArray[np.intp]
+
+
+class Fitted(NamedTuple):
+    """A fitted member. A classifier has ``codes``: the ensemble's class for each of its own."""
+
+    model: Any
+    codes: Any
+
+
+class Fold(NamedTuple):
+    """Row numbers to fit on, and row numbers to predict."""
+
+    train: Rows
+    test: Rows
+
+
+@dataclass(frozen=True)
+class Training:
+    """Targets, weights and each member's metadata. Row numbers count every row given to fit."""
+
+    y: NDArray[Any]
+    classes: Any
+    weights: Floats | None
+    shares: dict[str, dict[str, Any]]
+
+    @property
+    def kept(self) -> Rows:
+        """The rows that count: a row of weight 0 is as good as removed."""
+        return np.arange(len(self.y)) if self.weights is None else np.flatnonzero(self.weights)
+
+    def weights_of(self, rows: Rows) -> Floats:
+        """Give the weights of some rows: 1 each, if fit was given none."""
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
+    def fit(
+        self,
+        name: str,
+        template: Any,
+        X: Any,
+        rows: Rows | None = None,
+        *,
+        weights: Floats | None = None,
+        as_classifier: bool = True,
+    ) -> Fitted:
+        """Fit a clone on some rows, by default those that count.
+
+        ``weights``, one for every row, replace the user's. A member that was given a kernel
+        matrix keeps its rows of weight 0, since it will be given their columns to predict.
+        """
+        params = self.shares[name]
+        if is_pairwise(template):
+            X = take_columns(X, rows)
+        elif rows is None and ("sample_weight" in params or weights is not None):
+            rows = self.kept
+        if rows is not None and np.array_equal(rows, np.arange(len(self.y))):
+            rows = None
+        X, y = take_rows(X, rows), take_rows(self.y, rows)
+        params = take_params(params, rows, len(self.y))
+        weights = None if weights is None else take_rows(weights, rows)
+        if self.classes is not None and as_classifier:
+            return Fitted(
+                *fit_classifier(template, X, y, self.classes, params, weights=weights, name=name)
+            )
+        member = clone_member(template)
+        return Fitted(fit_member(member, X, y, params, weights=weights, name=name), None)
+
+    def folds(self, cv: Any, X: Any) -> list[Fold]:
+        """Split the rows that count. The test rows need not cover them, or be disjoint."""
+        params = self.shares["cv"]
+        stratify = self.classes is not None
+        if "groups" in params and (cv is None or isinstance(cv, Integral)):
+            kind = model_selection.StratifiedGroupKFold if stratify else model_selection.GroupKFold
+            cv = kind(5 if cv is None else cv)
+        splitter = model_selection.check_cv(cv, self.y, classifier=stratify)
+        kept = self.kept
+        if len(kept) < len(self.y) and _splits_any_rows(splitter):
+            params = take_params(params, kept, len(self.y))
+            numbers, pairs = kept, splitter.split(take_rows(X, kept), self.y[kept], **params)
+        else:
+            numbers, pairs = np.arange(len(self.y)), splitter.split(X, self.y, **params)
+        folds = [Fold(*(self._counted(numbers[rows]) for rows in pair)) for pair in pairs]
+        folds = [fold for fold in folds if fold.train.size and fold.test.size]
+        if not folds:
+            raise ValueError("cv gave no split with both training and test rows.")
+        if any(np.isin(fold.test, fold.train).any() for fold in folds):
+            raise ValueError("cv gave a split whose test rows are among its training rows.")
+        return folds
+
+    def _counted(self, rows: Rows) -> Rows:
+        return rows if self.weights is None else rows[self.weights[rows] > 0]
+
+
+def _splits_any_rows(splitter: Any) -> bool:
+    """Tell a splitter that follows a rule from one that may hold the user's row numbers."""
+    kind = type(splitter)
+    standard = getattr(model_selection, kind.__name__, None) is kind
+    return standard and kind is not model_selection.PredefinedSplit
+
+
+def held_out_rows(template: Any, X: Any, fold: Fold) -> Any:
+    """Select what a member that was fitted on a fold needs to predict its test rows."""
+    return take_rows(take_columns(X, fold.train if is_pairwise(template) else None), fold.test)
+
+
+def read_classes_and_codes(owner: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Read one column of labels."""
+    codes, (classes,) = read_labels(y, owner=type(owner).__name__)
+    return classes, codes[:, 0].astype(np.intp)
+
+
+def read_values(owner: Any, y: Any) -> Floats:
+    """Read one column of regression targets."""
+    return read_targets(y, owner=type(owner).__name__).reshape(-1)
+
+
+def read_training(
+    owner: Any, names: Iterable[str], X: Any, y: NDArray[Any], classes: Any, params: Params
+) -> Training:
+    """Check the weights and the length of ``X``, and route the metadata to the named members."""
+    if count_rows(X) != len(y):
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {count_rows(X)} and {len(y)}."
+        )
+    weights = None
+    if params.get("sample_weight") is not None:
+        weights = read_weights(params["sample_weight"], len(y))
+        params = {**params, "sample_weight": weights}
+    return Training(y, classes, weights, route(owner, names, params))

@@ -1,0 +1,77 @@
+"""The aggregation of numbers that ``VotingRegressor`` and ``MultiViewRegressor`` share."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._params import ARRAY_LIKE, NONE, one_of
+from ._ballots import Floats
+from ._pool import least_squares_pool
+from ._tallies import average, median
+from ._training import Fitted, read_values
+from ._vote import VOTE_RULES, Source, _Vote
+from ._weights import exponential_weights
+
+VALUE_VOTE_RULES = {
+    **VOTE_RULES,
+    "aggregate": one_of("mean", "median"),
+    "weights": ARRAY_LIKE | one_of("exponential", "pool") | NONE,
+}
+
+
+def predict_values(name: str, model: Any, X: Any) -> Floats:
+    """Ask a regressor for one finite number for each row."""
+    values = np.asarray(model.predict(X), dtype=np.float64)
+    if values.shape[1:] not in ((), (1,)):
+        raise ValueError(f"Member {name!r} must predict one number a row, not {values.shape[1:]}.")
+    if not np.isfinite(values).all():
+        raise ValueError(f"Member {name!r} predicted a value that is NaN or infinite.")
+    return values.reshape(-1)
+
+
+class _ValueVote(RegressorMixin, _Vote):
+    _kind: ClassVar[str] = "regressor"
+
+    aggregate: str
+
+    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
+        return read_values(self, y), None
+
+    def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ArrayLike]:
+        residuals = predict_values(name, fitted.model, X) - y
+        return residuals**2, residuals
+
+    def _loss_unit(self, y: NDArray[Any], weights: Floats) -> float:
+        if np.ptp(y) == 0:
+            return 1.0
+        return float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
+
+    def _pool(self, evidence: Floats, weights: Floats) -> Floats:
+        return least_squares_pool(evidence, weights)
+
+    def _apply_rule(self, errors: Floats) -> Floats:
+        return exponential_weights(errors, self.eta)
+
+    def _predictions(self, sources: list[Source], heard: ArrayLike = True) -> Iterator[Floats]:
+        members = zip(self._fitted_names(), self.estimators_, sources, strict=True)
+        for (name, model, source), wanted in zip(
+            members, np.broadcast_to(heard, len(sources)), strict=True
+        ):
+            if wanted:
+                yield source.ask(partial(predict_values, name, model))
+
+    def predict(self, X: Any) -> Floats:
+        """Give the weighted mean or median of the members' predictions for each row."""
+        check_is_fitted(self)
+        sources = self._sources(X)
+        weights, silent = self._row_weights(sources)
+        if silent is not None and silent.any():
+            raise ValueError(f"Every view is missing in row {silent.argmax()}, so nobody votes.")
+        heard = weights.reshape(len(weights), -1).any(axis=1)
+        combine = median if self.aggregate == "median" else average
+        return combine(self._predictions(sources, heard), weights[heard])
