@@ -1,0 +1,235 @@
+"""The one way into the compiled grower of exact, binned and random splits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._data import Features
+from .._native._encoding import Columns
+from .._native._grower import TreeGrower
+from .._native._nodes import FlatTreeOwner
+from .._native._row_draws import RowDraws
+from .._params import INT32_MAX
+from .._threads import thread_count
+from ._arrays import TreeArrays
+from ._pruning import prune
+from ._structure import Floats, Tree
+
+_POOLED_CRITERIA = ("gini", "entropy", "squared_error", "poisson")
+# Keeping every column sorted costs about a third of sorting it anew in each node.
+_PRESORT_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How to grow a tree. Sizes are counts, and None is no limit.
+
+    ``criterion`` is "gini", "entropy", "squared_error", "absolute_error", "poisson" or "newton",
+    the second-order gain; the fields from ``reg_lambda`` to ``min_child_weight`` are its own.
+    ``max_leaf_nodes`` makes the growth best first. ``features_per_level`` are drawn from a tree's
+    features, and ``max_features`` from those. ``interaction_sets`` is a mask of features for each
+    set, or a list of their indices; a feature in no set is never used.
+    """
+
+    criterion: str
+    random_splits: bool = False
+    max_depth: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: int | None = None
+    features_per_level: int | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+    monotonic_cst: NDArray[np.int8] | None = None
+    interaction_sets: NDArray[Any] | Sequence[Sequence[int]] | None = None
+    reg_lambda: float = 0.0
+    reg_alpha: float = 0.0
+    leaf_penalty: float = 0.0
+    max_delta_step: float | None = None
+    min_child_weight: float = 0.0
+
+    def _limits(self) -> dict[str, Any]:
+        limits = dict(vars(self))
+        for name in ("max_depth", "max_features", "features_per_level"):
+            limits[name] = INT32_MAX if limits[name] is None else limits[name]
+        for name in ("max_depth", "max_features", "min_samples_split", "min_samples_leaf"):
+            limits[name] = min(limits[name], INT32_MAX)
+        limits["max_leaf_nodes"] = min(self.max_leaf_nodes or 0, INT32_MAX)
+        limits["max_delta_step"] = self.max_delta_step or math.inf
+        return limits
+
+    def _interaction_masks(self, n_features: int) -> NDArray[np.uint8] | None:
+        if self.interaction_sets is None or len(self.interaction_sets) == 0:
+            return None
+        if isinstance(self.interaction_sets, np.ndarray):
+            return np.ascontiguousarray(self.interaction_sets != 0, np.uint8).reshape(-1, n_features)
+        masks = np.zeros((len(self.interaction_sets), n_features), np.uint8)
+        for mask, members in zip(masks, self.interaction_sets, strict=True):
+            mask[list(members)] = 1
+        return masks
+
+
+class Grown(NamedTuple):
+    """A tree, each row's leaf (-1 at weight 0), and each leaf's monotonic ``(lower, upper)``.
+
+    Leaves are numbered among themselves, like the rows of ``TreeArrays.leaf_value``.
+    """
+
+    tree: Tree
+    leaf_of_row: NDArray[np.int32]
+    leaf_bounds: Floats
+
+
+class Grower:
+    """Encodes a table once, then grows any number of trees on it, one call at a time.
+
+    ``row_share`` is the part of the rows that a tree will see, which decides what is worth
+    preparing. ``weights`` matter only to the bins.
+    """
+
+    def __init__(
+        self,
+        features: Features,
+        n_categories: NDArray[np.int32],
+        growth: Growth,
+        *,
+        n_jobs: int | None = None,
+        max_bins: int | None = None,
+        weights: Floats | None = None,
+        row_share: float = 1.0,
+    ) -> None:
+        self._growth = growth
+        self._n_threads = thread_count(n_jobs)
+        self._n_rows, self._n_features = features.shape
+        is_dense = not sparse.issparse(features)
+        if growth.random_splits and is_dense and max_bins is None and row_share > 0.1:
+            features = np.asfortranarray(features)  # random splits read the values themselves
+        share = (growth.max_features or self._n_features) / self._n_features
+        columns = Columns(
+            features,
+            n_categories,
+            max_bins=min(max_bins or 0, INT32_MAX),
+            weights=weights,
+            presort=not growth.random_splits and share >= _PRESORT_SHARE and row_share > 0.1,
+            leave_raw=growth.random_splits,
+            n_threads=self._n_threads,
+        )
+        constraints = growth.monotonic_cst
+        if constraints is not None:
+            constraints = np.array(constraints, np.int8).reshape(self._n_features)
+            constraints = constraints if constraints.any() else None
+        is_pooled = growth.criterion in _POOLED_CRITERIA and constraints is None
+        self._pooling = growth.criterion if is_pooled else None
+        masks = growth._interaction_masks(self._n_features)
+        self._native = TreeGrower(columns, growth._limits(), constraints, masks, not is_pooled)
+
+    def _run(
+        self,
+        y: NDArray[Any],
+        n_classes: Sequence[int] | None,
+        weights: Floats | None,
+        seeds: Sequence[int] | NDArray[Any],
+        features: NDArray[Any] | None,
+        **options: Any,
+    ) -> list[FlatTreeOwner]:
+        weights = np.ones(self._n_rows) if weights is None else np.ascontiguousarray(weights)
+        hessians = options.get("hessians")
+        if any(len(rows) != self._n_rows for rows in (y, weights, hessians) if rows is not None):
+            raise ValueError("Targets, weights and Hessians need one entry for each row.")
+        if (self._growth.criterion == "newton") != (hessians is not None and y.shape[1] == 1):
+            raise ValueError("The second-order gain, and only it, takes one column of Hessians.")
+        with np.errstate(over="ignore"):
+            if not 0 < weights.sum() < np.inf:
+                raise ValueError("The weights must have a positive, finite sum.")
+        if features is not None:
+            features = np.ascontiguousarray(features, np.int32).reshape(len(seeds), -1)
+            if not 0 <= features.min() <= features.max() < self._n_features:
+                raise ValueError("A tree's features must be columns of the table.")
+        return self._native.grow(
+            np.ascontiguousarray(y),
+            1 if n_classes is None else max(n_classes),
+            weights,
+            np.asarray(seeds, np.uint64),
+            self._n_threads,
+            features=features,
+            **options,
+        )
+
+    def _tree(self, owner: FlatTreeOwner, n_classes: Sequence[int] | None) -> Tree:
+        return Tree(TreeArrays(**owner.arrays()), self._n_features, n_classes, self._pooling)
+
+    def grow(
+        self,
+        y: NDArray[Any],
+        weights: Floats | None,
+        seed: int,
+        *,
+        n_classes: Sequence[int] | None = None,
+        hessians: Floats | None = None,
+        allowed_features: NDArray[Any] | None = None,
+    ) -> Grown:
+        """Grow one tree on ``y``, of shape (rows, outputs): class codes, targets or gradients."""
+        leaf_of_row = np.full(self._n_rows, -1, np.int32)
+        bounds = None if self._growth.monotonic_cst is None else _no_bounds(self._n_rows)
+        (owner,) = self._run(
+            y,
+            n_classes,
+            weights,
+            [seed],
+            allowed_features,
+            hessians=None if hessians is None else np.ascontiguousarray(hessians).reshape(-1),
+            leaf_of_row=leaf_of_row,
+            leaf_bounds=bounds,
+        )
+        tree = self._tree(owner, n_classes)
+        bounds = _no_bounds(tree.n_leaves) if bounds is None else bounds[: tree.n_leaves].copy()
+        if self._growth.ccp_alpha == 0:
+            return Grown(tree, leaf_of_row, bounds)
+        tree, new_leaf = prune(tree, self._growth.ccp_alpha)
+        firsts = np.searchsorted(new_leaf, np.arange(tree.n_leaves))
+        lower, upper = np.minimum.reduceat(bounds[:, 0], firsts), np.maximum.reduceat(
+            bounds[:, 1], firsts
+        )
+        leaf_of_row = np.append(new_leaf, -1).astype(np.int32)[leaf_of_row]
+        return Grown(tree, leaf_of_row, np.column_stack([lower, upper]))
+
+    def grow_many(
+        self,
+        y: NDArray[Any],
+        weights: Floats | None,
+        seeds: Sequence[int] | NDArray[Any],
+        *,
+        n_classes: Sequence[int] | None = None,
+        draws: RowDraws | None = None,
+        balances_classes: bool = False,
+        allowed_features: NDArray[Any] | None = None,
+    ) -> list[Tree]:
+        """Grow a tree for each seed, on the rows that it ``draws`` or else on the weighted rows.
+
+        ``allowed_features`` has a row of column numbers for each tree.
+        """
+        if draws is not None and draws.n_rows != self._n_rows:
+            raise ValueError("The draws are from another table.")
+        owners = self._run(
+            y,
+            n_classes,
+            weights,
+            seeds,
+            allowed_features,
+            draws=draws,
+            balances_classes=balances_classes,
+        )
+        trees = (self._tree(owner, n_classes) for owner in owners)
+        alpha = self._growth.ccp_alpha
+        return [prune(tree, alpha)[0] if alpha else tree for tree in trees]
+
+
+def _no_bounds(n_leaves: int) -> Floats:
+    return np.tile([-np.inf, np.inf], (n_leaves, 1))

@@ -1,0 +1,66 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from ._nodes cimport Draft
+from ._partition cimport PartitionSpace, Sample
+from ._search cimport SearchSpace, Split
+from ._support cimport Vector
+from ._tree cimport Rules, Summary, Targets
+
+
+cdef struct Pending:
+    # A node that is yet to be examined. Its draws depend on its seed alone, and that on its path,
+    # so nodes can be taken in any order and on any thread.
+    int32_t node
+    int64_t start
+    int64_t n
+    int64_t depth
+    uint64_t seed
+    double lower
+    double upper
+    int64_t path  # its parent's entry in Growth.steps; -1 for none
+
+
+cdef struct Step:
+    int32_t feature
+    int64_t previous
+
+
+cdef struct Span:
+    uint32_t start
+    uint32_t stop
+
+
+cdef cppclass Workspace:
+    # One thread's memory.
+    Summary node
+    SearchSpace search
+    PartitionSpace partition
+    Vector[int32_t] candidates, swaps
+    Vector[Span] constant_in  # by column: the rows of a node in which it had one value
+    Vector[uint32_t] positions
+    Vector[uint8_t] sides, allowed
+    Vector[Split] splits
+    Vector[double] values
+
+
+cdef cppclass Growth:
+    # One tree while it grows.
+    const Rules* rules
+    const Targets* targets
+    Sample sample
+    uint64_t seed
+    double weight
+    bint whole_weights
+    bint describes_splits
+    Vector[Step] steps  # kept only under interaction constraints
+    Vector[Workspace] spaces  # one for each thread
+
+
+cdef void reset_workspace(Growth* growth, Workspace* space) noexcept nogil
+
+# Describe the node in the draft. If it can be split, also record the split, partition its rows,
+# fill in two ``children`` (all but their numbers) and return the gain; else return -1.
+cdef double examine(
+    Growth* growth, Workspace* space, int n_threads, Draft* draft, Pending* pending,
+    Pending* children,
+) noexcept nogil

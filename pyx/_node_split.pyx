@@ -1,0 +1,290 @@
+"""Examine one node: draw its features, choose its split and make its children."""
+
+from ._encoding cimport Column
+from ._nodes cimport Node
+from ._ordering cimport Entries, gather
+from ._partition cimport split_keys, split_rows
+from ._search cimport Feature, mark_sides, search, threshold_of
+from ._sorting cimport code_of, index_of, sort_keys
+from ._support cimport below, keyed_bits
+from ._tree cimport NEWTON, describe, gain_of, rounded_score, summarise
+from ._worker_pool cimport checkpoint, run_subtasks
+
+cdef enum:
+    SHARED_WORK = 1 << 14  # rows times features from which a node is worth sharing
+    LONG_SEARCH = 1 << 12  # rows from which a search of one feature looks for Ctrl-C
+    CONSTANT = -2  # in place of a score
+
+    # The substreams of a node's seed, and the one of a tree's seed.
+    LEFT_CHILD = 0
+    RIGHT_CHILD = 1
+    FEATURES = 2
+    THRESHOLDS = 3
+    LEVELS = 4
+
+
+cdef struct Request:
+    Growth* growth
+    Workspace* leader
+    Pending* pending
+
+
+cdef void reset_workspace(Growth* growth, Workspace* space) noexcept nogil:
+    cdef Summary* node = &space.node
+    node.rules, node.targets = growth.rules, growth.targets
+    node.weights, node.whole_weights = growth.sample.weights, growth.whole_weights
+    node.min_weight_leaf = growth.rules.min_weight_fraction_leaf * growth.weight
+    space.candidates = growth.sample.features
+    space.swaps.room(space.candidates.size())
+    space.constant_in.assign(growth.sample.X.n_columns, Span(0, 0))
+    if growth.sample.X.indptr != NULL:
+        space.positions.room(growth.sample.X.n_rows)
+
+
+cdef inline void focus(Growth* growth, Summary* node, Pending* pending) noexcept nogil:
+    node.rows, node.n = growth.sample.rows.data() + pending.start, pending.n
+    node.lower, node.upper = pending.lower, pending.upper
+
+
+cdef inline bint may_split(const Rules* rules, Pending* pending) noexcept nogil:
+    return (
+        pending.depth < rules.max_depth
+        and pending.n >= max(rules.min_samples_split, 2 * rules.min_samples_leaf)
+    )
+
+
+cdef inline Feature feature_at(
+    Growth* growth, Workspace* leader, Pending* pending, int32_t index
+) noexcept nogil:
+    cdef Sample* sample = &growth.sample
+    cdef Feature feature = Feature(
+        index, &sample.columns[index], sample.X, NULL, leader.positions.data(), 0
+    )
+    if growth.rules.random_splits:
+        feature.seed = keyed_bits(keyed_bits(pending.seed, THRESHOLDS), index)
+    elif sample.first_key[index] >= 0:
+        feature.presorted = sample.keys.data() + sample.first_key[index] + pending.start
+    return feature
+
+
+cdef inline int64_t draw(int32_t* candidates, int64_t i, int64_t n, uint64_t seed) noexcept nogil:
+    """One step of a Fisher-Yates shuffle. Returns the place that it swapped with."""
+    cdef int64_t j = i + below(keyed_bits(seed, i), n - i)
+    candidates[i], candidates[j] = candidates[j], candidates[i]
+    return j
+
+
+cdef void allow_interactions(Growth* growth, int64_t path, uint8_t* allowed) noexcept nogil:
+    """Allow the features of each set that holds every feature on the path."""
+    cdef int64_t group, step, j, n_features = growth.sample.X.n_columns
+    cdef const uint8_t* members
+    for group in range(growth.rules.n_interaction_sets):
+        members = growth.rules.interaction_sets + group * n_features
+        step = path
+        while step >= 0 and members[growth.steps[step].feature]:
+            step = growth.steps[step].previous
+        for j in range(n_features if step < 0 else 0):
+            allowed[j] |= members[j]
+
+
+cdef int64_t list_candidates(Growth* growth, Workspace* space, Pending* pending) noexcept nogil:
+    cdef const Rules* rules = growth.rules
+    cdef int64_t i, n = growth.sample.features.size(), n_allowed = 0
+    if rules.features_per_level >= n and rules.n_interaction_sets == 0:
+        return n
+    space.candidates = growth.sample.features
+    cdef int32_t* candidates = space.candidates.data()
+    cdef uint64_t seed = keyed_bits(keyed_bits(growth.seed, LEVELS), pending.depth)
+    if rules.features_per_level < n:
+        for i in range(rules.features_per_level):
+            draw(candidates, i, n, seed)
+        n = rules.features_per_level
+    if rules.n_interaction_sets == 0:
+        return n
+    space.allowed.assign(growth.sample.X.n_columns, 0)
+    allow_interactions(growth, pending.path, space.allowed.data())
+    for i in range(n):
+        candidates[n_allowed] = candidates[i]
+        n_allowed += space.allowed[candidates[i]]
+    return n_allowed
+
+
+cdef inline bint try_feature(
+    Request* request, SearchSpace* space, int32_t index, Split* best
+) noexcept nogil:
+    cdef Pending* pending = request.pending
+    cdef Span known = request.leader.constant_in[index]
+    if known.start <= pending.start and pending.start + pending.n <= known.stop:
+        return False
+    cdef Feature feature = feature_at(request.growth, request.leader, pending, index)
+    return search(&request.leader.node, &feature, space, best)
+
+
+cdef void try_shared_feature(void* context, int64_t i, int worker) noexcept nogil:
+    cdef Request* request = <Request*>context
+    cdef Split* split = &request.leader.splits[i]
+    split.score = -1
+    if not try_feature(
+        request, &request.growth.spaces[worker].search, request.leader.candidates[i], split
+    ):
+        split.score = CONSTANT
+
+
+cdef Split choose_split(
+    Growth* growth, Workspace* space, int n_threads, Pending* pending
+) noexcept nogil:
+    """Take the best of ``max_features`` features, the first drawn winning a tie.
+
+    Outside boosting, the draws go on until one feature is not constant.
+    """
+    cdef Request request = Request(growth, space, pending)
+    cdef int64_t i, n = list_candidates(growth, space, pending), n_drawn = 0, n_shared = 0
+    cdef int64_t wanted = min(n, growth.rules.max_features)
+    cdef int64_t perfect = rounded_score(space.node.perfect_score)
+    cdef int32_t* candidates = space.candidates.data()
+    cdef uint64_t seed = keyed_bits(pending.seed, FEATURES)
+    cdef bint is_boosting = growth.rules.criterion == NEWTON, varies, any_varies = False
+    cdef bint shuffles = wanted < n or not is_boosting
+    cdef Split best
+    best.score = -1
+    if n_threads > 1:
+        n_shared = wanted
+        for n_drawn in range(1, wanted + 1 if shuffles else 0):
+            space.swaps[n_drawn - 1] = draw(candidates, n_drawn - 1, n, seed)
+        space.splits.room(wanted)
+        run_subtasks(n_threads, wanted, try_shared_feature, &request)
+    for i in range(n):
+        if best.score >= perfect or i >= wanted and (any_varies or is_boosting):
+            break
+        if i < n_shared:
+            varies = space.splits[i].score != CONSTANT
+            if space.splits[i].score > best.score:
+                best = space.splits[i]
+        else:
+            if pending.n >= LONG_SEARCH or i & 1023 == 1023:
+                checkpoint()
+            if shuffles:
+                space.swaps[i], n_drawn = draw(candidates, i, n, seed), i + 1
+            varies = try_feature(&request, &space.search, candidates[i], &best)
+        any_varies |= varies
+        if not varies and space.constant_in[candidates[i]].stop < pending.start + pending.n:
+            space.constant_in[candidates[i]] = Span(pending.start, pending.start + pending.n)
+    for i in range(n_drawn - 1, -1, -1):
+        candidates[i], candidates[space.swaps[i]] = candidates[space.swaps[i]], candidates[i]
+    return best
+
+
+cdef bint left_is_heavier(Summary* node, const uint8_t* sides) noexcept nogil:
+    cdef double right = 0
+    cdef const double* items = node.items.data()
+    cdef int64_t i
+    if node.rules.criterion == NEWTON:  # its items weigh Hessians
+        for i in range(node.n):
+            right += sides[i] * node.weights[node.rows[i]]
+        return 2 * right < node.weight
+    for i in range(node.n):
+        right += sides[i] * items[i * node.item_size]
+    return 2 * right < node.total[0]
+
+
+cdef void list_categories(
+    Workspace* space, Column* column, Draft* draft, Node* node
+) noexcept nogil:
+    """List the codes of the rows that part from the missing values."""
+    cdef Entries entries = gather(&space.node, column, space.positions.data(), &space.search.order)
+    cdef uint64_t* keys = entries.keys
+    cdef const uint8_t* sides = space.sides.data()
+    cdef int64_t i, n = 0, n_unlisted = 0
+    for i in range(entries.n_keys):
+        keys[n] = keys[i]
+        n += sides[index_of(keys[i])] == node.missing_left
+    if entries.n_zeros > 0:
+        for i in range(space.node.n):
+            n_unlisted += sides[i] == node.missing_left
+        keys[n] = <uint64_t>entries.zero_code << 32
+        n += n_unlisted > n
+    keys = sort_keys(keys, space.search.order.spare.room(n), n, entries.lowest, entries.highest)
+    node.first_category = draft.categories.size()
+    for i in range(n):
+        if i == 0 or code_of(keys[i]) != code_of(keys[i - 1]):
+            draft.categories.push_back(code_of(keys[i]))
+    node.n_categories = draft.categories.size() - node.first_category
+
+
+cdef void bound_children(
+    Growth* growth, Workspace* space, int direction, Pending* children
+) noexcept nogil:
+    """Part the children's values halfway between them, for all their descendants too."""
+    cdef int64_t width = growth.targets.n_classes, side
+    cdef double* values = space.values.room(width)
+    cdef double middle = 0
+    cdef Node unused
+    for side in range(2):
+        focus(growth, &space.node, &children[side])
+        describe(&space.node, &unused, values)
+        middle += values[width - 1] / 2
+    children[direction < 0].upper = children[direction > 0].lower = middle
+
+
+cdef void apply_split(
+    Growth* growth, Workspace* space, int n_threads, Draft* draft, Pending* pending, Split* split,
+    Pending* children,
+) noexcept nogil:
+    cdef const Rules* rules = growth.rules
+    cdef Feature feature = feature_at(growth, space, pending, split.feature)
+    cdef Node* node = &draft.nodes[pending.node]
+    cdef uint8_t* sides = space.sides.room(pending.n)
+    mark_sides(&space.node, &feature, &space.search, split, sides)
+    node.feature = split.feature
+    node.threshold = threshold_of(&space.node, feature.column, split)
+    if split.has_missing:
+        node.missing_left = split.missing_left
+    else:
+        node.missing_left = left_is_heavier(&space.node, sides)
+    if feature.column.is_categorical:
+        list_categories(space, feature.column, draft, node)
+
+    children[0] = pending[0]
+    children[0].depth += 1
+    if rules.n_interaction_sets > 0:
+        children[0].path = growth.steps.size()
+        growth.steps.push_back(Step(split.feature, pending.path))
+    children[1] = children[0]
+    children[0].n = split_rows(&growth.sample, pending.start, pending.n, sides, &space.partition)
+    children[1].start += children[0].n
+    children[1].n -= children[0].n
+    children[0].seed = keyed_bits(pending.seed, LEFT_CHILD)
+    children[1].seed = keyed_bits(pending.seed, RIGHT_CHILD)
+    if not growth.sample.presorted_columns.empty() and (
+        may_split(rules, &children[0]) or may_split(rules, &children[1])
+    ):
+        split_keys(&growth.sample, pending.start, pending.n, &space.partition, n_threads)
+    if rules.monotonic_cst != NULL and rules.monotonic_cst[split.feature] != 0:
+        bound_children(growth, space, rules.monotonic_cst[split.feature], children)
+
+
+cdef double examine(
+    Growth* growth, Workspace* space, int n_threads, Draft* draft, Pending* pending,
+    Pending* children,
+) noexcept nogil:
+    cdef const Rules* rules = growth.rules
+    cdef Summary* node = &space.node
+    cdef double gain = -1
+    cdef Split split
+    cdef int64_t i
+    focus(growth, node, pending)
+    if pending.n * min(rules.max_features, <int64_t>growth.sample.features.size()) < SHARED_WORK:
+        n_threads = 1
+    if may_split(rules, pending) and summarise(node) and node.weight >= 2 * node.min_weight_leaf:
+        for i in range(0 if space.positions.empty() else node.n):
+            space.positions[node.rows[i]] = i
+        split = choose_split(growth, space, n_threads, pending)
+        if split.score >= 0:
+            gain = gain_of(node, split.score)
+        if gain < rules.min_impurity_decrease * growth.weight * (1 - 1e-10):
+            gain = -1
+    if gain < 0 or growth.describes_splits:
+        describe(node, &draft.nodes[pending.node], &draft.values[pending.node * draft.width])
+    if gain >= 0:
+        apply_split(growth, space, n_threads, draft, pending, &split, children)
+    return gain

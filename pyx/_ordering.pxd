@@ -1,0 +1,43 @@
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from ._encoding cimport Column
+from ._splitter cimport Run
+from ._support cimport Vector
+from ._tree cimport Summary
+
+
+cdef struct Entries:
+    # A column's codes in one node. A key's index is the row's position in the node.
+    uint64_t* keys
+    int64_t n_keys
+    uint32_t lowest
+    uint32_t highest
+    # The rows that a sparse column does not store. The range above includes their code.
+    int64_t n_zeros
+    uint32_t zero_code
+
+
+cdef cppclass OrderSpace:
+    Vector[uint64_t] keys, spare, group_keys, order_keys
+    Vector[double] group_sums, axis
+    Vector[uint32_t] group_counts
+    Vector[uint32_t] category_ranks  # by code; only those of the node's categories are set
+
+
+# ``positions`` maps each of the node's rows to its position; other entries may hold anything. Only
+# sparse columns need it.
+cdef Entries gather(
+    Summary* node, Column* column, const uint32_t* positions, OrderSpace* space
+) noexcept nogil
+
+# Put the rows in order of their codes, singly or in groups, whichever is quicker to scan.
+cdef Run order_by_code(Summary* node, Entries entries, OrderSpace* space) noexcept nogil
+
+# Order the categories by their targets. The run's codes are the ``category_ranks``.
+cdef Run order_categories(
+    Summary* node, Column* column, Entries entries, OrderSpace* space
+) noexcept nogil
+
+
+cdef inline Run run_of_rows(const uint64_t* keys, int64_t n) noexcept nogil:
+    return Run(keys, n, 0, n - 1, NULL, NULL, 0)

@@ -1,0 +1,25 @@
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from ._support cimport Vector
+
+
+cdef struct DrawPlan:
+    int64_t n_rows
+    int64_t n_draws
+    bint replace
+    const double* weights  # NULL for equal chances
+    const double* cumulative
+
+
+cdef cppclass DrawSpace:
+    Vector[uint64_t] keys, spare, order_keys
+    Vector[uint32_t] shuffled
+
+
+cdef class RowDraws:
+    cdef DrawPlan plan
+    cdef object keep_alive
+
+
+# Return ``n_draws`` keys whose codes are the rows drawn, in rising order.
+cdef const uint64_t* draw_rows(const DrawPlan* plan, uint64_t seed, DrawSpace* space) noexcept nogil

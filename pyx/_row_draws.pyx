@@ -1,0 +1,124 @@
+"""The rows that each member of an ensemble draws, as a function of its seed alone."""
+
+import numpy as np
+
+from libc.stdint cimport INT32_MAX
+
+from ._elementary cimport logarithm
+from ._sorting cimport code_of, index_of, make_key, sort_by_value, sort_keys
+from ._support cimport below, keyed_bits, order_key, scramble, unit_interval
+from ._worker_pool cimport checkpoint, run_tasks
+
+
+cdef inline uint32_t weighted_row(const DrawPlan* plan, uint64_t bits) noexcept nogil:
+    cdef double target = unit_interval(bits) * plan.cumulative[plan.n_rows - 1]
+    cdef int64_t half, first = 0, n = plan.n_rows
+    while n > 1:
+        half = n // 2
+        first += half * (plan.cumulative[first + half - 1] <= target)
+        n -= half
+    return first
+
+
+cdef void draw_distinct(const DrawPlan* plan, uint64_t seed, DrawSpace* space) noexcept nogil:
+    """Shuffle only the front of a permutation, then undo it for the next member."""
+    cdef int64_t i, j
+    for i in range(space.shuffled.size(), plan.n_rows):
+        space.shuffled.push_back(i)
+    cdef uint32_t* rows = space.shuffled.data()
+    for i in range(plan.n_draws):
+        j = i + below(keyed_bits(seed, i), plan.n_rows - i)
+        rows[i], rows[j] = rows[j], rows[i]
+        space.keys[i] = make_key(rows[i], j)
+    for i in range(plan.n_draws - 1, -1, -1):
+        j = index_of(space.keys[i])
+        rows[i], rows[j] = rows[j], rows[i]
+
+
+cdef void draw_distinct_by_weight(
+    const DrawPlan* plan, uint64_t seed, DrawSpace* space
+) noexcept nogil:
+    """Take the rows whose exponential clocks, ticking at their weights, ring first."""
+    cdef uint64_t* times = space.order_keys.room(plan.n_rows)
+    cdef uint64_t* keys = space.keys.room(plan.n_rows)
+    cdef int64_t i
+    for i in range(plan.n_rows):
+        times[i] = order_key(-logarithm(1 - unit_interval(keyed_bits(seed, i))) / plan.weights[i])
+        keys[i] = i
+    sort_by_value(times, keys, space.spare.room(plan.n_rows), plan.n_rows)
+    for i in range(plan.n_draws):
+        keys[i] = make_key(index_of(keys[i]), 0)
+
+
+cdef const uint64_t* draw_rows(
+    const DrawPlan* plan, uint64_t seed, DrawSpace* space
+) noexcept nogil:
+    cdef uint64_t* keys = space.keys.room(plan.n_draws)
+    cdef uint64_t bits
+    cdef int64_t i
+    seed = scramble(~seed)  # not the stream that the member's tree uses
+    if plan.replace:
+        for i in range(plan.n_draws):
+            if i & 0xFFFFF == 0xFFFFF:
+                checkpoint()
+            bits = keyed_bits(seed, i)
+            keys[i] = make_key(
+                weighted_row(plan, bits) if plan.weights else below(bits, plan.n_rows), 0
+            )
+    elif plan.weights == NULL:
+        draw_distinct(plan, seed, space)
+    else:
+        draw_distinct_by_weight(plan, seed, space)
+    return sort_keys(
+        space.keys.data(), space.spare.room(plan.n_draws), plan.n_draws, 0, plan.n_rows - 1
+    )
+
+
+cdef cppclass Request:
+    const DrawPlan* plan
+    const uint64_t* seeds
+    int64_t* out
+    DrawSpace space
+
+
+cdef void list_rows(void* context, int64_t member, int _worker) noexcept nogil:
+    cdef Request* request = <Request*>context
+    cdef const uint64_t* keys = draw_rows(request.plan, request.seeds[member], &request.space)
+    cdef int64_t i
+    for i in range(request.plan.n_draws):
+        request.out[member * request.plan.n_draws + i] = code_of(keys[i])
+
+
+cdef class RowDraws:
+    """Draws of ``n_draws`` among ``n_rows``, with chances in proportion to positive ``weights``."""
+
+    def __init__(self, int64_t n_rows, n_draws, bint replace, const double[::1] weights=None):
+        cdef const double[::1] cumulative
+        if not 0 < n_draws <= (INT32_MAX if replace else n_rows) or not 0 < n_rows <= INT32_MAX:
+            raise ValueError(
+                f"Cannot draw {n_draws} rows from {n_rows}, with{'' if replace else 'out'} "
+                "replacement: check max_samples and the scale of sample_weight."
+            )
+        self.plan = DrawPlan(n_rows, n_draws, replace, NULL, NULL)
+        if weights is not None and weights.shape[0] != n_rows:
+            raise ValueError("weights needs one entry for each row.")
+        if weights is not None and np.ptp(weights) > 0:
+            weights, cumulative = self.keep_alive = weights, np.cumsum(weights)
+            self.plan.weights = &weights[0]
+            self.plan.cumulative = &cumulative[0]
+
+    def rows(self, const uint64_t[::1] seeds):
+        """Return each seed's rows, in rising order."""
+        result = np.empty((seeds.shape[0], self.plan.n_draws), np.int64)
+        cdef int64_t[:, ::1] out = result
+        cdef Request request
+        request.plan = &self.plan
+        request.seeds = &seeds[0]
+        request.out = &out[0, 0]
+        with nogil:
+            run_tasks(1, seeds.shape[0], list_rows, &request)
+        return result
+
+    @property
+    def n_rows(self):
+        return self.plan.n_rows

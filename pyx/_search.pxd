@@ -1,0 +1,47 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from ._encoding cimport Column
+from ._matrix cimport MatrixView
+from ._ordering cimport OrderSpace
+from ._splitter cimport ScanSpace
+from ._support cimport Vector
+from ._tree cimport Summary
+
+
+cdef struct Feature:
+    # One candidate feature at one node.
+    int32_t index
+    Column* column
+    const MatrixView* X
+    const uint64_t* presorted  # the node's keys in order, or NULL
+    const uint32_t* positions  # see ``gather``
+    uint64_t seed
+
+
+cdef struct Split:
+    int64_t score  # a ``rounded_score``; -1 if there is no split
+    int32_t feature
+    uint32_t last_left  # the largest code, or rank of a category, that goes left
+    uint32_t first_right
+    double drawn  # a random split sends the values up to this left instead
+    bint has_missing
+    bint missing_left
+    bint splits_off_missing  # every present value goes left
+
+
+cdef cppclass SearchSpace:
+    OrderSpace order
+    ScanSpace scan
+    Vector[double] values
+    Vector[uint64_t] rotated
+
+
+# Replace ``best`` if this feature has a better split. Returns False if the feature is constant.
+cdef bint search(Summary* node, Feature* feature, SearchSpace* space, Split* best) noexcept nogil
+
+# Write 1 at the position of each row that the split sends right, else 0.
+cdef void mark_sides(
+    Summary* node, Feature* feature, SearchSpace* space, Split* split, uint8_t* sides
+) noexcept nogil
+
+cdef double threshold_of(Summary* node, Column* column, Split* split) noexcept nogil

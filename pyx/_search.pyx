@@ -1,0 +1,266 @@
+"""The best split, or a random one, of one node on one feature."""
+
+from libc.math cimport INFINITY, NAN, isnan
+from libc.string cimport memcpy, memset
+
+from ._encoding cimport lowest_value
+from ._ordering cimport Entries, gather, order_by_code, order_categories, run_of_rows
+from ._sorting cimport code_of, index_of, make_key
+from ._splitter cimport Run, best_cut
+from ._support cimport keyed_bits, threshold_between, unit_interval
+from ._tree cimport ABSOLUTE_ERROR
+
+cdef enum:
+    # The codes of the rows under a random threshold.
+    BELOW = 0
+    ABOVE = 1
+    MISSING = 2
+
+ctypedef fused Real:
+    float
+    double
+
+
+cdef struct Range:
+    double low
+    double high
+    bint has_missing
+
+
+cdef inline int direction_of(Summary* node, Feature* feature) noexcept nogil:
+    return 0 if node.rules.monotonic_cst == NULL else node.rules.monotonic_cst[feature.index]
+
+
+cdef inline bint improve(
+    Summary* node, Feature* feature, Run run, SearchSpace* space, Split* best
+) noexcept nogil:
+    run.direction = direction_of(node, feature)
+    cdef int64_t cut = best_cut(node, run, &space.scan, &best.score)
+    if cut < 0:
+        return False
+    best.feature = feature.index
+    best.last_left, best.first_right = code_of(run.keys[cut]), code_of(run.keys[cut + 1])
+    best.has_missing = best.missing_left = best.splits_off_missing = False
+    return True
+
+
+cdef inline bint improve_with_missing(
+    Summary* node, Feature* feature, Run run, uint32_t missing, SearchSpace* space, Split* best
+) noexcept nogil:
+    """Missing rows come last in the run. Try them there, then first."""
+    cdef bint improved = improve(node, feature, run, space, best)
+    cdef int64_t n = run.n_keys, n_present = n
+    while code_of(run.keys[n_present - 1]) == missing:
+        n_present -= 1
+    if n_present == n:
+        return improved
+    if improved:
+        best.has_missing, best.splits_off_missing = True, best.first_right == missing
+    cdef uint64_t* rotated = space.rotated.room(n)
+    memcpy(rotated, run.keys + n_present, (n - n_present) * sizeof(uint64_t))
+    memcpy(rotated + n - n_present, run.keys, n_present * sizeof(uint64_t))
+    run.keys, run.first_cut = rotated, n - n_present
+    if improve(node, feature, run, space, best):
+        improved = best.has_missing = best.missing_left = True
+    return improved
+
+
+cdef bint search_best(
+    Summary* node, Feature* feature, SearchSpace* space, Split* best
+) noexcept nogil:
+    cdef Column* column = feature.column
+    cdef Entries entries
+    cdef Run run
+    if feature.presorted != NULL:
+        if code_of(feature.presorted[0]) == code_of(feature.presorted[node.n - 1]):
+            return False
+        run = run_of_rows(feature.presorted, node.n)
+    else:
+        entries = gather(node, column, feature.positions, &space.order)
+        if entries.lowest == entries.highest:
+            return False
+        if column.is_categorical:
+            run = order_categories(node, column, entries, &space.order)
+            if improve(node, feature, run, space, best) and entries.highest == column.n_codes:
+                best.has_missing = True
+                best.missing_left = space.order.category_ranks[column.n_codes] <= best.last_left
+            return True
+        run = order_by_code(node, entries, &space.order)
+    improve_with_missing(node, feature, run, column.n_codes, space, best)
+    return True
+
+
+cdef inline double value_of(Feature* feature, uint32_t code) noexcept nogil:
+    """A category gets a random value, so that a random threshold picks a random subset."""
+    if code == feature.column.n_codes:
+        return NAN
+    if feature.column.is_categorical:
+        return unit_interval(keyed_bits(feature.seed, <uint64_t>code + 1))
+    return feature.column.high[code]
+
+
+cdef inline void read_raw(
+    const Real* first, int64_t stride, Summary* node, double* values
+) noexcept nogil:
+    cdef const uint32_t* rows = node.rows
+    cdef int64_t i
+    for i in range(node.n):
+        values[i] = (<const Real*>(<const char*>first + rows[i] * stride))[0]
+
+
+cdef Entries read_values(Summary* node, Feature* feature, SearchSpace* space) noexcept nogil:
+    """Fill ``space.values`` for the entries, then for the absent zeros if there are any.
+
+    The entries of a raw column are the node's rows in order, and their keys are not filled in.
+    """
+    cdef double* values = space.values.room(node.n + 1)
+    cdef const MatrixView* X = feature.X
+    cdef const char* first = X.data + feature.index * X.column_stride
+    cdef Entries entries
+    cdef int64_t i
+    if feature.column.code_bytes == 0:
+        if X.is_float32:
+            read_raw(<const float*>first, X.row_stride, node, values)
+        else:
+            read_raw(<const double*>first, X.row_stride, node, values)
+        return Entries(space.order.keys.room(node.n + 1), node.n, 0, 0, 0, 0)
+    entries = gather(node, feature.column, feature.positions, &space.order)
+    for i in range(entries.n_keys):
+        values[i] = value_of(feature, code_of(entries.keys[i]))
+    if entries.n_zeros > 0:
+        values[entries.n_keys] = value_of(feature, entries.zero_code)
+    return entries
+
+
+cdef inline uint32_t position_of(Feature* feature, Entries* entries, int64_t i) noexcept nogil:
+    return i if feature.column.code_bytes == 0 else index_of(entries.keys[i])
+
+
+cdef inline Range range_of(const double* values, int64_t n) noexcept nogil:
+    """Two chains of comparisons run side by side. One with NaN is false, which skips it."""
+    cdef double low = INFINITY, high = -INFINITY, other_low = INFINITY, other_high = -INFINITY
+    cdef double a, b
+    cdef int64_t i, n_missing = 0
+    for i in range((n + 1) // 2):
+        a, b = values[i], values[n - 1 - i]
+        low, other_low = a if a < low else low, b if b < other_low else other_low
+        high, other_high = a if a > high else high, b if b > other_high else other_high
+        n_missing += isnan(a) | isnan(b)
+    return Range(min(low, other_low), max(high, other_high), n_missing > 0)
+
+
+cdef double draw_threshold(const double* values, int64_t n, Range span, double u) noexcept nogil:
+    """Draw over the finite range. If that is one point or none, split off an infinity."""
+    cdef double low = span.low, high = span.high, drawn
+    cdef int64_t i
+    if low == -INFINITY or high == INFINITY:
+        low, high = INFINITY, -INFINITY
+        for i in range(n):
+            if -INFINITY < values[i] < INFINITY:
+                low, high = min(low, values[i]), max(high, values[i])
+        if low >= high:
+            return high if span.high == INFINITY else -INFINITY
+    drawn = (1 - u) * low + u * high
+    return drawn if low <= drawn < high else low
+
+
+cdef inline uint32_t side_code(double value, double threshold) noexcept nogil:
+    return (value > threshold) + MISSING * <uint32_t>isnan(value)
+
+
+cdef bint search_random(
+    Summary* node, Feature* feature, SearchSpace* space, Split* best
+) noexcept nogil:
+    cdef Entries entries = read_values(node, feature, space)
+    cdef const double* values = space.values.data()
+    cdef int64_t i, n_left = 0, n_values = entries.n_keys + (entries.n_zeros > 0)
+    cdef Range span = range_of(values, n_values)
+    cdef uint64_t* keys = entries.keys
+    cdef double drawn = INFINITY
+    cdef Run run
+    if span.low < span.high:
+        drawn = draw_threshold(values, n_values, span, unit_interval(keyed_bits(feature.seed, 0)))
+    elif span.low > span.high or not span.has_missing:
+        return False
+    if span.has_missing or entries.n_zeros > 0 or node.rules.criterion == ABSOLUTE_ERROR:
+        for i in range(entries.n_keys):
+            keys[i] = make_key(side_code(values[i], drawn), position_of(feature, &entries, i))
+        entries.lowest, entries.highest = BELOW, MISSING
+        entries.zero_code = side_code(values[n_values - 1], drawn)
+        run = order_by_code(node, entries, &space.order)
+        if improve_with_missing(node, feature, run, MISSING, space, best):
+            best.drawn = drawn
+        return True
+    # With one cut to score, the rows on its right need not be listed.
+    for i in range(node.n):
+        keys[n_left] = i
+        n_left += values[i] <= drawn
+    keys[n_left] = make_key(ABOVE, 0)
+    if improve(node, feature, Run(keys, node.n, n_left - 1, n_left, NULL, NULL, 0), space, best):
+        best.drawn = drawn
+    return True
+
+
+cdef bint search(Summary* node, Feature* feature, SearchSpace* space, Split* best) noexcept nogil:
+    if node.rules.random_splits:
+        return search_random(node, feature, space, best)
+    return search_best(node, feature, space, best)
+
+
+cdef inline bint value_goes_right(Split* split, double value) noexcept nogil:
+    cdef bint is_above = (value > split.drawn) & (not split.splits_off_missing)
+    return is_above | (isnan(value) & (not split.missing_left))
+
+
+cdef inline bint code_goes_right(
+    Split* split, uint32_t code, uint32_t missing, const uint32_t* ranks
+) noexcept nogil:
+    if ranks != NULL:
+        return ranks[code] > split.last_left
+    return (code > split.last_left) & ((code != missing) | (not split.missing_left))
+
+
+cdef void mark_sides(
+    Summary* node, Feature* feature, SearchSpace* space, Split* split, uint8_t* sides
+) noexcept nogil:
+    cdef Column* column = feature.column
+    cdef Split chosen = split[0]
+    cdef Entries entries = Entries(<uint64_t*>feature.presorted, node.n, 0, 0, 0, 0)
+    cdef const uint32_t* ranks = NULL
+    cdef const double* values
+    cdef uint32_t missing = column.n_codes
+    cdef int64_t i
+    if node.rules.random_splits:
+        entries = read_values(node, feature, space)
+        values = space.values.data()
+        if entries.n_zeros > 0:
+            memset(sides, value_goes_right(&chosen, values[entries.n_keys]), node.n)
+        for i in range(entries.n_keys):
+            sides[position_of(feature, &entries, i)] = value_goes_right(&chosen, values[i])
+        return
+    if column.is_categorical:
+        entries = gather(node, column, feature.positions, &space.order)
+        order_categories(node, column, entries, &space.order)
+        ranks = space.order.category_ranks.data()
+    if feature.presorted == NULL:
+        entries = gather(node, column, feature.positions, &space.order)
+    if entries.n_zeros > 0:
+        memset(sides, code_goes_right(&chosen, entries.zero_code, missing, ranks), node.n)
+    for i in range(entries.n_keys):
+        sides[index_of(entries.keys[i])] = code_goes_right(
+            &chosen, code_of(entries.keys[i]), missing, ranks
+        )
+
+
+cdef double threshold_of(Summary* node, Column* column, Split* split) noexcept nogil:
+    cdef uint32_t low = split.last_left, high = split.first_right, middle
+    if split.splits_off_missing or column.is_categorical:
+        return INFINITY
+    if node.rules.random_splits:
+        if column.low.empty():
+            return split.drawn
+        low, high = 0, column.n_codes - 1  # binned: move to the edge that parts the same rows
+        while high - low > 1:
+            middle = low + (high - low) // 2
+            low, high = (middle, high) if column.high[middle] <= split.drawn else (low, middle)
+    return threshold_between(column.high[low], lowest_value(column, high))

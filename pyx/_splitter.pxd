@@ -1,0 +1,51 @@
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from ._support cimport Vector
+from ._tree cimport Summary
+
+
+cdef struct Run:
+    # All of a node's rows, by rising code. Cut i sends keys 0 .. i left, and is a candidate if
+    # first_cut <= i < stop_cut and the next key has another code.
+    const uint64_t* keys
+    int64_t n_keys
+    int64_t first_cut
+    int64_t stop_cut
+    # A key's index names one of the node's items or, if these are not NULL, a group of rows.
+    const double* group_sums
+    const uint32_t* group_counts
+    int direction  # +1 or -1 if the feature has a monotonic constraint
+
+
+cdef cppclass ScanSpace:
+    Vector[int64_t] scores  # the bits of each cut's score; negative if it is no candidate
+    Vector[double] sums, losses, medians
+    Vector[double] x_log_x  # of 0, 1, 2, ...
+
+
+# Return the first cut of the highest score, and raise ``bar`` to its ``rounded_score``; or return
+# -1 if no cut beats ``bar``.
+cdef int64_t best_cut(Summary* node, Run run, ScanSpace* space, int64_t* bar) noexcept nogil
+
+
+cdef inline void add_item(Summary* node, double* sums, const double* item) noexcept nogil:
+    cdef int64_t k
+    sums[0] += item[0]
+    if node.is_labelled:
+        for k in range(1, node.item_size):
+            sums[<int64_t>item[k]] += item[0]
+    else:
+        for k in range(1, node.item_size):
+            sums[k] += item[k]
+
+
+cdef inline bint respects_direction(
+    Summary* node, int direction, double left_mean, double right_mean
+) noexcept nogil:
+    """Whether two children, given by their rounded means, keep a monotonic constraint."""
+    cdef double unit = node.sum_unit / node.weight_unit
+    cdef double left = node.origin + left_mean * unit, right = node.origin + right_mean * unit
+    return (
+        direction * (right_mean - left_mean) >= 0
+        and node.lower <= min(left, right) and max(left, right) <= node.upper
+    )

@@ -1,0 +1,313 @@
+"""Each criterion's loops over the rows of a node: its value, its impurity and its exact sums."""
+
+from libc.math cimport INFINITY, ceil, fabs
+from libc.string cimport memset
+
+from ._elementary cimport logarithm
+from ._sorting cimport index_of, sort_by_value
+from ._support cimport order_key
+
+cdef double ROUNDER = 6755399441055744.0  # 1.5 * 2^52
+cdef double COUNTABLE_WEIGHT = 67108864.0  # 2^26
+cdef double LN2 = 0.6931471805599453
+
+
+cdef inline double nearest_whole(double x) noexcept nogil:
+    return (x + ROUNDER) - ROUNDER
+
+
+cdef inline double scale_for(double total) noexcept nogil:
+    """The power of two that brings ``total`` just below 2^50."""
+    cdef int64_t exponent = (bits_of(total) >> 52) - 1023
+    return from_bits((1023 + min(49 - exponent, <int64_t>1000)) << 52)
+
+
+cdef void round_weights(Summary* node) noexcept nogil:
+    """Start the items with their weights, and ``total`` with the sum of those."""
+    cdef double* items = node.items.room(node.n * node.item_size)
+    cdef const double* weights = node.weights
+    cdef const uint32_t* rows = node.rows
+    cdef int64_t i, size = node.item_size
+    cdef double total = 0, scale
+    for i in range(node.n):
+        items[i * size] = weights[rows[i]]
+        total += weights[rows[i]]
+    node.weight = total
+    node.weight_unit = 1
+    node.is_counted = node.whole_weights and total < COUNTABLE_WEIGHT
+    if not node.is_counted:
+        scale = scale_for(total)
+        node.weight_unit = 1 / scale
+        total = 0
+        for i in range(node.n):
+            items[i * size] = max(1.0, nearest_whole(items[i * size] * scale))
+            total += items[i * size]
+    node.total.room(1 + node.targets.n_outputs * node.targets.n_classes)[0] = total
+
+
+cdef bint summarise_two_classes(Summary* node, int32_t second) noexcept nogil:
+    """Between two classes, Gini is twice the variance of a 0/1 target."""
+    cdef double* items = node.items.data()
+    cdef const int32_t* labels = node.targets.labels
+    cdef const uint32_t* rows = node.rows
+    cdef double total = 0
+    cdef int64_t i
+    for i in range(node.n):
+        items[2 * i + 1] = from_bits(bits_of(items[2 * i]) & -<int64_t>(labels[rows[i]] == second))
+        total += items[2 * i + 1]
+    node.total[1] = total
+    node.sum_size = 2
+    node.sum_unit = node.weight_unit
+    if node.rules.criterion == GINI:
+        node.score_unit = 2 * node.weight_unit / node.total[0]
+        node.perfect_score = total * (node.total[0] - total)
+    return 0 < total < node.total[0]
+
+
+cdef bint summarise_classes(Summary* node) noexcept nogil:
+    """Only the classes that are present get a place in the sums."""
+    cdef const int32_t* labels = node.targets.labels
+    cdef int64_t n_outputs = node.targets.n_outputs, n_classes = node.targets.n_classes
+    cdef int64_t i, o, k, last = 0, size = node.item_size
+    cdef double* items = node.items.data()
+    cdef double* weights = node.class_weights.room(n_outputs * n_classes)
+    cdef int32_t* places = node.class_places.room(n_outputs * n_classes)
+    cdef double squares = 0
+    node.score_unit = node.weight_unit / (n_outputs * LN2)
+    if n_outputs == 1 and n_classes == 2:
+        return summarise_two_classes(node, 1)
+    memset(weights, 0, n_outputs * n_classes * sizeof(double))
+    for o in range(n_outputs):
+        for i in range(node.n):
+            weights[o * n_classes + labels[node.rows[i] * n_outputs + o]] += items[i * size]
+    node.sum_size = 1
+    for k in range(n_outputs * n_classes):
+        if weights[k] > 0:
+            last, places[k] = k, node.sum_size
+            node.total[node.sum_size] = weights[k]
+            node.sum_size += 1
+            squares += weights[k] * weights[k]
+    if node.sum_size == 1 + n_outputs:
+        return False
+    if n_outputs == 1 and node.sum_size == 3:
+        return summarise_two_classes(node, last)
+    node.is_labelled = True
+    for o in range(n_outputs):
+        for i in range(node.n):
+            items[i * size + 1 + o] = places[o * n_classes + labels[node.rows[i] * n_outputs + o]]
+    if node.rules.criterion == GINI:
+        node.score_unit = node.weight_unit / (node.total[0] * n_outputs)
+        if node.is_counted and n_outputs == 1:
+            node.score_unit, node.score_offset = 1, squares / node.total[0]
+    return True
+
+
+cdef void rank_targets(Summary* node, int64_t output) noexcept nogil:
+    """Leave the positions of the node's rows in ``keys``, by rising target."""
+    cdef uint64_t* order_keys = node.order_keys.room(node.n)
+    cdef uint64_t* keys = node.keys.room(node.n)
+    cdef int64_t i
+    for i in range(node.n):
+        order_keys[i] = order_key(node.targets.y[node.rows[i] * node.targets.n_outputs + output])
+        keys[i] = i
+    sort_by_value(order_keys, keys, node.spare.room(node.n), node.n)
+
+
+cdef void prepare_medians(Summary* node) noexcept nogil:
+    cdef int64_t o, rank, i, n = node.n, n_outputs = node.targets.n_outputs
+    cdef uint32_t* ranks = node.target_ranks.room(n * n_outputs)
+    cdef double* ordered = node.sorted_targets.room(n * n_outputs)
+    cdef const double* item
+    for o in range(n_outputs):
+        rank_targets(node, o)
+        for rank in range(n):
+            i = index_of(node.keys[rank])
+            item = &node.items[i * node.item_size]
+            ranks[o * n + i] = rank
+            ordered[o * n + rank] = item[1 + o] / item[0]
+
+
+cdef bint summarise_targets(Summary* node) noexcept nogil:
+    """Map the targets to [0, 1] on one scale for all outputs. Halving them avoids overflow."""
+    cdef Criterion criterion = node.rules.criterion
+    cdef const double* y = node.targets.y
+    cdef const uint32_t* rows = node.rows
+    cdef int64_t i, o, n = node.n, n_outputs = node.targets.n_outputs, size = node.item_size
+    cdef double* items = node.items.data()
+    cdef double* origins = node.class_weights.room(n_outputs)
+    cdef double low, high, half, amount, total, spread = 0, span = 0
+    for o in range(n_outputs):
+        low, high = INFINITY, -INFINITY
+        for i in range(n):
+            items[i * size + 1 + o] = half = y[rows[i] * n_outputs + o] / 2
+            low, high = min(low, half), max(high, half)
+        origins[o] = 0 if criterion == POISSON else low
+        spread, span = max(spread, high - low), max(span, high - origins[o])
+    if spread == 0:
+        return False
+    cdef double steps = scale_for(node.total[0]) if node.is_counted else 1
+    for o in range(n_outputs):
+        total, low = 0, origins[o]
+        for i in range(n):
+            amount = (items[i * size + 1 + o] - low) / span * steps
+            if criterion == POISSON:  # a positive target must stay positive
+                amount = ceil(amount * items[i * size])
+            elif node.is_counted:  # so that a weight of 2 is exactly two rows
+                amount = nearest_whole(amount) * items[i * size]
+            else:
+                amount = nearest_whole(amount * items[i * size])
+            items[i * size + 1 + o] = amount
+            total += amount
+        node.total[1 + o] = total
+    node.sum_size = size
+    node.origin = 2 * origins[0]
+    node.sum_unit = span / steps * 2 * node.weight_unit
+    node.score_unit = node.sum_unit / n_outputs
+    if criterion == SQUARED_ERROR:
+        node.score_unit *= node.sum_unit / (node.weight_unit * node.total[0])
+    elif criterion == ABSOLUTE_ERROR:
+        prepare_medians(node)
+    return True
+
+
+cdef bint summarise_gradients(Summary* node) noexcept nogil:
+    """The Hessian takes the place of the weight."""
+    cdef double* items = node.items.room(2 * node.n)
+    cdef double* total = node.total.room(2)
+    cdef double weight, curvature = 0, magnitude = 0, hessian = 0, gradient = 0
+    cdef int64_t i
+    node.weight = 0
+    for i in range(node.n):
+        weight = node.weights[node.rows[i]]
+        node.weight += weight
+        items[2 * i] = max(0.0, weight * node.targets.hessians[node.rows[i]])
+        items[2 * i + 1] = weight * node.targets.y[node.rows[i]]
+        curvature += items[2 * i]
+        magnitude += fabs(items[2 * i + 1])
+    if not (0 < magnitude < INFINITY and curvature < INFINITY):
+        return False
+    cdef double weight_scale = scale_for(curvature), sum_scale = scale_for(magnitude)
+    for i in range(node.n):
+        items[2 * i] = max(1.0, nearest_whole(items[2 * i] * weight_scale))
+        items[2 * i + 1] = nearest_whole(items[2 * i + 1] * sum_scale)
+        hessian += items[2 * i]
+        gradient += items[2 * i + 1]
+    total[0], total[1] = hessian, gradient
+    node.sum_size = 2
+    node.weight_unit, node.sum_unit, node.score_unit = 1 / weight_scale, 1 / sum_scale, 1
+    return True
+
+
+cdef bint summarise(Summary* node) noexcept nogil:
+    node.item_size = 1 + node.targets.n_outputs
+    node.is_labelled = False
+    node.origin = node.score_offset = 0
+    node.perfect_score = 0 if node.n == 2 else INFINITY  # two rows can part in only one way
+    if node.rules.criterion == NEWTON:
+        return summarise_gradients(node)
+    round_weights(node)
+    if node.targets.labels != NULL:
+        return summarise_classes(node)
+    return summarise_targets(node)
+
+
+cdef double describe_classes(Summary* node, double weight, double* shares) noexcept nogil:
+    cdef int64_t n_outputs = node.targets.n_outputs, n_classes = node.targets.n_classes
+    cdef int64_t i, k, row
+    cdef double impurity = 0
+    memset(shares, 0, n_outputs * n_classes * sizeof(double))
+    for i in range(node.n):
+        row = node.rows[i]
+        for k in range(n_outputs):
+            shares[k * n_classes + node.targets.labels[row * n_outputs + k]] += node.weights[row]
+    for k in range(n_outputs * n_classes):
+        if shares[k] > 0:
+            shares[k] /= weight
+            if node.rules.criterion == GINI:
+                impurity += shares[k] * (1 - shares[k])
+            else:
+                impurity -= shares[k] * logarithm(shares[k]) / LN2
+    if node.rules.monotonic_cst != NULL and n_classes == 2:
+        if not node.lower < shares[1] < node.upper:
+            shares[1] = min(max(shares[1], node.lower), node.upper)
+        shares[0] = 1 - shares[1]
+    return impurity
+
+
+cdef double mean_target(Summary* node, int64_t output, double weight) noexcept nogil:
+    cdef const double* y = node.targets.y + output
+    cdef int64_t i, stride = node.targets.n_outputs
+    cdef double value, low = INFINITY, high = -INFINITY, total = 0, share = scale_for(weight)
+    share /= 2251799813685248.0  # 2^51: the weights now sum to less than 1, so nothing overflows
+    for i in range(node.n):
+        value = y[node.rows[i] * stride]
+        total += node.weights[node.rows[i]] * share * value
+        low, high = min(low, value), max(high, value)
+    return min(max(total / (weight * share), low), high)
+
+
+cdef double median_target(Summary* node, int64_t output, double weight) noexcept nogil:
+    """Where exactly half the weight lies on each side of a gap, the middle of the gap."""
+    cdef const double* y = node.targets.y + output
+    cdef int64_t rank, row = 0, following, stride = node.targets.n_outputs
+    cdef double below = 0, slack = 1e-13 * weight
+    rank_targets(node, output)
+    for rank in range(node.n):
+        row = node.rows[index_of(node.keys[rank])]
+        below += node.weights[row]
+        if below > weight / 2 + slack:
+            break
+        if below >= weight / 2 - slack and rank + 1 < node.n:
+            following = node.rows[index_of(node.keys[rank + 1])]
+            return y[row * stride] / 2 + y[following * stride] / 2
+    return y[row * stride]
+
+
+cdef double describe_targets(Summary* node, double weight, double* values) noexcept nogil:
+    cdef Criterion criterion = node.rules.criterion
+    cdef int64_t i, o, n_outputs = node.targets.n_outputs
+    cdef double y, value, loss, total = 0
+    for o in range(n_outputs):
+        if node.n == 1:
+            value = node.targets.y[node.rows[0] * n_outputs + o]
+        elif criterion == ABSOLUTE_ERROR:
+            value = median_target(node, o, weight)
+        else:
+            value = mean_target(node, o, weight)
+        for i in range(node.n):
+            y = node.targets.y[node.rows[i] * n_outputs + o]
+            if criterion == SQUARED_ERROR:
+                loss = (y - value) * (y - value)
+            elif criterion == ABSOLUTE_ERROR:
+                loss = fabs(y - value)
+            else:
+                loss = y * (logarithm(y) - logarithm(value)) + (value - y)
+            total += node.weights[node.rows[i]] * loss
+        values[o] = min(max(value, node.lower), node.upper)
+    return total / weight
+
+
+cdef double describe_gradients(Summary* node, double weight, double* values) noexcept nogil:
+    """The impurity is the objective, for a unit of weight."""
+    cdef double gradient = 0, hessian = 0
+    cdef int64_t i, row
+    for i in range(node.n):
+        row = node.rows[i]
+        gradient += node.weights[row] * node.targets.y[row]
+        hessian += node.weights[row] * max(0.0, node.targets.hessians[row])
+    values[0] = newton_value(node, gradient, hessian)
+    return -newton_gain(node.rules, gradient, hessian, values[0]) / weight
+
+
+cdef void describe(Summary* node, Node* out, double* values) noexcept nogil:
+    cdef double weight = 0
+    cdef int64_t i
+    for i in range(node.n):
+        weight += node.weights[node.rows[i]]
+    out.count, out.weight = node.n, weight
+    if node.rules.criterion == NEWTON:
+        out.impurity = describe_gradients(node, weight, values)
+    elif node.targets.labels != NULL:
+        out.impurity = describe_classes(node, weight, values) / node.targets.n_outputs
+    else:
+        out.impurity = describe_targets(node, weight, values) / node.targets.n_outputs
