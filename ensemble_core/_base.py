@@ -17,6 +17,12 @@ class Estimator(Stored, BaseEstimator):
 
     _rules: ClassVar[Rules] = {}
 
+    def _keep_params(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's ``locals()``, each under its own name."""
+        vars(self).update(
+            item for item in arguments.items() if item[0] not in ("self", "__class__")
+        )
+
     def _check_params(self) -> None:
         check_params(type(self).__name__, self._rules, self.get_params(deep=False))
 

@@ -3,6 +3,7 @@
 from ._features import Features, take_columns, take_rows, to_csc, to_csr
 from ._labels import encode_labels, read_labels, read_targets
 from ._learn import CATEGORICAL_FEATURES
+from ._messages import warn
 from ._schema import Schema
 from ._training import TrainingSet, read_training, set_input_tags
 from ._weights import class_weights, lift_small_weights, read_weights
@@ -24,4 +25,5 @@ __all__ = [
     "take_rows",
     "to_csc",
     "to_csr",
+    "warn",
 ]

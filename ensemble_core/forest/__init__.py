@@ -1,3 +1,15 @@
-"""The forest family."""
+"""Forests: many trees, grown apart from one another."""
 
-__all__: list[str] = []
+from ._embedding import RandomTreesEmbedding
+from ._extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
+from ._isolation import IsolationForest
+from ._random_forest import RandomForestClassifier, RandomForestRegressor
+
+__all__ = [
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "IsolationForest",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "RandomTreesEmbedding",
+]

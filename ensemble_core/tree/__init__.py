@@ -1,3 +1,11 @@
-"""The tree family."""
+"""Single trees, and their pictures."""
 
-__all__: list[str] = []
+from ._decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from ._extra_tree import ExtraTreeClassifier, ExtraTreeRegressor
+
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
+]

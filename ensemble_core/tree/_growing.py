@@ -69,7 +69,9 @@ class Growth:
         if self.interaction_sets is None or len(self.interaction_sets) == 0:
             return None
         if isinstance(self.interaction_sets, np.ndarray):
-            return np.ascontiguousarray(self.interaction_sets != 0, np.uint8).reshape(-1, n_features)
+            return np.ascontiguousarray(self.interaction_sets != 0, np.uint8).reshape(
+                -1, n_features
+            )
         masks = np.zeros((len(self.interaction_sets), n_features), np.uint8)
         for mask, members in zip(masks, self.interaction_sets, strict=True):
             mask[list(members)] = 1
@@ -194,8 +196,9 @@ class Grower:
             return Grown(tree, leaf_of_row, bounds)
         tree, new_leaf = prune(tree, self._growth.ccp_alpha)
         firsts = np.searchsorted(new_leaf, np.arange(tree.n_leaves))
-        lower, upper = np.minimum.reduceat(bounds[:, 0], firsts), np.maximum.reduceat(
-            bounds[:, 1], firsts
+        lower, upper = (
+            np.minimum.reduceat(bounds[:, 0], firsts),
+            np.maximum.reduceat(bounds[:, 1], firsts),
         )
         leaf_of_row = np.append(new_leaf, -1).astype(np.int32)[leaf_of_row]
         return Grown(tree, leaf_of_row, np.column_stack([lower, upper]))

@@ -1,0 +1,117 @@
+"""Extra trees: forests whose thresholds are random."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._docstrings import with_parameters
+from ..tree import ExtraTreeClassifier, ExtraTreeRegressor
+from ._supervised import ATTRIBUTES, GLOSSARY, ForestClassifier, ForestRegressor
+
+
+@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+class ExtraTreesClassifier(ForestClassifier):
+    """A vote among trees whose candidate features each offer one random threshold.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    classes_, n_classes_ : ndarray and int, or a list of each for several outputs
+    oob_decision_function_ : ndarray of shape (rows, classes) or (rows, classes, outputs)
+        Only with ``oob_score``. NaN for a row that every tree drew.
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from ensemble_core import ExtraTreesClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> forest = ExtraTreesClassifier(random_state=0).fit(X[::2], y[::2])
+    >>> forest.score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    _tree_class = ExtraTreeClassifier
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = False,
+        oob_score: bool | Callable[..., float] = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+        voting: str = "soft",
+    ) -> None:
+        self._keep_params(locals())
+
+
+@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+class ExtraTreesRegressor(ForestRegressor):
+    """The mean of trees whose candidate features each offer one random threshold.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    oob_prediction_ : ndarray of shape (rows,) or (rows, outputs)
+        Only with ``oob_score``. NaN for a row that every tree drew.
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from ensemble_core import ExtraTreesRegressor
+    >>> X, y = make_friedman1(1000, random_state=0)
+    >>> forest = ExtraTreesRegressor(random_state=0).fit(X[::2], y[::2])
+    >>> forest.score(X[1::2], y[1::2]) > 0.75
+    True
+    """
+
+    _tree_class = ExtraTreeRegressor
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = False,
+        oob_score: bool | Callable[..., float] = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+    ) -> None:
+        self._keep_params(locals())

@@ -1,0 +1,169 @@
+"""The trees of a fitted forest, and the list of estimators that users see in their place."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from .._data import Schema
+from .._storage import Stored
+from ..tree._base import BaseTree
+from ..tree._model import classes_of
+from ..tree._scorer import Scorer, Term
+from ..tree._structure import Floats, Tree
+from ._sampling import RowSampling
+
+
+class Plant(NamedTuple):
+    """A tree and where it came from. ``columns`` are its features in X, if it has not all."""
+
+    tree: Tree
+    template: BaseTree
+    seed: int
+    sampling: RowSampling
+    columns: NDArray[np.int32] | None = None
+
+
+class Grove(Stored):
+    """Holds bare trees until ``members`` is first read. From then on that list is the truth.
+
+    Its owner's ``__dict__`` thus never changes outside ``fit``.
+    """
+
+    def __init__(self, schema: Schema, classes: Sequence[NDArray[Any]]) -> None:
+        self.schema = schema
+        self.classes = list(classes)
+        self._plants: list[Plant] = []
+        self._members: list[Any] | None = None
+        self._packed: tuple[Hashable, list[Any], Scorer | None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        plants = [tuple(plant) for plant in self._plants]
+        return {
+            "schema": self.schema,
+            "classes": self.classes,
+            "plants": plants,
+            "members": self._members,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Grove.__init__(self, state["schema"], state["classes"])
+        self._plants = [Plant(*plant) for plant in state["plants"]]
+        self._members = state["members"]
+
+    def __len__(self) -> int:
+        return len(self._plants if self._members is None else self._members)
+
+    def extended(self, plants: Sequence[Plant]) -> "Grove":
+        """Return a grove with more trees; this one is unchanged."""
+        if self._members is not None:
+            return self.with_members(self._members + self._as_members(plants))
+        grove = Grove(self.schema, self.classes)
+        grove._plants = [*self._plants, *plants]
+        return grove
+
+    def with_members(self, members: list[Any]) -> "Grove":
+        """Return a grove that follows this very list."""
+        grove = Grove(self.schema, self.classes)
+        grove._members = members
+        return grove
+
+    def _as_members(self, plants: Sequence[Plant]) -> list[BaseTree]:
+        """Members read columns by position, and their labels are positions in ``classes``."""
+        schema = self.schema.without_names()
+        codes = [np.arange(len(labels), dtype=np.float64) for labels in self.classes]
+        members = []
+        for plant in plants:
+            member = clone(plant.template).set_params(random_state=plant.seed)
+            own = schema if plant.columns is None else schema.take(plant.columns)
+            member._adopt(plant.tree, own, codes)
+            member._origin = tuple(plant), self.classes
+            members.append(member)
+        return members
+
+    def members(self) -> list[Any]:
+        """Return the list of tree estimators, which the caller may change."""
+        if self._members is None:
+            self._members = self._as_members(self._plants)
+            self._plants = []
+        return self._members
+
+    def plants(self) -> list[Plant]:
+        """Return the origin of every tree, which is known only if a forest grew it."""
+        if self._members is None:
+            return self._plants
+        plants = [_plant_of(member) for member in self._members]
+        if any(plant is None for plant in plants):
+            raise ValueError(
+                "estimators_ holds a model that no forest grew, or that was fitted again, so the "
+                "rows that it saw are unknown."
+            )
+        return [plant for plant in plants if plant is not None]
+
+    def trees(self) -> list[tuple[Any, NDArray[np.int32] | None]]:
+        """Return each ``tree_`` with its columns."""
+        if self._members is None:
+            return [(plant.tree, plant.columns) for plant in self._plants]
+        return [(member.tree_, columns_of(member)) for member in self._members]
+
+    def scorer(
+        self, key: Hashable, leaf_values: Callable[[Tree], Floats], width: int
+    ) -> Scorer | None:
+        """Return the predictor that adds up each tree's ``leaf_values``, which ``key`` names.
+
+        There is none if some member must read X for itself.
+        """
+        members, packed = self._members, self._packed
+        current = [] if members is None else [getattr(each, "tree_", each) for each in members]
+        if packed is None or packed[0] != key or packed[1] != current or members == []:
+            scorer = None
+            if members is None or self._can_pack(members):
+                terms = [Term(t._arrays, leaf_values(t), 0, own) for t, own in self.trees()]
+                scorer = Scorer(lambda: terms, self.schema.n_features, width)
+            self._packed = packed = key, current, scorer
+        return packed[2]
+
+    def _can_pack(self, members: list[Any]) -> bool:
+        if not members:
+            raise ValueError("estimators_ is empty: a forest needs at least one tree.")
+        for number, member in enumerate(members):
+            self._check_labels(number, member)
+        return all(map(self._reads_alike, members))
+
+    def _check_labels(self, number: int, member: Any) -> None:
+        if _plant_of(member) is not None:
+            known, options = member._origin[1], [self.classes]
+        else:
+            codes = [np.arange(len(labels)) for labels in self.classes]
+            known, options = classes_of(member), [self.classes, codes]
+        if not any(_same_arrays(known, option) for option in options):
+            raise ValueError(
+                f"estimators_[{number}] was fitted on the classes {known}, but the forest on "
+                f"{self.classes}."
+            )
+
+    def _reads_alike(self, member: Any) -> bool:
+        if not isinstance(member, BaseTree):
+            return False
+        columns, own = columns_of(member), member._fitted_schema()
+        schema = self.schema if columns is None else self.schema.take(columns)
+        return own.kinds == schema.kinds and _same_arrays(own.categories, schema.categories)
+
+
+def _same_arrays(these: Sequence[Any], those: Sequence[Any]) -> bool:
+    return len(these) == len(those) and all(
+        a is b or np.array_equal(a, b) for a, b in zip(these, those, strict=True)
+    )
+
+
+def _plant_of(member: Any) -> Plant | None:
+    origin = getattr(member, "_origin", None)
+    return Plant(*origin[0]) if origin and origin[0][0] is member.tree_ else None
+
+
+def columns_of(member: Any) -> NDArray[np.int32] | None:
+    """Return the columns of X that a member reads, or None for all."""
+    origin = getattr(member, "_origin", None)
+    return Plant(*origin[0]).columns if origin else None

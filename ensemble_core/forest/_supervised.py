@@ -1,0 +1,317 @@
+"""Forests that learn a target: their fit, their votes and their out-of-bag estimates."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Tags
+
+from .._base import fit_method
+from .._data import TrainingSet, encode_labels, read_training, to_csr, warn
+from .._params import BOOLEAN, CALLABLE, NONE, Rule, integer, one_of, real
+from ..tree._growing import Grower
+from ..tree._model import (
+    as_labels,
+    as_log_probabilities,
+    as_probabilities,
+    as_targets,
+    set_outputs,
+)
+from ..tree._scorer import Scorer
+from ..tree._settings import CLASS_CRITERIA, CLASS_WEIGHT, VALUE_CRITERIA, growth_of
+from ..tree._structure import Floats, Tree
+from ._base import FOREST_RULES
+from ._base import GLOSSARY as FOREST_GLOSSARY
+from ._grove import Grove, Plant
+from ._inspection import InspectableForest
+from ._out_of_bag import out_of_bag_means
+from ._sampling import RowSampling, count_draws
+
+_POSITIVE = real(0.0, closed="neither")
+_RULES = {
+    **FOREST_RULES,
+    "oob_score": BOOLEAN | CALLABLE,
+    "max_samples": Rule(_POSITIVE.accepts, "an int of 1 or more, a positive float") | NONE,
+    "max_bins": integer(2) | NONE,
+}
+GLOSSARY = {
+    **FOREST_GLOSSARY,
+    "bootstrap": (
+        "bool",
+        "Whether each tree draws its rows with replacement, with chances in proportion to their "
+        "weights. If False, each tree has all the rows.",
+    ),
+    "oob_score": (
+        "bool or callable",
+        "Score each row with the trees that did not draw it: by accuracy or R², or by the given "
+        "``metric(y_true, y_pred)``. Needs ``bootstrap``.",
+    ),
+    "max_samples": (
+        "int, float or None",
+        "How many rows a tree draws: a count, a multiple of the total weight, or as many as "
+        "there are. Needs ``bootstrap``.",
+    ),
+    "max_bins": (
+        "int or None",
+        "If given, each numeric feature is first cut into at most this many bins of about equal "
+        "weight, and thresholds lie between bins. That is faster on large data.",
+    ),
+    "class_weight": (
+        'dict, list of dicts, "balanced", "balanced_subsample" or None',
+        FOREST_GLOSSARY["class_weight"][1] + ' "balanced_subsample" does so in each tree\'s rows.',
+    ),
+    "voting": (
+        '{"soft", "hard"}',
+        "Average the trees' class shares, or count their labels. Under a hard vote, "
+        "``predict_proba`` gives the shares of the votes.",
+    ),
+}
+ATTRIBUTES = """
+estimators_ : list of tree estimators
+    Made on first use. Changing the list changes the predictions.
+estimator_ : tree estimator
+    The unfitted pattern of the members.
+estimators_samples_ : list of ndarray
+    The rows that each tree drew.
+feature_importances_ : ndarray of shape (n_features_in_,)
+oob_score_ : float
+    Only with ``oob_score``.
+n_features_in_, n_outputs_ : int
+feature_names_in_, is_categorical_, categories_
+    As for a single tree.
+"""
+_OUT_OF_BAG = ("oob_score_", "oob_prediction_", "oob_decision_function_")
+
+
+class SupervisedForest(MultiOutputMixin, InspectableForest):
+    """The mean of trees that each learn the same target."""
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+        class_weight = getattr(self, "class_weight", None)
+        if class_weight == "balanced_subsample":
+            class_weight = None if self.bootstrap else "balanced"
+        training = read_training(
+            X,
+            y,
+            sample_weight,
+            owner=type(self).__name__,
+            task=self._tree_class._task,
+            multi_output=True,
+            categorical_features=self.categorical_features,
+            class_weight=class_weight,
+            schema=self._warm_schema(),
+        )
+        assert training.y is not None
+        n_outputs = training.y.shape[1]
+        if n_outputs == 1 and not training.y_was_1d:
+            warn(
+                "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead.",
+                DataConversionWarning,
+            )
+        if self._warm_schema() is None:
+            return training
+        if n_outputs != self.n_outputs_:
+            raise ValueError(
+                f"A warm start needs {self.n_outputs_} outputs, but y has {n_outputs}."
+            )
+        if classes := self._grove.classes:
+            codes = encode_labels(y, classes)
+            codes = codes if training.kept is None else codes[training.kept]
+            return replace(training, y=codes, classes=classes)
+        return training
+
+    def _sampling(self, training: TrainingSet) -> RowSampling:
+        if self.bootstrap:
+            return RowSampling(training, count_draws(self.max_samples, training))
+        if self.max_samples is not None:
+            raise ValueError(
+                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
+                "`bootstrap=True` or set `max_sample=None`."
+            )
+        if self.oob_score:
+            raise ValueError("Out of bag estimation only available if bootstrap=True.")
+        return RowSampling(training, None)
+
+    def _grow(self, grove: Grove, training: TrainingSet) -> None:
+        y, weights = training.y, training.weights
+        assert y is not None
+        template = self._template()
+        sampling = self._sampling(training)
+        grower = Grower(
+            training.features,
+            training.schema.n_categories,
+            growth_of(vars(template), training),
+            n_jobs=self.n_jobs,
+            max_bins=self.max_bins,
+            weights=weights,
+            row_share=(sampling.n_draws or sampling.n_rows) / sampling.n_rows,
+        )
+        n_classes = [len(labels) for labels in training.classes] or None
+        balances = getattr(self, "class_weight", None) == "balanced_subsample"
+
+        def grow(seeds: NDArray[np.int64]) -> list[Plant]:
+            trees = grower.grow_many(
+                y, weights, seeds, n_classes=n_classes, draws=sampling.draws(),
+                balances_classes=balances,
+            )  # fmt: skip
+            pairs = zip(trees, seeds.tolist(), strict=True)
+            return [Plant(tree, template, seed, sampling) for tree, seed in pairs]
+
+        self._plant(grove, grow)
+        self.estimator_ = template
+        set_outputs(self, training.classes, y.shape[1])
+        self._width = y.shape[1] * max(n_classes or [1])
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees on the rows of ``X`` and their targets ``y``, of one or more columns."""
+        training = self._read_training(X, y, sample_weight)
+        self._grow(self._starting_grove(training), training)
+        for name in _OUT_OF_BAG:
+            vars(self).pop(name, None)
+        if self.oob_score:
+            self._score_out_of_bag(X, training)
+        return self
+
+    def _score_out_of_bag(self, X: Any, training: TrainingSet) -> None:
+        """Rows of weight 0 are predicted, by every tree, but not scored."""
+        assert training.y is not None
+        plants, scorer = self._grove.plants(), self._scorer()
+        if scorer is None:
+            raise ValueError("oob_score needs trees that were grown on the forest's own columns.")
+        features = training.features if training.kept is None else self._read(X)
+        if not isinstance(features, np.ndarray):
+            features = to_csr(features)
+        means = self._rescaled(out_of_bag_means(plants, scorer, features, self._width, self.n_jobs))
+        self._keep_out_of_bag(means)
+        means = means if training.kept is None else means[training.kept]
+        scored = ~np.isnan(means[:, 0])
+        self.oob_score_ = self._score(training.y[scored], means[scored]) if scored.any() else np.nan
+
+    def _keep_out_of_bag(self, means: Floats) -> None:
+        raise NotImplementedError
+
+    def _score(self, y: NDArray[Any], means: Floats) -> float:
+        raise NotImplementedError
+
+    def _member_values(self, member: Any, X: Any) -> Floats:
+        """Return what a member that reads X for itself adds to the sum."""
+        raise NotImplementedError
+
+    def _rescaled(self, means: Floats) -> Floats:
+        return means
+
+    def _means(self, X: Any) -> Floats:
+        features = self._read(X)
+        scorer = self._scorer()
+        if scorer is None:
+            total = np.zeros((features.shape[0], self._width))
+            for member in self.estimators_:
+                total += self._member_values(member, X)
+        else:
+            total = scorer.total(features, self.n_jobs)
+        total /= len(self._grove)
+        return self._rescaled(total)
+
+
+class ForestClassifier(ClassifierMixin, SupervisedForest):
+    """A vote among trees."""
+
+    _rules: ClassVar = {
+        **_RULES,
+        "criterion": CLASS_CRITERIA,
+        "class_weight": one_of("balanced", "balanced_subsample") | CLASS_WEIGHT,
+        "voting": one_of("soft", "hard"),
+    }
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _ballots(self, shares: Floats) -> Floats:
+        if self.voting == "soft":
+            return shares
+        self._check_params()  # it may have been set after the fit
+        by_output = shares.reshape(len(shares), self.n_outputs_, -1)
+        is_first = by_output.argmax(axis=2)[..., None] == np.arange(by_output.shape[2])
+        return is_first.reshape(shares.shape).astype(np.float64)
+
+    def _leaf_values(self, tree: Tree) -> Floats:
+        return self._ballots(tree._arrays.leaf_value)
+
+    def _scorer(self) -> Scorer | None:
+        return self._grove.scorer(self.voting, self._leaf_values, self._width)
+
+    def _member_values(self, member: Any, X: Any) -> Floats:
+        shares = member.predict_proba(X)
+        if isinstance(shares, list):
+            width = self._width // self.n_outputs_
+            shares = np.hstack([np.pad(s, ((0, 0), (0, width - s.shape[1]))) for s in shares])
+        return self._ballots(shares)
+
+    def _keep_out_of_bag(self, means: Floats) -> None:
+        by_output = means.reshape(len(means), self.n_outputs_, -1).transpose(0, 2, 1)
+        self.oob_decision_function_ = means if self.n_outputs_ == 1 else by_output
+
+    def _score(self, y: NDArray[Any], means: Floats) -> float:
+        winners = means.reshape(*y.shape, -1).argmax(axis=2)
+        if not callable(self.oob_score):
+            return accuracy_score(np.ones(len(y), bool), (winners == y).all(axis=1))
+        classes = self._grove.classes
+        truth = np.column_stack([labels[y[:, k]] for k, labels in enumerate(classes)])
+        return self.oob_score(as_targets(truth), as_labels(means, self.classes_))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the label that wins the vote on each row; the first class wins a tie."""
+        return as_labels(self._means(X), self.classes_)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return each class's share of the vote; for several outputs, a list of arrays."""
+        return as_probabilities(self._means(X), self.classes_)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """Return the logarithms of ``predict_proba``."""
+        return as_log_probabilities(self.predict_proba(X))
+
+
+class ForestRegressor(RegressorMixin, SupervisedForest):
+    """The mean of trees."""
+
+    _rules: ClassVar = {**_RULES, "criterion": VALUE_CRITERIA}
+
+    def _grow(self, grove: Grove, training: TrainingSet) -> None:
+        assert training.y is not None
+        # Targets near the top of float64 are summed in a larger unit, so the sum stays finite.
+        unit = self._unit if len(grove) else 1.0
+        is_huge = max(training.y.max(), -training.y.min()) > 2.0**990
+        super()._grow(grove, training)
+        self._unit: float = 2.0**32 if is_huge else unit
+
+    def _leaf_values(self, tree: Tree) -> Floats:
+        values = tree._arrays.leaf_value
+        return values if self._unit == 1 else values / self._unit
+
+    def _rescaled(self, means: Floats) -> Floats:
+        return means if self._unit == 1 else means * self._unit
+
+    def _scorer(self) -> Scorer | None:
+        return self._grove.scorer(self._unit, self._leaf_values, self._width)
+
+    def _member_values(self, member: Any, X: Any) -> Floats:
+        return np.reshape(member.predict(X), (-1, self._width)) / self._unit
+
+    def _keep_out_of_bag(self, means: Floats) -> None:
+        self.oob_prediction_ = as_targets(means)
+
+    def _score(self, y: NDArray[Any], means: Floats) -> float:
+        metric = self.oob_score if callable(self.oob_score) else r2_score
+        return metric(as_targets(y), as_targets(means))
+
+    def predict(self, X: Any) -> Floats:
+        """Return the mean of the trees' predictions."""
+        return as_targets(self._means(X))
