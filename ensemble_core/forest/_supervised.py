@@ -109,7 +109,7 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
         n_outputs = training.y.shape[1]
         if n_outputs == 1 and not training.y_was_1d:
             warn(
-                "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead.",
+                "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
                 DataConversionWarning,
             )
         if self._warm_schema() is None:
