@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from ._column import EMPTY, NUMBER, TEXT, factorize, is_missing, read_array, to_float64
-from ._messages import refuse_complex, warn
+from ._messages import SparseTargetError, refuse_complex, warn
 from ._source import as_array
 from ._tables import has_nulls
 
@@ -22,7 +22,9 @@ def open_y(y: Any, owner: str, multi_output: bool) -> tuple[np.ndarray, bool]:
     if y is None:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
-        raise ValueError("sparse multilabel-indicator for y is not supported. Pass y.toarray().")
+        raise SparseTargetError(
+            "sparse multilabel-indicator for y is not supported. Pass y.toarray()."
+        )
     if has_nulls(y):
         raise ValueError(_NAN)
     array = as_array(y, "y")

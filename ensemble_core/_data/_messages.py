@@ -14,6 +14,10 @@ class MixedColumnError(TypeError, ValueError):
     """Text among numbers: a column of no one type, and a column whose type has drifted."""
 
 
+class SparseTargetError(ValueError, TypeError):
+    """y is sparse. scikit-learn's trees raise the one type for that, and its forests the other."""
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the first line outside this package, however deep the call is."""
     frame: FrameType | None = sys._getframe()

@@ -23,6 +23,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
         raise ValueError("Input sample_weight contains NaN.")
     array = as_array(sample_weight, "sample_weight")
     if array.ndim == 0:
+        array = array.astype(float) if array.dtype.kind in "iub" else array
         raise TypeError(
             "Input should have at least 1 dimension i.e. satisfy `len(x.shape) > 0`, got scalar "
             f"`{array!r}` instead. Give sample_weight as a plain number, or one for each row."

@@ -61,9 +61,12 @@ class BaseForest(MetaEstimatorMixin, TreeModel):
         self._grove = self._fitted_grove().with_members(members)
 
     @property
-    def estimators_samples_(self) -> list[NDArray[np.int64]]:
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
         """The rows that each tree drew, in rising order. They are drawn again on each access."""
-        return [plant.sampling.rows(plant.seed) for plant in self._fitted_grove().plants()]
+        return [
+            plant.sampling.rows(plant.seed).astype(np.int32)
+            for plant in self._fitted_grove().plants()
+        ]
 
     def __len__(self) -> int:
         return len(self._fitted_grove())
@@ -77,12 +80,21 @@ class BaseForest(MetaEstimatorMixin, TreeModel):
     def __iter__(self) -> Iterator[Any]:
         return iter(self.estimators_)
 
+    @property
+    def estimator(self) -> BaseTree:
+        """An unfitted tree of the members' class."""
+        return self._tree_class()
+
+    @property
+    def estimator_params(self) -> tuple[str, ...]:
+        """The names of the parameters that the forest and its members have in common."""
+        own = self.get_params(deep=False)
+        return tuple(name for name in self.estimator.get_params() if name in own)
+
     def _template(self, **fixed: Any) -> BaseTree:
         """Return an unfitted member: it takes the forest's parameters that it knows."""
-        template = self._tree_class()
-        shared = template.get_params().keys() & self.get_params(deep=False).keys()
-        shared -= {"random_state", "class_weight"}
-        return template.set_params(**{name: getattr(self, name) for name in shared} | fixed)
+        shared = set(self.estimator_params) - {"random_state", "class_weight"}
+        return self.estimator.set_params(**{name: getattr(self, name) for name in shared} | fixed)
 
     def _warm_schema(self) -> Schema | None:
         return vars(self).get("_schema") if self.warm_start else None

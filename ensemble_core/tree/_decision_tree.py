@@ -37,7 +37,7 @@ class DecisionTreeClassifier(TreeClassifier):
     Examples
     --------
     >>> from ensemble_core import DecisionTreeClassifier
-    >>> X = [[1.0, "red"], [2.0, "blue"], [None, "red"], [4.0, "green"]]
+    >>> X = [[3.0, "red"], [2.0, "blue"], [None, "red"], [4.0, "green"]]
     >>> tree = DecisionTreeClassifier().fit(X, ["stop", "go", "stop", "go"])
     >>> tree.predict([[3.0, "red"]]).tolist()
     ['stop']

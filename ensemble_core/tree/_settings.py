@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from .._data import CATEGORICAL_FEATURES, Schema, TrainingSet
+from .._data import CATEGORICAL_FEATURES, Schema, TrainingSet, warn
 from .._params import (
     ARRAY_LIKE,
     INT32_MAX,
@@ -39,7 +39,8 @@ GROWTH_RULES = {
     "n_jobs": N_JOBS,
 }
 CLASS_CRITERIA = one_of("gini", "entropy", "log_loss")
-VALUE_CRITERIA = one_of("squared_error", "absolute_error", "poisson")
+VALUE_CRITERIA = one_of("squared_error", "absolute_error", "poisson", "friedman_mse")
+_SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 CLASS_WEIGHT = instance(dict) | instance(list) | NONE
 
 GLOSSARY = {
@@ -178,16 +179,19 @@ def _check_targets(params: Mapping[str, Any], training: TrainingSet) -> None:
             )
         if y.max() == 0:
             raise ValueError(
-                "Sum of y is not strictly positive which is necessary for Poisson regression."
+                "Sum of y is not strictly positive which is necessary for Poisson regression: "
+                "where y is not positive in any row, the Poisson mean is 0."
             )
 
 
 def growth_of(params: Mapping[str, Any], training: TrainingSet) -> Growth:
     """Translate the checked parameters of a tree estimator, for these rows."""
     _check_targets(params, training)
+    if params["criterion"] == "friedman_mse":
+        warn('"friedman_mse" is deprecated: use "squared_error", which is the same.', FutureWarning)
     n_rows, n_features = training.features.shape
     return Growth(
-        criterion="entropy" if params["criterion"] == "log_loss" else params["criterion"],
+        criterion=_SYNONYMS.get(params["criterion"], params["criterion"]),
         random_splits=params["splitter"] == "random",
         max_depth=params["max_depth"],
         min_samples_split=max(2, _count_rows(params["min_samples_split"], n_rows)),

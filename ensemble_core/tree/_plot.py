@@ -1,0 +1,132 @@
+"""A tree drawn with matplotlib."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .._docstrings import with_parameters
+from .._params import NONE, check_params, real
+from ._boxes import BOX_GLOSSARY, BOX_RULES, Boxes
+
+_RULES = {**BOX_RULES, "fontsize": real(0.0) | NONE}
+_GLOSSARY = {
+    **BOX_GLOSSARY,
+    "ax": ("matplotlib Axes or None", "Where to draw; by default the current axes. It is cleared."),
+    "fontsize": ("float or None", "By default, the largest at which no boxes overlap."),
+}
+_LARGEST_FONT = 14
+
+
+def _current_axes() -> Any:
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("plot_tree needs matplotlib: run `pip install matplotlib`.") from error
+    return pyplot.gca()
+
+
+def _columns(boxes: Boxes, nodes: list[int]) -> dict[int, float]:
+    """Push each pair of branches together until two boxes of one row are one column apart."""
+    outlines: dict[int, list[tuple[float, float]]] = {}  # each row's extent, from the top down
+    shifts = {0: 0.0}
+    for node in reversed(nodes):
+        if boxes.is_end(node):
+            outlines[node] = [(0.0, 0.0)]
+            continue
+        children = node + 1, int(boxes.tree.children_right[node])
+        left, right = (outlines.pop(child) for child in children)
+        half = (1 + max(a[1] - b[0] for a, b in zip(left, right, strict=False))) / 2
+        shifts[children[0]], shifts[children[1]] = -half, half
+        left = [(low - half, high - half) for low, high in left]
+        right = [(low + half, high + half) for low, high in right]
+        both = [(a[0], b[1]) for a, b in zip(left, right, strict=False)]
+        outlines[node] = [(0.0, 0.0), *both, *left[len(both) :], *right[len(both) :]]
+    for node, parent in boxes.nodes():
+        shifts[node] += 0 if parent is None else shifts[parent]
+    leftmost = min(shifts.values())
+    return {node: shift - leftmost for node, shift in shifts.items()}
+
+
+def _fit_font(ax: Any, drawn: list[Any], n_columns: float, n_rows: int) -> float:
+    ax.figure.draw_without_rendering()
+    room = ax.get_window_extent()
+    extents = [box.get_bbox_patch().get_window_extent() for box in drawn]
+    across = room.width / n_columns / max(extent.width for extent in extents)
+    down = room.height / n_rows / max(extent.height for extent in extents)
+    return min(_LARGEST_FONT, drawn[0].get_fontsize() * min(0.92 * across, 0.75 * down))
+
+
+@with_parameters(_GLOSSARY)
+def plot_tree(
+    decision_tree: Any,
+    *,
+    max_depth: int | None = None,
+    feature_names: ArrayLike | None = None,
+    class_names: ArrayLike | bool | None = None,
+    label: str = "all",
+    filled: bool = False,
+    impurity: bool = True,
+    node_ids: bool = False,
+    proportion: bool = False,
+    rounded: bool = False,
+    precision: int = 3,
+    ax: Any = None,
+    fontsize: float | None = None,
+    show_missing: bool | str = "auto",
+) -> list[Any]:
+    """Draw a tree, and return its annotations. Rows that meet a box's condition go left.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from ensemble_core import DecisionTreeRegressor, plot_tree
+    >>> tree = DecisionTreeRegressor().fit([[0], [1]], [5, 7])
+    >>> plot_tree(tree, ax=Figure().subplots())[0].get_text().splitlines()
+    ['x[0] <= 0.5', 'squared_error = 1.0', 'samples = 2', 'value = 6.0']
+    """
+    check_params("plot_tree", _RULES, locals())
+    boxes = Boxes(dict(locals()))
+    ax = _current_axes() if ax is None else ax
+    ax.clear()
+    ax.set_axis_off()
+    parents = dict(boxes.nodes())
+    columns = _columns(boxes, list(parents))
+    n_columns, n_rows = max(columns.values()) + 1, boxes.depths[list(parents)].max() + 1
+    places = {
+        node: ((column + 0.5) / n_columns, 1 - (boxes.depths[node] + 0.5) / n_rows)
+        for node, column in columns.items()
+    }
+    common = {
+        "xycoords": "axes fraction",
+        "va": "center",
+        "fontsize": fontsize,
+        "parse_math": False,
+    }
+    drawn, annotations = [], []
+    for node, parent in parents.items():
+        colour = boxes.colour(node) if filled or boxes.is_cut_off(node) else ax.get_facecolor()
+        box = ax.annotate(
+            boxes.text(node),
+            places[node if parent is None else parent],
+            places[node],
+            ha="center",
+            zorder=n_rows + 3 - boxes.depths[node],  # a parent hides the start of its arrows
+            bbox={"facecolor": colour, "boxstyle": "round" if rounded else "square"},
+            arrowprops=None if parent is None else {"arrowstyle": "<-"},
+            **common,
+        )
+        drawn.append(box)
+        annotations.append(box)
+        if parent == 0:
+            middle = [(a + b) / 2 for a, b in zip(places[0], places[node], strict=True)]
+            text, side = ("True  ", "right") if node == 1 else ("  False", "left")
+            annotations.append(ax.annotate(text, middle, ha=side, **common))
+    if fontsize is None:
+        size = max(1.0, _fit_font(ax, drawn, n_columns, n_rows))
+        for annotation in annotations:
+            annotation.set_fontsize(size)
+    return annotations
