@@ -192,7 +192,7 @@ class _ClassVote(ClassifierMixin, _Vote):
             Vote(f"Member {v.name!r}", v.predict_labels(source.X), v.labels, v.codes, weight)
             for (v, source), weight in zip(pairs, weights, strict=True)
         )
-        return Poll(count_votes(votes, len(self.classes_)), float(weights.sum()), None)
+        return Poll(count_votes(votes, len(self.classes_), self.n_jobs), float(weights.sum()), None)
 
     def _elect(self, X: Any) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """Give each row's leading class, and whether the vote abstains there."""
@@ -201,7 +201,7 @@ class _ClassVote(ClassifierMixin, _Vote):
             steps = self._steps() - self._steps().min()
             leaders = nearest_step(totals @ steps / most, steps)
         else:
-            leaders = winners(totals)
+            leaders = winners(totals, self.n_jobs)
         abstains = np.zeros(len(leaders), dtype=bool) if silent is None else silent
         if self.threshold is not None:
             shares = totals[np.arange(len(leaders)), leaders] / most

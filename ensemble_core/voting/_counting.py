@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._members import locate
 from .._native._tally import add_votes, first_best
+from .._threads import thread_count
 from ._ballots import SLACK, Floats
 
 # Members are counted a few at a time, so that the totals cross the memory bus less often.
@@ -59,7 +60,7 @@ def _cell_type(weights: list[float]) -> type:
     return np.float64
 
 
-def count_votes(votes: Iterable[Vote], n_classes: int) -> NDArray[Any]:
+def count_votes(votes: Iterable[Vote], n_classes: int, n_jobs: int | None = None) -> NDArray[Any]:
     """Sum the weight behind each class in each row, holding only a few members at a time."""
     stream = iter(votes)
     totals: Any = None
@@ -75,7 +76,7 @@ def count_votes(votes: Iterable[Vote], n_classes: int) -> NDArray[Any]:
                     f"the shape {vote.labels.shape}."
                 )
         totals = totals.astype(_cell_type(weights), copy=False)
-        culprit = add_votes(totals, [_with_table(vote) for vote in batch])
+        culprit = add_votes(totals, [_with_table(vote) for vote in batch], thread_count(n_jobs))
         if culprit >= 0:
             vote = batch[culprit]
             locate(vote.labels, vote.known, vote.source)  # raises, and names the label
@@ -85,8 +86,8 @@ def count_votes(votes: Iterable[Vote], n_classes: int) -> NDArray[Any]:
     return totals
 
 
-def winners(totals: NDArray[Any]) -> NDArray[np.intp]:
+def winners(totals: NDArray[Any], n_jobs: int | None = None) -> NDArray[np.intp]:
     """Find the first class with the largest total in each row, up to rounding error."""
     found = np.empty(len(totals), dtype=np.intp)
-    first_best(np.require(totals, requirements=["C", "A"]), SLACK, found)
+    first_best(np.require(totals, requirements=["C", "A"]), SLACK, found, thread_count(n_jobs))
     return found
