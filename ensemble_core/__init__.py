@@ -1,6 +1,6 @@
 """Every ensemble method on one compiled engine, behind scikit-learn's API."""
 
-from . import bagging, boosting, compat, forest, tree, voting
+from . import bagging, boosting, compat, diagnostics, forest, tree, voting
 from ._params import InvalidParameterError
 from .bagging import *  # noqa: F403
 from .boosting import *  # noqa: F403
@@ -10,7 +10,7 @@ from .voting import *  # noqa: F403
 
 __version__ = "0.1.0"
 
-__all__ = ["InvalidParameterError", "compat"]
+__all__ = ["InvalidParameterError", "compat", "diagnostics"]
 __all__ += bagging.__all__
 __all__ += boosting.__all__
 __all__ += forest.__all__

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._cloning import keeps_own_labels
+from ._cloning import is_frozen, keeps_own_labels
 from ._labels import locate
 
 
@@ -19,6 +19,15 @@ def class_codes(model: Any, classes: NDArray[Any], name: str) -> NDArray[np.intp
         return np.arange(len(classes))
     spoken = classes if keeps_own_labels(model) else np.arange(len(classes))
     return locate(model.classes_, spoken, f"Member {name!r}")
+
+
+def _core(model: Any) -> Any:
+    """Find the estimator that answers for a frozen model, a pipeline or a search."""
+    if is_frozen(model):
+        return _core(model.estimator)
+    if hasattr(model, "steps"):
+        return _core(model.steps[-1][1])
+    return _core(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,12 @@ class Voter:
         if len(self.codes) == 1:
             return self._widen(np.ones((len(self.predict_labels(X)), 1)), 0.0)
         self.require("probabilities", "predict_proba")
-        return self._widen(self._ask("predict_proba", X), 0.0)
+        shares = self._ask("predict_proba", X)
+        if (shares < 0).any() or np.isinf(shares).any() or not shares.any(axis=1).all():
+            raise ValueError(
+                f"Member {self.name!r} gave probabilities that are negative, infinite or all 0."
+            )
+        return self._widen(shares, 0.0)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Give a score to each of the ensemble's classes: −inf to those never seen."""
@@ -69,7 +83,7 @@ class Voter:
         """Raise unless the model has one of ``methods``, or knows only one class."""
         if len(self.codes) > 1 and not any(hasattr(self.model, method) for method in methods):
             raise ValueError(
-                f"Member {self.name!r} ({type(self.model).__name__}) has no {what}: it does not "
+                f"Member {self.name!r} ({type(_core(self.model)).__name__}) has no {what}: it does not "
                 f"implement {' or '.join(methods)}. Wrap it in CalibratedClassifierCV, or combine "
                 "the members by their labels."
             )
@@ -91,8 +105,7 @@ class Voter:
 
     def _scores_pairs(self) -> bool:
         """Three classes make three pairs, so the shape alone does not give an SVC away."""
-        last = self.model.steps[-1][1] if hasattr(self.model, "steps") else self.model
-        return getattr(last, "decision_function_shape", None) == "ovo"
+        return getattr(_core(self.model), "decision_function_shape", None) == "ovo"
 
     def _widen(self, columns: NDArray[np.float64], filler: float) -> NDArray[np.float64]:
         if np.array_equal(self.codes, np.arange(self.n_classes)):

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import rankdata
 
 from .._members import locate
 
@@ -116,7 +115,7 @@ def ranked_ballot(scores: ArrayLike) -> Floats:
     Returns
     -------
     ndarray of shape (n_rows, n_classes)
-        The points. Classes of equal rank share theirs.
+        The points. Classes whose scores are equal, up to rounding error, share theirs.
 
     Examples
     --------
@@ -124,4 +123,17 @@ def ranked_ballot(scores: ArrayLike) -> Floats:
     array([[1. , 2. , 0. ],
            [1.5, 1.5, 0. ]])
     """
-    return rankdata(read_scores(scores, "The scores"), axis=-1) - 1.0
+    scores = read_scores(scores, "The scores")
+    order = np.argsort(scores, axis=-1)
+    ordered = np.take_along_axis(scores, order, axis=-1)
+    rises = ~np.isclose(ordered[..., 1:], ordered[..., :-1], rtol=SLACK, atol=0)
+    # The classes in one run of equal scores get the mean of its first and last place.
+    places = np.arange(scores.shape[-1])
+    first, last = np.zeros(scores.shape), np.full(scores.shape, places[-1])
+    first[..., 1:] = np.where(rises, places[1:], 0)
+    last[..., :-1] = np.where(rises, places[:-1], places[-1])
+    first = np.maximum.accumulate(first, axis=-1)
+    last = np.minimum.accumulate(last[..., ::-1], axis=-1)[..., ::-1]
+    points = np.empty(scores.shape)
+    np.put_along_axis(points, order, (first + last) / 2, axis=-1)
+    return points

@@ -62,8 +62,8 @@ def _draw_code(n_classes: int, size: int, stream: np.random.RandomState) -> Code
 
 def read_code(code: ArrayLike, classes: NDArray[Any] | None = None) -> Code:
     """Check a matrix of classes by learners."""
-    matrix = np.asarray(code)
-    if matrix.ndim != 2 or matrix.size == 0 or not np.isin(matrix, (-1, 0, 1)).all():
+    matrix = np.asarray(code, dtype=object)  # so that ragged rows reach the check
+    if matrix.ndim != 2 or matrix.size == 0 or not all(v in (-1, 0, 1) for v in matrix.flat):
         raise ValueError("code must be a matrix of +1, -1 and 0, with one row for each class.")
     labels = list(range(len(matrix))) if classes is None else classes.tolist()
     if len(matrix) != len(labels):

@@ -1,5 +1,6 @@
 """The default gate of a mixture of experts: a softmax of the standardised features."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.utils import check_array
+from threadpoolctl import ThreadpoolController
 
 from .._storage import Stored
 from ._ballots import Floats
@@ -15,6 +17,11 @@ from ._ballots import Floats
 # Light enough for a sharp border between experts, and keeps a perfect one finite.
 PENALTY = 0.01
 MAX_STEPS = 100
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()  # scans the loaded libraries, so only once
 
 
 def read_numbers(X: Any) -> Any:
@@ -91,9 +98,11 @@ class _LinearGate(Stored):
             return loss / total, np.vstack([slopes, residuals.sum(axis=0)]).ravel() / total
 
         options = {"maxiter": MAX_STEPS, "gtol": 1e-8, "ftol": 1e-14}
-        found = minimize(
-            objective, self.coefficients.ravel(), jac=True, method="L-BFGS-B", options=options
-        )
+        # L-BFGS solves tiny systems, for which waking the BLAS threads costs more than the work.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            found = minimize(
+                objective, self.coefficients.ravel(), jac=True, method="L-BFGS-B", options=options
+            )
         return _LinearGate(self.centre, self.scale, found.x.reshape(self.coefficients.shape))
 
     def shares(self, design: Standardised) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import model_selection
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._data import read_labels, read_targets, read_weights
 from .._members import (
@@ -18,6 +19,7 @@ from .._members import (
     fit_member,
     is_pairwise,
     route,
+    routing_enabled,
     take_columns,
     take_params,
     take_rows,
@@ -95,7 +97,7 @@ class Training:
         """Split the rows that count. The test rows need not cover them, or be disjoint."""
         params = self.shares["cv"]
         stratify = self.classes is not None
-        if "groups" in params and (cv is None or isinstance(cv, Integral)):
+        if "groups" in params and _is_count(cv):
             kind = model_selection.StratifiedGroupKFold if stratify else model_selection.GroupKFold
             cv = kind(5 if cv is None else cv)
         splitter = model_selection.check_cv(cv, self.y, classifier=stratify)
@@ -115,6 +117,10 @@ class Training:
 
     def _counted(self, rows: Rows) -> Rows:
         return rows if self.weights is None else rows[self.weights[rows] > 0]
+
+
+def _is_count(cv: Any) -> bool:
+    return cv is None or isinstance(cv, Integral)
 
 
 def _splits_any_rows(splitter: Any) -> bool:
@@ -152,4 +158,14 @@ def read_training(
     if params.get("sample_weight") is not None:
         weights = read_weights(params["sample_weight"], len(y))
         params = {**params, "sample_weight": weights}
-    return Training(y, classes, weights, route(owner, names, params))
+    return Training(y, classes, weights, _share_out(owner, names, params))
+
+
+def _share_out(owner: Any, names: Iterable[str], params: Params) -> dict[str, dict[str, Any]]:
+    """Route the metadata. A number of folds cannot request ``groups``, but gets them too."""
+    groups = params.get("groups")
+    if groups is None or not routing_enabled() or not _is_count(getattr(owner, "cv", ())):
+        return route(owner, names, params)
+    if not get_routing_for_object(owner).consumes("fit", ["groups"]):
+        params = {**params, "groups": None}
+    return route(owner, names, params) | {"cv": {"groups": groups}}

@@ -21,7 +21,7 @@ class Views:
     ----------
     *views : array-like, sparse matrix or table
         One container for each view, all with the same number of rows. A view is missing for a
-        row whose entry is None, or whose values are all NaN or null.
+        row whose entry is None, or whose values are all NaN, null or masked.
 
     Attributes
     ----------
@@ -95,7 +95,14 @@ def _is_missing(entry: Any) -> bool:
 
 def _missing_rows(view: Any) -> Any:
     if sparse.issparse(view):
-        return np.zeros(view.shape[0], dtype=bool)
+        if not view.nnz:
+            return np.zeros(view.shape[0], dtype=bool)
+        cells = sparse.coo_array(view.reshape(view.shape[0], -1), copy=True)
+        cells.sum_duplicates()
+        gaps = np.bincount(cells.row[np.isnan(cells.data)], minlength=cells.shape[0])
+        return gaps == cells.shape[1]
+    if np.ma.is_masked(view):
+        return _missing_rows(view.astype(object).filled(np.nan))
     if isinstance(view, np.ndarray) and view.dtype.kind != "O":
         if view.dtype.kind not in "fcmM" or view.size == 0:
             return np.zeros(len(view), dtype=bool)

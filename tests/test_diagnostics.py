@@ -1,0 +1,148 @@
+"""Condorcet's theorem, diversity and the decomposition of the squared error."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import ensemble as peer
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
+
+import ensemble_core as ec
+from ensemble_core.diagnostics import diversity, error_decomposition, jury_accuracy
+from tests.voting.common import (
+    NAMES,
+    X_REG,
+    Y_REG,
+    X,
+    Y,
+    classifiers,
+    regressors,
+    row_numbers,
+    scripted,
+)
+
+
+def test_jury_by_hand():
+    assert jury_accuracy(0.6, 3) == pytest.approx(0.6**3 + 3 * 0.6**2 * 0.4)
+    assert jury_accuracy(0.6, 2) == pytest.approx(0.6**2 + 2 * 0.6 * 0.4 / 2)
+    assert_allclose(jury_accuracy([0, 0.49, 0.5, 0.51, 1], 10**6), [0, 0, 0.5, 1, 1], atol=1e-9)
+
+
+@pytest.mark.parametrize("p", [0.4, 0.55, 0.7])
+@pytest.mark.parametrize("n_voters", [1, 4, 15, 50])
+def test_simulated_juries(p, n_voters):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=20_000)
+    votes = np.where(rng.random((n_voters, len(truth))) < p, truth, 1 - truth)
+    expected = jury_accuracy(p, n_voters)
+    noise = np.sqrt(expected * (1 - expected) / len(truth))
+    assert abs(np.mean(ec.voting.hard_vote(votes) == truth) - expected) < 4 * noise
+
+
+@pytest.mark.parametrize(("p", "n_voters"), [(1.1, 3), (np.nan, 3), (0.5, 0), (0.5, 2.5)])
+def test_bad_jury(p, n_voters):
+    with pytest.raises(ValueError, match="must be a"):
+        jury_accuracy(p, n_voters)
+
+
+def test_diversity_by_hand():
+    labels = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0, 0, 1, 1], [0, 0, 0, 0]])
+    vote = ec.VotingClassifier(scripted(np.eye(2)[labels])).fit(row_numbers(2), ["no", "yes"])
+    found = diversity(vote, row_numbers(4), ["no"] * 4)
+    assert found.member_errors.tolist() == [0.5, 0.5, 0.5, 0]
+    assert found.pairwise_disagreement[0].tolist() == [0, 0.5, 0, 0.5]
+    assert found.disagreement == pytest.approx(2.5 / 6)
+    assert_allclose(found.pairwise_error_correlation[0], [1, 0, 1, np.nan], atol=1e-12)
+    assert found.error_correlation == pytest.approx(1 / 3)
+
+
+def test_diversity_of_regressors():
+    vote = ec.VotingRegressor(regressors()).fit(X_REG, Y_REG)
+    predictions, found = vote.transform(X_REG).T, diversity(vote, X_REG, Y_REG)
+    assert_allclose(found.pairwise_error_correlation, np.corrcoef(predictions - Y_REG))
+    gaps = [np.mean((a - b) ** 2) for a, b in combinations(predictions, 2)]
+    assert found.disagreement == pytest.approx(np.mean(gaps))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_averaging_gains_the_spread(seed):
+    weights = np.random.default_rng(seed).dirichlet(np.ones(3))
+    vote = ec.VotingRegressor(regressors(), weights=weights).fit(X_REG[:40], Y_REG[:40])
+    rows, y = X_REG[40:], Y_REG[40:]
+    members, pooled = vote.transform(rows).T, vote.predict(rows)
+    e_ens, e_ave = np.mean((pooled - y) ** 2), weights @ np.mean((members - y) ** 2, axis=1)
+    assert e_ens < e_ave
+    found = error_decomposition(vote, rows, y)
+    spread = weights @ np.mean((members - pooled) ** 2, axis=1)
+    assert_allclose(
+        [found.ensemble_error, found.average_error, found.spread], [e_ens, e_ave, spread]
+    )
+
+
+def test_uncorrelated_errors_shrink_by_the_number_of_members():
+    rows, errors = row_numbers(4), [[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]]
+    models = [(str(e), KNeighborsRegressor(1).fit(rows, e)) for e in errors]
+    found = error_decomposition(ec.VotingRegressor.from_fitted(models), rows, np.zeros(4))
+    assert (found.average_error, found.ensemble_error) == pytest.approx((1, 1 / 3))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ec.VotingClassifier(classifiers(), voting="soft", weights=[1, 2, 3]),
+        ec.VotingClassifier(classifiers()),
+        ec.MixtureOfExpertsClassifier(classifiers()[:2], n_init=1, random_state=0),
+        ec.MultiViewClassifier([("a", GaussianNB(), ["a"]), ("d", GaussianNB())], voting="soft"),
+        peer.RandomForestClassifier(3, random_state=0),
+        peer.BaggingClassifier(GaussianNB(), 3, max_features=2, random_state=0),
+    ],
+    ids=lambda model: f"{type(model).__module__.partition('.')[0]}.{type(model).__name__}",
+)
+def test_classifiers_decompose_the_brier_score(model):
+    table = pd.DataFrame(X, columns=list("abcd"))
+    model.fit(table[::2], NAMES[::2])
+    shares = getattr(model, "predict_proba", None) or model.vote_shares
+    brier = ((shares(table) - np.eye(3)[Y]) ** 2).sum(axis=1).mean()
+    found = error_decomposition(model, table, NAMES)
+    assert found.ensemble_error == pytest.approx(brier)
+    assert found.spread > 0
+    assert 0 < diversity(model, table, NAMES).disagreement < 1
+
+
+def test_missing_views_are_left_out():
+    line = [[0.0], [1.0]]
+    members = [(name, LinearRegression()) for name in "ab"]
+    model = ec.MultiViewRegressor(members).fit(ec.Views(line, line), [0, 1])
+    views = ec.Views([[1], [3]], [[-1], None])
+    found = error_decomposition(model, views, [0, 0])
+    assert_allclose([found.ensemble_error, found.average_error], [4.5, 5])
+    assert_allclose(found.member_errors, [5, 1])
+    assert diversity(model, views, [0, 0]).disagreement == pytest.approx(4)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [ec.VotingRegressor(regressors(), aggregate="median"), ec.StackingRegressor(regressors())],
+)
+def test_only_an_average_has_a_decomposition(model):
+    with pytest.raises(ValueError, match="does not average its members"):
+        error_decomposition(model.fit(X_REG, Y_REG), X_REG, Y_REG)
+
+
+@pytest.mark.parametrize("function", [diversity, error_decomposition])
+def test_bad_input(function):
+    vote = ec.VotingClassifier(classifiers())
+    with pytest.raises(NotFittedError):
+        function(vote, X, Y)
+    with pytest.raises(ValueError, match="y has the label 'setosa'"):
+        function(vote.fit(X, Y), X, NAMES)
+    with pytest.raises(ValueError, match="150 rows, but y has 149"):
+        function(vote, X, Y[1:])
+    for other in (GaussianNB(), ec.ApprovalVotingClassifier(GaussianNB())):
+        with pytest.raises(TypeError, match="is not one"):
+            function(other.fit(X, Y), X, Y)
