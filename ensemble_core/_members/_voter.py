@@ -83,9 +83,9 @@ class Voter:
         """Raise unless the model has one of ``methods``, or knows only one class."""
         if len(self.codes) > 1 and not any(hasattr(self.model, method) for method in methods):
             raise ValueError(
-                f"Member {self.name!r} ({type(_core(self.model)).__name__}) has no {what}: it does not "
-                f"implement {' or '.join(methods)}. Wrap it in CalibratedClassifierCV, or combine "
-                "the members by their labels."
+                f"Member {self.name!r} ({type(_core(self.model)).__name__}) has no {what}: it "
+                f"does not implement {' or '.join(methods)}. Wrap it in CalibratedClassifierCV, "
+                "or combine the members by their labels."
             )
 
     def _ask(self, method: str, X: Any) -> NDArray[np.float64]:
