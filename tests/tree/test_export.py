@@ -1,0 +1,81 @@
+"""Text, DOT and pictures."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from sklearn.datasets import load_iris
+
+from ensemble_core import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestRegressor,
+    export_graphviz,
+    export_text,
+    plot_tree,
+)
+
+
+@pytest.fixture(scope="module")
+def iris_tree():
+    return DecisionTreeClassifier(random_state=0).fit(*load_iris(return_X_y=True, as_frame=True))
+
+
+def rules(x, y, **options):
+    text = export_text(DecisionTreeRegressor().fit(pd.DataFrame({"x": x}), y), **options)
+    return [line.removeprefix("|--- ") for line in text.splitlines() if line.startswith("|---")]
+
+
+def test_conditions_name_columns_categories_and_the_missing_side():
+    assert rules([1, 2, 3], [0, 1, 1]) == ["x <= 1.50", "x >  1.50"]
+    assert rules([1, 2, 3], [0, 1, 1], show_missing=True)[1] == "x >  1.50 or missing"
+    assert rules([1, None, 2, 3, 4], [0, 0, 1, 1, 1])[0] == "x <= 1.50 or missing"
+    assert rules([1, None, 2], [0, 5, 0]) == ["x is present", "x is missing"]
+    assert rules(["a", "b", "c"], [0, 1, 1]) == ["x in {a}", "x not in {a}"]
+
+
+def test_text_cuts_deep_branches_off():
+    tree = DecisionTreeClassifier().fit([[0], [1], [2], [3], [4]], list("abaaa"))
+    assert export_text(tree, max_depth=0, show_weights=True, decimals=1).splitlines() == [
+        "|--- feature_0 <= 1.5",
+        "|   |--- truncated branch of depth 2",
+        "|--- feature_0 >  1.5",
+        "|   |--- weights: [3.0, 0.0] class: a",
+    ]
+
+
+def test_dot_lists_every_node_and_edge(iris_tree, tmp_path):
+    text = export_graphviz(iris_tree, filled=True, class_names=["a", "b", "c"])
+    assert text.count("fillcolor") == iris_tree.tree_.node_count == text.count(" -> ") + 1
+    assert 'value = [50, 0, 0]\\nclass = a", fillcolor="#e58139"' in text
+    export_graphviz(iris_tree, tmp_path / "t.dot", filled=True, class_names=["a", "b", "c"])
+    assert (tmp_path / "t.dot").read_text(encoding="utf-8") == text
+
+
+def test_dot_escapes_names():
+    tree = DecisionTreeRegressor().fit([[0], [1]], [0, 1])
+    assert r'"a\"b\\ <= 0.5' in export_graphviz(tree, feature_names=['a"b\\'])
+    assert "<a&lt;b&amp; &le; 0.5" in export_graphviz(
+        tree, feature_names=["a<b&"], special_characters=True
+    )
+
+
+def test_drawn_boxes_do_not_overlap(iris_tree):
+    ax = Figure(figsize=(9, 6)).subplots()
+    drawn = plot_tree(iris_tree, ax=ax, feature_names=["$a", "b", "$c$_", "d"])
+    ax.figure.draw_without_rendering()
+    boxes = [each.get_bbox_patch().get_window_extent() for each in drawn if each.get_bbox_patch()]
+    assert len(boxes) == iris_tree.tree_.node_count
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+@pytest.mark.parametrize("export", [export_text, export_graphviz, plot_tree])
+def test_bad_arguments(export, iris_tree):
+    with pytest.raises(TypeError, match="one of its estimators_"):
+        export(RandomForestRegressor(1).fit(np.eye(2), [0, 1]))
+    with pytest.raises(ValueError, match="feature_names"):
+        export(iris_tree, feature_names=["a"])
+    with pytest.raises(ValueError, match="'max_depth' parameter"):
+        export(iris_tree, max_depth=-1)
