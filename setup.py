@@ -50,7 +50,7 @@ def dependencies(source: Path) -> list[str]:
     while pending:
         path = pending.pop()
         text = path.read_text(encoding="utf-8")
-        names = re.findall(r'"(\w+\.h)"', text) + [f"{path.stem}.pxd"]
+        names = [*re.findall(r'"(\w+\.h)"', text), f"{path.stem}.pxd"]
         names += [f"{name}.pxd" for name in re.findall(r"from \.(\w+) cimport", text)]
         fresh = {SOURCES / name for name in names if (SOURCES / name).exists()} - found
         found |= fresh

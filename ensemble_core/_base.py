@@ -19,7 +19,7 @@ class Estimator(Stored, BaseEstimator):
 
     def _keep_params(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's ``locals()``, each under its own name."""
-        vars(self).update(
+        self.__dict__.update(
             item for item in arguments.items() if item[0] not in ("self", "__class__")
         )
 
@@ -41,8 +41,8 @@ def fit_method(fit: Method) -> Method:
         try:
             return fit(self, *args, **kwargs)
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     return cast(Method, guarded)

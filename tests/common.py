@@ -1,8 +1,21 @@
 """Data and comparisons that several test modules share."""
 
+import inspect
+
 import numpy as np
 from numpy.testing import assert_array_equal
+from sklearn.base import BaseEstimator
 
+import ensemble_core as ec
+
+CLASSES = [
+    cls
+    for module in (ec, ec.compat)
+    for name in module.__all__
+    if inspect.isclass(cls := getattr(module, name)) and issubclass(cls, BaseEstimator)
+]
+# Those that read X through the input layer, themselves or in their default members.
+TREE_BASED = [cls for cls in CLASSES if not cls.__module__.startswith("ensemble_core.voting")]
 NODE_ARRAYS = (
     "children_left",
     "children_right",
@@ -56,3 +69,13 @@ def outputs(model, X):
         if hasattr(model, name):
             return getattr(model, name)(X)
     raise TypeError(model)
+
+
+def small(cls, n_estimators=10, **params):
+    """A seeded instance with few members, and with those of ``params`` that it knows."""
+    model = cls()
+    params = {"n_estimators": n_estimators, "max_iter": n_estimators, "random_state": 0} | params
+    known = model.get_params()
+    if "iterations" in known:
+        params["iterations"] = params.pop("n_estimators")
+    return model.set_params(**{name: value for name, value in params.items() if name in known})

@@ -3,18 +3,11 @@
 import inspect
 
 import pytest
-from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils import estimator_checks
 
 import ensemble_core as ec
-
-CLASSES = [
-    cls
-    for module in (ec, ec.compat)
-    for name in module.__all__
-    if inspect.isclass(cls := getattr(module, name)) and issubclass(cls, BaseEstimator)
-]
+from tests.common import CLASSES
 
 LINEAR = [
     (name, LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12))

@@ -104,7 +104,7 @@ class IsolationForest(OutlierMixin, BaseForest):
             return min(_AUTO_SAMPLES, n_rows)
         if not isinstance(self.max_samples, Integral):
             return max(1, int(self.max_samples * n_rows))
-        if self.max_samples > n_rows:
+        if int(self.max_samples) > n_rows:
             warn(
                 f"X has only {n_rows} rows, not {self.max_samples}, so max_samples will be set to "
                 "n_samples for estimation."

@@ -52,6 +52,6 @@ def count_draws(max_samples: Any, training: TrainingSet) -> int:
         return n_rows
     if isinstance(max_samples, Integral):
         return int(max_samples)
-    weights = lift_small_weights(training.weights)
-    total = n_rows if weights is None else float(weights.sum())
+    weights = training.weights
+    total = n_rows if weights is None else float(lift_small_weights(weights).sum())
     return max(1, int(min(max_samples * total, 2.0**63)))

@@ -172,7 +172,7 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
         training = self._read_training(X, y, sample_weight)
         self._grow(self._starting_grove(training), training)
         for name in _OUT_OF_BAG:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if self.oob_score:
             self._score_out_of_bag(X, training)
         return self

@@ -91,7 +91,7 @@ def compact(tree: TreeArrays) -> dict[str, Any]:
     with np.errstate(all="ignore"):
         totals = np.rint(tree.leaf_value * weight)
         as_totals = np.array_equal(totals / weight, tree.leaf_value)
-    numbers = {
+    numbers: dict[str, NDArray[Any]] = {
         "feature": tree.feature[is_split],
         "threshold": threshold[~np.isnan(threshold)],
         "n_listed": n_listed[is_split] if n_listed.size else np.zeros(threshold.size),

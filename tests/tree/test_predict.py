@@ -45,5 +45,6 @@ def test_rows_go_where_the_arrays_say(cls, max_depth, n_categories, missing):
     assert_array_equal([outputs(forest, row[None])[0] for row in rows[:20]], expected[:20])
     many = outputs(forest.set_params(n_jobs=3), np.tile(rows, (30, 1)))
     assert_array_equal(many, np.concatenate([expected] * 30))
-    single = rows.astype(np.float32)
+    with np.errstate(over="ignore"):
+        single = rows.astype(np.float32)
     assert_array_equal(outputs(forest, single), outputs(forest, single.astype(float)))

@@ -1,0 +1,203 @@
+"""What every tree-based estimator does with every kind of input, from end to end."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import is_classifier, is_regressor
+from sklearn.exceptions import NotFittedError
+
+from tests.common import TREE_BASED, awkward_table, outputs, small
+
+CLASSIFIERS = [cls for cls in TREE_BASED if is_classifier(cls())]
+REGRESSORS = [cls for cls in TREE_BASED if is_regressor(cls())]
+every_model = pytest.mark.parametrize("cls", TREE_BASED)
+every_classifier = pytest.mark.parametrize("cls", CLASSIFIERS)
+every_regressor = pytest.mark.parametrize("cls", REGRESSORS)
+
+N = 200
+X = awkward_table(np.random.default_rng(0), N)
+Y = (np.nan_to_num(X[:, 0]) + np.nan_to_num(X[:, 1]) > 0).astype(int)
+HALVES = np.arange(N) >= N // 2
+
+
+def fitted(cls, X, y=Y, **fit):
+    return small(cls, early_stopping=False).fit(X, y, **fit)
+
+
+def accuracy(cls, X, y):
+    return small(cls, 30, early_stopping=False).fit(X, y).score(X, y)
+
+
+@every_model
+def test_the_same_values_give_the_same_model(cls):
+    names = list("abcd")
+    expected = outputs(fitted(cls, X), X)
+    frozen = np.asfortranarray(X)
+    frozen.flags.writeable = False
+    for container in (
+        frozen,
+        X.tolist(),
+        X.astype(object),
+        sparse.coo_array(X),
+        pd.DataFrame(X, columns=names),
+        pl.DataFrame(X, names, nan_to_null=True),
+        pa.table(list(X.T), names),
+    ):
+        assert_array_equal(outputs(fitted(cls, container), container), expected)
+    assert_array_equal(outputs(fitted(cls, sparse.csr_matrix(X)), X), expected)
+    assert_array_equal(X, awkward_table(np.random.default_rng(0), N))
+
+
+@every_classifier
+@pytest.mark.parametrize(
+    "column",
+    [
+        1.7e9 + np.arange(N),
+        1e-9 * np.arange(N),
+        pd.date_range("2024-01-01", periods=N, freq="s", tz="Asia/Tokyo"),
+        pd.to_timedelta(np.arange(N), "ms"),
+        pd.array([None if late else i for i, late in enumerate(HALVES)], "Int64"),
+        np.where(HALVES, np.inf, np.nan),
+        np.where(HALVES, np.inf, np.arange(N) - 1e308),
+    ],
+    ids=["unix", "tiny", "dates", "durations", "is missing", "inf or missing", "inf"],
+)
+def test_one_column_tells_the_halves_apart(cls, column):
+    assert accuracy(cls, pd.DataFrame({"x": column}), HALVES) == 1
+
+
+@every_model
+def test_rescaling_features_changes_nothing(cls):
+    tiny = X * 2.0**-30
+    assert_array_equal(outputs(fitted(cls, tiny), tiny), outputs(fitted(cls, X), X))
+
+
+@every_model
+def test_categories_are_matched_by_value(cls):
+    names = np.array([f"town {k}" for k in range(1000)])
+    codes = np.random.default_rng(1).permutation(3000) % 1000
+    y = codes % 3 == 0
+    forms = [
+        pd.DataFrame({"town": column})
+        for column in (
+            pd.Categorical(names[codes], names),
+            pd.Categorical(names[codes], names[::-1]),
+        )
+    ]
+    forms += [pd.DataFrame({"town": names[codes]}), pl.DataFrame({"town": names[codes]})]
+    model = fitted(cls, forms[0], y)
+    expected = outputs(model, forms[0])
+    for form in forms[1:]:
+        assert_array_equal(outputs(model, form), expected)
+        assert_array_equal(outputs(fitted(cls, form, y), forms[0]), expected)
+    unseen, missing = (pd.DataFrame({"town": [value]}) for value in ("Atlantis", None))
+    assert_array_equal(outputs(model, unseen), outputs(model, missing))
+    with pytest.raises(ValueError, match="town|Column 0"), pytest.warns(UserWarning, match="names"):
+        outputs(model, codes[:, None])
+
+
+@every_model
+def test_columns_are_checked_at_predict(cls):
+    table = pd.DataFrame({"a": X[:, 0], "b [€]": X[:, 1]})
+    model = fitted(cls, table)
+    with pytest.raises(ValueError, match="same order"):
+        outputs(model, table[["b [€]", "a"]])
+    with pytest.raises(ValueError, match="'a'.*text"):
+        outputs(model, table.assign(a="1,50"))
+    assert_array_equal(outputs(model, table.assign(a=None)), outputs(model, table.assign(a=np.nan)))
+
+
+@every_model
+def test_numbers_read_as_text_get_a_warning(cls):
+    prices = pd.DataFrame({"price": [f"{k % 40},50" for k in range(N)]})
+    with pytest.warns(UserWarning, match="'price'"):
+        fitted(cls, prices)
+
+
+@every_classifier
+@pytest.mark.parametrize("labels", [[1, 2], [3, 7, 100], ["no", "yes"], [5]])
+def test_any_labels(cls, labels):
+    codes = np.arange(N) * len(labels) // N
+    y, features = np.array(labels)[codes], codes[:, None]
+    model = small(cls, 30).fit(features, y)
+    assert model.classes_.tolist() == labels
+    assert_array_equal(model.predict(features), y)
+    assert_allclose(model.predict_proba(features).sum(axis=1), 1)
+
+
+@every_classifier
+def test_a_class_of_one_row(cls):
+    model = small(cls).fit(X, np.where(np.arange(N) == 5, 9, Y))
+    assert model.predict_proba(X).shape == (N, 3)
+    assert np.isfinite(model.predict_proba(X)).all()
+
+
+@every_regressor
+def test_targets_may_have_any_scale(cls):
+    y = np.nan_to_num(X[:, 0]) + np.sin(np.arange(N))
+    expected = fitted(cls, X, y).score(X, y)
+    for moved in (y * 1e-9, y + 1e6):
+        assert fitted(cls, X, moved).score(X, moved) == pytest.approx(expected, abs=0.02)
+    for bad in (np.nan, np.inf):
+        with pytest.raises(ValueError, match="NaN|inf"):
+            fitted(cls, X, np.where(HALVES, y, bad))
+
+
+@every_model
+@pytest.mark.parametrize("bad", [-1, np.nan, np.inf, None])
+def test_bad_weights(cls, bad):
+    weights = np.zeros(N) if bad is None else np.where(HALVES, 1, bad)
+    with pytest.raises(ValueError, match="sample_weight"):
+        fitted(cls, X, sample_weight=weights)
+
+
+@every_model
+def test_weight_zero_is_the_row_removed(cls):
+    kept = np.arange(N) % 4 > 0
+    weighted, removed = fitted(cls, X, sample_weight=kept * 1.0), fitted(cls, X[kept], Y[kept])
+    assert_allclose(outputs(weighted, X), outputs(removed, X), rtol=1e-9, atol=1e-12)
+
+
+@every_classifier
+def test_a_label_of_weight_zero_stays_a_class(cls):
+    model = fitted(cls, X, np.where(HALVES, Y, 2), sample_weight=HALVES * 1.0)
+    assert model.classes_.tolist() == [0, 1, 2]
+    assert 2 not in model.predict(X)
+
+
+@pytest.mark.parametrize("cls", CLASSIFIERS + REGRESSORS)
+def test_small_weights_do_not_starve_a_fit(cls):
+    light = fitted(cls, X, sample_weight=np.full(N, 1 / N))
+    assert light.score(X, Y) == pytest.approx(fitted(cls, X).score(X, Y), abs=0.02)
+
+
+@every_model
+def test_a_failed_fit_changes_nothing(cls):
+    model = small(cls)
+    with pytest.raises(TypeError):
+        model.fit([[{}], [{}]], [0, 1])
+    with pytest.raises(NotFittedError):
+        outputs(model, X)
+    before = outputs(model.fit(X, Y), X)
+    with pytest.raises(ValueError, match="weight"):
+        model.fit(X[:, :2], Y, sample_weight=-np.ones(N))
+    assert_array_equal(outputs(model, X), before)
+
+
+@every_model
+def test_too_many_rows(cls):
+    with pytest.raises(ValueError, match="2147483647|2\\*\\*31"):
+        small(cls).fit(np.broadcast_to(0.0, (2**31, 1)), np.broadcast_to(0, 2**31))
+
+
+@every_model
+def test_threads_and_pickles_change_no_bit(cls):
+    many, y = np.tile(X, (30, 1)) + np.arange(30 * N)[:, None] / 1e4, np.tile(Y, 30)
+    one, several = (small(cls, 4, n_jobs=n_jobs).fit(many, y) for n_jobs in (1, 3))
+    assert_array_equal(outputs(pickle.loads(pickle.dumps(several)), many), outputs(one, many))
