@@ -1,7 +1,7 @@
 """The trees of a fitted forest, and the list of estimators that users see in their place."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ class Grove(Stored):
     Its owner's ``__dict__`` thus never changes outside ``fit``.
     """
 
+    _code_type: ClassVar[type] = np.float64  # of the members' ``classes_``
+
     def __init__(self, schema: Schema, classes: Sequence[NDArray[Any]]) -> None:
         self.schema = schema
         self.classes = list(classes)
@@ -60,20 +62,22 @@ class Grove(Stored):
         """Return a grove with more trees; this one is unchanged."""
         if self._members is not None:
             return self.with_members(self._members + self._as_members(plants))
-        grove = Grove(self.schema, self.classes)
+        grove = type(self)(self.schema, self.classes)
         grove._plants = [*self._plants, *plants]
         return grove
 
     def with_members(self, members: list[Any]) -> "Grove":
         """Return a grove that follows this very list."""
-        grove = Grove(self.schema, self.classes)
+        grove = type(self)(self.schema, self.classes)
         grove._members = members
         return grove
 
     def _as_members(self, plants: Sequence[Plant]) -> list[BaseTree]:
         """Members read columns by position, and their labels are positions in ``classes``."""
         schema = self.schema.without_names()
-        codes = [np.arange(len(labels), dtype=np.float64) for labels in self.classes]
+        codes: list[NDArray[Any]] = [
+            np.arange(len(labels), dtype=self._code_type) for labels in self.classes
+        ]
         members = []
         for plant in plants:
             member = clone(plant.template).set_params(random_state=plant.seed)

@@ -30,10 +30,12 @@ def read_unlabelled(forest: BaseForest, X: Any, sample_weight: Any) -> TrainingS
     return replace(training, y=np.random.default_rng(0).random((training.features.shape[0], 1)))
 
 
-def _on_own_columns(tree: Tree, columns: NDArray[np.int32]) -> Tree:
+def on_own_columns(tree: Tree, columns: NDArray[np.int32]) -> Tree:
+    """Number a tree's features by their positions in the sorted ``columns`` that it was given."""
     feature = tree._arrays.feature
     positions = np.where(feature < 0, feature, np.searchsorted(columns, feature)).astype(np.int32)
-    return Tree(tree._arrays._replace(feature=positions), len(columns), None, tree._pooling)
+    arrays = tree._arrays._replace(feature=positions)
+    return Tree(arrays, len(columns), tree._n_classes, tree._pooling)
 
 
 class NoiseGrower:
@@ -75,6 +77,6 @@ class NoiseGrower:
         )
         plants = []
         for tree, seed, own in zip(trees, seeds.tolist(), columns, strict=True):
-            tree = tree if own is None else _on_own_columns(tree, own)
+            tree = tree if own is None else on_own_columns(tree, own)
             plants.append(Plant(tree, self._template, seed, self._sampling, own))
         return plants
