@@ -1,3 +1,11 @@
-"""The bagging family."""
+"""Bagging over rows, and over features."""
 
-__all__: list[str] = []
+from ._bagging import BaggingClassifier, BaggingRegressor
+from ._subspace import RandomSubspaceClassifier, RandomSubspaceRegressor
+
+__all__ = [
+    "BaggingClassifier",
+    "BaggingRegressor",
+    "RandomSubspaceClassifier",
+    "RandomSubspaceRegressor",
+]

@@ -1,0 +1,333 @@
+"""What all bags share: drawing, fitting, warm starts, and the mean of the members' answers."""
+
+import time
+from collections.abc import Callable, Hashable, Iterator
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._base import fit_method
+from .._data import TrainingSet, to_csr, warn
+from .._members import (
+    Params,
+    accepts_weights,
+    is_frozen,
+    is_pairwise,
+    routing_enabled,
+    take_columns,
+    take_rows,
+)
+from .._params import BOOLEAN, N_JOBS, NONE, VERBOSE, fraction, integer
+from ..forest._grove import Grove
+from ..forest._out_of_bag import means_where_left_out
+from ..forest._sampling import RowSampling, count_draws
+from ..tree._scorer import Scorer
+from ..tree._settings import count_features
+from ..tree._structure import Floats, Tree
+from ..voting import average
+from ._clones import CLONE_RULES, CloneEnsemble, for_members, relabelled
+from ._crew import Crew, Fitted, MemberGrove, Roster, fitted_of
+from ._filling import Columns, Draws, TreeBatch, engine_can_grow, fit_one, weighs_every_part
+
+BAG_RULES = {
+    **CLONE_RULES,
+    "max_samples": integer(1) | fraction() | NONE,
+    "max_features": integer(1) | fraction(),
+    "bootstrap": BOOLEAN,
+    "bootstrap_features": BOOLEAN,
+    "oob_score": BOOLEAN,
+    "warm_start": BOOLEAN,
+    "n_jobs": N_JOBS,
+    "verbose": VERBOSE,
+}
+_OUT_OF_BAG = ("oob_score_", "oob_prediction_", "oob_decision_function_")
+
+Question = Callable[[int, Fitted, Any], Any]  # a member's number, the member, and its own X
+
+
+class BaseBag(CloneEnsemble):
+    """Members that are fitted apart, each on its own draw of the rows and the columns."""
+
+    _expects_bootstrap: ClassVar[bool] = True
+    estimators_features_: list[NDArray[np.int32]]
+    _row_draws: list[tuple[RowSampling, int]]
+
+    def _callees(self) -> dict[str, str]:
+        """Name the member's method that answers for each of ours."""
+        return {"fit": "fit", "predict": "predict"}
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return the router that sends each method's metadata to the members."""
+        mapping = MethodMapping()
+        for caller, callee in self._callees().items():
+            mapping.add(caller=caller, callee=callee)
+        return MetadataRouter(owner=self).add(estimator=self._template(), method_mapping=mapping)
+
+    def _route(self, method: str, params: Params) -> Params:
+        if not params:
+            return {}
+        if not routing_enabled():
+            raise ValueError(
+                f"Passing {sorted(params)} to {type(self).__name__}.{method} is only supported if "
+                "enable_metadata_routing=True: see sklearn.set_config."
+            )
+        return dict(process_routing(self, method, **params)["estimator"][self._callees()[method]])
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int64]]:
+        """The rows that each member drew, in rising order. They are drawn again on each access."""
+        self._fitted_crew()
+        return [sampling.rows(seed) for sampling, seed in self._row_draws]
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Fit each member on its draw from ``X`` and ``y``.
+
+        A row's ``sample_weight`` is its chance of being drawn. If no rows are drawn, the members
+        get the weights themselves. ``fit_params`` reach the members by metadata routing.
+        """
+        params = self._route("fit", fit_params)
+        self._check_options(sample_weight)
+        earlier = vars(self).get("_crew") if self.warm_start else None
+        X = X if earlier is None or isinstance(earlier, Grove) else self._checked(X)
+        training, by_engine = self._read_training(X, y, sample_weight, earlier)
+        for name in _OUT_OF_BAG:
+            vars(self).pop(name, None)
+        if earlier is None:
+            self.estimators_features_, self._row_draws = [], []
+        # Drawing the old members' seeds again makes a warm start equal to one longer fit.
+        seeds = self._seeds()[self._count_kept(earlier) :]
+        if not seeds:
+            return self
+        draws = self._draws(training)
+        if by_engine:
+            crew, columns = self._grow(earlier, draws, seeds)
+        else:
+            crew, columns = self._fit_members(earlier, draws, seeds, for_members(X), params)
+        self._note_outputs(training, earlier is not None)
+        self._keep(crew, training)
+        everything = np.arange(draws.n_features, dtype=np.int32)
+        drawn = [everything if own is None else own for own in columns]
+        self.estimators_features_ = [*self.estimators_features_, *drawn]
+        self._row_draws = self._row_draws + [(draws.sampling, seed) for seed in seeds]
+        if self.oob_score:
+            self._score_out_of_bag(X, training)
+        return self
+
+    def _check_options(self, sample_weight: Any) -> None:
+        if self.oob_score and not self.bootstrap:
+            raise ValueError("Out of bag estimation only available if bootstrap=True.")
+        if self.oob_score and self.warm_start:
+            raise ValueError("Out of bag estimate only available if warm_start=False.")
+        draws_rows = self._expects_bootstrap or self.max_samples is not None
+        if sample_weight is not None and not self.bootstrap and draws_rows:
+            warn(
+                f"When fitting {type(self).__name__} with sample_weight it is recommended to use "
+                "bootstrap=True: without replacement, no row can be drawn more than once."
+            )
+
+    def _read_training(
+        self, X: Any, y: Any, sample_weight: Any, earlier: Crew | None
+    ) -> tuple[TrainingSet, bool]:
+        """Read the arguments of ``fit``, and tell whether the engine will grow the members."""
+        takes_all = not isinstance(self.max_features, Integral) and self.max_features == 1
+        draws_columns = self.bootstrap_features or not takes_all
+        by_engine = engine_can_grow(self._template(), self._task, draws_columns)
+        by_engine = by_engine and not isinstance(earlier, Roster)
+        if by_engine:
+            schema = earlier.schema if isinstance(earlier, Grove) else None
+            training = self._read_for_trees(X, y, sample_weight, schema)
+        else:
+            X = self._checked(X) if isinstance(earlier, Grove) else for_members(X)
+            training = self._read_for_members(X, y, sample_weight)
+        if earlier is not None and training.classes:
+            training = relabelled(training, y, self.classes_)
+        return training, by_engine
+
+    def _count_kept(self, earlier: Crew | None) -> int:
+        n_kept = 0 if earlier is None else len(earlier)
+        if self.n_estimators < n_kept:
+            raise ValueError(
+                f"A warm start cannot drop members: n_estimators={self.n_estimators} must be "
+                f"larger or equal to len(estimators_)={n_kept}."
+            )
+        if self.n_estimators == n_kept:
+            warn("Warm-start fitting without increasing n_estimators does not fit new members.")
+        return n_kept
+
+    def _sampling(self, training: TrainingSet) -> RowSampling:
+        if not self.bootstrap and self.max_samples is None:
+            return RowSampling(training, None)
+        n_rows, n_draws = training.features.shape[0], count_draws(self.max_samples, training)
+        if not isinstance(self.max_samples, Integral | None) and n_draws < max(10, np.cbrt(n_rows)):
+            warn(
+                f"Using the fractional value max_samples={self.max_samples} gives each member a "
+                f"low number ({n_draws}) of rows. Pass max_samples as an integer if that is meant."
+            )
+        if not self.bootstrap and n_draws > n_rows:
+            raise ValueError(
+                f"max_samples={n_draws} must be <= n_samples={n_rows} to be able to sample without "
+                "replacement. A fraction is a share of the total weight."
+            )
+        return RowSampling(training, n_draws, bool(self.bootstrap))
+
+    def _draws(self, training: TrainingSet) -> Draws:
+        n_features = vars(self).get("n_features_in_", 1)
+        n_columns = count_features(self.max_features, n_features)
+        if n_columns > n_features:
+            raise ValueError(f"max_features must be <= n_features: {n_columns} > {n_features}.")
+        repeats = bool(self.bootstrap_features)
+        if "n_features_in_" not in vars(self) and (repeats or self.max_features != 1):
+            raise ValueError(
+                "Features can be drawn only from a 2D X. Reshape your data, or turn it into "
+                "columns before it reaches the ensemble."
+            )
+        if not repeats and n_columns == n_features:
+            return Draws(training, self._sampling(training), n_features, None, False)
+        if is_frozen(self._template()) or is_pairwise(self._template()):
+            raise ValueError(
+                "A frozen member, or one that reads a kernel or distance matrix, needs all the "
+                "columns in order: set max_features=1.0 and bootstrap_features=False."
+            )
+        return Draws(training, self._sampling(training), n_features, n_columns, repeats)
+
+    def _threads(self, template: Any) -> int | None:
+        return getattr(template, "n_jobs", None) if self.n_jobs is None else self.n_jobs
+
+    def _grow(
+        self, earlier: Crew | None, draws: Draws, seeds: list[int]
+    ) -> tuple[Crew, list[Columns]]:
+        started, training, template = time.perf_counter(), draws.training, self._template()
+        plants = TreeBatch(template, draws, self._threads(template))(seeds)
+        if self.verbose:
+            seconds = time.perf_counter() - started
+            print(f"[{type(self).__name__}] {len(plants)} trees in {seconds:.1f} s")
+        empty = MemberGrove(training.schema, training.classes)
+        grove = earlier if isinstance(earlier, Grove) else empty
+        return grove.extended(plants), [plant.columns for plant in plants]
+
+    def _fit_members(
+        self, earlier: Crew | None, draws: Draws, seeds: list[int], X: Any, params: Params
+    ) -> tuple[Crew, list[Columns]]:
+        template, weights = self._template(), draws.training.weights
+        if draws.sampling.n_draws is None and weights is not None and not accepts_weights(template):
+            if np.ptp(weights) > 0 and not self._expects_bootstrap:
+                raise ValueError(
+                    f"{type(template).__name__} doesn't support sample_weight. With "
+                    "bootstrap=True the weights become the rows' chances of being drawn."
+                )
+            draws = draws.unweighted()
+        by_weight = weighs_every_part(template, params)
+        results = Parallel(n_jobs=self.n_jobs, verbose=self.verbose)(
+            delayed(fit_one)(template, draws, seed, X, params, by_weight) for seed in seeds
+        )
+        kept = [] if earlier is None else fitted_of(earlier)
+        return Roster(kept + [fitted for fitted, _ in results]), [own for _, own in results]
+
+    def _note_outputs(self, training: TrainingSet, is_warm: bool) -> None:
+        """Set ``_width``, the number of values in a member's answer for one row."""
+        raise NotImplementedError
+
+    def _leaf_values(self, tree: Tree) -> Floats:
+        """Return what each leaf of a tree adds to the sum."""
+        raise NotImplementedError
+
+    def _leaf_key(self) -> Hashable:
+        """Return whatever ``_leaf_values`` depends on."""
+        raise NotImplementedError
+
+    def _answer(self, number: int, fitted: Fitted, X: Any, params: Params) -> Floats:
+        """Return what a member that reads X for itself adds to the sum."""
+        raise NotImplementedError
+
+    def _keep_out_of_bag(self, means: Floats, y: NDArray[Any], scored: NDArray[np.intp]) -> None:
+        """Set the attributes. ``y`` holds the targets of the rows that are ``scored``."""
+        raise NotImplementedError
+
+    def _scorer(self) -> Scorer | None:
+        """Return the packed trees, unless some member must read X for itself."""
+        crew = self._fitted_crew()
+        if len(crew) != len(self.estimators_features_):
+            raise ValueError(
+                f"estimators_ has {len(crew)} members, but estimators_features_ has columns for "
+                f"{len(self.estimators_features_)}. Change both lists alike."
+            )
+        if not isinstance(crew, Grove):
+            return None
+        scorer = crew.scorer(self._leaf_key(), self._leaf_values, self._width)
+        return scorer if scorer is not None and self._columns_agree(crew) else None
+
+    def _columns_agree(self, grove: Grove) -> bool:
+        """Tell whether ``estimators_features_`` still lists what the packed trees read."""
+        everything = None
+        for (_, own), listed in zip(grove.trees(), self.estimators_features_, strict=True):
+            if own is None and listed is not everything:
+                everything = listed  # the members of one fit share it
+                if not self._is_everything(listed):
+                    return False
+            elif own is not None and own is not listed and not np.array_equal(own, listed):
+                return False
+        return True
+
+    def _is_everything(self, columns: Any) -> bool:
+        return np.array_equal(columns, np.arange(vars(self).get("n_features_in_", 1)))
+
+    def _own_columns(self, X: Any, number: int) -> Any:
+        columns = self.estimators_features_[number]
+        return X if self._is_everything(columns) else take_columns(X, columns)
+
+    def _ask_each(self, question: Question, X: Any) -> Iterator[Any]:
+        """Yield the members' answers in order, so that ``n_jobs`` cannot change their sum."""
+        members = fitted_of(self._fitted_crew())
+        X = self._checked(X)
+
+        def ask(number: int) -> Any:
+            return question(number, members[number], self._own_columns(X, number))
+
+        if self.n_jobs == 1 or self.n_jobs is None:
+            return map(ask, range(len(members)))
+        parallel = Parallel(n_jobs=self.n_jobs, require="sharedmem", return_as="generator")
+        return parallel(delayed(ask)(number) for number in range(len(members)))
+
+    def _means(self, X: Any, params: Params) -> Floats:
+        scorer = self._scorer()
+        if scorer is None:
+            return average(self._ask_each(lambda *member: self._answer(*member, params), X))
+        total = scorer.total(self._features(X), self._threads(self.estimator_))
+        total /= len(self._crew)
+        return total
+
+    def _out_of_bag_answers(
+        self, X: Any, training: TrainingSet
+    ) -> Callable[[int, NDArray[np.intp]], Floats]:
+        scorer = self._scorer()
+        if scorer is None:
+            members, X = fitted_of(self._crew), for_members(X)
+            return lambda number, rows: self._answer(
+                number, members[number], self._own_columns(take_rows(X, rows), number), {}
+            )
+        features = training.features if training.kept is None else self._features(X)
+        features = features if isinstance(features, np.ndarray) else to_csr(features)
+        n_jobs = self._threads(self.estimator_)
+        return lambda number, rows: scorer.add(
+            features, np.zeros((len(rows), self._width)), n_jobs, number, number + 1, rows
+        )
+
+    def _score_out_of_bag(self, X: Any, training: TrainingSet) -> None:
+        """Rows of weight 0 are predicted, by every member, but not scored."""
+        assert training.y is not None
+        answers, n_rows = self._out_of_bag_answers(X, training), training.n_rows_given
+        means = means_where_left_out(self._row_draws, answers, n_rows, self._width)
+        rows = np.arange(n_rows) if training.kept is None else training.kept
+        is_scored = ~np.isnan(means[rows, 0])
+        if not is_scored.all():
+            warn(
+                "Some inputs do not have OOB scores. This probably means too few estimators were "
+                f"used to compute any reliable oob estimates. The {np.sum(~is_scored)} rows that "
+                "every member drew are NaN, and are not scored."
+            )
+        self._keep_out_of_bag(means, training.y[is_scored], rows[is_scored])

@@ -1,0 +1,129 @@
+"""Making and keeping the members of an ensemble that clones one estimator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import TrainingSet, class_weights
+from .._members import (
+    Params,
+    Voter,
+    class_codes,
+    clone_member,
+    fit_classifier,
+    fit_member,
+)
+from .._storage import Stored
+from ..forest._grove import Grove
+from ..tree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
+from ..tree._structure import Floats
+
+Codes = NDArray[np.intp]
+Fitted = tuple[Any, Codes | None]  # a model and, if it classifies, the ensemble's classes it knows
+
+_OWN_TREES = {
+    "classification": (DecisionTreeClassifier, ExtraTreeClassifier),
+    "regression": (DecisionTreeRegressor, ExtraTreeRegressor),
+}
+
+
+def is_own_tree(template: Any, task: str) -> bool:
+    """Tell whether the engine can stand in for ``template``. A subclass may fit differently."""
+    return type(template) in _OWN_TREES[task]
+
+
+def fit_clone(
+    template: Any,
+    seed: int,
+    X: Any,
+    y: NDArray[Any],
+    classes: Sequence[NDArray[Any]],
+    params: Params | None = None,
+    weights: Floats | None = None,
+) -> Fitted:
+    """Fit a seeded copy of ``template`` on class codes or targets, of shape (rows, outputs)."""
+    member = clone_member(template, seed=seed)
+    if "random_state" in member.get_params(deep=False):
+        member.set_params(random_state=seed)  # as a tree that the engine grows has it
+    if classes:
+        return fit_classifier(member, X, y[:, 0], classes[0], params, weights=weights)
+    return fit_member(member, X, y[:, 0] if y.shape[1] == 1 else y, params, weights=weights), None
+
+
+def tree_pattern(template: Any, training: TrainingSet) -> Any:
+    """Copy one of our trees for members that will see class codes."""
+    return clone_member(template, classes=training.classes[0] if training.classes else None)
+
+
+def with_class_weight(pattern: Any, training: TrainingSet, weights: Floats) -> Floats:
+    """Multiply ``weights`` by the ``class_weight`` of a ``tree_pattern``, as its fit would."""
+    assert training.y is not None
+    codes = [np.arange(len(labels)) for labels in training.classes]
+    product = class_weights(getattr(pattern, "class_weight", None), training.y, codes, weights)
+    assert product is not None
+    return product
+
+
+class MemberGrove(Grove):
+    """Trees from the engine, whose labels are integers like those of any other member."""
+
+    _code_type = np.intp
+
+
+class Roster(Stored):
+    """Members that read X for themselves, in a list that the user may change."""
+
+    def __init__(self, fitted: Sequence[Fitted]) -> None:
+        self._members = [model for model, _ in fitted]
+        self._fitted = {id(model): (model, codes) for model, codes in fitted}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"fitted": self.fitted()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Roster.__init__(self, state["fitted"])
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def members(self) -> list[Any]:
+        """Return the list itself."""
+        return self._members
+
+    def with_members(self, members: list[Any]) -> "Roster":
+        """Return a roster that follows this very list."""
+        roster = Roster(list(self._fitted.values()))
+        roster._members = members
+        return roster
+
+    def fitted(self) -> list[Fitted]:
+        """Pair each member with its codes, which are None if the user brought it."""
+        return [self._fitted.get(id(model), (model, None)) for model in self._members]
+
+
+Crew = Grove | Roster
+
+
+def fitted_of(crew: Crew) -> list[Fitted]:
+    """List the members as estimators, each with its codes if they were noted."""
+    if isinstance(crew, Roster):
+        return crew.fitted()
+    return [(model, None) for model in crew.members()]
+
+
+def as_voter(fitted: Fitted, classes: NDArray[Any], number: int) -> Voter:
+    """Align a member with the ensemble's ``classes``."""
+    (model, codes), name = fitted, f"estimators_[{number}]"
+    if codes is None:
+        if np.array_equal(getattr(model, "classes_", None), classes):
+            codes = np.arange(len(classes))  # the user fitted it on the labels themselves
+        else:
+            codes = class_codes(model, classes, name)
+    return Voter(name, model, codes, len(classes))
