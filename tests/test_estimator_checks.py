@@ -36,6 +36,10 @@ EXAMPLES = [
     ec.MixtureOfExpertsRegressor(RIDGES, **QUICK),
     ec.MultiViewClassifier(with_columns(LINEAR), voting="soft"),
     ec.MultiViewRegressor(with_columns(RIDGES), weights=[1, 9]),
+    ec.BaggingClassifier(LINEAR[0][1], 3),
+    ec.BaggingRegressor(RIDGES[0][1], 3),
+    ec.AdaBoostClassifier(LINEAR[0][1], n_estimators=3),
+    ec.AdaBoostRegressor(RIDGES[0][1], n_estimators=3),
     ec.RandomForestClassifier(5, max_bins=16, voting="hard", bootstrap=False),
 ]
 
@@ -54,7 +58,8 @@ DRAWS_ROWS = "A weight is a row's chance of being drawn, so the draws differ fro
 
 
 def why_weights_are_not_repeats(estimator):
-    if isinstance(estimator, ec.IsolationForest) or getattr(estimator, "bootstrap", False):
+    always_draws = ec.IsolationForest | ec.AdaBoostRegressor
+    if isinstance(estimator, always_draws) or getattr(estimator, "bootstrap", False):
         return DRAWS_ROWS
     return None
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -96,7 +97,7 @@ class BaseBag(CloneEnsemble):
         X = X if earlier is None or isinstance(earlier, Grove) else self._checked(X)
         training, by_engine = self._read_training(X, y, sample_weight, earlier)
         for name in _OUT_OF_BAG:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if earlier is None:
             self.estimators_features_, self._row_draws = [], []
         # Drawing the old members' seeds again makes a warm start equal to one longer fit.
@@ -195,14 +196,14 @@ class BaseBag(CloneEnsemble):
             )
         return Draws(training, self._sampling(training), n_features, n_columns, repeats)
 
-    def _threads(self, template: Any) -> int | None:
-        return getattr(template, "n_jobs", None) if self.n_jobs is None else self.n_jobs
+    def _threads(self) -> int | None:
+        return super()._threads() if self.n_jobs is None else self.n_jobs
 
     def _grow(
         self, earlier: Crew | None, draws: Draws, seeds: list[int]
     ) -> tuple[Crew, list[Columns]]:
         started, training, template = time.perf_counter(), draws.training, self._template()
-        plants = TreeBatch(template, draws, self._threads(template))(seeds)
+        plants = TreeBatch(template, draws, self._threads())(seeds)
         if self.verbose:
             seconds = time.perf_counter() - started
             print(f"[{type(self).__name__}] {len(plants)} trees in {seconds:.1f} s")
@@ -296,8 +297,8 @@ class BaseBag(CloneEnsemble):
     def _means(self, X: Any, params: Params) -> Floats:
         scorer = self._scorer()
         if scorer is None:
-            return average(self._ask_each(lambda *member: self._answer(*member, params), X))
-        total = scorer.total(self._features(X), self._threads(self.estimator_))
+            return average(self._ask_each(partial(self._answer, params=params), X))
+        total = scorer.total(self._features(X), self._threads())
         total /= len(self._crew)
         return total
 
@@ -312,7 +313,7 @@ class BaseBag(CloneEnsemble):
             )
         features = training.features if training.kept is None else self._features(X)
         features = features if isinstance(features, np.ndarray) else to_csr(features)
-        n_jobs = self._threads(self.estimator_)
+        n_jobs = self._threads()
         return lambda number, rows: scorer.add(
             features, np.zeros((len(rows), self._width)), n_jobs, number, number + 1, rows
         )

@@ -51,7 +51,7 @@ def for_members(X: Any) -> Any:
 def count_columns(X: Any) -> int | None:
     """Count the columns of what ``for_members`` returned. A list of texts, say, has none."""
     if not isinstance(X, list | tuple):
-        shape = getattr(X, "shape", ())
+        shape: tuple[int, ...] = getattr(X, "shape", ())
         return int(shape[1]) if len(shape) > 1 else None
     if not all(isinstance(row, list | tuple | np.ndarray) for row in X):
         return None
@@ -109,6 +109,10 @@ class CloneEnsemble(MetaEstimatorMixin, Estimator):
     def __iter__(self) -> Iterator[Any]:
         return iter(self.estimators_)
 
+    def _threads(self) -> int | None:
+        """Return the ``n_jobs`` of the engine's work."""
+        return getattr(self.estimator, "n_jobs", None)
+
     def _seeds(self) -> list[int]:
         return draw_seeds(check_random_state(self.random_state), self.n_estimators)
 
@@ -149,7 +153,7 @@ class CloneEnsemble(MetaEstimatorMixin, Estimator):
 
     def _note_columns(self, n_columns: int | None, names: Any) -> None:
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if n_columns is not None:
             self.n_features_in_ = n_columns
         if names is not None:

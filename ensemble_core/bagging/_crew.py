@@ -122,7 +122,7 @@ def as_voter(fitted: Fitted, classes: NDArray[Any], number: int) -> Voter:
     """Align a member with the ensemble's ``classes``."""
     (model, codes), name = fitted, f"estimators_[{number}]"
     if codes is None:
-        if np.array_equal(getattr(model, "classes_", None), classes):
+        if np.array_equal(getattr(model, "classes_", []), classes):
             codes = np.arange(len(classes))  # the user fitted it on the labels themselves
         else:
             codes = class_codes(model, classes, name)

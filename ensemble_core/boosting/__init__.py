@@ -1,3 +1,8 @@
 """The boosting family."""
 
-__all__: list[str] = []
+from ._adaboost import AdaBoostClassifier, AdaBoostRegressor
+
+__all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+]

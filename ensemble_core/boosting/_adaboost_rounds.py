@@ -1,0 +1,153 @@
+"""The rounds of AdaBoost: the row weights, and the two ways to fit a round's member."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import TrainingSet, lift_small_weights, to_csr
+from .._members import take_rows
+from .._native._row_draws import RowDraws
+from ..bagging._crew import (
+    Crew,
+    Fitted,
+    MemberGrove,
+    Roster,
+    as_voter,
+    fit_clone,
+    is_own_tree,
+    tree_pattern,
+    with_class_weight,
+)
+from ..forest._grove import Plant
+from ..forest._sampling import RowSampling
+from ..tree._growing import Grower
+from ..tree._settings import growth_of
+from ..tree._structure import Floats
+
+_FLOAT = np.finfo(np.float64)
+_MOST_COUNTED = 2.0**24
+
+
+class RowWeights:
+    """Weights that keep their first total, and so cannot overflow.
+
+    Nor can they vanish: a row keeps at least one rounding error of the total for each unit of
+    weight that it came with. That treats a whole weight like the row repeated.
+    """
+
+    def __init__(self, training: TrainingSet) -> None:
+        given = lift_small_weights(training.weights)
+        self.values: Floats = np.ones(training.features.shape[0]) if given is None else given.copy()
+        self._total = float(self.values.sum())
+        least_share = _FLOAT.eps * min(self._total, _MOST_COUNTED)
+        self._floor = least_share if given is None else np.maximum(given * least_share, _FLOAT.tiny)
+
+    def mean_of(self, losses: NDArray[Any]) -> float:
+        """Return the weighted mean of one number for each row."""
+        return float((self.values * losses).sum()) / self._total
+
+    def shrink(self, factors: Floats) -> None:
+        """Multiply by factors from 0 to 1, at least one of them 1, and restore the total."""
+        values = self.values * factors
+        values /= values.sum()
+        values *= self._total
+        self.values = np.maximum(values, self._floor, out=values)
+
+
+def _resampling(weights: Floats) -> RowDraws:
+    return RowDraws(len(weights), len(weights), True, weights)
+
+
+def engine_can_boost(template: Any, task: str) -> bool:
+    """Tell whether the engine grows the same trees that ``template`` would fit.
+
+    A regressor is fitted on repeated rows, which the engine counts once and weighs.
+    """
+    if not is_own_tree(template, task):
+        return False
+    sizes = template.min_samples_leaf, template.min_samples_split
+    counts_rows = sizes != (1, 2) or not all(isinstance(size, Integral) for size in sizes)
+    return task == "classification" or not counts_rows
+
+
+class TreeRounds:
+    """Grows each round's tree on a table that was encoded once."""
+
+    def __init__(self, template: Any, training: TrainingSet) -> None:
+        self._training = training
+        self._pattern = tree_pattern(template, training)
+        self._sampling = RowSampling(training, None)
+        self._n_classes = [len(labels) for labels in training.classes] or None
+        self._grower = Grower(
+            training.features,
+            training.schema.n_categories,
+            growth_of(vars(self._pattern), training),
+            n_jobs=template.n_jobs,
+        )
+        self._by_row = training.features
+
+    def _predict(self, tree: Any) -> Floats:
+        if not isinstance(self._by_row, np.ndarray):
+            self._by_row = to_csr(self._by_row)
+        return tree._scorer.total(self._by_row, self._pattern.n_jobs)
+
+    def weighted(self, seed: int, weights: Floats) -> tuple[Plant, NDArray[np.integer]]:
+        """Fit a classifier on weighted rows. Return it, and the class that it gives each row."""
+        y = self._training.y
+        assert y is not None
+        own = with_class_weight(self._pattern, self._training, weights)
+        tree, leaves, _ = self._grower.grow(y, own, seed, n_classes=self._n_classes)
+        plant = Plant(tree, self._pattern, seed, self._sampling)
+        if own is not weights and not own.all():  # the tree did not see every row
+            return plant, self._predict(tree).argmax(axis=1)
+        return plant, tree._arrays.leaf_value.argmax(axis=1).astype(y.dtype).take(leaves)
+
+    def resampled(self, seed: int, weights: Floats) -> tuple[Plant, Floats]:
+        """Fit a regressor on rows drawn by weight. Return it, and its value for each row."""
+        assert self._training.y is not None
+        (tree,) = self._grower.grow_many(
+            self._training.y, weights, [seed], draws=_resampling(weights)
+        )
+        return Plant(tree, self._pattern, seed, self._sampling), self._predict(tree)[:, 0]
+
+    def crew(self, plants: list[Any]) -> Crew:
+        """Gather the members that were kept."""
+        return MemberGrove(self._training.schema, self._training.classes).extended(plants)
+
+
+class MemberRounds:
+    """Fits a clone of any estimator in each round, with the methods of ``TreeRounds``."""
+
+    def __init__(self, template: Any, training: TrainingSet, X: Any) -> None:
+        assert training.y is not None
+        self._template, self._y, self._classes = template, training.y, training.classes
+        self._X = take_rows(X, training.kept)
+
+    def weighted(self, seed: int, weights: Floats) -> tuple[Fitted, NDArray[np.integer]]:
+        """Fit a classifier on weighted rows. Return it, and the class that it gives each row."""
+        X = self._X
+        fitted = fit_clone(self._template, seed, X, self._y, self._classes, None, weights.copy())
+        return fitted, as_voter(fitted, self._classes[0], 0).predict(X)
+
+    def resampled(self, seed: int, weights: Floats) -> tuple[Fitted, Floats]:
+        """Fit a regressor on rows drawn by weight. Return it, and its value for each row."""
+        X, (rows,) = self._X, _resampling(weights).rows(np.array([seed], np.uint64))
+        fitted = fit_clone(self._template, seed, take_rows(X, rows), self._y[rows], [])
+        return fitted, predict_numbers(fitted[0], X)
+
+    def crew(self, fitted: list[Any]) -> Crew:
+        """Gather the members that were kept."""
+        return Roster(fitted)
+
+
+def predict_numbers(model: Any, X: Any) -> Floats:
+    """Return a regressor's one finite number for each row."""
+    values = np.asarray(model.predict(X), np.float64)
+    if not np.isfinite(values).all():
+        raise ValueError(f"A member ({type(model).__name__}) predicted NaN or infinity.")
+    return values.reshape(len(values))
+
+
+Rounds = TreeRounds | MemberRounds
