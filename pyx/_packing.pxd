@@ -1,6 +1,7 @@
+from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from ._support cimport Vector
+from ._support cimport Vector, order_key
 
 # A row reaches the predictor as keys: 0 if missing, else ``order_key`` of a number or
 # 1 + the code of a category.
@@ -52,6 +53,12 @@ cdef class PackedModel:
     cdef readonly int64_t n_outputs
     cdef readonly int64_t n_trees
     cdef list keep_alive
+
+
+cdef inline uint64_t key_of(double value, bint is_categorical) noexcept nogil:
+    if is_categorical:
+        return <int64_t>value + 1 if 0 <= value < 2147483647.0 else 0
+    return order_key(value) * (not isnan(value))
 
 
 cdef inline int32_t source_column(const TreeView* tree, int64_t node) noexcept nogil:

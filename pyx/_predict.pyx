@@ -2,10 +2,10 @@
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE
 from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport isnan
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport strcmp
 
+from ._bytewise cimport BYTE_ROWS, ByteModel, ByteView, fill_columns, find_leaves
 from ._matrix cimport Matrix, MatrixView, dense_value
 from ._packing cimport (
     KIND_BITS,
@@ -14,8 +14,9 @@ from ._packing cimport (
     PackedModel,
     PackedNode,
     PackedTree,
+    key_of,
 )
-from ._support cimport Vector, order_key
+from ._support cimport Vector
 from ._worker_pool cimport checkpoint, run_tasks
 
 cdef enum:
@@ -43,6 +44,8 @@ cdef cppclass Request:
     double* sums  # exactly one of these two is not NULL
     int64_t* leaves
     Vector[Vector[uint64_t]] keys  # one chunk for each worker
+    const ByteView* bytewise  # NULL to walk
+    int64_t first_tree
 
 
 # The tests that a walk must be ready for, chosen at compile time.
@@ -57,6 +60,10 @@ ctypedef fused Tests:
     Numbers
     MissingValues
     Categories
+
+ctypedef fused Leaf:
+    uint8_t
+    uint32_t
 
 
 cdef inline bint in_large_set(const int32_t* entry, uint64_t key) noexcept nogil:
@@ -109,12 +116,6 @@ cdef void walk(
         n = n_left
 
 
-cdef inline uint64_t key_of(double value, bint is_categorical) noexcept nogil:
-    if is_categorical:
-        return <int64_t>value + 1 if 0 <= value < 2147483647.0 else 0
-    return order_key(value) * (not isnan(value))
-
-
 cdef bint read_row(Request* r, int64_t row, uint64_t* keys) noexcept nogil:
     """Write one row's keys, and tell whether any is missing."""
     cdef MatrixView X = r.X[0]
@@ -146,7 +147,7 @@ cdef void erase_sparse_row(Request* r, int64_t row, uint64_t* keys) noexcept nog
 
 
 cdef inline void deliver(
-    Request* r, int64_t t, int64_t first_row, int64_t n, const uint32_t* leaves
+    Request* r, int64_t t, int64_t first_row, int64_t n, const Leaf* leaves
 ) noexcept nogil:
     cdef PackedTree* tree = &r.trees[t]
     cdef const double* values = tree.values
@@ -232,12 +233,30 @@ cdef void predict_chunk(void* context, int64_t chunk, int worker) noexcept nogil
         erase_sparse_row(r, source_row(r, first + i), keys + i * r.n_slots)
 
 
+cdef void predict_bytewise(void* context, int64_t block, int worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef int64_t i, t, first = block * BYTE_ROWS, n = min(<int64_t>BYTE_ROWS, r.n_rows - first)
+    cdef int8_t* columns = <int8_t*>r.keys[worker].room((r.bytewise.n_columns + 1) * BYTE_ROWS // 8)
+    cdef int64_t[BYTE_ROWS] rows
+    cdef uint8_t[BYTE_ROWS] leaves
+    columns += -<size_t>columns % 64  # no load then straddles two cache lines
+    for i in range(n):
+        rows[i] = source_row(r, first + i)
+    fill_columns(r.bytewise, r.X, rows, n, columns)
+    for t in range(r.n_trees):
+        find_leaves(r.bytewise, r.first_tree + t, columns, leaves)
+        deliver(r, t, first, n, &leaves[0])
+
+
 cdef int run(Request* r, int n_threads) except -1:
     cdef int64_t n_chunks = (r.n_rows * r.n_slots + CHUNK_KEYS - 1) // CHUNK_KEYS
+    r.keys.resize_or_raise(n_threads)
+    if r.bytewise != NULL:
+        with nogil:
+            return run_tasks(n_threads, (r.n_rows - 1) // BYTE_ROWS + 1, predict_bytewise, r)
     n_chunks = (n_chunks + n_threads - 1) // n_threads * n_threads
     r.chunk_rows = (r.n_rows + n_chunks - 1) // n_chunks
     n_chunks = (r.n_rows + r.chunk_rows - 1) // r.chunk_rows
-    r.keys.resize_or_raise(n_threads)
     if r.n_rows * r.n_trees < SMALL_WORK:
         return run_tasks(1, n_chunks, predict_chunk, r)
     with nogil:
@@ -245,11 +264,15 @@ cdef int run(Request* r, int n_threads) except -1:
     return 0
 
 
-def predict(PackedModel model, X, out, count_threads, int64_t start, int64_t stop, rows=None):
+def predict(
+    PackedModel model, X, out, count_threads, int64_t start, int64_t stop, rows=None,
+    ByteModel bytewise=None,
+):
     """Run trees ``start`` to ``stop`` on ``X`` (dense or CSR), or on its ``rows``.
 
     A float64 ``out`` has the leaves' values added to it; an int64 one receives each tree's leaf
-    node. ``count_threads`` is called only if the work is large enough to share.
+    node. ``count_threads`` is called only if the work is large enough to share. ``bytewise``
+    is the same model, and takes the place of the walk for dense rows.
     """
     cdef Matrix matrix = Matrix(X, "csr")
     cdef const int64_t[::1] chosen
@@ -272,6 +295,10 @@ def predict(PackedModel model, X, out, count_threads, int64_t start, int64_t sto
     r.column_of_slot = model.column_of_slot.data()
     r.slot_is_categorical = model.slot_is_categorical.data()
     r.has_categories = model.has_categories
+    r.first_tree = start
+    r.bytewise = NULL
+    if bytewise is not None and r.X.indptr == NULL:
+        r.bytewise = &bytewise.view
     if r.n_rows == 0 or r.n_trees == 0:
         return
     PyObject_GetBuffer(out, &buffer, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE | PyBUF_FORMAT)

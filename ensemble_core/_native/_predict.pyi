@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._bytewise import ByteModel
 from ._packing import PackedModel
 
 def predict(
@@ -14,4 +15,5 @@ def predict(
     start: int,
     stop: int,
     rows: NDArray[np.int64] | None = None,
+    bytewise: ByteModel | None = None,
 ) -> None: ...

@@ -35,6 +35,13 @@ class TreeArrays(NamedTuple):
     inner_impurity: NDArray[np.float64]
     inner_value: NDArray[np.float64]
 
+    def listed(self, node: int) -> NDArray[np.int32]:
+        """Return the codes that a node lists, if any."""
+        offsets = self.category_offsets
+        return (
+            self.categories[offsets[node] : offsets[node + 1]] if offsets.size else self.categories
+        )
+
 
 def _narrow(values: NDArray[Any]) -> NDArray[Any]:
     """Return the same numbers in the smallest type that holds them all exactly."""

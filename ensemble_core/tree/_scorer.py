@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data import Features
+from .._native._bytewise import ByteModel
 from .._native._packing import PackedModel
 from .._native._predict import predict
 from .._threads import thread_count
 from ._arrays import TreeArrays
+from ._byte_layout import ByteLayout, lay_out
+
+_FEW_ROWS, _MANY_ROWS = 64, 4096
+_FEW_TREES = 4
+_WALK_CYCLES = 24  # for one row in one small tree
 
 
 class Term(NamedTuple):
@@ -24,6 +30,11 @@ class Term(NamedTuple):
     leaf_values: NDArray[np.float64]
     first_output: int = 0
     feature_map: NDArray[np.int32] | None = None
+
+    def columns(self) -> NDArray[np.int32]:
+        """Return the column of ``X`` that each node tests; at a leaf it means nothing."""
+        feature = self.arrays.feature
+        return feature if self.feature_map is None else self.feature_map[np.maximum(feature, 0)]
 
 
 def _check(term: Term, n_features: int, n_outputs: int) -> None:
@@ -53,13 +64,55 @@ class Scorer:
         self._make_terms = make_terms
         self._n_features = n_features
         self._n_outputs = n_outputs
+        self._model: PackedModel | None = None
+        self._rows_seen = 0
 
     @cached_property
-    def _model(self) -> PackedModel:
+    def _terms(self) -> list[Term]:
         terms = list(self._make_terms())
         for term in terms:
             _check(term, self._n_features, self._n_outputs)
-        return PackedModel(terms, self._n_features, self._n_outputs, 1)
+        return terms
+
+    @cached_property
+    def _bytewise(self) -> tuple[ByteLayout, ByteModel] | None:
+        layout = lay_out(self._terms)
+        return None if layout is None else (layout, ByteModel(layout))
+
+    def _packed(self, n_jobs: int | None) -> PackedModel:
+        if self._model is None:
+            terms, n_threads = self._terms, thread_count(n_jobs)
+            self._model = PackedModel(terms, self._n_features, self._n_outputs, n_threads)
+        return self._model
+
+    def _bytes_if_quicker(
+        self, X: Features, n_rows: int, start: int, stop: int
+    ) -> ByteModel | None:
+        # Laying the bytes out costs as much as walking a few thousand rows, but only once.
+        self._rows_seen += n_rows
+        if n_rows < _FEW_ROWS or self._rows_seen < _MANY_ROWS or not isinstance(X, np.ndarray):
+            return None
+        if stop - start < _FEW_TREES or self._bytewise is None:
+            return None
+        layout, model = self._bytewise
+        is_quicker = layout.cost(start, stop) < _WALK_CYCLES * (stop - start) + 3 * len(
+            layout.sources
+        )
+        return model if is_quicker else None
+
+    def _run(
+        self,
+        X: Features,
+        out: NDArray[Any],
+        n_jobs: int | None,
+        start: int = 0,
+        stop: int | None = None,
+        rows: NDArray[np.int64] | None = None,
+    ) -> None:
+        model = self._packed(n_jobs)
+        stop = model.n_trees if stop is None else stop
+        bytewise = self._bytes_if_quicker(X, len(out), start, stop)
+        predict(model, X, out, partial(thread_count, n_jobs), start, stop, rows, bytewise)
 
     def add(
         self,
@@ -71,9 +124,7 @@ class Scorer:
         rows: NDArray[np.int64] | None = None,
     ) -> NDArray[np.float64]:
         """Add terms ``start:stop``, in order, to ``out``: one row for each of ``X[rows]``."""
-        model = self._model
-        stop = model.n_trees if stop is None else stop
-        predict(model, X, out, partial(thread_count, n_jobs), start, stop, rows)
+        self._run(X, out, n_jobs, start, stop, rows)
         return out
 
     def total(self, X: Features, n_jobs: int | None) -> NDArray[np.float64]:
@@ -82,7 +133,6 @@ class Scorer:
 
     def apply(self, X: Features, n_jobs: int | None) -> NDArray[np.int64]:
         """Return the leaf node that each row reaches in each tree."""
-        model = self._model
-        leaves = np.empty((X.shape[0], model.n_trees), np.int64)
-        predict(model, X, leaves, partial(thread_count, n_jobs), 0, model.n_trees)
+        leaves = np.empty((X.shape[0], len(self._terms)), np.int64)
+        self._run(X, leaves, n_jobs)
         return leaves

@@ -150,9 +150,7 @@ class Tree(Stored):
         A code is a position in the estimator's ``categories_`` for that feature. The result is
         empty unless the split is categorical.
         """
-        node = range(self.node_count)[node]
-        offsets, codes = self._arrays.category_offsets, self._arrays.categories
-        return _frozen(codes[offsets[node] : offsets[node + 1]] if offsets.size else codes)
+        return _frozen(self._arrays.listed(range(self.node_count)[node]))
 
     def _by_node(self, at_leaves: NDArray[Any], at_splits: Floats | float = 0.0) -> Floats:
         is_leaf = self._arrays.right == LEAF

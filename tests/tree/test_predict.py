@@ -5,7 +5,17 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from ensemble_core import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from ensemble_core import (
+    ExtraTreeRegressor,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from ensemble_core._native import _topology
+from ensemble_core.tree import _scorer
+from ensemble_core.tree._arrays import TreeArrays
+from ensemble_core.tree._scorer import Scorer, Term
+from ensemble_core.tree._structure import Tree
 from tests.common import awkward_table, outputs, target_for
 from tests.reference import walk
 
@@ -48,3 +58,58 @@ def test_rows_go_where_the_arrays_say(cls, max_depth, n_categories, missing):
     with np.errstate(over="ignore"):
         single = rows.astype(np.float32)
     assert_array_equal(outputs(forest, single), outputs(forest, single.astype(float)))
+
+
+def symmetric_tree(rng, depth, width):
+    """Each level has one test: of a number, or of the categories in the last column."""
+    tests = [(int(rng.integers(4)), rng.normal(), rng.integers(2)) for _ in range(depth)]
+    sets = [np.flatnonzero(np.append(rng.random(4) < 0.5, True)) for _ in range(depth)]
+    levels = [depth]
+    for level in reversed(range(depth)):
+        levels = [level, *levels, *levels]
+    feature, threshold, missing_left = np.array([*tests, (-2, -2, 0)])[levels].T
+    listed = [sets[level] if f == 3 else [] for level, f in zip(levels, feature, strict=True)]
+    ones = np.ones(2**depth)
+    return TreeArrays(
+        feature.astype(np.int32),
+        _topology.link((feature >= 0).view(np.uint8)),
+        np.where(feature == 3, np.nan, threshold),
+        missing_left.astype(np.uint8),
+        np.cumsum([0, *map(len, listed)]),
+        np.concatenate(listed).astype(np.int32),
+        *(ones.astype(np.int32), ones, ones, rng.normal(size=(2**depth, width))),
+        *(np.zeros(0), np.zeros((0, width))),
+    )
+
+
+def grown_tree(rng, n_leaves, width):
+    X = awkward_table(rng, 600, 300)
+    tree = ExtraTreeRegressor(max_leaf_nodes=n_leaves, categorical_features=[3], max_features=2)
+    tree.set_params(random_state=int(rng.integers(1000)))
+    return tree.fit(X, rng.normal(size=(600, width))).tree_._arrays
+
+
+@pytest.mark.parametrize(
+    ("make", "size", "n_steps"),
+    [(symmetric_tree, depth, depth) for depth in (1, 3, 8)]
+    + [(grown_tree, n_leaves, n_leaves - 1) for n_leaves in (2, 64, 256)],
+)
+@pytest.mark.parametrize("width", [1, 3])
+def test_comparing_bytes_equals_walking(make, size, n_steps, width, monkeypatch):
+    monkeypatch.setattr(_scorer, "_MANY_ROWS", 0)
+    monkeypatch.setattr(_scorer, "_WALK_CYCLES", np.inf)
+    rng = np.random.default_rng(size)
+    trees = [Tree(make(rng, size, width), 4) for _ in range(12)]
+    terms = [Term(t._arrays, t._arrays.leaf_value, k % 2) for k, t in enumerate(trees)]
+    scorer = Scorer(lambda: terms, 4, width + 1)
+    X = edge_rows(rng, trees, awkward_table(rng, 600, 8 if make is symmetric_tree else 310), 300)
+    leaves = np.column_stack([walk.leaves_of(tree, X) for tree in trees])
+    assert_array_equal(scorer.apply(X, 2), leaves)
+    assert len(scorer._bytewise[0].steps) == 12 * n_steps
+
+    rows, expected = np.arange(299, 0, -2), np.zeros((150, width + 1))
+    for k in range(3, 11):
+        expected[:, k % 2 : k % 2 + width] += terms[k].leaf_values[
+            np.cumsum(trees[k].children_left < 0)[leaves[rows, k]] - 1
+        ]
+    assert_array_equal(scorer.add(X, np.zeros_like(expected), 1, 3, 11, rows), expected)
