@@ -4,6 +4,7 @@ import inspect
 
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import estimator_checks
 
 import ensemble_core as ec
@@ -36,7 +37,7 @@ EXAMPLES = [
     ec.MixtureOfExpertsRegressor(RIDGES, **QUICK),
     ec.MultiViewClassifier(with_columns(LINEAR), voting="soft"),
     ec.MultiViewRegressor(with_columns(RIDGES), weights=[1, 9]),
-    ec.BaggingClassifier(LINEAR[0][1], 3),
+    ec.BaggingClassifier(KNeighborsClassifier(3), 3),
     ec.BaggingRegressor(RIDGES[0][1], 3),
     ec.AdaBoostClassifier(LINEAR[0][1], n_estimators=3),
     ec.AdaBoostRegressor(RIDGES[0][1], n_estimators=3),
