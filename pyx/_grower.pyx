@@ -32,6 +32,7 @@ cdef enum:
 
 cdef struct Offer:
     # A leaf that best-first growth may split next.
+    int32_t rank  # lower ranks go first, whatever they gain
     double gain
     int32_t node
     Pending[2] children
@@ -236,6 +237,8 @@ cdef void grow_in_subtrees(Builder* builder, int n_threads, Pending root) noexce
 
 
 cdef bint is_worse(const Offer& a, const Offer& b) noexcept nogil:
+    if a.rank != b.rank:
+        return a.rank > b.rank
     return a.gain < b.gain or a.gain == b.gain and a.node > b.node
 
 
@@ -245,6 +248,7 @@ cdef void make_offer(
     cdef Growth* growth = &builder.growth
     cdef Offer offer
     offer.node = pending.node
+    offer.rank = pending.depth * growth.rules.level_by_level
     offer.gain = examine(
         growth, &growth.spaces[0], n_threads, &builder.draft, pending, offer.children
     )
@@ -329,6 +333,7 @@ cdef class TreeGrower:
         rules.max_features = limits["max_features"]
         rules.features_per_level = limits["features_per_level"]
         rules.max_leaf_nodes = limits["max_leaf_nodes"]
+        rules.level_by_level = limits["level_by_level"]
         rules.min_weight_fraction_leaf = limits["min_weight_fraction_leaf"]
         rules.min_impurity_decrease = limits["min_impurity_decrease"]
         rules.reg_lambda = limits["reg_lambda"]

@@ -23,6 +23,7 @@ cdef struct Rules:
     int64_t max_features
     int64_t features_per_level
     int64_t max_leaf_nodes
+    bint level_by_level
     double min_weight_fraction_leaf
     double min_impurity_decrease
     double reg_lambda

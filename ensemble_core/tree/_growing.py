@@ -31,9 +31,10 @@ class Growth:
 
     ``criterion`` is "gini", "entropy", "squared_error", "absolute_error", "poisson" or "newton",
     the second-order gain; the fields from ``reg_lambda`` to ``min_child_weight`` are its own.
-    ``max_leaf_nodes`` makes the growth best first. ``features_per_level`` are drawn from a tree's
-    features, and ``max_features`` from those. ``interaction_sets`` is a mask of features for each
-    set, or a list of their indices; a feature in no set is never used.
+    ``max_leaf_nodes`` makes the growth best first, within each depth if ``level_by_level``.
+    ``features_per_level`` are drawn from a tree's features, and ``max_features`` from those.
+    ``interaction_sets`` is a mask of features for each set, or a list of their indices; a feature
+    in no set is never used.
     """
 
     criterion: str
@@ -45,6 +46,7 @@ class Growth:
     max_features: int | None = None
     features_per_level: int | None = None
     max_leaf_nodes: int | None = None
+    level_by_level: bool = False
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
     monotonic_cst: NDArray[np.int8] | None = None
