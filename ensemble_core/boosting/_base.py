@@ -1,0 +1,165 @@
+"""What every gradient booster shares: reading its input, and all that a fitted one can do."""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from .._data import Features, lift_small_weights, read_training
+from ..tree._model import TreeModel, as_log_probabilities, as_targets
+from ..tree._structure import Floats
+from ._driver import Booster, Rows
+from ._problem import Problem
+
+
+class BoostedModel(TreeModel):
+    """An estimator around one ``Booster``. ``boosting._driver`` says how to write its ``fit``."""
+
+    _task: ClassVar[Literal["classification", "regression"]]
+    _transient = ("_known",)
+    _booster: Booster
+    # In a stand-in: one X, and its raw predictions.
+    _known: tuple[Any, Floats] | None = None
+    n_jobs: int | None
+
+    def _read_problem(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        *,
+        resumes: bool,
+        multi_output: bool = False,
+        class_weight: Any = None,
+        categorical_features: Any = "from_dtype",
+    ) -> Problem:
+        """Read the arguments of ``fit``; if it ``resumes``, by the first fit's columns."""
+        owner = type(self).__name__
+        training = read_training(
+            X,
+            y,
+            sample_weight,
+            owner=owner,
+            task=self._task,
+            multi_output=multi_output,
+            categorical_features=categorical_features,
+            class_weight=class_weight,
+            schema=self._schema if resumes else None,
+        )
+        assert training.y is not None
+        classes = training.classes[0] if training.classes else None
+        if resumes and classes is not None and not np.array_equal(classes, self.classes_):
+            raise ValueError(
+                f"warm_start needs the classes of the first fit, {self.classes_}, not {classes}."
+            )
+        targets = np.asarray(training.y, np.float64)
+        weights = None if training.weights is None else lift_small_weights(training.weights)
+        rows = Rows(training.features, targets, weights)
+        return Problem(rows, X, training.kept, owner, training.schema, classes, class_weight)
+
+    def _adopt(self, booster: Booster, problem: Problem) -> Self:
+        """Become the fitted estimator of a booster."""
+        self._set_schema(problem.schema)
+        self._booster = booster
+        self.n_trees_per_iteration_ = booster.n_outputs
+        if problem.classes is not None:
+            self.classes_, self.n_classes_ = problem.classes, len(problem.classes)
+        return self
+
+    def _stand_in(self, booster: Booster, problem: Problem, X: Any, raw: Floats) -> Self:
+        """Return a fitted copy that answers for this very ``X`` from ``raw``, walking no tree."""
+        model = copy(self)._adopt(booster, problem)
+        model._known = (X, raw)
+        return model
+
+    def _offset(self, X: Any, features: Features) -> Floats | None:
+        """Return what the raw predictions start from, beside the booster's base score."""
+        return None
+
+    def _raw(self, X: Any) -> Floats:
+        if self._known is not None and X is self._known[0]:
+            return self._known[1].copy()
+        features = self._read(X)
+        return self._booster.raw(features, self.n_jobs, self._offset(X, features))
+
+    def _staged_raw(self, X: Any) -> Iterator[Floats]:
+        features = self._read(X)
+        return self._booster.staged_raw(features, self.n_jobs, self._offset(X, features))
+
+    def apply(self, X: Any) -> NDArray[np.int64]:
+        """Return the node that is each row's leaf in each tree.
+
+        The shape is (rows, rounds, trees in a round); a regressor of one output drops the last.
+        """
+        features = self._read(X)
+        leaves = self._booster.apply(features, self.n_jobs)
+        return leaves[:, :, 0] if self._task == "regression" and leaves.shape[2] == 1 else leaves
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the total gain of the splits."""
+        self._fitted_schema()
+        gains = self._booster.gains
+        return gains / (gains.sum() or 1.0)
+
+
+class BoostedClassifier(ClassifierMixin, BoostedModel):
+    """A booster whose link gives class probabilities."""
+
+    _task = "classification"
+
+    def _labels(self, raw: Floats) -> NDArray[Any]:
+        if len(self.classes_) == 2 and raw.shape[1] == 1:
+            return self.classes_.take(raw[:, 0] > 0)
+        return self.classes_.take(raw.argmax(axis=1))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the raw scores: one for each class, or for two classes that of the second."""
+        return as_targets(self._raw(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the most probable class of each row; the first wins a tie."""
+        return self._labels(self._raw(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each class, in the order of ``classes_``."""
+        raw = self._raw(X)
+        return self._booster.respond(raw)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithms of ``predict_proba``."""
+        return as_log_probabilities(self.predict_proba(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """Yield ``decision_function`` as it stands after each round."""
+        for raw in self._staged_raw(X):
+            yield as_targets(raw)
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Yield ``predict`` as it stands after each round."""
+        for raw in self._staged_raw(X):
+            yield self._labels(raw)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """Yield ``predict_proba`` as it stands after each round."""
+        for raw in self._staged_raw(X):
+            yield self._booster.respond(raw)
+
+
+class BoostedRegressor(RegressorMixin, BoostedModel):
+    """A booster whose link gives means or quantiles."""
+
+    _task = "regression"
+
+    def predict(self, X: Any) -> Floats:
+        """Return each row's prediction, with a column for each target or quantile if several."""
+        raw = self._raw(X)
+        return as_targets(self._booster.respond(raw))
+
+    def staged_predict(self, X: Any) -> Iterator[Floats]:
+        """Yield ``predict`` as it stands after each round."""
+        for raw in self._staged_raw(X):
+            yield as_targets(self._booster.respond(raw))

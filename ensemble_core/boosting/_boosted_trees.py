@@ -1,0 +1,207 @@
+"""Gradient-boosted trees with the techniques of XGBoost, LightGBM and CatBoost."""
+
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import MultiOutputMixin
+
+from .._docstrings import with_parameters
+from .._params import ARRAY_LIKE, CALLABLE, NONE, Rule, instance, one_of, real
+from ._base import BoostedClassifier, BoostedRegressor
+from ._boosted_fit import AUTO, SHARED_RULES, BoostedTrees
+from ._driver import Loss, class_loss
+from ._glossary import ATTRIBUTES, GLOSSARY
+from ._problem import Problem
+
+_LEVEL = real(0.0, 1.0, "neither")
+_LEVELS = Rule(
+    lambda value: ARRAY_LIKE.accepts(value) and len(value) > 0 and all(map(_LEVEL.accepts, value)),
+    "a list of such",
+)
+_REGRESSION_LOSSES = one_of(
+    "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
+)
+
+
+@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
+    """Gradient-boosted trees for labels.
+
+    ``loss`` is "log_loss" or a function ``(y, raw) -> (gradient, hessian)``. There ``y`` holds
+    positions in ``classes_``, and ``raw`` the log odds of the second class or, for more than two,
+    a column for each.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    classes_, n_classes_ : ndarray and int
+    {attributes}
+
+    Examples
+    --------
+    >>> from ensemble_core import BoostedTreesClassifier
+    >>> X = [[3.0, "red"], [2.0, "blue"], [None, "red"], [4.0, "green"]]
+    >>> model = BoostedTreesClassifier().fit(X, ["stop", "go", "stop", "go"])
+    >>> model.predict([[3.0, "red"]]).tolist()
+    ['stop']
+    """
+
+    _rules: ClassVar = {
+        **SHARED_RULES,
+        "loss": one_of("log_loss") | CALLABLE,
+        "class_weight": one_of("balanced") | instance(dict) | NONE,
+    }
+
+    def __init__(
+        self,
+        *,
+        loss: Any = "log_loss",
+        class_weight: Any = None,
+        n_estimators: int | str = "auto",
+        learning_rate: float = 0.1,
+        max_depth: int | str | None = "auto",
+        max_leaves: int | str | None = "auto",
+        min_child_weight: float = 1e-3,
+        min_samples_leaf: int | str = "auto",
+        reg_lambda: float = 1.0,
+        reg_alpha: float = 0.0,
+        leaf_penalty: float = 0.0,
+        max_delta_step: float | str | None = "auto",
+        grow_policy: str = "leafwise",
+        tree_method: str = "hist",
+        max_bins: int = 255,
+        subsample: float | str = "auto",
+        sampling_method: str = "uniform",
+        top_rate: float = 0.2,
+        other_rate: float = 0.1,
+        colsample_bytree: float = 1.0,
+        colsample_bylevel: float = 1.0,
+        colsample_bynode: float = 1.0,
+        categorical_features: Any = "from_dtype",
+        categorical_method: str = "partition",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        base_score: Any = None,
+        early_stopping: bool | str = "auto",
+        n_iter_no_change: int = 20,
+        tol: float = 1e-7,
+        validation_fraction: float | None = 0.1,
+        scoring: Any = "loss",
+        warm_start: bool = False,
+        verbose: int = 0,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_params(locals())
+
+    def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
+        assert problem.classes is not None
+        return class_loss(len(problem.classes), p.loss if callable(p.loss) else None)
+
+
+@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
+    """Gradient-boosted trees for one or more numbers.
+
+    ``loss`` is "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma",
+    "tweedie" or a function ``(y, raw) -> (gradient, hessian)``.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from ensemble_core import BoostedTreesRegressor
+    >>> X, y = [[0]] * 5 + [[1]] * 5, [1, 2, 3, 4, 5, 10, 20, 30, 40, 50]
+    >>> model = BoostedTreesRegressor(loss="quantile", quantile=[0.3, 0.7]).fit(X, y)
+    >>> model.predict([[0], [1]]).round(1)
+    array([[ 2.,  4.],
+           [20., 40.]])
+    """
+
+    _rules: ClassVar = {
+        **SHARED_RULES,
+        "loss": _REGRESSION_LOSSES | CALLABLE,
+        "quantile": _LEVEL | _LEVELS,
+        "huber_delta": real(0.0, closed="neither") | AUTO,
+        "tweedie_power": real(1.0, 2.0, "neither"),
+    }
+
+    def __init__(
+        self,
+        *,
+        loss: Any = "squared_error",
+        quantile: Any = 0.5,
+        huber_delta: float | str = "auto",
+        tweedie_power: float = 1.5,
+        n_estimators: int | str = "auto",
+        learning_rate: float = 0.1,
+        max_depth: int | str | None = "auto",
+        max_leaves: int | str | None = "auto",
+        min_child_weight: float = 1e-3,
+        min_samples_leaf: int | str = "auto",
+        reg_lambda: float = 1.0,
+        reg_alpha: float = 0.0,
+        leaf_penalty: float = 0.0,
+        max_delta_step: float | str | None = "auto",
+        grow_policy: str = "leafwise",
+        tree_method: str = "hist",
+        max_bins: int = 255,
+        subsample: float | str = "auto",
+        sampling_method: str = "uniform",
+        top_rate: float = 0.2,
+        other_rate: float = 0.1,
+        colsample_bytree: float = 1.0,
+        colsample_bylevel: float = 1.0,
+        colsample_bynode: float = 1.0,
+        categorical_features: Any = "from_dtype",
+        categorical_method: str = "partition",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        base_score: Any = None,
+        early_stopping: bool | str = "auto",
+        n_iter_no_change: int = 20,
+        tol: float = 1e-7,
+        validation_fraction: float | None = 0.1,
+        scoring: Any = "loss",
+        warm_start: bool = False,
+        verbose: int = 0,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_params(locals())
+
+    def _choose(self, problem: Problem, has_validation: bool) -> dict[str, Any]:
+        delta = _spread(problem) if self.loss == "huber" else 1.0
+        return {**super()._choose(problem, has_validation), "huber_delta": delta}
+
+    def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
+        n_targets = problem.rows.y.shape[1]
+        if callable(p.loss):
+            return Loss("squared_error", n_targets, function=p.loss)
+        if p.loss == "quantile" and np.ndim(p.quantile) > 0:
+            if n_targets > 1:
+                raise ValueError(f"A list of quantiles needs one target, but y has {n_targets}.")
+            return Loss("quantile", len(p.quantile), tuple(p.quantile))
+        parameters = {"huber": p.huber_delta, "quantile": p.quantile, "tweedie": p.tweedie_power}
+        return Loss(p.loss, n_targets, parameters.get(p.loss, 1.0))
+
+
+def _spread(problem: Problem) -> tuple[float, ...]:
+    """Return each target's median absolute deviation; failing that, its mean one or 1."""
+    y, weights = problem.rows.y, problem.rows.weights
+
+    def median(values: Any) -> float:
+        return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+    deviations = [np.abs(column - median(column)) for column in y.T]
+    return tuple(median(d) or float(np.average(d, weights=weights)) or 1.0 for d in deviations)

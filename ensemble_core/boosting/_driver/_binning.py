@@ -1,0 +1,66 @@
+"""Choose the bins that all shards share, from one sample of their rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..._data import Features, to_csc
+from ..._native._encoding import Columns
+from ...tree._structure import Floats
+from ._shard import Shard, Shards
+
+_SAMPLE_ROWS = 100_000
+_ROWS_PER_BIN = 100
+
+
+class Bins(NamedTuple):
+    """Feature j has the cells ``offsets[j]:offsets[j + 1]``, the last for its missing values.
+
+    ``edges`` has the largest value of each numeric cell. Cell 0 is no feature's.
+    """
+
+    offsets: NDArray[np.int64]
+    edges: Floats
+    is_categorical: NDArray[np.uint8]
+
+
+def _sample(shard: Shard, seed: int, share: float) -> tuple[Features, Floats | None]:
+    rows = shard.rows if share >= 1 else shard.rows.take(np.flatnonzero(shard.draws(seed) < share))
+    return rows.table(), rows.weights
+
+
+def find_bins(
+    shards: Shards,
+    n_rows: int,
+    n_categories: NDArray[np.int32],
+    max_bins: int,
+    seed: int,
+    n_threads: int,
+) -> Bins:
+    """Cut each numeric column into at most ``max_bins`` bins of about equal weight."""
+    share = max(_SAMPLE_ROWS, _ROWS_PER_BIN * max_bins) / n_rows
+    tables, weights = zip(*shards.ask("run", _sample, seed, share), strict=True)
+    if len(tables) == 1:
+        table = tables[0]
+    elif sparse.issparse(tables[0]):
+        table = to_csc(sparse.vstack(tables, "csr"))
+    else:
+        table = np.concatenate(tables)
+    columns = Columns(
+        table,
+        n_categories,
+        max_bins=max_bins,
+        weights=None if weights[0] is None else np.concatenate(weights),
+        n_threads=n_threads,
+    )
+    inner = [columns.edges(feature) for feature in range(len(n_categories))]
+    sizes = np.where(n_categories > 0, n_categories, [len(cuts) + 1 for cuts in inner])
+    offsets = np.cumsum(np.append(1, sizes.astype(np.int64) + 1))
+    if offsets[-1] >= 2**32:
+        raise ValueError(f"The features have {offsets[-1]} bins in all. Lower max_bins.")
+    edges = np.full(offsets[-1], np.inf)
+    for first, cuts in zip(offsets.tolist(), inner, strict=False):
+        edges[first : first + len(cuts)] = cuts
+    return Bins(offsets, edges, (n_categories > 0).view(np.uint8))

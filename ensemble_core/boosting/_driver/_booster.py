@@ -1,0 +1,141 @@
+"""A fitted booster: link(base + Σ trees), over one table of features."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._data import Features
+from ..._storage import Stored
+from ...tree._arrays import TreeArrays, compact, expand
+from ...tree._scorer import Scorer, Term
+from ...tree._structure import Floats, Tree
+from ._derived import DerivedFeatures
+from ._loss import apply_link
+
+Round = Sequence[TreeArrays]
+
+
+def terms_of(rounds: Sequence[Round], rates: Sequence[float]) -> list[Term]:
+    """Return each tree, times its round's rate, at the outputs after those of the one before."""
+    terms = []
+    for trees, rate in zip(rounds, rates, strict=True):
+        first_output = 0
+        for arrays in trees:
+            terms.append(Term(arrays, arrays.leaf_value * rate, first_output))
+            first_output += arrays.leaf_value.shape[1]
+    return terms
+
+
+class Booster(Stored):
+    """A model that never changes once made.
+
+    Attributes
+    ----------
+    link : str
+        "identity", "exp", "logistic", "doubled_logistic" or "softmax".
+    base : ndarray of shape (outputs,)
+    rounds : list of list of TreeArrays
+        The trees of each round, which cover the outputs in order.
+    rates : list of float
+        The factor on each round's values.
+    n_inputs : int
+    derived : DerivedFeatures or None
+        The features that the trees read, if they are not the input's columns.
+    """
+
+    def __init__(
+        self,
+        link: str,
+        base: Floats,
+        rounds: Sequence[Round],
+        rates: Sequence[float],
+        n_inputs: int,
+        derived: DerivedFeatures | None = None,
+    ) -> None:
+        self.link = link
+        self.base = base
+        self.rounds = list(rounds)
+        self.rates = list(rates)
+        self.n_inputs = n_inputs
+        self.derived = derived
+        self.n_features = n_inputs if derived is None else len(derived.sources)
+        self.n_outputs = len(base)
+        terms = partial(terms_of, self.rounds, self.rates)
+        self._scorer = Scorer(terms, self.n_features, self.n_outputs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "link": self.link,
+            "base": self.base,
+            "rounds": [[compact(arrays) for arrays in trees] for trees in self.rounds],
+            "rates": np.array(self.rates),
+            "n_inputs": self.n_inputs,
+            "derived": self.derived,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        n_inputs, derived = int(state["n_inputs"]), state["derived"]
+        n_features = n_inputs if derived is None else len(derived.sources)
+        rounds = [[expand(tree, n_features) for tree in trees] for trees in state["rounds"]]
+        base, rates = np.array(state["base"], np.float64), state["rates"].tolist()
+        Booster.__init__(self, state["link"], base, rounds, rates, n_inputs, derived)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Booster":
+        return self
+
+    def first(self, n_rounds: int) -> "Booster":
+        """Return the booster of the first rounds."""
+        rounds, rates = self.rounds[:n_rounds], self.rates[:n_rounds]
+        return Booster(self.link, self.base, rounds, rates, self.n_inputs, self.derived)
+
+    def tree(self, round_: int, place: int = 0) -> Tree:
+        """Return one tree of a round, before the round's rate."""
+        return Tree(self.rounds[round_][place], self.n_features)
+
+    def _table(self, features: Features) -> Features:
+        return features if self.derived is None else self.derived.transform(features)
+
+    def _start(self, n_rows: int, offset: Floats | None) -> Floats:
+        raw = np.empty((n_rows, self.n_outputs))
+        raw[:] = self.base
+        return raw if offset is None else np.add(raw, offset, out=raw)
+
+    def raw(self, features: Features, n_jobs: int | None, offset: Floats | None = None) -> Floats:
+        """Return base + offset + Σ trees, of shape (rows, outputs)."""
+        return self._scorer.add(
+            self._table(features), self._start(features.shape[0], offset), n_jobs
+        )
+
+    def staged_raw(
+        self, features: Features, n_jobs: int | None, offset: Floats | None = None
+    ) -> Iterator[Floats]:
+        """Yield ``raw`` as it stands after each round."""
+        table, raw = self._table(features), self._start(features.shape[0], offset)
+        start = 0
+        for trees in self.rounds:
+            yield self._scorer.add(table, raw, n_jobs, start, start + len(trees)).copy()
+            start += len(trees)
+
+    def respond(self, raw: Floats) -> Floats:
+        """Apply the link: return means, or a column of probabilities for each class."""
+        return apply_link(self.link, raw)
+
+    def apply(self, features: Features, n_jobs: int | None) -> NDArray[np.int64]:
+        """Return each row's leaf node, of shape (rows, rounds, trees in a round)."""
+        leaves = self._scorer.apply(self._table(features), n_jobs)
+        return leaves.reshape(len(leaves), len(self.rounds), -1 if self.rounds else self.n_outputs)
+
+    @cached_property
+    def gains(self) -> Floats:
+        """Each input column's total gain, for a unit of weight at each tree's root."""
+        gains = np.zeros(self.n_features)
+        for trees in self.rounds:
+            for arrays in trees:
+                gains += Tree(arrays, self.n_features).compute_feature_importances(normalize=False)
+        gains = np.maximum(gains, 0)
+        if self.derived is None:
+            return gains
+        return np.bincount(self.derived.sources, gains, self.n_inputs).astype(np.float64)

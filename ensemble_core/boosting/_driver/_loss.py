@@ -1,0 +1,131 @@
+"""What the driver knows about each loss. The formulas themselves are in ``pyx/losses.h``."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._native import _losses
+from ...tree._structure import Floats
+
+_LINKS = {
+    "poisson": "exp",
+    "gamma": "exp",
+    "tweedie": "exp",
+    "logistic": "logistic",
+    "exponential": "doubled_logistic",
+    "softmax": "softmax",
+}
+_LEAST_SHARE = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A loss over ``n_outputs`` raw predictions for each row.
+
+    Attributes
+    ----------
+    kind : str
+        "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie",
+        "logistic", "exponential" or "softmax". The last three take class numbers as targets.
+    parameter : float or tuple of float
+        Huber's δ, the quantile, Tweedie's power or a factor on the softmax Hessian, for all
+        outputs or for each.
+    function : callable or None
+        A user's ``(y, raw) -> (gradient, hessian)``. Then ``kind`` gives only the link.
+    huber_alpha : float or None
+        If given, δ is this quantile of each round's absolute residuals, and a leaf takes one step
+        from its median towards the minimiser, as in Friedman's algorithm.
+    quantile_rule : {"midpoint", "lower", "linear"}
+        Which value is a quantile that falls between two rows.
+    """
+
+    kind: str
+    n_outputs: int = 1
+    parameter: float | tuple[float, ...] = 1.0
+    function: Callable[[Any, Any], Any] | None = None
+    huber_alpha: float | None = None
+    quantile_rule: str = "midpoint"
+
+    @cached_property
+    def parameters(self) -> Floats:
+        """The parameter of each output."""
+        return np.full(self.n_outputs, self.parameter, np.float64)
+
+    @property
+    def link(self) -> str:
+        """The name of the function from raw predictions to means or probabilities."""
+        return _LINKS.get(self.kind, "identity")
+
+    @property
+    def refits_leaves(self) -> bool:
+        """Whether a leaf's value comes from its residuals, and not from a Newton step."""
+        return self.kind in ("absolute_error", "huber", "quantile")
+
+    def level(self, output: int) -> float:
+        """The quantile of the residuals at which a refit starts."""
+        return float(self.parameters[output]) if self.kind == "quantile" else 0.5
+
+    def check_targets(self, y: Floats) -> None:
+        """Refuse targets outside the loss's domain."""
+        if self.kind == "gamma" and y.min() <= 0:
+            raise ValueError("loss='gamma' requires strictly positive y.")
+        if self.kind in ("poisson", "tweedie") and y.min() < 0:
+            raise ValueError(f"loss={self.kind!r} requires non-negative y and sum(y) > 0.")
+
+    def raw_from_mean(self, mean: Floats) -> Floats:
+        """Return the raw values, along the last axis, that predict these means or class shares.
+
+        Two classes have one entry: the share of the second.
+        """
+        if self.link == "identity":
+            return mean
+        if self.link == "exp":
+            if not mean.all():
+                raise ValueError(f"loss={self.kind!r} requires non-negative y and sum(y) > 0.")
+            return _losses.log(mean)
+        shares = np.clip(mean, _LEAST_SHARE, 1 - _LEAST_SHARE)
+        logs = _losses.log(shares)
+        if self.link == "softmax":
+            return logs - logs.mean(axis=-1, keepdims=True)
+        return (logs - _losses.log(1 - shares)) / (1 if self.link == "logistic" else 2)
+
+    def call_function(self, y: Floats, raw: Floats, out: Floats) -> None:
+        """Write the user's g and h to ``out``, of shape ``(outputs, rows, 2)``."""
+        assert self.function is not None
+        targets = y[:, 0] if y.shape[1] == 1 else y
+        scores = raw[:, 0] if self.n_outputs == 1 else raw
+        labels = targets.astype(np.float64 if self.link == "identity" else np.intp)
+        result = self.function(labels, scores.copy())
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            raise ValueError("A loss function must return a pair: (gradient, hessian).")
+        for place, name in enumerate(("gradient", "hessian")):
+            values = np.asarray(result[place], np.float64)
+            if values.shape not in (scores.shape, raw.shape) and (place == 0 or values.ndim):
+                raise ValueError(
+                    f"The loss function's {name} has shape {values.shape}, not {scores.shape}."
+                )
+            if not np.isfinite(values).all():
+                raise ValueError(f"The loss function's {name} contains NaN or infinity.")
+            out[:, :, place] = values.T
+        np.maximum(out[:, :, 1], 0, out=out[:, :, 1])
+
+
+def class_loss(n_classes: int, function: Callable[[Any, Any], Any] | None = None) -> Loss:
+    """Return the log loss: one output of log odds for two classes, else one for each class."""
+    if n_classes == 2:
+        return Loss("logistic", function=function)
+    return Loss("softmax", n_classes, function=function)
+
+
+def apply_link(link: str, raw: Floats) -> Floats:
+    """Turn raw predictions into means, or into a column of probabilities for each class."""
+    if link == "identity":
+        return raw
+    if link == "exp":
+        return _losses.exp(raw)
+    if link == "softmax" and raw.shape[1] == 1:
+        return np.ones_like(raw)
+    return _losses.class_probabilities(2 * raw if link == "doubled_logistic" else raw)

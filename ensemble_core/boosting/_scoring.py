@@ -1,0 +1,62 @@
+"""Score rows after each round, and decide when more rounds have stopped helping."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sklearn.metrics import check_scoring
+
+from ._base import BoostedModel
+from ._driver import Driver, Watched
+from ._problem import Examples, Problem
+
+
+def round_scorer(
+    model: BoostedModel,
+    scoring: Any,
+    problem: Problem,
+    driver: Driver,
+    examples: Examples,
+    watched: Watched,
+) -> Callable[[], float]:
+    """Return a function that scores ``examples`` as of the last round; higher is better.
+
+    ``scoring`` is "loss", for the negative of the mean loss, or anything that scikit-learn takes.
+    """
+    if isinstance(scoring, str) and scoring == "loss":
+        return lambda: -(driver.train_loss if watched is driver.training else watched.loss())
+    scorer = check_scoring(model, scoring)
+    X, y, weights = (
+        examples.as_given(),
+        problem.targets_as_given(examples.rows),
+        examples.rows.weights,
+    )
+    options = {} if weights is None else {"sample_weight": weights}
+
+    def score() -> float:
+        stand_in = model._stand_in(driver.booster(), problem, X, watched.raw())
+        return float(scorer(stand_in, X, y, **options))
+
+    return score
+
+
+class Patience:
+    """Follows scores, the first from before any round, until ``n_rounds`` in a row gain nothing."""
+
+    def __init__(self, n_rounds: int, tol: float, scores: Sequence[float]) -> None:
+        self._n_rounds, self._tol = n_rounds, tol
+        self.scores: list[float] = []
+        self.best_round = 0
+        for score in scores:
+            self.record(score)
+
+    def record(self, score: float) -> None:
+        """Note the next round's score. The first round is always kept, and NaN never gains."""
+        self.scores.append(score)
+        best = self.scores[self.best_round]
+        if len(self.scores) == 2 or score > best + self._tol or best != best:
+            self.best_round = len(self.scores) - 1
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether to stop."""
+        return len(self.scores) - 1 - self.best_round >= self._n_rounds

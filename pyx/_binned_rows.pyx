@@ -1,0 +1,225 @@
+"""The native half of a shard: all that growing a histogram tree does to the rows themselves."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, uint32_t
+
+from ._bundles cimport lay_out_rows
+from ._cells cimport Lane, Rounding
+from ._histograms cimport Job, build_histograms
+from ._row_sets cimport Span, apply_steps, fill_root
+from ._sums cimport ExactSum, add_terms
+from ._worker_pool cimport Task, run_tasks
+
+cdef enum:
+    BLOCK = 256
+    SHARED_ROWS = 1 << 12
+
+
+cdef struct Request:
+    RowState* state
+    const Step* steps
+    int64_t n_steps
+    const uint8_t* sides
+    Cell* histograms
+    ExactSum* sums
+    const double* values
+    double* raw
+    int64_t stride
+
+
+cdef void take_steps(
+    RowState* state, const Step* steps, int64_t n_steps, const uint8_t* sides, Cell** histograms
+) noexcept nogil:
+    cdef Builder* builder = &state.builder
+    cdef int64_t i, side
+    cdef Span span
+    if steps[0].node < 0:
+        fill_root(&state.sampled, builder.table.n_rows, state.is_sampled, 1)
+    apply_steps(&state.sampled, builder.table, steps, n_steps, sides, builder.n_threads)
+    builder.jobs.clear()
+    for i in range(n_steps):
+        for side in range(2):
+            if steps[i].builds_right if side else steps[i].builds_left:
+                span = state.sampled.spans[steps[i].left + side]
+                builder.jobs.push_back(
+                    Job(&state.sampled.rows[span.start], span.n, histograms[builder.jobs.size()])
+                )
+    build_histograms(builder)
+
+
+cdef void lay_out(void* context, int64_t _index, int _worker) noexcept nogil:
+    cdef Builder* builder = &(<Request*>context).state.builder
+    lay_out_rows(builder.table, &builder.layout, builder.n_threads)
+
+
+cdef void answer_steps(void* context, int64_t _index, int _worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef Vector[Cell*] histograms
+    cdef int64_t i, _
+    for i in range(r.n_steps):
+        for _ in range(r.steps[i].builds_left + r.steps[i].builds_right):
+            histograms.push_back(r.histograms + histograms.size() * r.state.builder.table.n_cells)
+    take_steps(r.state, r.steps, r.n_steps, r.sides, histograms.data())
+
+
+cdef void route_dropped(void* context, int64_t _index, int _worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef Builder* builder = &r.state.builder
+    fill_root(&r.state.dropped, builder.table.n_rows, r.state.is_sampled, 0)
+    apply_steps(&r.state.dropped, builder.table, r.steps, r.n_steps, r.sides, builder.n_threads)
+
+
+cdef void sum_leaf(void* context, int64_t leaf, int _worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef Span span = r.state.sampled.spans[r.state.leaves[leaf]]
+    cdef const uint32_t* rows = r.state.sampled.rows.data() + span.start
+    cdef const double* pairs = r.state.builder.pairs
+    cdef const double* weights = r.state.weights
+    cdef double[BLOCK] g, h
+    cdef int64_t i, n
+    while span.n > 0:
+        n = min(span.n, <int64_t>BLOCK)
+        for i in range(n):
+            g[i], h[i] = pairs[2 * <size_t>rows[i]], pairs[2 * <size_t>rows[i] + 1]
+        add_terms(&r.sums[3 * leaf], g, n)
+        add_terms(&r.sums[3 * leaf + 1], h, n)
+        if weights != NULL:
+            for i in range(n):
+                g[i] = weights[rows[i]]
+            add_terms(&r.sums[3 * leaf + 2], g, n)
+        rows += n
+        span.n -= n
+
+
+cdef inline void add_to_rows(Request* r, RowSets* sets, int64_t leaf, int64_t part) noexcept nogil:
+    """Each thread takes one part of every leaf: mostly rows, and so cache lines, of its own."""
+    cdef Span span = sets.spans[r.state.leaves[leaf]]
+    cdef const uint32_t* rows = sets.rows.data() + span.start
+    cdef int64_t i, stride = r.stride, n_parts = r.state.builder.n_threads
+    cdef double value = r.values[leaf]
+    cdef double* raw = r.raw
+    for i in range(span.n * part // n_parts, span.n * (part + 1) // n_parts):
+        raw[rows[i] * stride] += value
+
+
+cdef void add_part(void* context, int64_t part, int _worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef size_t leaf
+    for leaf in range(r.state.leaves.size()):
+        add_to_rows(r, &r.state.sampled, leaf, part)
+        if r.state.is_sampled != NULL:
+            add_to_rows(r, &r.state.dropped, leaf, part)
+
+
+cdef void mark_leaves(RowState* state, RowSets* sets, int32_t* leaf_of_row) noexcept nogil:
+    cdef int64_t leaf, i
+    cdef Span span
+    for leaf in range(<int64_t>state.leaves.size()):
+        span = sets.spans[state.leaves[leaf]]
+        for i in range(span.start, span.start + span.n):
+            leaf_of_row[sets.rows[i]] = leaf
+
+
+cdef int run(Request* r, int64_t n_tasks, Task task) except -1:
+    cdef Builder* builder = &r.state.builder
+    with nogil:
+        run_tasks(builder.n_threads if builder.table.n_rows > SHARED_ROWS else 1, n_tasks, task, r)
+    return 0
+
+
+cdef Request request_for(BinnedRows rows, const int64_t[:, ::1] steps, const uint8_t[::1] sides):
+    cdef Request r
+    r.state = &rows.state
+    if steps is not None:
+        r.steps, r.n_steps, r.sides = <const Step*>&steps[0, 0], steps.shape[0], &sides[0]
+    return r
+
+
+cdef class BinnedRows:
+    """A shard's rows in bins. ``ensemble_core.boosting._driver`` is its only caller.
+
+    For each tree: ``start_tree``, ``histograms`` until the grower is done, ``sum_leaves``,
+    ``route_dropped``, and then ``add_values``.
+    """
+
+    def __init__(self, X, rows, bins, const double[::1] weights, int n_threads):
+        self.columns = BinnedColumns(X, rows, bins, n_threads)
+        self.weights = weights
+        self.state.weights = <const double*>NULL if weights is None else &weights[0]
+        self.state.builder.table = &self.columns.table
+        self.state.builder.n_threads = n_threads
+        cdef Request r = request_for(self, None, None)
+        run(&r, 1, lay_out)
+
+    @property
+    def bundles(self):
+        """The first and the stop feature of each byte of a row."""
+        cdef Builder* builder = &self.state.builder
+        return [
+            (builder.layout.bundles[i].first, builder.layout.bundles[i].stop)
+            for i in range(builder.layout.bundles.size())
+        ]
+
+    def start_tree(
+        self, const double[:, ::1] pairs, const uint8_t[::1] is_sampled,
+        const uint8_t[::1] is_allowed, tuple rounding,
+    ):
+        """Take each row's g and h, and masks (None for all) of the tree's rows and features."""
+        cdef Builder* builder = &self.state.builder
+        cdef int64_t lane, j, n = 0
+        self.pairs, self.is_sampled = pairs, is_sampled
+        self.state.is_sampled = <const uint8_t*>NULL if is_sampled is None else &is_sampled[0]
+        builder.pairs = &pairs[0, 0]
+        builder.rounding = Rounding(rounding[0], rounding[1], rounding[2])
+        builder.lanes.resize_or_raise(builder.layout.bundles.size())
+        for lane in range(<int64_t>builder.layout.bundles.size()):
+            for j in range(builder.layout.bundles[lane].first, builder.layout.bundles[lane].stop):
+                if is_allowed is None or is_allowed[j]:
+                    j = builder.layout.bundles[lane].first
+                    builder.lanes[n] = Lane(lane, builder.table.offsets[j])
+                    n += 1
+                    break
+        builder.lanes.resize(n)
+
+    def histograms(self, steps, sides):
+        """Apply the steps, and return the histograms that they ask for."""
+        result = np.empty((steps[:, 4:].sum(), self.columns.table.n_cells, 2), np.int64)
+        cdef int64_t[:, :, ::1] cells = result
+        cdef Request r = request_for(self, steps, sides)
+        r.histograms = <Cell*>&cells[0, 0, 0]
+        run(&r, 1, answer_steps)
+        return result
+
+    def sum_leaves(self, const int64_t[::1] leaves):
+        """Return partial sums, over these nodes' rows, of the unrounded g, h and any weights."""
+        result = np.zeros((leaves.shape[0], 3, 4), np.int64)
+        cdef int64_t[:, :, ::1] sums = result
+        cdef Request r = request_for(self, None, None)
+        cdef int64_t i
+        self.state.leaves.resize_or_raise(leaves.shape[0])
+        for i in range(leaves.shape[0]):
+            self.state.leaves[i] = leaves[i]
+        r.sums = <ExactSum*>&sums[0, 0, 0]
+        run(&r, leaves.shape[0], sum_leaf)
+        return result
+
+    def route_dropped(self, steps, sides):
+        """Send the rows that the sample left out down the finished tree."""
+        cdef Request r = request_for(self, steps, sides)
+        run(&r, 1, route_dropped)
+
+    def leaf_of_row(self):
+        """Return each row's leaf."""
+        result = np.empty(self.columns.table.n_rows, np.int32)
+        cdef int32_t[::1] leaves = result
+        mark_leaves(&self.state, &self.state.sampled, &leaves[0])
+        if self.state.is_sampled != NULL:
+            mark_leaves(&self.state, &self.state.dropped, &leaves[0])
+        return result
+
+    def add_values(self, const double[::1] values, double[:, ::1] raw, int64_t output):
+        """Add each leaf's value to one output of its rows."""
+        cdef Request r = request_for(self, None, None)
+        r.values, r.raw, r.stride = &values[0], &raw[0, output], raw.shape[1]
+        run(&r, self.state.builder.n_threads, add_part)

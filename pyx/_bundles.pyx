@@ -1,0 +1,122 @@
+"""Lay a binned table out by row, bundling features that are never non-zero in the same row.
+
+Nothing is lost: a shard bundles only what is exclusive in all its own rows, and the histograms
+come out the same with any layout.
+"""
+
+from ._bins cimport BinnedColumn
+from ._worker_pool cimport checkpoint, run_subtasks
+
+cdef enum:
+    BLOCK = 1024
+    WORTH_A_BYTE = 4  # a bundle must be non-zero in one row in this many
+
+
+cdef struct Request:
+    BinnedTable* table
+    RowMajor* layout
+
+
+cdef bint claim_rows(BinnedColumn* column, int32_t* owners, int32_t bundle) noexcept nogil:
+    """Mark the column's rows as the bundle's, unless one is so already."""
+    cdef size_t i
+    for i in range(column.rows.size()):
+        if owners[column.rows[i]] == bundle:
+            return False
+        owners[column.rows[i]] = bundle
+    return True
+
+
+cdef void find_bundles(BinnedTable* table, RowMajor* layout, uint8_t* is_bundled) noexcept nogil:
+    cdef Vector[int32_t] owners
+    cdef int64_t j, first = 0, stop, n_entries
+    while first < table.n_features:
+        stop, n_entries = first, 0
+        if table.columns[first].is_listed and owners.empty():
+            owners.assign(table.n_rows, -1)
+        while (
+            stop < table.n_features and table.columns[stop].is_listed
+            and table.offsets[stop + 1] - table.offsets[first] <= 256
+            and claim_rows(&table.columns[stop], owners.data(), first)
+        ):
+            n_entries += table.columns[stop].rows.size()
+            stop += 1
+        if not table.columns[first].is_listed and not table.columns[first].is_wide:
+            n_entries = table.n_rows
+        stop = max(stop, first + 1)
+        if n_entries * WORTH_A_BYTE >= table.n_rows:
+            layout.bundles.push_back(Bundle(first, stop))
+            for j in range(first, stop):
+                is_bundled[j] = True
+        first = stop
+
+
+cdef void transpose_block(void* context, int64_t block, int _worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef int64_t i, lane, stride = r.layout.bundles.size(), first = block * BLOCK
+    cdef int64_t stop = min(r.table.n_rows, first + BLOCK)
+    cdef uint8_t* out = r.layout.bytes.data()
+    cdef const uint8_t* codes
+    cdef BinnedColumn* column
+    for lane in range(stride):
+        column = &r.table.columns[r.layout.bundles[lane].first]
+        codes = column.bytes.data()
+        if column.is_listed:
+            for i in range(first, stop):
+                out[i * stride + lane] = column.zero_code
+        else:
+            for i in range(first, stop):
+                out[i * stride + lane] = codes[i]
+
+
+cdef void scatter_bundle(BinnedTable* table, RowMajor* layout, int64_t lane) noexcept nogil:
+    cdef Bundle bundle = layout.bundles[lane]
+    cdef size_t i, stride = layout.bundles.size()
+    cdef BinnedColumn* column
+    cdef int64_t j, shift
+    for j in range(bundle.first, bundle.stop):
+        column, shift = &table.columns[j], table.offsets[j] - table.offsets[bundle.first]
+        for i in range(column.rows.size()):
+            layout.bytes[column.rows[i] * stride + lane] = shift + column.words[i]
+
+
+cdef void list_rest(BinnedTable* table, RowMajor* layout, const uint8_t* is_bundled) noexcept nogil:
+    """A counting sort by row. ``starts[row + 1]`` is the row's cursor, and ends as its stop."""
+    cdef int64_t* starts = layout.starts.room(table.n_rows + 2)
+    cdef int64_t i, j, row, is_filling
+    cdef BinnedColumn* column
+    for is_filling in range(2):
+        for j in range(table.n_features):
+            column = &table.columns[j]
+            if is_bundled[j]:
+                continue
+            checkpoint()
+            for i in range(<int64_t>column.rows.size() if column.is_listed else table.n_rows):
+                row = column.rows[i] if column.is_listed else i
+                if is_filling:
+                    layout.places[starts[row + 1]] = table.offsets[j] + column.words[i]
+                starts[row + 2 - is_filling] += 1
+        if not is_filling:
+            for row in range(table.n_rows):
+                starts[row + 2] += starts[row + 1]
+            layout.places.resize(starts[table.n_rows + 1])
+    if layout.places.empty():
+        layout.starts.release()
+
+
+cdef void lay_out_rows(BinnedTable* table, RowMajor* layout, int n_threads) noexcept nogil:
+    cdef Request request = Request(table, layout)
+    cdef Vector[uint8_t] is_bundled
+    cdef int64_t j, n_bundled = 0
+    find_bundles(table, layout, is_bundled.room(table.n_features))
+    layout.bytes.resize(table.n_rows * layout.bundles.size())
+    run_subtasks(n_threads, (table.n_rows + BLOCK - 1) // BLOCK, transpose_block, &request)
+    for j in range(<int64_t>layout.bundles.size()):
+        checkpoint()
+        scatter_bundle(table, layout, j)
+    for j in range(table.n_features):
+        n_bundled += is_bundled[j]
+        if table.columns[j].is_listed:
+            layout.implied.push_back(j)
+    if n_bundled < table.n_features:
+        list_rest(table, layout, is_bundled.data())

@@ -1,0 +1,57 @@
+# A histogram is one array of cells. Cell 0 is the node's total. Feature j has the cells from
+# offsets[j] to offsets[j + 1]: one for each bin or category, then one for missing values.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+
+cdef extern from "cells.h" namespace "ensemble" nogil:
+    ctypedef struct Cell:
+        int64_t g
+        uint64_t h
+    ctypedef struct Rounding:
+        double g_scale
+        double h_scale
+        int count_bits
+    ctypedef struct Lane:
+        int64_t position
+        int64_t first_cell
+    ctypedef struct RowBlock:
+        const uint32_t* rows
+        const Cell* items
+        int64_t n
+    ctypedef struct Objective:
+        double reg_lambda
+        double reg_alpha
+        double lower
+        double upper
+        int count_bits
+    const int LOOK_AHEAD
+    const int TILE
+    const double FORBIDDEN
+
+    void add_cell(Cell*, const Cell*)
+    Cell cell_minus(Cell, Cell)
+    void add_cells(Cell*, const Cell*, int64_t)
+    void subtract_cells(Cell*, const Cell*, int64_t)
+    Cell round_rows(const double*, const uint32_t*, int64_t, Rounding, Cell*)
+    void fill_lanes(const uint8_t*, size_t, const Lane*, int64_t, RowBlock, Cell*)
+    void fill_listed(const int64_t*, const uint32_t*, RowBlock, Cell*)
+    int64_t running_sums(const Cell*, int64_t, Cell*, int32_t*)
+    double best_value(Objective, double g, double h)
+    double leaf_score(Objective, double g, double h, double value)
+    double score_cuts(Objective, int, const Cell*, int64_t, Cell, Cell, double*)
+
+
+cdef struct Step:
+    # What a grower asks of a shard: split a node, and build the histograms of some children.
+    # Python sees one as six int64.
+    int64_t node  # -1 to make the root, as the left child
+    int64_t left  # the right child has the next number
+    int64_t feature
+    int64_t first_side  # where the side of each code begins in a table: 0 is left and 1 right
+    int64_t builds_left
+    int64_t builds_right
+
+
+cdef inline int64_t count_of(Cell cell, int count_bits) noexcept nogil:
+    return cell.h & ((<uint64_t>1 << count_bits) - 1)

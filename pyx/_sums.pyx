@@ -1,0 +1,28 @@
+"""Sums that shards can share: the total has the same bits however the rows are divided."""
+
+import numpy as np
+
+
+def partial_sum(const double[::1] terms):
+    """Return the sum of ``terms`` in the form that ``total`` takes: four integers."""
+    result = np.zeros(4, np.int64)
+    cdef int64_t[::1] words = result
+    add_terms(<ExactSum*>&words[0], &terms[0], terms.shape[0])
+    return result
+
+
+def total(list parts):
+    """Add up arrays of partial sums, all of one shape ``(..., 4)``. NaN if a term is not finite."""
+    merged = np.array(parts[0], np.int64, order="C")
+    result = np.empty(merged.shape[:merged.ndim - 1])
+    cdef int64_t[:, ::1] sums = merged.reshape(-1, 4)
+    cdef const int64_t[:, ::1] other
+    cdef double[::1] values = result.reshape(sums.shape[0])
+    cdef int64_t i
+    for part in parts[1:]:
+        other = part.reshape(sums.shape[0], 4)
+        for i in range(sums.shape[0]):
+            merge_sum(<ExactSum*>&sums[i, 0], (<const ExactSum*>&other[i, 0])[0])
+    for i in range(sums.shape[0]):
+        values[i] = value_of_sum(<ExactSum*>&sums[i, 0])
+    return result
