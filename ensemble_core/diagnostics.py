@@ -1,6 +1,7 @@
 """Why an ensemble beats its members, or fails to."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,10 +13,11 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from ._data import read_labels, read_targets
-from ._members import Voter, class_codes, column_names, count_rows, locate, take_columns
+from ._members import Voter, class_codes, count_rows, locate, take_columns
 from .voting import ApprovalVotingClassifier, cumulative_ballot, plurality_ballot
 from .voting._ballots import Floats
 from .voting._mixture import _Mixture
+from .voting._named import is_dropped
 from .voting._value_vote import predict_values
 from .voting._vote import Source, _Vote
 
@@ -52,6 +54,13 @@ def jury_accuracy(p: ArrayLike, n_voters: ArrayLike) -> Any:
     return accuracy if np.ndim(accuracy) else float(accuracy)
 
 
+def _ask(source: Source, question: Callable[[Any], ArrayLike], shape: tuple[int, ...] = ()) -> Any:
+    """Question a member, which may know no column names though its ensemble does."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X has feature names, but")
+        return source.ask(question, shape)
+
+
 class _Panel(NamedTuple):
     """An ensemble's members and their inputs. ``classes`` is None for regression."""
 
@@ -65,13 +74,9 @@ class _Panel(NamedTuple):
         if isinstance(self.ensemble, _Vote):
             yield from self.ensemble._sources(self.X)
             return
-        members = self.ensemble.estimators_
-        subsets = getattr(self.ensemble, "estimators_features_", [None] * len(members))
-        for member, columns in zip(members, subsets, strict=True):
-            X = take_columns(self.X, columns)
-            # Some ensembles turn a table into an array before their members see it.
-            unnamed = hasattr(member, "n_features_in_") and not hasattr(member, "feature_names_in_")
-            yield Source(np.asarray(X) if unnamed and column_names(X) is not None else X)
+        every = [None] * len(self.ensemble.estimators_)
+        for columns in getattr(self.ensemble, "estimators_features_", every):
+            yield Source(take_columns(self.X, columns))
 
     def voters(self) -> Iterator[Voter]:
         """Align each member to the ensemble's classes."""
@@ -79,7 +84,12 @@ class _Panel(NamedTuple):
         stored = getattr(self.ensemble, "_member_codes", None)
         for index, model in enumerate(self.ensemble.estimators_):
             name = f"estimators_[{index}]"
-            codes = class_codes(model, self.classes, name) if stored is None else stored[index]
+            if stored is not None:
+                codes = stored[index]
+            elif np.array_equal(getattr(model, "classes_", ()), self.classes):
+                codes = np.arange(len(self.classes))
+            else:
+                codes = class_codes(model, self.classes, name)
             if codes is None or not is_classifier(model):
                 raise ValueError(f"Member {name!r} does not predict the ensemble's classes.")
             yield Voter(name, model, codes, len(self.classes))
@@ -92,7 +102,7 @@ class _Panel(NamedTuple):
         else:
             questions = (voter.predict for voter in self.voters())
         for question, source in zip(questions, self.sources(), strict=True):
-            yield source.ask(question), self.has_rows(source)
+            yield _ask(source, question), self.has_rows(source)
 
     def has_rows(self, source: Source) -> NDArray[np.bool_]:
         """Mark the rows that a member can predict."""
@@ -108,6 +118,9 @@ class _Panel(NamedTuple):
             weights, silent = self.ensemble._row_weights(list(self.sources()))
             if silent is not None and silent.any():
                 raise ValueError(f"Every view is missing in row {silent.argmax()}.")
+        elif getattr(self.ensemble, "weights", None) is not None:  # scikit-learn's votes
+            used = [not is_dropped(member) for _, member in self.ensemble.estimators]
+            weights = np.asarray(self.ensemble.weights, dtype=np.float64)[used]
         weights = (weights / weights.sum(axis=0)).reshape(count, -1)
         return np.broadcast_to(weights, (count, len(self.y)))
 
@@ -134,8 +147,8 @@ def _convene(ensemble: Any, X: Any, y: Any, caller: str) -> _Panel:
         classes, truth = None, read_targets(y, owner=caller)[:, 0]
     if count_rows(X) != len(truth):
         raise ValueError(f"X has {count_rows(X)} rows, but y has {len(truth)}.")
-    if hasattr(ensemble, "estimators_features_"):
-        ensemble.predict(X)  # columns are taken by position, so let the ensemble check them
+    if not isinstance(ensemble, _Vote):
+        ensemble.predict(X)  # members may read columns by position, so the ensemble checks them
     return _Panel(ensemble, X, truth, classes)
 
 
@@ -235,7 +248,7 @@ def _opinions(panel: _Panel, soft: bool) -> Iterator[tuple[Floats, NDArray[np.bo
         return plurality_ballot(voter.predict(X), codes)
 
     for voter, source in zip(panel.voters(), panel.sources(), strict=True):
-        yield source.ask(partial(ballot, voter), codes.shape), panel.has_rows(source)
+        yield _ask(source, partial(ballot, voter), codes.shape), panel.has_rows(source)
 
 
 def _require_average(panel: _Panel, pooled: Floats, scale: float) -> None:

@@ -1,9 +1,12 @@
 """Condorcet's theorem, diversity and the decomposition of the squared error."""
 
+from datetime import datetime, timedelta
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import ensemble as peer
@@ -98,6 +101,9 @@ def test_uncorrelated_errors_shrink_by_the_number_of_members():
         ec.VotingClassifier(classifiers()),
         ec.MixtureOfExpertsClassifier(classifiers()[:2], n_init=1, random_state=0),
         ec.MultiViewClassifier([("a", GaussianNB(), ["a"]), ("d", GaussianNB())], voting="soft"),
+        ec.BaggingClassifier(n_estimators=3, max_samples=6, random_state=0),
+        ec.BaggingClassifier(GaussianNB(), 3, max_samples=0.3, max_features=2, random_state=0),
+        ec.RandomSubspaceClassifier(GaussianNB(), n_estimators=3, random_state=0),
         peer.RandomForestClassifier(3, random_state=0),
         peer.BaggingClassifier(GaussianNB(), 3, max_features=2, random_state=0),
     ],
@@ -112,6 +118,48 @@ def test_classifiers_decompose_the_brier_score(model):
     assert found.ensemble_error == pytest.approx(brier)
     assert found.spread > 0
     assert 0 < diversity(model, table, NAMES).disagreement < 1
+
+
+@pytest.mark.parametrize("voting", ["hard", "soft"])
+def test_weights_of_a_scikit_learn_vote_count(voting):
+    ours, theirs = (
+        kind([("gone", "drop"), *classifiers()], voting=voting, weights=[9, 1, 2, 5]).fit(X, NAMES)
+        for kind in (ec.VotingClassifier, peer.VotingClassifier)
+    )
+    expected = error_decomposition(ours, X, NAMES).ensemble_error
+    assert error_decomposition(theirs, X, NAMES).ensemble_error == pytest.approx(expected)
+
+
+def test_members_that_keep_the_users_labels():
+    model = peer.AdaBoostClassifier(n_estimators=3, random_state=0).fit(X, Y + 1)
+    errors = [1 - member.score(X, Y + 1) for member in model.estimators_]
+    assert_allclose(diversity(model, X, Y + 1).member_errors, errors)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("kind", [ec.RandomForestClassifier, ec.RandomForestRegressor])
+def test_forests_on_tables_with_categories_dates_and_gaps(container, kind):
+    table = container(
+        {
+            "size": [None if row % 7 == 0 else X[row, 0] for row in range(150)],
+            "name": [None if row % 5 == 0 else str(NAMES[row]) for row in range(150)],
+            "day": [datetime(2020, 1, 1) + timedelta(int(10 * width)) for width in X[:, 3]],
+        }
+    )
+    forest = kind(5, max_features=1, max_depth=2, random_state=0).fit(table, Y + 1)
+    if hasattr(forest, "predict_proba"):
+        squares = ((forest.predict_proba(table) - np.eye(3)[Y]) ** 2).sum(axis=1)
+    else:
+        squares = (forest.predict(table) - (Y + 1)) ** 2
+    assert error_decomposition(forest, table, Y + 1).ensemble_error == pytest.approx(squares.mean())
+
+
+def test_columns_in_another_order_are_refused():
+    table = pd.DataFrame(X, columns=list("abcd"))
+    forest = ec.RandomForestClassifier(3).fit(table, Y)
+    with pytest.raises(ValueError, match="feature names"):
+        diversity(forest, table[list("dcba")], Y)
 
 
 def test_missing_views_are_left_out():
