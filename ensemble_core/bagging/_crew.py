@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import TrainingSet, class_weights
+from .._data import TrainingSet, class_weights, lift_small_weights
 from .._members import (
     Params,
     Voter,
@@ -55,6 +55,11 @@ def fit_clone(
     if classes:
         return fit_classifier(member, X, y[:, 0], classes[0], params, weights=weights)
     return fit_member(member, X, y[:, 0] if y.shape[1] == 1 else y, params, weights=weights), None
+
+
+def lifted_weights(training: TrainingSet) -> Floats | None:
+    """Return the rows' weights, if they have any, on a scale that starves no member."""
+    return None if training.weights is None else lift_small_weights(training.weights)
 
 
 def tree_pattern(template: Any, training: TrainingSet) -> Any:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._data import TrainingSet, lift_small_weights
+from .._data import TrainingSet
 from .._members import Params, accepts_weights, is_pairwise, take_columns, take_params, take_rows
 from ..forest._grove import Plant
 from ..forest._noise import on_own_columns
@@ -16,7 +16,7 @@ from ..forest._sampling import RowSampling
 from ..tree._growing import Grower
 from ..tree._settings import count_features, growth_of
 from ..tree._structure import Floats, Tree
-from ._crew import Fitted, fit_clone, is_own_tree, tree_pattern, with_class_weight
+from ._crew import Fitted, fit_clone, is_own_tree, lifted_weights, tree_pattern, with_class_weight
 
 Columns = NDArray[np.int32] | None  # None is all of them, in order
 
@@ -52,7 +52,7 @@ class Draws:
         """Count the draws of each row. Where nothing is drawn, the rows keep their weights."""
         rows = self.rows(seed)
         if rows is None:
-            return lift_small_weights(self.training.weights)
+            return lifted_weights(self.training)
         return np.bincount(rows, minlength=self.sampling.n_rows).astype(np.float64)
 
 
@@ -110,7 +110,7 @@ class TreeBatch:
         draws = self._draws
         columns = [draws.columns(seed) for seed in seeds]
         if getattr(self._pattern, "class_weight", None) is None:
-            weights = lift_small_weights(draws.training.weights)
+            weights = lifted_weights(draws.training)
             trees = self._grow(seeds, columns, weights, draws=draws.sampling.draws())
         else:
             trees = [

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import TrainingSet, lift_small_weights, to_csr
+from .._data import TrainingSet, to_csr
 from .._members import take_rows
 from .._native._row_draws import RowDraws
 from ..bagging._crew import (
@@ -17,6 +17,7 @@ from ..bagging._crew import (
     as_voter,
     fit_clone,
     is_own_tree,
+    lifted_weights,
     tree_pattern,
     with_class_weight,
 )
@@ -38,7 +39,7 @@ class RowWeights:
     """
 
     def __init__(self, training: TrainingSet) -> None:
-        given = lift_small_weights(training.weights)
+        given = lifted_weights(training)
         self.values: Floats = np.ones(training.features.shape[0]) if given is None else given.copy()
         self._total = float(self.values.sum())
         least_share = _FLOAT.eps * min(self._total, _MOST_COUNTED)
