@@ -13,7 +13,15 @@ from ._cloning import (
     keeps_own_labels,
     lift_class_weight,
 )
-from ._containers import column_names, count_rows, rows_indexable, take_columns, take_rows
+from ._containers import (
+    as_array,
+    column_names,
+    count_rows,
+    is_feature,
+    rows_indexable,
+    take_columns,
+    take_rows,
+)
 from ._fitting import (
     Params,
     accepts_weights,
@@ -33,6 +41,7 @@ __all__ = [
     "Params",
     "Voter",
     "accepts_weights",
+    "as_array",
     "class_codes",
     "clone_member",
     "column_names",
@@ -42,6 +51,7 @@ __all__ = [
     "fit_classifier",
     "fit_member",
     "frozen_classes",
+    "is_feature",
     "is_frozen",
     "is_pairwise",
     "keeps_own_labels",

@@ -1,6 +1,6 @@
 """Fresh copies of a member, with its seeds and class weights set for the ensemble."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,28 @@ def _weights_by_code(weights: Mapping[Any, float], classes: NDArray[Any]) -> dic
     raise ValueError(f"The classes {strangers} are in a member's class_weight, but not in y.")
 
 
+def _rekeyed(value: Any, classes: NDArray[Any], codes: Sequence[int]) -> Any:
+    """Key a ``class_weight`` dict, or each one in a list, by position in ``codes``."""
+    if isinstance(value, list | tuple):
+        return [_rekeyed(each, classes, codes) for each in value]
+    if not isinstance(value, Mapping):
+        return value
+    weights = _weights_by_code(value, classes)
+    return {k: weights[code] for k, code in enumerate(codes) if code in weights}
+
+
+def _rekeyed_grid(grid: Any, classes: NDArray[Any], codes: Sequence[int]) -> Any:
+    """Re-key the class weights that a search will try."""
+    if isinstance(grid, list | tuple):
+        return [_rekeyed_grid(each, classes, codes) for each in grid]
+    if not isinstance(grid, Mapping):
+        return grid
+    return {
+        key: _rekeyed(tried, classes, codes) if key.split("__")[-1] == "class_weight" else tried
+        for key, tried in grid.items()
+    }
+
+
 def clone_member(
     template: Any,
     *,
@@ -90,11 +112,11 @@ def clone_member(
     if classes is not None:
         codes = range(len(classes)) if seen is None else seen.tolist()
         for path, value in _params_called(member, "class_weight"):
-            if isinstance(value, Mapping):
-                weights = _weights_by_code(value, classes)
-                changes[path] = {
-                    k: weights[code] for k, code in enumerate(codes) if code in weights
-                }
+            if isinstance(value, Mapping | list):
+                changes[path] = _rekeyed(value, classes, codes)
+        for name in ("param_grid", "param_distributions"):
+            for path, value in _params_called(member, name):
+                changes[path] = _rekeyed_grid(value, classes, codes)
     if changes:
         member.set_params(**changes)
     return member
@@ -108,6 +130,8 @@ def lift_class_weight(template: Any, classes: NDArray[Any]) -> tuple[Any, NDArra
     member = clone(template)
     factors = None
     for path, value in list(_params_called(member, "class_weight")):
+        if isinstance(value, list) and len(value) == 1:  # one dict for each output
+            (value,) = value
         if isinstance(value, Mapping):
             factors = np.ones(len(classes)) if factors is None else factors
             for code, weight in _weights_by_code(value, classes).items():

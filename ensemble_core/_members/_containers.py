@@ -1,6 +1,6 @@
 """Rows and columns of whatever a member takes as ``X``, in the container that it came in."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -65,6 +65,17 @@ def take_rows(X: Any, rows: NDArray[np.integer] | None) -> Any:
     return rows_indexable(X)[rows] if table is None else table[rows].to_native()
 
 
+def is_feature(column: Any) -> bool:
+    """Tell a column of numbers, times or categories from one of documents, lists or objects."""
+    series = _as_narwhals(column)
+    dtype = series.dtype
+    if dtype == nw.Object:
+        return all(isinstance(value, Real) for value in series.drop_nulls().head(1).to_list())
+    return (
+        dtype.is_numeric() or dtype.is_temporal() or dtype in (nw.Boolean, nw.Categorical, nw.Enum)
+    )
+
+
 def _positions(columns: Any, names: list[Any] | None, n_columns: int) -> NDArray[np.intp]:
     if isinstance(columns, slice):
         return np.arange(n_columns)[columns]
@@ -116,7 +127,7 @@ def take_columns(X: Any, columns: Any) -> Any:
         if hasattr(X, "iloc"):
             return X.iloc[:, positions[0]]
         return _as_narwhals(X)[names[positions[0]]].to_native()
-    X = rows_indexable(X) if sparse.issparse(X) else _as_array(X)
+    X = rows_indexable(X) if sparse.issparse(X) else as_array(X)
     if X.ndim < 2:
         raise ValueError(
             f"Expected a 2D array to take columns from, got {X.ndim}D. Reshape your data."
@@ -125,8 +136,11 @@ def take_columns(X: Any, columns: Any) -> Any:
     return X[:, slots[0]] if single and not sparse.issparse(X) else X[:, slots]
 
 
-def _as_array(X: Any) -> NDArray[Any]:
-    """Make an array without turning the numbers of a mixed list into text."""
+def as_array(X: Any) -> NDArray[Any]:
+    """Make an array in which the numbers, text and dates of mixed columns stay what they are."""
+    table = None if hasattr(X, "iloc") else _as_narwhals(X)
+    if isinstance(table, nw.DataFrame) and any(t.is_temporal() for t in table.schema.dtypes()):
+        return np.array(table.rows(), dtype=object).reshape(table.shape)
     array = np.asarray(X)
     if array.dtype.kind in "US" and isinstance(X, list | tuple):
         return np.array(X, dtype=object)

@@ -2,11 +2,10 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import validate_data
 
-from .._members import is_pairwise, rows_indexable, take_columns
+from .._members import is_feature, is_pairwise, rows_indexable, take_columns
 from .._params import Rules
 from ._class_vote import CLASS_VOTE_RULES, _ClassVote
 from ._value_vote import VALUE_VOTE_RULES, _ValueVote
@@ -63,8 +62,8 @@ def _view_of(X: Any, name: str, *columns: Any) -> Any:
             f"Cannot find the view of member {name!r}: {error} Give X as Views, or give the "
             "member as (name, estimator, columns)."
         ) from error
-    # One column of text stays one-dimensional for a vectorizer; one of numbers is a feature.
-    if not columns and np.asarray(view[:1]).dtype.kind in "biuf":
+    # One column of text stays one-dimensional for a vectorizer; a feature needs a table.
+    if not columns and is_feature(view):
         return take_columns(X, [name])
     return view
 

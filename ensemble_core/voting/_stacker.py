@@ -21,6 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._base import fit_method
 from .._members import (
     Params,
+    as_array,
     is_frozen,
     member_router,
     refuse_unrouted,
@@ -208,10 +209,12 @@ class _Stack(TransformerMixin, MetaEstimatorMixin, _SharedInput):
             return np.hstack(blocks)
         if sparse.issparse(X):
             return sparse.hstack([np.hstack(blocks), X], format=X.format)
-        columns = np.asarray(X)
+        columns = as_array(X)
         if columns.ndim != 2:
             raise ValueError(f"passthrough=True needs a 2D X, but its shape is {columns.shape}.")
-        return np.hstack([*blocks, columns.astype(object) if columns.dtype.kind in "US" else X])
+        if columns.dtype.kind in "USMm":  # not astype(object), which makes nanoseconds integers
+            columns = np.array(list(columns.flat), dtype=object).reshape(columns.shape)
+        return np.hstack([*blocks, columns])
 
     def _features(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -1,5 +1,7 @@
 """Members from any library, on any input and with any labels, in every kind of ensemble."""
 
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,8 +12,10 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -107,6 +111,32 @@ def test_class_weight_is_keyed_by_the_users_labels(labels, in_pipeline):
     nested = ec.VotingClassifier([("inner", vote)], voting="soft")
     assert_allclose(nested.fit(X, y).predict_proba(X), expected, atol=1e-8)
     assert class_weight == {labels[1]: 20.0}
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        GridSearchCV(
+            make_pipeline(logistic()), {"logisticregression__class_weight": [{2: 20}]}, cv=2
+        ),
+        RandomizedSearchCV(logistic(), [{"class_weight": [{2: 20}]}], n_iter=1, cv=2),
+        ec.DecisionTreeClassifier(max_depth=1, class_weight=[{2: 20}], random_state=0),
+    ],
+    ids=["grid", "random", "list"],
+)
+def test_class_weight_in_a_search_or_a_list(member):
+    vote = ec.VotingClassifier([("m", member)], voting="soft").fit(X, Y + 1)
+    assert_allclose(vote.predict_proba(X), clone(member).fit(X, Y + 1).predict_proba(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("others", [{}, {"flag": [None, True, False] * 50}], ids=["alone", "mixed"])
+def test_dates_reach_a_view_and_a_final_estimator(container, others):
+    table = container({"day": [datetime(2020, 1, 1 + int(k)) for k in Y], **others})
+    tree = ec.DecisionTreeClassifier()
+    views = ec.MultiViewClassifier([(name, tree) for name in ["day", *others]], voting="soft")
+    stack = ec.StackingClassifier([("none", DummyClassifier())], tree, passthrough=True)
+    assert views.fit(table, Y).score(table, Y) == stack.fit(table, Y).score(table, Y) == 1
 
 
 def test_class_weight_by_code_still_works_and_a_typo_is_named():
