@@ -1,6 +1,6 @@
 """The input layer: the only place that knows tables, sparse formats, labels and weights."""
 
-from ._features import Features, take_columns, take_rows, to_csc, to_csr
+from ._features import Features, stack, take_columns, take_rows, to_csc, to_csr
 from ._labels import encode_labels, read_labels, read_targets
 from ._learn import CATEGORICAL_FEATURES
 from ._messages import warn
@@ -21,6 +21,7 @@ __all__ = [
     "read_training",
     "read_weights",
     "set_input_tags",
+    "stack",
     "take_columns",
     "take_rows",
     "to_csc",

@@ -1,5 +1,6 @@
 """The form in which the engine reads features, and the operations that keep that form."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -70,3 +71,11 @@ def take_rows(features: Features, rows: ArrayLike | slice) -> Features:
 def take_columns(features: Features, columns: ArrayLike | slice) -> Features:
     """Copy columns, in any order and with repeats, into features of the same layout."""
     return _take(features, columns, 1)
+
+
+def stack(parts: Sequence[Features], axis: int) -> Features:
+    """Join features end to end (axis 0) or side by side, in the layout of the first."""
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts, axis)
+    blocks = [for_scipy(_compressed(part, parts[0].format)) for part in parts]
+    return for_engine((sparse.hstack if axis else sparse.vstack)(blocks, parts[0].format))
