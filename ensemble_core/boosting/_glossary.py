@@ -106,7 +106,7 @@ GLOSSARY = {
     "scoring": (
         "str, callable or None",
         '"loss" for the negative of the mean loss, a scikit-learn scorer or its name, or None for '
-        "``score``.",
+        "``score``. A scorer sees at most 10,000 of the training rows.",
     ),
     "warm_start": ("bool", "Whether ``fit`` adds rounds to the model that is there."),
     "verbose": ("int", "Whether to print the scores of each round."),

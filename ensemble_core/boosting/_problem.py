@@ -7,13 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import (
-    Schema,
-    class_weights,
-    encode_labels,
-    read_targets,
-    read_weights,
-)
+from .._data import Schema, class_weights, encode_labels, read_targets, read_weights
 from .._members import rows_indexable, take_rows
 from .._native._keyed_draws import uniforms
 from ..tree._structure import Floats
@@ -48,22 +42,28 @@ class Problem(Examples):
     classes: NDArray[Any] | None
     class_weight: Any
 
+    def draw(self, rows: Rows, size: int, seed: int, *, spares_one: bool) -> NDArray[np.bool_]:
+        """Mark about ``size`` rows, class by class: never all of a class, or else never none."""
+        n_rows = len(rows.y)
+        strata = np.zeros(n_rows) if self.classes is None else rows.y[:, 0]
+        draws = uniforms(Stream.HOLD_OUT.seed(seed), 0, n_rows)
+        counts = np.bincount(strata.astype(np.intp))
+        quotas = np.diff(np.cumsum(counts) * size // n_rows, prepend=0)
+        quotas = np.minimum(quotas, counts - 1) if spares_one else np.clip(quotas, 1, counts)
+        is_drawn = np.zeros(n_rows, bool)
+        for stratum in np.flatnonzero(quotas > 0):
+            members, quota = np.flatnonzero(strata == stratum), quotas[stratum]
+            is_drawn[members[np.argpartition(draws[members], quota - 1)[:quota]]] = True
+        return is_drawn
+
     def hold_out(self, size: float, seed: int) -> tuple[Examples, Examples]:
         """Split off a share of the rows, or a count if ``size`` is an int, class by class.
 
         Every class keeps at least one row to train on.
         """
         n_rows = len(self.rows.y)
-        n_held = size if isinstance(size, int | np.integer) else math.ceil(size * n_rows)
-        strata = np.zeros(n_rows) if self.classes is None else self.rows.y[:, 0]
-        draws = uniforms(Stream.HOLD_OUT.seed(seed), 0, n_rows)
-        counts = np.bincount(strata.astype(np.intp))
-        quotas = np.diff(np.cumsum(counts) * n_held // n_rows, prepend=0)
-        is_held = np.zeros(n_rows, bool)
-        for stratum in np.flatnonzero(counts):
-            members = np.flatnonzero(strata == stratum)
-            quota = min(quotas[stratum], len(members) - 1)
-            is_held[members[np.argpartition(draws[members], quota)[:quota]]] = True
+        n_held = int(size) if isinstance(size, int | np.integer) else math.ceil(size * n_rows)
+        is_held = self.draw(self.rows, n_held, seed, spares_one=True)
         if n_held >= n_rows or not is_held.any():
             raise ValueError(
                 f"validation_fraction={size} leaves no rows to train on or none to validate on, "

@@ -3,11 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.metrics import check_scoring
 
 from ._base import BoostedModel
 from ._driver import Driver, Watched
 from ._problem import Examples, Problem
+
+# A scorer can cost far more than a round, so it sees no more of the training rows than this.
+_TRAINING_ROWS_SCORED = 10_000
 
 
 def round_scorer(
@@ -25,6 +29,11 @@ def round_scorer(
     if isinstance(scoring, str) and scoring == "loss":
         return lambda: -(driver.train_loss if watched is driver.training else watched.loss())
     scorer = check_scoring(model, scoring)
+    scored: Any = slice(None)
+    if watched is driver.training and len(examples.rows.y) > _TRAINING_ROWS_SCORED:
+        is_drawn = problem.draw(examples.rows, _TRAINING_ROWS_SCORED, 0, spares_one=False)
+        scored = np.flatnonzero(is_drawn)
+        examples = examples.take(scored)
     X, y, weights = (
         examples.as_given(),
         problem.targets_as_given(examples.rows),
@@ -33,7 +42,7 @@ def round_scorer(
     options = {} if weights is None else {"sample_weight": weights}
 
     def score() -> float:
-        stand_in = model._stand_in(driver.booster(), problem, X, watched.raw())
+        stand_in = model._stand_in(driver.booster(), problem, X, watched.raw()[scored])
         return float(scorer(stand_in, X, y, **options))
 
     return score

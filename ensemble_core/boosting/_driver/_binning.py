@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from ..._data import Features, to_csc
+from ..._data import Features, stack
 from ..._native._encoding import Columns
 from ...tree._structure import Floats
 from ._shard import Shard, Shards
@@ -42,14 +41,8 @@ def find_bins(
     """Cut each numeric column into at most ``max_bins`` bins of about equal weight."""
     share = max(_SAMPLE_ROWS, _ROWS_PER_BIN * max_bins) / n_rows
     tables, weights = zip(*shards.ask("run", _sample, seed, share), strict=True)
-    if len(tables) == 1:
-        table = tables[0]
-    elif sparse.issparse(tables[0]):
-        table = to_csc(sparse.vstack(tables, "csr"))
-    else:
-        table = np.concatenate(tables)
     columns = Columns(
-        table,
+        tables[0] if len(tables) == 1 else stack(tables, axis=0),
         n_categories,
         max_bins=max_bins,
         weights=None if weights[0] is None else np.concatenate(weights),

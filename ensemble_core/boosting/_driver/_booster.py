@@ -81,6 +81,9 @@ class Booster(Stored):
         n_features = n_inputs if derived is None else len(derived.sources)
         rounds = [[expand(tree, n_features) for tree in trees] for trees in state["rounds"]]
         base, rates = np.array(state["base"], np.float64), state["rates"].tolist()
+        widths = {sum(arrays.leaf_value.shape[1] for arrays in trees) for trees in rounds}
+        if base.ndim != 1 or len(rates) != len(rounds) or not widths <= {len(base)}:
+            raise ValueError("The stored booster is damaged: its parts differ in size.")
         Booster.__init__(self, state["link"], base, rounds, rates, n_inputs, derived)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Booster":

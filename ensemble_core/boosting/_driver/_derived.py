@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from ..._data import Features, take_columns, to_csc, to_csr
+from ..._data import Features, stack, take_columns
 from ..._storage import Stored
 from ...tree._growing import Growth
 from ...tree._structure import Floats
@@ -51,14 +50,7 @@ class DerivedFeatures(Stored):
 
     def join(self, features: Features, statistics: list[Floats]) -> Features:
         """Put the statistics after the kept columns; sparse features keep their layout."""
-        kept = take_columns(features, self.kept)
-        if isinstance(features, np.ndarray):
-            return np.hstack([kept, *statistics])
-        # Stacking in one layout and converting to the other gives the engine's exact form.
-        blocks = [kept, sparse.coo_array(np.hstack(statistics))]
-        if features.format == "csr":
-            return to_csr(sparse.hstack(blocks, "csc"))
-        return to_csc(sparse.hstack(blocks, "csr"))
+        return stack([take_columns(features, self.kept), *statistics], axis=1)
 
     def transform(self, features: Features) -> Features:
         """Derive the table for rows that took no part in the statistics."""
