@@ -20,6 +20,7 @@ lint: .venv/has-engine .venv/has-lint
 # make bench ARGS="--data DIR" uses the Parquet files of a folder.
 bench: .venv/has-engine .venv/has-bench
 	$(BIN)/python benchmarks/forests.py $(ARGS)
+	$(BIN)/python benchmarks/boosting.py $(ARGS)
 
 clean:
 	rm -rf .venv build *.egg-info ensemble_core/_native/*.so

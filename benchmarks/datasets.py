@@ -6,33 +6,83 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.model_selection import train_test_split
 
-N_FEATURES = 28
+TEST_ROWS = 20_000
 MOST_CLASSES = 30
 
 
 @dataclass(frozen=True)
 class Generated:
-    """Normal float32 features, and a noisy target of sums, products and steps."""
+    """Random features, and a noisy target of their sums, products and steps.
+
+    ``form`` is "float32", "float64" or "DataFrame" for normal features; "categories" makes the
+    first eight of those categories of 5 to 5,000 levels; "sparse" is counts, 0.2% of them stored.
+    With ``n_classes=0`` the target is a number.
+    """
 
     n_rows: int
-    is_classification: bool
+    n_classes: int = 2
+    n_features: int = 28
+    form: str = "float32"
+
+    @property
+    def is_classification(self) -> bool:
+        return self.n_classes > 0
 
     @property
     def name(self) -> str:
-        task = "classes" if self.is_classification else "numbers"
-        return f"{self.n_rows:,} x {N_FEATURES}, {task}"
+        task = f"{self.n_classes} classes" if self.n_classes else "regression"
+        form = "" if self.form == "float32" else f", {self.form}"
+        return f"{self.n_rows:,} × {self.n_features:,}{form}, {task}"
+
+    def _dense(self, rng: np.random.Generator, n: int) -> tuple[Any, Any]:
+        X = rng.standard_normal((n, self.n_features), np.float32)
+        table = X if self.form == "float32" else X.astype(float)
+        if self.form in ("DataFrame", "categories"):
+            table = pd.DataFrame(table).add_prefix("x")
+        if self.form == "categories":
+            for j, n_levels in enumerate([5000, 2000, 1000, 500, 100, 50, 10, 5]):
+                codes = (n_levels * rng.random(n) ** 2).astype(int)
+                X[:, j] = rng.standard_normal(n_levels)[codes]
+                table[f"x{j}"] = pd.Categorical(codes)
+        y = X[:, :8] @ np.linspace(1, 0.2, 8, dtype=np.float32) + X[:, 8] * X[:, 9]
+        return table, y + 2 * np.sin(2 * X[:, 10]) + (X[:, 11] > 0.5) * X[:, 12] + abs(X[:, 13])
+
+    def _sparse(self, rng: np.random.Generator, n: int) -> tuple[Any, Any]:
+        per_row = self.n_features // 500
+        words = (self.n_features * rng.random(n * per_row) ** 3).astype(np.int32)
+        rows = np.repeat(np.arange(n, dtype=np.int32), per_row)
+        X = sparse.csr_matrix(
+            (np.ones(len(words), np.float32), (rows, words)), (n, self.n_features)
+        )
+        return X, X[:, :300] @ rng.standard_normal(300)
 
     def load(self) -> tuple[Any, Any, Any, Any]:
         """Return the training and the test features, then the training and the test targets."""
-        rng = np.random.default_rng(0)
-        X = rng.standard_normal((self.n_rows + 50_000, N_FEATURES), np.float32)
-        y = X[:, :8] @ np.linspace(1, 0.2, 8, dtype=np.float32) + X[:, 8] * X[:, 9]
-        y += 2 * np.sin(2 * X[:, 10]) + (X[:, 11] > 0.5) * X[:, 12] + abs(X[:, 13])
-        y = y + rng.standard_normal(len(X))
-        y = (y > 0.8).astype(int) if self.is_classification else y
+        rng, n = np.random.default_rng(0), self.n_rows + TEST_ROWS
+        X, y = self._sparse(rng, n) if self.form == "sparse" else self._dense(rng, n)
+        y = y + rng.standard_normal(n)
+        if self.is_classification:
+            y = np.searchsorted(np.quantile(y, np.arange(1, self.n_classes) / self.n_classes), y)
         return X[: self.n_rows], X[self.n_rows :], y[: self.n_rows], y[self.n_rows :]
+
+
+SHAPES = {
+    "10k": Generated(10_000),
+    "100k": Generated(100_000),
+    "regression": Generated(100_000, 0),
+    "tall": Generated(1_000_000),
+    "10m": Generated(10_000_000),
+    "small": Generated(2000, n_features=20),
+    "wide": Generated(10_000, n_features=2000),
+    "sparse": Generated(100_000, n_features=20_000, form="sparse"),
+    "classes": Generated(50_000, 26),
+    "categories": Generated(100_000, form="categories"),
+    "float64": Generated(100_000, form="float64"),
+    "DataFrame": Generated(100_000, form="DataFrame"),
+}
 
 
 @dataclass(frozen=True)
@@ -75,7 +125,7 @@ def stored_in(folder: Path) -> list[Stored]:
 
 def with_codes(X: Any) -> Any:
     """Replace categories by their codes, for a library that takes only numbers."""
-    if isinstance(X, np.ndarray):
+    if not isinstance(X, pd.DataFrame):
         return X
     names = X.select_dtypes("category").columns
     return X.assign(**{name: X[name].cat.codes.where(X[name].notna()) for name in names})

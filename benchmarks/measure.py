@@ -8,20 +8,25 @@ import multiprocessing
 import os
 import pickle
 import re
+import sys
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from datasets import Dataset
+from datasets import SHAPES, Dataset, stored_in
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-BATCH_ROWS = 200_000
+BATCH_ROWS, BATCH_CELLS = 200_000, 40_000_000
 REPEATS = 3
+
+# A server that has imported only what every contender needs spares each of them that wait.
+_PROCESSES = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
+_PROCESSES.set_forkserver_preload(["measure"])
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def _memory(field_name: str) -> float:
 
 
 def _rows(X: Any, rows: Any) -> Any:
-    return X[rows] if isinstance(X, np.ndarray) else X.iloc[rows]
+    return getattr(X, "iloc", X)[rows]
 
 
 def _measure(contender: Contender, dataset: Dataset, threads: int, patience: float) -> Result:
@@ -72,9 +77,14 @@ def _measure(contender: Contender, dataset: Dataset, threads: int, patience: flo
     suffix = "Classifier" if is_classification else "Regressor"
     cls = getattr(importlib.import_module(contender.module), contender.stem + suffix)
     params = {"random_state": 0, **contender.params}
-    if "n_jobs" in cls().get_params() or "n_jobs" in inspect.signature(cls).parameters:
-        params["n_jobs"] = threads
+    for name in {"n_jobs", "thread_count"} & {
+        *cls().get_params(),
+        *inspect.signature(cls).parameters,
+    }:
+        params[name] = threads
     X, X_test, y, y_test = dataset.load()
+    if contender.module == "catboost" and hasattr(X, "select_dtypes"):
+        params["cat_features"] = list(X.select_dtypes("category"))
     if contender.prepare is not None:
         X, X_test = contender.prepare(X), contender.prepare(X_test)
     row, models, peaks = _rows(X_test, [0]), [], []
@@ -96,7 +106,8 @@ def _measure(contender: Contender, dataset: Dataset, threads: int, patience: flo
         loss = log_loss(y_test, shares / shares.sum(axis=1, keepdims=True), labels=model.classes_)
     else:
         loss = root_mean_squared_error(y_test, model.predict(X_test))
-    batch = _rows(X_test, np.arange(BATCH_ROWS) % len(y_test))
+    n_cells = X.nnz / X.shape[0] if hasattr(X, "nnz") else X.shape[1]
+    batch = _rows(X_test, np.arange(min(BATCH_ROWS, int(BATCH_CELLS / n_cells))) % len(y_test))
     return Result(
         fit=fit_time,
         batch=best_time(lambda: model.predict(batch), patience),
@@ -110,35 +121,47 @@ def _measure(contender: Contender, dataset: Dataset, threads: int, patience: flo
 def measure(contender: Contender, dataset: Dataset, options: argparse.Namespace) -> Result:
     """Run the contender in a fresh process."""
     os.environ["OMP_NUM_THREADS"] = str(options.threads)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # the server starts without our path
+    with ProcessPoolExecutor(1, _PROCESSES) as pool:
         return pool.submit(_measure, contender, dataset, options.threads, options.patience).result()
 
 
-def parser_for(description: str, models: Iterable[str]) -> argparse.ArgumentParser:
+def parser_for(
+    description: str, models: Iterable[str], shapes: list[str]
+) -> argparse.ArgumentParser:
     """Return a parser of the options that every benchmark has."""
     models = list(models)
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, help="a folder of Parquet files, label in 'target'")
+    parser.add_argument(
+        "--shapes", nargs="+", choices=SHAPES, default=shapes, help="without --data"
+    )
     parser.add_argument("--models", nargs="+", choices=models, default=models)
+    parser.add_argument("--trees", type=int, default=100, help="trees or rounds")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument(
-        "--patience", type=float, default=30, help="seconds after which work is not repeated"
+        "--patience", type=float, default=10, help="seconds after which work is not repeated"
     )
     return parser
 
 
-def print_header(peer: str) -> None:
+def chosen_data(options: argparse.Namespace) -> Sequence[Dataset]:
+    """Return the tables that the options ask for."""
+    return stored_in(options.data) if options.data else [SHAPES[name] for name in options.shapes]
+
+
+def print_header() -> None:
     """Start a Markdown table. Its ratios are the peer's figure over ours, but for the loss."""
     print(
-        f"| Data | Model | Fit, s | {peer}, s | Fit | Predict | One row | Memory | Pickle "
-        f"| Loss, ours / theirs |\n|---|---|{'--:|' * 8}"
+        "| Data | Model | Peer | Fit, s | Peer, s | Fit | Predict | One row | Memory | Pickle "
+        f"| Loss, ours / theirs |\n|---|---|---|{'--:|' * 8}"
     )
 
 
-def print_row(data: str, model: str, ours: Result, peer: Result) -> None:
+def print_row(data: str, model: str, peer_name: str, ours: Result, peer: Result) -> None:
     """Print one comparison."""
     names = ("fit", "batch", "one_row", "memory", "pickled")
     ratios = [getattr(peer, name) / (getattr(ours, name) or math.nan) for name in names]
-    cells = [data, model, f"{ours.fit:.3g}", f"{peer.fit:.3g}"]
+    cells = [data, model, peer_name, f"{ours.fit:.3g}", f"{peer.fit:.3g}"]
     cells += [f"{ratio:.{0 if ratio > 20 else 1}f}×" for ratio in ratios]
     print("| " + " | ".join([*cells, f"{ours.loss / peer.loss:.3f}"]) + " |", flush=True)

@@ -1,0 +1,66 @@
+"""Boosters against XGBoost, LightGBM, CatBoost and scikit-learn, at equivalent parameters."""
+
+from typing import Any
+
+from datasets import with_codes
+from measure import Contender, chosen_data, measure, parser_for, print_header, print_row
+
+SHARED = {"learning_rate": 0.1, "reg_lambda": 1.0}
+# XGBoost can limit only a leaf's Hessian, so that is the one limit on a leaf everywhere.
+OURS = {"min_child_weight": 1.0, "min_samples_leaf": 1, "subsample": 1.0, "early_stopping": False}
+XGBOOST = {"max_bin": 255, "enable_categorical": True}
+LIGHTGBM = {"min_child_weight": 1.0, "min_child_samples": 1, "verbose": -1}
+CATBOOST = {"depth": 6, "border_count": 254, "bootstrap_type": "No", "random_strength": 0}
+CATBOOST |= {"leaf_estimation_iterations": 1, "verbose": 0, "allow_writing_files": False}
+
+MODELS = ["depthwise", "leafwise", "symmetric", "GradientBoosting", "AdaBoost"]
+
+
+def with_named_missing(X: Any) -> Any:
+    """CatBoost refuses a missing category."""
+    names = X.select_dtypes("category").columns if hasattr(X, "select_dtypes") else []
+    filled = {name: X[name].cat.codes.astype("category") for name in names}
+    return X.assign(**filled) if filled else X
+
+
+def contenders(model: str, n_rounds: int) -> tuple[Contender, dict[str, Contender]]:
+    """Return ours, and the peers by name."""
+    rounds = {"n_estimators": n_rounds}
+    if model in ("GradientBoosting", "AdaBoost"):
+        peer = Contender("sklearn.ensemble", model, rounds, with_filled_codes)
+        return Contender("ensemble_core", model, rounds), {"scikit-learn": peer}
+    shared = SHARED | rounds
+    depth, leaves = (None, 63) if model == "leafwise" else (6, None)
+    size = {"grow_policy": model, "max_depth": depth, "max_leaves": leaves}
+    ours = Contender("ensemble_core", "BoostedTrees", shared | OURS | size)
+    if model == "symmetric":
+        return ours, {
+            "CatBoost": Contender("catboost", "CatBoost", shared | CATBOOST, with_named_missing)
+        }
+    xgboost = {"max_depth": depth or 0, "max_leaves": leaves or 0}
+    xgboost["grow_policy"] = "lossguide" if leaves else "depthwise"
+    lightgbm = {"max_depth": depth or -1, "num_leaves": leaves or 64}
+    return ours, {
+        "XGBoost": Contender("xgboost", "XGB", shared | XGBOOST | xgboost),
+        "LightGBM": Contender("lightgbm", "LGBM", shared | LIGHTGBM | lightgbm),
+    }
+
+
+def with_filled_codes(X: Any) -> Any:
+    """scikit-learn's classical boosters refuse missing values."""
+    return with_codes(X).fillna(-1) if hasattr(X, "fillna") else X
+
+
+def main() -> None:
+    options = parser_for(__doc__, MODELS, ["10k", "100k"]).parse_args()
+    print_header()
+    for dataset in chosen_data(options):
+        for model in options.models:
+            contender, peers = contenders(model, options.trees)
+            ours = measure(contender, dataset, options)
+            for name, peer in peers.items():
+                print_row(dataset.name, model, name, ours, measure(peer, dataset, options))
+
+
+if __name__ == "__main__":
+    main()
