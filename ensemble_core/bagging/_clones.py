@@ -72,6 +72,7 @@ class CloneEnsemble(MetaEstimatorMixin, Estimator):
     _task: ClassVar[Literal["classification", "regression"]]
     _takes_many_outputs: ClassVar[bool] = False
     _crew: Crew
+    estimator_params: ClassVar[tuple[str, ...]] = ()  # none is handed down to the members
 
     def _default_member(self) -> Any:
         raise NotImplementedError

@@ -143,9 +143,13 @@ def fit_one(
     """Fit a member on its draws from X, as weights or as repeated rows. Return its columns too."""
     training = draws.training
     assert training.y is not None
+    y, rows = training.y, training.kept
     drawn = None if by_weight else draws.rows(seed)
     weights = draws.weights(seed) if drawn is None else None
-    y, rows = training.y, training.kept
+    if weights is not None and training.classes and not np.bincount(y[:, 0], weights).all():
+        # Some members, such as SVC, mix up their labels if a class has rows but no weight.
+        drawn = np.flatnonzero(weights)
+        weights = weights[drawn]
     if drawn is not None:
         y, rows = y[drawn], drawn if rows is None else rows[drawn]
     columns = draws.columns(seed)

@@ -1,5 +1,6 @@
 """The rounds of AdaBoost: the row weights, and the two ways to fit a round's member."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -23,7 +24,7 @@ from ..bagging._crew import (
 )
 from ..forest._grove import Plant
 from ..forest._sampling import RowSampling
-from ..tree._growing import Grower
+from ..tree._growing import Grower, Growth
 from ..tree._settings import growth_of
 from ..tree._structure import Floats
 
@@ -64,13 +65,25 @@ def _resampling(weights: Floats) -> RowDraws:
 def engine_can_boost(template: Any, task: str) -> bool:
     """Tell whether the engine grows the same trees that ``template`` would fit.
 
-    A regressor is fitted on repeated rows, which the engine counts once and weighs.
+    A regressor is fitted on repeated rows, which the engine counts once and weighs. It can
+    bound a leaf's weight, but not that of a node to be split.
     """
     if not is_own_tree(template, task):
         return False
-    sizes = template.min_samples_leaf, template.min_samples_split
-    counts_rows = sizes != (1, 2) or not all(isinstance(size, Integral) for size in sizes)
-    return task == "classification" or not counts_rows
+    template._check_params()
+    leaf, split = template.min_samples_leaf, template.min_samples_split
+    least_leaf = int(leaf) if isinstance(leaf, Integral) else 1
+    return task == "classification" or (
+        isinstance(split, Integral) and int(split) <= 2 * least_leaf
+    )
+
+
+def _counting_repeats(growth: Growth, n_draws: int) -> Growth:
+    """Turn the least rows of a leaf into its least weight, where a weight is a count of draws."""
+    if growth.min_samples_leaf == 1:
+        return growth
+    share = max(growth.min_weight_fraction_leaf, (growth.min_samples_leaf - 0.5) / n_draws)
+    return replace(growth, min_samples_leaf=1, min_samples_split=2, min_weight_fraction_leaf=share)
 
 
 class TreeRounds:
@@ -81,10 +94,11 @@ class TreeRounds:
         self._pattern = tree_pattern(template, training)
         self._sampling = RowSampling(training, None)
         self._n_classes = [len(labels) for labels in training.classes] or None
+        growth = growth_of(vars(self._pattern), training)
         self._grower = Grower(
             training.features,
             training.schema.n_categories,
-            growth_of(vars(self._pattern), training),
+            growth if training.classes else _counting_repeats(growth, self._sampling.n_rows),
             n_jobs=template.n_jobs,
         )
         self._by_row = training.features

@@ -114,6 +114,14 @@ def test_members_that_missed_a_class_are_aligned(n_classes):
     assert_array_equal(bag.predict(table), labels)
 
 
+def test_a_weighted_member_never_meets_a_class_of_no_weight():
+    y = np.repeat([0, 1, 2], [1, 20, 20])
+    table = 9.0 * np.eye(3)[y]
+    bag = ec.BaggingClassifier(SVC(), 8, random_state=0).fit(table, y)
+    assert any(0 not in rows for rows in bag.estimators_samples_)
+    assert_array_equal(bag.predict_proba(table)[1:], np.eye(3)[y[1:]])
+
+
 def test_xgboost_with_text_labels_and_a_rare_class():
     xgboost = pytest.importorskip("xgboost")
     labels = np.where(FULL[:, 0] > 0, "yes", "no")

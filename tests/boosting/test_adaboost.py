@@ -70,12 +70,14 @@ def test_the_engine_gives_the_generic_regressor(loss, container, weights):
     )
 
 
-def test_a_regressors_leaf_size_counts_repeated_rows():
+@pytest.mark.parametrize("sizes", [(9, 2), (4, 8), (0.1, 2), (2, 20), (1, 0.2), (200, 2)])
+def test_a_regressors_sizes_count_repeated_rows(sizes):
+    members = twins(False, min_samples_leaf=sizes[0], min_samples_split=sizes[1])
     fast, slow = (
         ec.AdaBoostRegressor(member, n_estimators=4, random_state=0).fit(X, VALUES).predict(NEW)
-        for member in twins(False, min_samples_leaf=9)
+        for member in members
     )
-    assert_array_equal(fast, slow)
+    assert_allclose(fast, slow)
 
 
 @pytest.mark.parametrize("cls", [ec.AdaBoostClassifier, ec.AdaBoostRegressor])
