@@ -113,18 +113,22 @@ class Grove(Stored):
         return [(member.tree_, columns_of(member)) for member in self._members]
 
     def scorer(
-        self, key: Hashable, leaf_values: Callable[[Tree], Floats], width: int
+        self, key: Hashable, leaf_values: Callable[[Tree], Floats], width: int, step: int = 0
     ) -> Scorer | None:
         """Return the predictor that adds up each tree's ``leaf_values``, which ``key`` names.
 
-        There is none if some member must read X for itself.
+        Each tree adds to the outputs ``step`` further on than the last. There is no predictor if
+        some member must read X for itself.
         """
         members, packed = self._members, self._packed
         current = [] if members is None else [getattr(each, "tree_", each) for each in members]
         if packed is None or packed[0] != key or packed[1] != current or members == []:
             scorer = None
             if members is None or self._can_pack(members):
-                terms = [Term(t._arrays, leaf_values(t), 0, own) for t, own in self.trees()]
+                terms = [
+                    Term(tree._arrays, leaf_values(tree), number * step, own)
+                    for number, (tree, own) in enumerate(self.trees())
+                ]
                 scorer = Scorer(lambda: terms, self.schema.n_features, width)
             self._packed = packed = key, current, scorer
         return packed[2]
