@@ -300,15 +300,11 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
         """Return the members' predictions, of shape (members, rows)."""
         crew, scorer = self._crew, None
         if isinstance(crew, Grove):
-            scorer = crew.scorer(None, lambda tree: tree._arrays.leaf_value, 1)
+            scorer = crew.scorer(None, lambda tree: tree._arrays.leaf_value, len(crew), step=1)
         if scorer is None:
             X = self._checked(X)
             return np.array([predict_numbers(member, X) for member in self.estimators_])
-        features = self._features(X)
-        answers = np.zeros((len(crew), features.shape[0], 1))
-        for number, out in enumerate(answers):
-            scorer.add(features, out, self._threads(), number, number + 1)
-        return answers[:, :, 0]
+        return scorer.total(self._features(X), self._threads()).T
 
     def predict(self, X: Any) -> Floats:
         """Return the weighted median of the members' predictions."""
