@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
@@ -88,9 +89,17 @@ class BagClassifier(ClassifierMixin, BaseBag):
 
     def _answer(self, number: int, fitted: Fitted, X: Any, params: Params) -> Floats:
         voter = self._voter(number, fitted, params)
-        if self._is_soft() and hasattr(voter.model, "predict_proba"):
-            return voter.predict_proba(X)
-        return self._ballots(voter.predict(X))
+        has_shares = self._is_soft() and hasattr(voter.model, "predict_proba")
+        if len(voter.codes) == 1:
+            return self._sole_class(voter, "predict_proba" if has_shares else "predict", X, params)
+        return voter.predict_proba(X) if has_shares else self._ballots(voter.predict(X))
+
+    def _sole_class(self, voter: Voter, method: str, X: Any, params: Params) -> Floats:
+        """A member that saw one class votes for it. It is asked so that it checks its input."""
+        is_stand_in = isinstance(voter.model, DummyClassifier)
+        with np.errstate(divide="ignore"):
+            answer = getattr(voter.model, method)(X, **({} if is_stand_in else params))
+        return self._ballots(voter.codes.repeat(len(answer)))
 
     def _keep_out_of_bag(self, means: Floats, y: NDArray[Any], scored: NDArray[np.intp]) -> None:
         self.oob_decision_function_ = means
@@ -119,8 +128,10 @@ class BagClassifier(ClassifierMixin, BaseBag):
 
         def logs(number: int, fitted: Fitted, X: Any) -> Floats:
             voter = self._voter(number, fitted, routed)
-            if len(voter.codes) == 1 or not hasattr(voter.model, "predict_log_proba"):
+            if not hasattr(voter.model, "predict_log_proba"):
                 return as_log_probabilities(self._answer(number, fitted, X, {}))
+            if len(voter.codes) == 1:
+                return as_log_probabilities(self._sole_class(voter, "predict_log_proba", X, routed))
             with np.errstate(divide="ignore"):
                 return voter._widen(np.asarray(voter.model.predict_log_proba(X), float), -np.inf)
 

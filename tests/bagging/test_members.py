@@ -122,6 +122,23 @@ def test_a_weighted_member_never_meets_a_class_of_no_weight():
     assert_array_equal(bag.predict_proba(table)[1:], np.eye(3)[y[1:]])
 
 
+def test_members_of_one_class_get_their_metadata():
+    asked = []
+
+    class Stubborn(GaussianNB):
+        def predict(self, X, note=None):
+            asked.append(note)
+            return np.full(len(X), 5)
+
+    with config_context(enable_metadata_routing=True):
+        member = Stubborn().set_predict_request(note=True)
+        bag = ec.BaggingClassifier(member, 3, max_samples=1, voting="hard", random_state=0)
+        shares = bag.fit(FULL, LABELS).predict_proba(FULL[:1], note="n")
+    drawn = LABELS[np.ravel(bag.estimators_samples_)]
+    assert_allclose(shares[0], [np.mean(drawn == label) for label in bag.classes_])
+    assert asked == ["n"] * 3
+
+
 def test_xgboost_with_text_labels_and_a_rare_class():
     xgboost = pytest.importorskip("xgboost")
     labels = np.where(FULL[:, 0] > 0, "yes", "no")
