@@ -6,6 +6,8 @@ from functools import cache
 import joblib
 import threadpoolctl
 
+from ._params import N_JOBS, check_params
+
 _MIN_CEILING = 16
 
 
@@ -52,6 +54,8 @@ def _default_threads() -> int:
 
 def thread_count(n_jobs: int | None) -> int:
     """Resolve ``n_jobs``: None and -1 are every core that the process may use."""
+    if n_jobs is not None and (type(n_jobs) is not int or n_jobs == 0):
+        check_params("the estimator", {"n_jobs": N_JOBS}, {"n_jobs": n_jobs})  # if set after fit
     if n_jobs is not None and n_jobs > 0:
         return min(int(n_jobs), max(_MIN_CEILING, _cores_within_quota()))
     available = min(_PoolController.limit or _default_threads(), _usable_cores())

@@ -9,8 +9,7 @@ from ._matrix cimport MatrixView
 from ._node_split cimport Growth, Pending, Workspace, examine, reset_workspace
 from ._nodes cimport Draft, FlatTree, FlatTreeOwner, Node, add_node, flatten
 from ._partition cimport presort
-from ._row_draws cimport DrawPlan, DrawSpace, RowDraws, draw_rows
-from ._sorting cimport code_of
+from ._row_draws cimport DrawPlan, DrawSpace, RowDraws, count_rows
 from ._support cimport Vector, scramble
 from ._tree cimport ABSOLUTE_ERROR, ENTROPY, GINI, NEWTON, POISSON, SQUARED_ERROR, Rules, Targets
 from ._worker_pool cimport checkpoint, run_subtasks, run_tasks
@@ -95,9 +94,8 @@ cdef void balance_classes(Builder* builder, Targets* targets) noexcept nogil:
 cdef void choose_rows(Order* order, Builder* builder, uint64_t seed) noexcept nogil:
     """A row that is drawn several times appears once, with that many as its weight."""
     cdef Growth* growth = &builder.growth
-    cdef const uint64_t* drawn
     cdef double* weights
-    cdef int64_t i, row, previous = -1
+    cdef int64_t i, row
     growth.sample.rows.clear()
     if order.draws == NULL:
         growth.sample.weights = order.weights
@@ -106,13 +104,7 @@ cdef void choose_rows(Order* order, Builder* builder, uint64_t seed) noexcept no
                 growth.sample.rows.push_back(row)
     else:
         growth.sample.weights = weights = builder.own_weights.room(order.X.n_rows)
-        drawn = draw_rows(order.draws, seed, &builder.draws)
-        for i in range(order.draws.n_draws):
-            row = code_of(drawn[i])
-            if row != previous:
-                growth.sample.rows.push_back(row)
-                weights[row], previous = 0, row
-            weights[row] += 1
+        count_rows(order.draws, seed, &builder.draws, &growth.sample.rows, weights)
         if order.balances_classes:
             balance_classes(builder, &order.targets)
     growth.weight, growth.whole_weights = 0, True
@@ -333,6 +325,7 @@ cdef class TreeGrower:
         rules.max_features = limits["max_features"]
         rules.features_per_level = limits["features_per_level"]
         rules.max_leaf_nodes = limits["max_leaf_nodes"]
+        rules.doubts_categories = limits["doubts_categories"]
         rules.level_by_level = limits["level_by_level"]
         rules.min_weight_fraction_leaf = limits["min_weight_fraction_leaf"]
         rules.min_impurity_decrease = limits["min_impurity_decrease"]

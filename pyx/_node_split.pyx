@@ -280,7 +280,7 @@ cdef double examine(
             space.positions[node.rows[i]] = i
         split = choose_split(growth, space, n_threads, pending)
         if split.score >= 0:
-            gain = gain_of(node, split.score)
+            gain = gain_of(node, split.full_score)
         if gain < rules.min_impurity_decrease * growth.weight * (1 - 1e-10):
             gain = -1
     if gain < 0 or growth.describes_splits:

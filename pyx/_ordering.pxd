@@ -22,6 +22,7 @@ cdef cppclass OrderSpace:
     Vector[double] group_sums, axis
     Vector[uint32_t] group_counts
     Vector[uint32_t] category_ranks  # by code; only those of the node's categories are set
+    double credit  # the share of the gain of those categories that is not put down to chance
 
 
 # ``positions`` maps each of the node's rows to its position; other entries may hold anything. Only

@@ -12,6 +12,7 @@ from ._tree cimport ABSOLUTE_ERROR
 cdef enum:
     COUNTED_SUMS = 1 << 15  # more would fall out of the cache
     POWER_STEPS = 3
+    FEW_CATEGORIES = 32  # a column with no more than these gains little by chance
 
 ctypedef fused Code:
     uint8_t
@@ -250,6 +251,32 @@ cdef const double* principal_axis(Summary* node, Run* run, OrderSpace* space) no
     return axis
 
 
+cdef inline double squares_of(const double* sums, int64_t size) noexcept nogil:
+    cdef double squares = 0
+    cdef int64_t k
+    for k in range(1, size):
+        squares += sums[k] * sums[k]
+    return squares / sums[0]
+
+
+cdef double credit_of(Summary* node, Run* run) noexcept nogil:
+    """1 - 2 / F, where F is the variance between the groups over that within them.
+
+    Noise has an F near 1. The 2 is a margin for its spread, and for rows drawn several times.
+    """
+    cdef int64_t i, n_groups = run.n_keys, size = node.sum_size
+    cdef double of_groups = 0, of_rows = node.total[0] * node.targets.n_outputs
+    for i in range(n_groups):
+        of_groups += squares_of(run.group_sums + index_of(run.keys[i]) * size, size)
+    if not node.is_labelled:
+        of_rows = 0
+        for i in range(node.n):
+            of_rows += squares_of(&node.items[i * size], size)
+    cdef double between = (of_groups - squares_of(node.total.data(), size)) * (node.n - n_groups)
+    cdef double chance = 2 * max(0.0, of_rows - of_groups) * (n_groups - 1)
+    return 1 - chance / between if between > chance else 0
+
+
 cdef Run order_categories(
     Summary* node, Column* column, Entries entries, OrderSpace* space
 ) noexcept nogil:
@@ -261,6 +288,9 @@ cdef Run order_categories(
     cdef uint64_t* order_keys = space.order_keys.room(3 * n)
     cdef uint64_t* order = order_keys + n
     cdef uint64_t key
+    space.credit = 1
+    if node.rules.doubts_categories and column.n_codes > FEW_CATEGORIES:
+        space.credit = credit_of(node, &run)
     if node.sum_size > 2:
         axis = principal_axis(node, &run, space)
     for i in range(n):

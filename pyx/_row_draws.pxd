@@ -21,5 +21,8 @@ cdef class RowDraws:
     cdef object keep_alive
 
 
-# Return ``n_draws`` keys whose codes are the rows drawn, in rising order.
-cdef const uint64_t* draw_rows(const DrawPlan* plan, uint64_t seed, DrawSpace* space) noexcept nogil
+# Fill the empty ``rows`` with the distinct rows drawn, in rising order, and write how often each
+# was drawn at its place in ``counts``.
+cdef void count_rows(
+    const DrawPlan* plan, uint64_t seed, DrawSpace* space, Vector[uint32_t]* rows, double* counts
+) noexcept nogil

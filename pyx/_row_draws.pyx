@@ -3,6 +3,7 @@
 import numpy as np
 
 from libc.stdint cimport INT32_MAX
+from libc.string cimport memset
 
 from ._elementary cimport logarithm
 from ._sorting cimport code_of, index_of, make_key, sort_by_value, sort_keys
@@ -50,21 +51,27 @@ cdef void draw_distinct_by_weight(
         keys[i] = make_key(index_of(keys[i]), 0)
 
 
+cdef inline uint32_t draw_one(const DrawPlan* plan, uint64_t seed, int64_t i) noexcept nogil:
+    cdef uint64_t bits = keyed_bits(seed, i)
+    if i & 0xFFFFF == 0xFFFFF:
+        checkpoint()
+    return weighted_row(plan, bits) if plan.weights else below(bits, plan.n_rows)
+
+
+cdef inline uint64_t row_stream(uint64_t seed) noexcept nogil:
+    return scramble(~seed)  # not the stream that the member's tree uses
+
+
 cdef const uint64_t* draw_rows(
     const DrawPlan* plan, uint64_t seed, DrawSpace* space
 ) noexcept nogil:
+    """Return ``n_draws`` keys whose codes are the rows drawn, in rising order."""
     cdef uint64_t* keys = space.keys.room(plan.n_draws)
-    cdef uint64_t bits
     cdef int64_t i
-    seed = scramble(~seed)  # not the stream that the member's tree uses
+    seed = row_stream(seed)
     if plan.replace:
         for i in range(plan.n_draws):
-            if i & 0xFFFFF == 0xFFFFF:
-                checkpoint()
-            bits = keyed_bits(seed, i)
-            keys[i] = make_key(
-                weighted_row(plan, bits) if plan.weights else below(bits, plan.n_rows), 0
-            )
+            keys[i] = make_key(draw_one(plan, seed, i), 0)
     elif plan.weights == NULL:
         draw_distinct(plan, seed, space)
     else:
@@ -72,6 +79,31 @@ cdef const uint64_t* draw_rows(
     return sort_keys(
         space.keys.data(), space.spare.room(plan.n_draws), plan.n_draws, 0, plan.n_rows - 1
     )
+
+
+cdef void count_rows(
+    const DrawPlan* plan, uint64_t seed, DrawSpace* space, Vector[uint32_t]* rows, double* counts
+) noexcept nogil:
+    cdef const uint64_t* keys
+    cdef uint32_t* distinct
+    cdef int64_t i, row, n = 0
+    if plan.replace and 8 * plan.n_draws >= plan.n_rows:  # no memory for each draw, and no sort
+        memset(counts, 0, plan.n_rows * sizeof(double))
+        for i in range(plan.n_draws):
+            counts[draw_one(plan, row_stream(seed), i)] += 1
+        distinct = rows.room(plan.n_rows)
+        for row in range(plan.n_rows):
+            distinct[n] = row
+            n += counts[row] > 0
+        rows.resize(n)
+        return
+    keys = draw_rows(plan, seed, space)
+    for i in range(plan.n_draws):
+        row = code_of(keys[i])
+        if i == 0 or row != rows.back():
+            rows.push_back(row)
+            counts[row] = 0
+        counts[row] += 1
 
 
 cdef cppclass Request:

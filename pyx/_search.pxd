@@ -20,6 +20,7 @@ cdef struct Feature:
 
 cdef struct Split:
     int64_t score  # a ``rounded_score``; -1 if there is no split
+    int64_t full_score  # the same, before any doubt about categories
     int32_t feature
     uint32_t last_left  # the largest code, or rank of a category, that goes left
     uint32_t first_right

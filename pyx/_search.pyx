@@ -7,8 +7,8 @@ from ._encoding cimport lowest_value
 from ._ordering cimport Entries, gather, order_by_code, order_categories, run_of_rows
 from ._sorting cimport code_of, index_of, make_key
 from ._splitter cimport Run, best_cut
-from ._support cimport keyed_bits, threshold_between, unit_interval
-from ._tree cimport ABSOLUTE_ERROR
+from ._support cimport from_bits, keyed_bits, threshold_between, unit_interval
+from ._tree cimport ABSOLUTE_ERROR, rounded_score
 
 cdef enum:
     # The codes of the rows under a random threshold.
@@ -38,7 +38,7 @@ cdef inline bint improve(
     cdef int64_t cut = best_cut(node, run, &space.scan, &best.score)
     if cut < 0:
         return False
-    best.feature = feature.index
+    best.feature, best.full_score = feature.index, best.score
     best.last_left, best.first_right = code_of(run.keys[cut]), code_of(run.keys[cut + 1])
     best.has_missing = best.missing_left = best.splits_off_missing = False
     return True
@@ -65,6 +65,25 @@ cdef inline bint improve_with_missing(
     return improved
 
 
+cdef void search_categories(
+    Summary* node, Feature* feature, Entries entries, SearchSpace* space, Split* best
+) noexcept nogil:
+    cdef Run run = order_categories(node, feature.column, entries, &space.order)
+    cdef uint32_t missing = feature.column.n_codes
+    cdef Split split = best[0]
+    cdef double excess
+    if not improve(node, feature, run, space, &split):
+        return
+    if space.order.credit < 1:
+        excess = max(0.0, from_bits(split.score << 12) - node.score_offset)
+        split.score = rounded_score(node.score_offset + space.order.credit * excess)
+    if entries.highest == missing:
+        split.has_missing = True
+        split.missing_left = space.order.category_ranks[missing] <= split.last_left
+    if split.score > best.score:
+        best[0] = split
+
+
 cdef bint search_best(
     Summary* node, Feature* feature, SearchSpace* space, Split* best
 ) noexcept nogil:
@@ -80,10 +99,7 @@ cdef bint search_best(
         if entries.lowest == entries.highest:
             return False
         if column.is_categorical:
-            run = order_categories(node, column, entries, &space.order)
-            if improve(node, feature, run, space, best) and entries.highest == column.n_codes:
-                best.has_missing = True
-                best.missing_left = space.order.category_ranks[column.n_codes] <= best.last_left
+            search_categories(node, feature, entries, space, best)
             return True
         run = order_by_code(node, entries, &space.order)
     improve_with_missing(node, feature, run, column.n_codes, space, best)

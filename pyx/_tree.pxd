@@ -24,6 +24,7 @@ cdef struct Rules:
     int64_t features_per_level
     int64_t max_leaf_nodes
     bint level_by_level
+    bint doubts_categories
     double min_weight_fraction_leaf
     double min_impurity_decrease
     double reg_lambda

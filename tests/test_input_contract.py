@@ -114,8 +114,9 @@ def test_columns_are_checked_at_predict(cls):
 
 
 @every_model
-def test_numbers_read_as_text_get_a_warning(cls):
-    prices = pd.DataFrame({"price": [f"{k % 40},50" for k in range(N)]})
+@pytest.mark.parametrize("cells", [[f"{k},50" for k in range(40)], ["1", "2", "3", "error"]])
+def test_numbers_read_as_text_get_a_warning(cls, cells):
+    prices = pd.DataFrame({"price": np.resize(cells, N)})
     with pytest.warns(UserWarning, match="'price'"):
         fitted(cls, prices)
 

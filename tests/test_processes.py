@@ -88,11 +88,11 @@ def test_a_failed_allocation_raises_memory_error():
         from ensemble_core import RandomForestRegressor
         forest = RandomForestRegressor(2, n_jobs=2).fit(np.eye(3), range(3))
         used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, resource.RLIM_INFINITY))
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**28, resource.RLIM_INFINITY))
         try:
-            forest.set_params(max_samples=2**30).fit(np.eye(3), range(3))
+            forest.fit(np.broadcast_to(np.arange(1e4)[:, None], (10**4, 10**5)), range(10**4))
         except MemoryError:
-            print(len(forest.set_params(max_samples=None).fit(np.eye(3), range(3))))
+            print(len(forest.fit(np.eye(3), range(3))))
     """
     assert run(script) == "2"
 

@@ -1,5 +1,6 @@
 """The input layer: the only place that knows tables, sparse formats, labels and weights."""
 
+from ._column import DATE
 from ._features import Features, stack, take_columns, take_rows, to_csc, to_csr
 from ._labels import encode_labels, read_labels, read_targets
 from ._learn import CATEGORICAL_FEATURES
@@ -10,6 +11,7 @@ from ._weights import class_weights, lift_small_weights, read_weights
 
 __all__ = [
     "CATEGORICAL_FEATURES",
+    "DATE",
     "Features",
     "Schema",
     "TrainingSet",

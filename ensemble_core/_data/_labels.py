@@ -47,9 +47,10 @@ def open_y(y: Any, owner: str, multi_output: bool) -> tuple[np.ndarray, bool]:
 
 
 def _narrow_text(array: np.ndarray) -> np.ndarray:
-    """Give a list of strings, or of numpy dates, the dtype that numpy would."""
+    """Give a list of strings (whole numbers among them too) or of numpy dates the dtype that numpy would."""
     types = set(map(type, array.flat))
-    is_uniform = types <= {str, np.str_} or types in ({np.datetime64}, {np.timedelta64})
+    is_text = types <= {str, np.str_} or types == {str, int}
+    is_uniform = is_text or types in ({np.datetime64}, {np.timedelta64})
     return np.array(array.tolist()) if is_uniform else array
 
 

@@ -29,10 +29,14 @@ _FEWEST_IDENTIFIERS = 50  # in a smaller table, honest categories need not repea
 def warn_if_mistyped(column: Column, categories: np.ndarray, label: str) -> None:
     """Warn if a text column seems to hold numbers, dates or identifiers."""
     sample = categories[:: max(1, len(categories) // _SAMPLE)]
-    texts = [text for text in (raw.strip().lower() for raw in sample) if text not in _PLACEHOLDERS]
+    texts = [text for text in map(str.strip, sample) if text.lower() not in _PLACEHOLDERS]
     for pattern, noun in ((_DATE, "dates or times"), (_NUMBER, "numbers")):
-        matches = [text for text in texts if len(text) <= _LONGEST and pattern.fullmatch(text)]
-        if matches and len(matches) >= _MOST * len(texts):
+        matches = [
+            text for text in texts if len(text) <= _LONGEST and pattern.fullmatch(text.lower())
+        ]
+        odd = set(texts).difference(matches)
+        has_one_word = len(matches) >= 3 and len(odd) == 1 and not re.search(r"\d", odd.pop())
+        if has_one_word or (matches and len(matches) >= _MOST * len(texts)):
             warn(
                 f"{label} is text that looks like {noun} (such as {matches[0]!r}), and is read as "
                 "unordered categories. Convert it, or give it a category dtype if that is meant."

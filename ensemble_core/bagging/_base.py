@@ -164,11 +164,6 @@ class BaseBag(CloneEnsemble):
         if not self.bootstrap and self.max_samples is None:
             return RowSampling(training, None)
         n_rows, n_draws = training.features.shape[0], count_draws(self.max_samples, training)
-        if not isinstance(self.max_samples, Integral | None) and n_draws < max(10, np.cbrt(n_rows)):
-            warn(
-                f"Using the fractional value max_samples={self.max_samples} gives each member a "
-                f"low number ({n_draws}) of rows. Pass max_samples as an integer if that is meant."
-            )
         if not self.bootstrap and n_draws > n_rows:
             raise ValueError(
                 f"max_samples={n_draws} must be <= n_samples={n_rows} to be able to sample without "

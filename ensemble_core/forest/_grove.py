@@ -83,9 +83,14 @@ class Grove(Stored):
             member = clone(plant.template).set_params(random_state=plant.seed)
             own = schema if plant.columns is None else schema.take(plant.columns)
             member._adopt(plant.tree, own, codes)
+            member._column_names = self._names_of(plant.columns)
             member._origin = tuple(plant), self.classes
             members.append(member)
         return members
+
+    def _names_of(self, columns: NDArray[np.int32] | None) -> NDArray[Any] | None:
+        names = self.schema.names
+        return names if names is None or columns is None else names[columns]
 
     def members(self) -> list[Any]:
         """Return the list of tree estimators, which the caller may change."""
@@ -129,6 +134,8 @@ class Grove(Stored):
                     Term(tree._arrays, leaf_values(tree), number * step, own)
                     for number, (tree, own) in enumerate(self.trees())
                 ]
+                if not step and any(term.leaf_values.shape[1] != width for term in terms):
+                    raise ValueError("estimators_ holds a tree with another number of outputs.")
                 scorer = Scorer(lambda: terms, self.schema.n_features, width)
             self._packed = packed = key, current, scorer
         return packed[2]
@@ -138,6 +145,7 @@ class Grove(Stored):
             raise ValueError("estimators_ is empty: a forest needs at least one tree.")
         for number, member in enumerate(members):
             self._check_labels(number, member)
+            self._check_names(number, member)
         return all(map(self._reads_alike, members))
 
     def _check_labels(self, number: int, member: Any) -> None:
@@ -150,6 +158,15 @@ class Grove(Stored):
             raise ValueError(
                 f"estimators_[{number}] was fitted on the classes {known}, but the forest on "
                 f"{self.classes}."
+            )
+
+    def _check_names(self, number: int, member: Any) -> None:
+        own = getattr(member, "_column_names", getattr(member, "feature_names_in_", None))
+        expected = self._names_of(columns_of(member))
+        if own is not None and expected is not None and not np.array_equal(own, expected):
+            raise ValueError(
+                f"estimators_[{number}] was fitted on the columns {list(own)}, but is given "
+                f"{list(expected)}."
             )
 
     def _reads_alike(self, member: Any) -> bool:

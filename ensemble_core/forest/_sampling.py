@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import TrainingSet, lift_small_weights
+from .._data import TrainingSet, lift_small_weights, warn
 from .._native._row_draws import RowDraws
 from .._storage import Stored
 
@@ -54,4 +54,10 @@ def count_draws(max_samples: Any, training: TrainingSet) -> int:
         return int(max_samples)
     weights = training.weights
     total = n_rows if weights is None else float(lift_small_weights(weights).sum())
-    return max(1, int(min(max_samples * total, 2.0**63)))
+    n_draws = max(1, int(min(max_samples * total, 2.0**63)))
+    if n_draws < max(10, np.cbrt(n_rows)):
+        warn(
+            f"Using the fractional value max_samples={max_samples} gives each member a low number "
+            f"({n_draws}) of rows. Pass max_samples as an integer if that is meant."
+        )
+    return n_draws

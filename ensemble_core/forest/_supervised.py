@@ -22,7 +22,13 @@ from ..tree._model import (
     set_outputs,
 )
 from ..tree._scorer import Scorer
-from ..tree._settings import CLASS_CRITERIA, CLASS_WEIGHT, VALUE_CRITERIA, growth_of
+from ..tree._settings import (
+    CLASS_CRITERIA,
+    CLASS_WEIGHT,
+    VALUE_CRITERIA,
+    growth_of,
+    read_directions,
+)
 from ..tree._structure import Floats, Tree
 from ._base import FOREST_RULES
 from ._base import GLOSSARY as FOREST_GLOSSARY
@@ -92,6 +98,11 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
         class_weight = getattr(self, "class_weight", None)
+        if isinstance(class_weight, str) and self.warm_start:
+            warn(
+                f'class_weight presets such as "{class_weight}" are not recommended for warm_start '
+                "if the data change between fits: each fit balances only its own rows. Give a dict."
+            )
         if class_weight == "balanced_subsample":
             class_weight = None if self.bootstrap else "balanced"
         training = read_training(
@@ -140,11 +151,13 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
         y, weights = training.y, training.weights
         assert y is not None
         template = self._template()
+        if isinstance(self.monotonic_cst, dict):  # members have no column names
+            template.monotonic_cst = read_directions(self.monotonic_cst, training.schema)
         sampling = self._sampling(training)
         grower = Grower(
             training.features,
             training.schema.n_categories,
-            growth_of(vars(template), training),
+            replace(growth_of(vars(template), training), doubts_categories=True),
             n_jobs=self.n_jobs,
             max_bins=self.max_bins,
             weights=weights,

@@ -69,7 +69,10 @@ class BaseTree(MultiOutputMixin, TreeModel):
     def _adopt(self, tree: Tree, schema: Schema, classes: Sequence[NDArray[Any]] = ()) -> Self:
         """Become the fitted estimator of a tree that was grown here or by an ensemble."""
         self._set_schema(schema)
+        self._column_names = schema.names  # an ensemble sets these on its nameless members
         set_outputs(self, classes, tree.n_outputs)
+        if len(classes) > 1:
+            self.n_classes_ = tree.n_classes
         self.max_features_ = count_features(self.max_features, schema.n_features)
         self.tree_ = tree
         return self

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._data import DATE
 from .._params import ARRAY_LIKE, BOOLEAN, NONE, integer, one_of
 from ._base import BaseTree
 from ._structure import Tree
@@ -61,6 +62,7 @@ class Conditions:
     ) -> None:
         self._tree = decision_tree.tree_
         self._categories = decision_tree._schema.categories
+        self._kinds = decision_tree._schema.kinds
         self._names = names
         self._number = number
         self._most = most_categories
@@ -76,6 +78,12 @@ class Conditions:
             words.append(f"and {len(codes) - len(shown)} more")
         return "{" + ", ".join(words) + "}"
 
+    def _bound(self, node: int) -> str:
+        threshold = self._tree.threshold[node]
+        if self._kinds[self._tree.feature[node]] == DATE and abs(threshold) < 1e12:
+            return str(np.datetime64(round(threshold * 1000), "ms")).removesuffix(".000")
+        return self._number(threshold)
+
     def side(self, node: int, is_left: bool) -> tuple[str, str, str]:
         """Return the feature's name, the relation and the rest of one side's condition."""
         tree = self._tree
@@ -86,13 +94,13 @@ class Conditions:
             return name, "not in" if takes_missing else "in", self._listed(node) + tail
         if np.isposinf(threshold):
             return name, "is", "missing" if takes_missing else "present"
-        return name, "<=" if is_left else ">", self._number(threshold) + tail
+        return name, "<=" if is_left else ">", self._bound(node) + tail
 
 
 def names_for(decision_tree: BaseTree, feature_names: Any, pattern: str) -> list[Any]:
     """Return the given names, else those of the fit, else numbers put in ``pattern``."""
     if feature_names is None:
-        feature_names = getattr(decision_tree, "feature_names_in_", None)
+        feature_names = decision_tree._column_names
     if feature_names is None:
         return [pattern.format(index) for index in range(decision_tree.n_features_in_)]
     return list(feature_names)

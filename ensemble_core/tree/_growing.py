@@ -35,6 +35,8 @@ class Growth:
     ``features_per_level`` are drawn from a tree's features, and ``max_features`` from those.
     ``interaction_sets`` is a mask of features for each set, or a list of their indices; a feature
     in no set is never used.
+    Under ``doubts_categories``, a column of many categories competes with only the part of its
+    gain that chance does not explain.
     """
 
     criterion: str
@@ -47,6 +49,7 @@ class Growth:
     features_per_level: int | None = None
     max_leaf_nodes: int | None = None
     level_by_level: bool = False
+    doubts_categories: bool = False
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
     monotonic_cst: NDArray[np.int8] | None = None

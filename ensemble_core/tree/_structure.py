@@ -150,7 +150,9 @@ class Tree(Stored):
         A code is a position in the estimator's ``categories_`` for that feature. The result is
         empty unless the split is categorical.
         """
-        return _frozen(self._arrays.listed(range(self.node_count)[node]))
+        if not 0 <= node < self.node_count:
+            raise IndexError(f"There is no node {node} in a tree of {self.node_count}.")
+        return _frozen(self._arrays.listed(node))
 
     def _by_node(self, at_leaves: NDArray[Any], at_splits: Floats | float = 0.0) -> Floats:
         is_leaf = self._arrays.right == LEAF
@@ -186,8 +188,11 @@ class Tree(Stored):
         impurity[arrays.right == LEAF] = arrays.leaf_impurity
         return impurity
 
-    def _gains(self, weight: Floats) -> Floats:
-        """Return each split's decrease of impurity, times its node's weight."""
+    def _gains(self, weight: Floats, is_relative: bool = False) -> Floats:
+        """Return each split's decrease of impurity, times its node's weight.
+
+        If ``is_relative``, the unit is any in which squares neither overflow nor vanish.
+        """
         splits, left, right = self._families()
         if self._pooling is None:
             loss = self._node_impurities(weight) * weight
@@ -195,6 +200,8 @@ class Tree(Stored):
         # Each impurity is a mean Bregman divergence from the node's value, so a split gains the
         # divergence of its children's values from their parent's.
         value = self._node_values(weight)
+        if is_relative and self._pooling == "squared_error":
+            value = np.ldexp(value, -np.frexp(np.abs(value).max())[1])
         gains = np.zeros(splits.size)
         for child in (left, right):
             if self._pooling in ("gini", "squared_error"):
@@ -208,7 +215,7 @@ class Tree(Stored):
         """Return each feature's total decrease of impurity, for a unit of weight at the root."""
         weight = self._subtree_sums(self._arrays.leaf_weight)
         features = self._arrays.feature[self._arrays.right != LEAF]
-        gains = np.bincount(features, self._gains(weight), self.n_features) / weight[0]
+        gains = np.bincount(features, self._gains(weight, normalize), self.n_features) / weight[0]
         total = gains.sum()
         return gains / total if normalize and total > 0 else gains
 

@@ -84,7 +84,7 @@ def test_bad_y(read, y, message):
     [
         ([0.5, 1], "Unknown label type: continuous"),
         (np.array([0.5, 1], dtype=object), "Unknown label type: continuous"),
-        ([1, "a"], "cannot be sorted"),
+        (np.array([1, "a"], object), "cannot be sorted"),
         (["a", nan], "contains NaN"),
         (pl.Series(["a", None]), "contains NaN"),
         (np.array(["NaT"], "M8[s]"), "contains NaN"),

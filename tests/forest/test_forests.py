@@ -30,11 +30,12 @@ def data_for(cls, n_rows=200, **options):
 
 
 @every_forest
-def test_a_member_is_the_tree_of_its_rows(cls):
+@pytest.mark.parametrize(("share", "n_draws"), [(0.1, 20), (0.7, 140)])
+def test_a_member_is_the_tree_of_its_rows(cls, share, n_draws):
     X, y = data_for(cls)
-    forest = cls(3, bootstrap=True, max_samples=0.7, random_state=0).fit(X, y)
+    forest = cls(3, bootstrap=True, max_samples=share, random_state=0).fit(X, y)
     for member, rows in zip(forest, forest.estimators_samples_, strict=True):
-        assert len(rows) == 140
+        assert len(rows) == n_draws
         refitted = clone(member).fit(X, y, np.bincount(rows, minlength=len(X)))
         assert_same_tree(member.tree_, refitted.tree_)
 
@@ -135,6 +136,31 @@ def test_verbose_reports_progress_and_changes_nothing(capsys):
     assert not capsys.readouterr().out
     assert_array_equal(clone(quiet).set_params(verbose=1).fit(X, y).predict(X), quiet.predict(X))
     assert "25 of 25 trees" in capsys.readouterr().out.splitlines()[8]
+
+
+@pytest.mark.parametrize("cls", [RandomForestClassifier, RandomForestRegressor])
+def test_many_categories_win_splits_only_if_they_carry_signal(cls):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(400, size=2000), rng.normal(size=2000)])
+    forest = cls(10, max_features=None, max_depth=1, categorical_features=[0], random_state=0)
+    weak = (X[:, 1] + 3 * rng.normal(size=2000) > 0).astype(int)
+    assert forest.fit(X, weak).feature_importances_.tolist() == [0, 1]
+    assert forest.fit(X, X[:, 0] % 2).score(X, X[:, 0] % 2) > 0.95
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_importances_do_not_depend_on_the_scale_of_the_target(scale):
+    X, y = data_for(RandomForestRegressor)
+    forest = RandomForestRegressor(2, max_depth=3, random_state=0)
+    expected = forest.fit(X, y).feature_importances_
+    assert_allclose(forest.fit(X, y * scale).feature_importances_, expected)
+
+
+def test_doubtful_settings_get_a_warning():
+    with pytest.warns(UserWarning, match=r"low number \(1\)"):
+        RandomForestClassifier(1, max_samples=0.01).fit(np.eye(2), [0, 1])
+    with pytest.warns(UserWarning, match="not recommended for warm_start"):
+        RandomForestClassifier(1, class_weight="balanced", warm_start=True).fit(np.eye(2), [0, 1])
 
 
 def test_huge_targets_do_not_overflow_the_mean():

@@ -59,6 +59,17 @@ def test_members_of_other_classes_are_refused(forest):
         forest.predict(X)
 
 
+def test_members_of_other_outputs_or_columns_are_refused():
+    table = pd.DataFrame(X, columns=list("abcd"))
+    forest = RandomForestRegressor(1).fit(table, X[:, :2])
+    forest.estimators_ = RandomForestRegressor(1).fit(table, Y).estimators_
+    with pytest.raises(ValueError, match="number of outputs"):
+        forest.predict(table)
+    forest.estimators_ = RandomForestRegressor(1).fit(table[list("dcba")], X[:, :2]).estimators_
+    with pytest.raises(ValueError, match="fitted on the columns"):
+        forest.predict(table)
+
+
 def test_paths_and_importances_come_from_the_members(forest):
     paths, starts = forest.decision_path(X)
     for number, member in enumerate(forest):

@@ -34,6 +34,14 @@ def test_conditions_name_columns_categories_and_the_missing_side():
     assert rules([1, None, 2, 3, 4], [0, 0, 1, 1, 1])[0] == "x <= 1.50 or missing"
     assert rules([1, None, 2], [0, 5, 0]) == ["x is present", "x is missing"]
     assert rules(["a", "b", "c"], [0, 1, 1]) == ["x in {a}", "x not in {a}"]
+    assert (
+        rules(pd.to_datetime(["2024-01-01", "2024-01-02"]), [0, 1])[0] == "x <= 2024-01-01T12:00:00"
+    )
+
+
+def test_members_show_the_names_of_their_forest():
+    forest = RandomForestRegressor(1, bootstrap=False).fit(pd.DataFrame({"age": [1, 2]}), [0, 1])
+    assert "age <= 1.50" in export_text(forest[0])
 
 
 def test_text_cuts_deep_branches_off():
