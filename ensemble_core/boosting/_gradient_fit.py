@@ -1,0 +1,280 @@
+"""How ``GradientBoostingClassifier`` and ``GradientBoostingRegressor`` run the driver."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import fit_method
+from .._data import Features, TrainingSet, warn
+from .._params import BOOLEAN, COUNT, NONE, VERBOSE, one_of, real
+from ..tree import DecisionTreeRegressor
+from ..tree._settings import GROWTH_RULES, count_features, growth_of, seed_of
+from ..tree._structure import Floats
+from ._base import BoostedModel
+from ._driver import Config, Driver, Loss, Sampling, Shards
+from ._gradient_start import InitialModel, constant_model, starting_quantile
+from ._problem import Examples, Problem
+
+Monitor = Callable[[int, Any, dict[str, Any]], Any]
+
+_TREE_RULES = {
+    name: rule
+    for name, rule in GROWTH_RULES.items()
+    if name not in ("monotonic_cst", "random_state")
+}
+SHARED_RULES = {
+    **_TREE_RULES,
+    "learning_rate": real(0.0),
+    "n_estimators": COUNT,
+    "subsample": real(0.0, 1.0, "right"),
+    "criterion": one_of("deprecated", "squared_error", "friedman_mse"),
+    "random_state": GROWTH_RULES["random_state"],
+    "verbose": VERBOSE,
+    "warm_start": BOOLEAN,
+    "validation_fraction": real(0.0, 1.0, "neither"),
+    "n_iter_no_change": COUNT | NONE,
+    "tol": real(0.0),
+}
+_OUT_OF_BAG = ("oob_scores_", "oob_improvement_")
+
+
+class _Progress:
+    """Prints a table of rounds: all of them, or ever fewer if ``verbose`` is 1."""
+
+    def __init__(self, verbose: int, n_rounds: int, has_sample: bool) -> None:
+        self._is_thinned, self._n_rounds, self._start = verbose == 1, n_rounds, time.monotonic()
+        self._titles = {"train_score_": "Train Loss"}
+        if has_sample:
+            self._titles["oob_improvement_"] = "OOB Improve"
+        titles = [*self._titles.values(), "Remaining Time"]
+        print("Iter".rjust(10), *(title.rjust(16) for title in titles), "")
+
+    def show(self, round_: int, n_done: int, records: dict[str, Floats]) -> None:
+        if self._is_thinned and n_done % 10 ** (len(str(n_done)) - 1):
+            return
+        left = (time.monotonic() - self._start) * (self._n_rounds - n_done) / n_done
+        remaining = f"{left / 60:.2f}m" if left > 60 else f"{left:.2f}s"
+        figures = (f"{records[name][round_]:16.4f}" for name in self._titles)
+        print(f"{round_ + 1:10}", *figures, remaining.rjust(16))
+
+
+class _RecentLosses:
+    """Stops at a validation loss that is not ``tol`` below any of the last ``n_rounds``."""
+
+    def __init__(self, n_rounds: int, tol: float) -> None:
+        self._n_rounds, self._tol = n_rounds, tol
+        self._losses: list[float] = []
+
+    def stops_at(self, loss: float) -> bool:
+        recent = self._losses[-self._n_rounds :]
+        self._losses.append(loss)
+        return len(recent) == self._n_rounds and not loss + self._tol < max(recent)
+
+
+def _reported(loss: Loss, value: float) -> float:
+    """The scores of these two losses are the mean squared error and the deviance."""
+    return 2 * value if loss.kind in ("squared_error", "logistic") else value
+
+
+class GradientBoosting(BoostedModel):
+    """The fit that the two public classes share; each adds its parameters and its losses."""
+
+    _transient = (*BoostedModel._transient, "estimators_", "init_")
+    _initial: InitialModel | None
+    _starts_at_zero: bool
+    _start_level: float | None  # the quantile that the default start is, if it is one
+    _first_loss: float | None  # of the validation rows, as the unit of ``tol``
+    _tree_params: dict[str, Any]
+    _seed: int
+    _rules: ClassVar = SHARED_RULES
+
+    def _loss(self, problem: Problem) -> Loss:
+        raise NotImplementedError
+
+    @fit_method
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, monitor: Monitor | None = None
+    ) -> Self:
+        """Boost on the rows of ``X`` and their targets ``y``.
+
+        ``monitor(i, self, state)`` is called after round ``i``, with the estimator fitted that
+        far, and stops the fit by returning True. ``state`` has ``i``, ``X``, ``y``,
+        ``sample_weight``, ``sample_mask`` and ``raw_predictions`` for the training rows.
+        """
+        if self.criterion != "deprecated":
+            warn(
+                "The parameter `criterion` is deprecated: both of its values give the same trees.",
+                FutureWarning,
+            )
+        resumes = self.warm_start and hasattr(self, "_booster")
+        problem = self._read_problem(
+            X, y, sample_weight, resumes=resumes, categorical_features=self.categorical_features
+        )
+        if resumes and self.n_estimators < self.n_estimators_:
+            raise ValueError(
+                f"n_estimators={self.n_estimators} must be larger or equal to "
+                f"estimators_.shape[0]={self.n_estimators_} when warm_start==True"
+            )
+        loss = self._loss(problem)
+        if not resumes:
+            self._seed = seed_of(self.random_state)
+        training, held = problem, None
+        if self.n_iter_no_change is not None:
+            training, held = problem.hold_out(self.validation_fraction, self._seed)
+        if not resumes:
+            self._start_afresh(loss, problem, training)
+        config = self._config(loss, problem, training)
+        previous = self._booster if resumes else None
+        driver = Driver(self._shards(training), problem.schema.n_categories, config, previous)
+        self._boost(driver, loss, problem, training, held, monitor)
+        return self
+
+    def _start_afresh(self, loss: Loss, problem: Problem, training: Examples) -> None:
+        for name in ("train_score_", "oob_score_", *_OUT_OF_BAG):
+            vars(self).pop(name, None)
+        self._starts_at_zero = isinstance(self.init, str)
+        self._start_level = loss.level(0) if loss.refits_leaves else None
+        self._initial = self._first_loss = None
+        if self.init is not None and not self._starts_at_zero:
+            self._initial = InitialModel(self.init, training, problem.classes, loss.kind)
+
+    def _config(self, loss: Loss, problem: Problem, training: Examples) -> Config:
+        self._tree_params = {name: getattr(self, name) for name in _TREE_RULES}
+        self.max_features_ = count_features(self.max_features, problem.schema.n_features)
+        rows, base = training.rows, None if self.init is None else 0.0
+        if base is None and loss.refits_leaves:
+            base = starting_quantile(rows, loss.level(0))
+        # Limits that are shares count the rows that train, and only the table's shape is read.
+        table = np.broadcast_to(0.0, (len(rows.y), problem.schema.n_features))
+        shape = TrainingSet(table, problem.schema, None, [], None, None, len(table), True)
+        return Config(
+            loss,
+            growth_of(vars(DecisionTreeRegressor(**self._tree_params)), shape),
+            learning_rate=self.learning_rate,
+            tree_method="exact",
+            sampling=Sampling(share=self.subsample),
+            base_score=base,
+            scores_sample=self.subsample < 1,
+            seed=self._seed,
+            n_jobs=self.n_jobs,
+        )
+
+    def _shards(self, examples: Examples) -> Shards:
+        if self._initial is None:
+            return Shards.of(examples.rows)
+        return Shards.of(replace(examples.rows, offset=self._initial.raw(examples.as_given())))
+
+    def _offset(self, X: Any, features: Features) -> Floats | None:
+        return None if self._initial is None else self._initial.raw(X)
+
+    def _stopping_test(self, driver: Driver, loss: Loss, held: Examples) -> Callable[[], bool]:
+        watched = driver.watch(self._shards(held))
+        if self._first_loss is None:
+            self._first_loss = _reported(loss, watched.loss())
+        unit = self._first_loss if loss.kind == "squared_error" else 1.0
+        recent = _RecentLosses(self.n_iter_no_change, self.tol * unit)
+        return lambda: recent.stops_at(_reported(loss, watched.loss()))
+
+    def _open_records(self) -> dict[str, Floats]:
+        """Return room for each round's scores. Rounds that had no sample have 0 out of bag."""
+        has_sample = self.subsample < 1 or hasattr(self, "oob_scores_")
+        records = {}
+        for name in ("train_score_", *(_OUT_OF_BAG if has_sample else ())):
+            earlier = getattr(self, name, ())
+            records[name] = np.zeros(self.n_estimators)
+            records[name][: len(earlier)] = earlier
+        return records
+
+    def _record(self, records: dict[str, Floats], driver: Driver, loss: Loss) -> None:
+        round_ = driver.n_rounds - 1
+        if self.subsample == 1:
+            records["train_score_"][round_] = _reported(loss, driver.train_loss)
+            return
+        inside, before, outside = (_reported(loss, value) for value in driver.sample_losses)
+        last = records["oob_scores_"][round_ - 1] if round_ else 0.0
+        records["train_score_"][round_] = inside
+        records["oob_scores_"][round_] = outside
+        records["oob_improvement_"][round_] = (last or before) - outside
+
+    def _boost(
+        self,
+        driver: Driver,
+        loss: Loss,
+        problem: Problem,
+        training: Examples,
+        held: Examples | None,
+        monitor: Monitor | None,
+    ) -> None:
+        first, records = driver.n_rounds, self._open_records()
+        should_stop = None if held is None else self._stopping_test(driver, loss, held)
+        if self.verbose:
+            progress = _Progress(self.verbose, self.n_estimators - first, self.subsample < 1)
+        X = None if monitor is None else training.as_given()
+        for round_ in range(first, self.n_estimators):
+            driver.step()
+            self._record(records, driver, loss)
+            if self.verbose:
+                progress.show(round_, round_ + 1 - first, records)
+            if monitor is not None:
+                self._publish(driver, problem, records)
+                if monitor(round_, self, {"i": round_, "X": X, **_row_state(driver, training)}):
+                    break
+            if should_stop is not None and should_stop():
+                break
+        self._publish(driver, problem, records)
+
+    def _publish(self, driver: Driver, problem: Problem, records: dict[str, Floats]) -> None:
+        """Become the fitted estimator of the rounds so far."""
+        for name in self._transient:
+            vars(self).pop(name, None)
+        self._adopt(driver.booster(), problem)
+        self.n_estimators_ = driver.n_rounds
+        for name, values in records.items():
+            setattr(self, name, values[: driver.n_rounds])
+        if "oob_scores_" in records:
+            self.oob_score_ = float(self.oob_scores_[-1])
+
+    @cached_property
+    def estimators_(self) -> NDArray[np.object_]:
+        """The trees, before the learning rate: a read-only array of (rounds, trees in a round)."""
+        schema = self._fitted_schema().without_names()
+        trees = np.empty((self.n_estimators_, self.n_trees_per_iteration_), object)
+        for place in np.ndindex(trees.shape):
+            member = DecisionTreeRegressor(**self._tree_params)
+            trees[place] = member._adopt(self._booster.tree(*place), schema)
+        trees.flags.writeable = False
+        return trees
+
+    @cached_property
+    def init_(self) -> Any:
+        """The fitted estimator that gives the first predictions, or "zero"."""
+        self._fitted_schema()
+        if self._initial is not None:
+            return self._initial.model
+        return "zero" if self._starts_at_zero else constant_model(self._booster, self._start_level)
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def _row_state(driver: Driver, training: Examples) -> dict[str, Any]:
+    rows, shard = training.rows, driver.training.shards.local
+    assert shard is not None
+    ones = np.ones(len(rows.y))
+    return {
+        "y": rows.y[:, 0].copy(),
+        "sample_weight": shard.weighted(ones),
+        "sample_mask": (ones if shard.is_sampled is None else shard.is_sampled).astype(bool),
+        "raw_predictions": driver.training.raw(),
+    }

@@ -1,0 +1,167 @@
+"""How ``HistGradientBoostingClassifier`` and ``HistGradientBoostingRegressor`` run the driver."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._base import fit_method
+from .._params import COUNT, NONE, fraction, integer, real
+from ..tree._growing import Growth
+from ..tree._settings import read_directions, seed_of
+from ._base import BoostedModel
+from ._boosted_fit import SHARED_RULES as BOOSTED_RULES
+from ._driver import Config, Driver, Loss, Shards
+from ._interactions import read_interactions
+from ._problem import Examples, Problem
+from ._scoring import round_scorer
+
+SHARED_RULES = {
+    **BOOSTED_RULES,
+    "max_iter": COUNT,
+    "max_leaf_nodes": integer(2) | NONE,
+    "max_depth": integer(1) | NONE,
+    "min_samples_leaf": integer(1),
+    "l2_regularization": real(0.0),
+    "max_features": fraction("right"),
+    "max_bins": integer(2, 255),
+}
+_ROWS_TO_STOP_EARLY = 10_000
+_LEAST_HESSIAN = 1e-3
+_CATEGORY_SUPPORT = 10
+_RECORDS = ("train_score_", "validation_score_")
+
+
+class HistGradientBoosting(BoostedModel):
+    """The fit that the two public classes share; each adds its parameters and its losses."""
+
+    _rules: ClassVar = SHARED_RULES
+    _seed: int
+
+    def _loss(self, problem: Problem) -> Loss:
+        raise NotImplementedError
+
+    @fit_method
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Boost on the rows of ``X`` and their targets ``y``.
+
+        Early stopping watches ``X_val``, ``y_val`` and ``sample_weight_val`` if they are given.
+        """
+        started = time.monotonic()
+        self._check_validation_rows(X_val, y_val, sample_weight_val)
+        resumes = self.warm_start and hasattr(self, "_booster")
+        problem = self._read_problem(
+            X,
+            y,
+            sample_weight,
+            resumes=resumes,
+            class_weight=getattr(self, "class_weight", None),
+            categorical_features=self.categorical_features,
+        )
+        if not resumes:
+            self._seed = seed_of(self.random_state)
+        elif self.max_iter < self.n_iter_:
+            raise ValueError(
+                f"max_iter={self.max_iter} must be larger than or equal to "
+                f"n_iter_={self.n_iter_} when warm_start==True"
+            )
+        config = self._config(problem)
+        stops = self.early_stopping
+        if isinstance(stops, str):
+            stops = X_val is not None or len(problem.rows.y) > _ROWS_TO_STOP_EARLY
+        self.do_early_stopping_ = bool(stops)
+        training: Examples = problem
+        held = None if X_val is None else problem.read_more(X_val, y_val, sample_weight_val)
+        if stops and held is None and self.validation_fraction is not None:
+            training, held = problem.hold_out(self.validation_fraction, self._seed)
+        previous = self._booster if resumes else None
+        driver = Driver(Shards.of(training.rows), problem.schema.n_categories, config, previous)
+        self._boost(driver, self._scorers(problem, driver, training, held) if stops else {})
+        self._adopt(driver.booster(), problem)
+        if self.verbose:
+            leaves = [len(tree.leaf_count) for trees in self._booster.rounds for tree in trees]
+            seconds = time.monotonic() - started
+            print(f"Fit {len(leaves)} trees in {seconds:.3f} s, ({sum(leaves)} total leaves)")
+        return self
+
+    def _check_validation_rows(self, X_val: Any, y_val: Any, weights: Any) -> None:
+        if X_val is None and (y_val is not None or weights is not None):
+            given = "sample_weight_val" if y_val is None else "y_val"
+            raise ValueError(f"{given} is provided, but X_val was not provided.")
+        if X_val is not None and y_val is None:
+            raise ValueError("X_val is provided, but y_val was not provided.")
+        if X_val is not None and not self.early_stopping:
+            raise ValueError(
+                "X_val and y_val are passed to fit while at the same time early_stopping is "
+                "False. Nothing would read them: turn it on, or leave them out."
+            )
+
+    def _config(self, problem: Problem) -> Config:
+        loss, schema = self._loss(problem), problem.schema
+        growth = Growth(
+            "newton",
+            max_depth=self.max_depth,
+            max_leaf_nodes=self.max_leaf_nodes,
+            min_samples_leaf=self.min_samples_leaf,
+            min_child_weight=_LEAST_HESSIAN,
+            reg_lambda=self.l2_regularization,
+            max_features=math.ceil(self.max_features * schema.n_features),
+            monotonic_cst=read_directions(self.monotonic_cst, schema),
+            interaction_sets=read_interactions(self.interaction_cst, schema),
+        )
+        return Config(
+            loss,
+            growth,
+            learning_rate=self.learning_rate,
+            max_bins=self.max_bins,
+            category_smoothing=_CATEGORY_SUPPORT,
+            min_category_rows=_CATEGORY_SUPPORT,
+            seed=self._seed,
+            n_jobs=self.n_jobs,
+        )
+
+    def _scorers(
+        self, problem: Problem, driver: Driver, training: Examples, held: Examples | None
+    ) -> dict[str, Callable[[], float]]:
+        sets = [(training, driver.training)]
+        if held is not None:
+            sets.append((held, driver.watch(Shards.of(held.rows))))
+        scorers = (round_scorer(self, self.scoring, problem, driver, *rows) for rows in sets)
+        return dict(zip(_RECORDS, scorers, strict=False))
+
+    def _should_stop(self, scores: list[float]) -> bool:
+        """Tell whether none of the last scores beats the one before them."""
+        if len(scores) <= self.n_iter_no_change:
+            return False
+        is_error = isinstance(self.scoring, str) and self.scoring.startswith(("loss", "neg_"))
+        unit = abs(scores[0]) if is_error and self.loss == "squared_error" else 1.0
+        before, *recent = scores[-self.n_iter_no_change - 1 :]
+        return not any(score > before + self.tol * unit for score in recent)
+
+    def _boost(self, driver: Driver, scorers: dict[str, Callable[[], float]]) -> None:
+        """Run the rounds. The last of the scorers, if there are any, decides when to stop."""
+        records = {name: list(getattr(self, name)) if driver.n_rounds else [] for name in _RECORDS}
+        for name, score in scorers.items():
+            records[name] = records[name] or [score()]
+        while driver.n_rounds < self.max_iter:
+            driver.step()
+            for name, score in scorers.items():
+                records[name].append(score())
+            if self.verbose > 1:
+                scores = (f", {name[:-7]} score {records[name][-1]:.5f}" for name in scorers)
+                print(f"[{driver.n_rounds}/{self.max_iter}]", *scores, sep="")
+            if scorers and self._should_stop(records[list(scorers)[-1]]):
+                break
+        self.n_iter_ = driver.n_rounds
+        self.train_score_, self.validation_score_ = map(np.array, records.values())
