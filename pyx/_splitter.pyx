@@ -20,6 +20,7 @@ from ._support cimport bits_of, from_bits
 from ._tree cimport (
     ABSOLUTE_ERROR,
     ENTROPY,
+    GINI,
     NEWTON,
     POISSON,
     Criterion,
@@ -195,6 +196,52 @@ cdef inline double score_sums(
     return squares / (left[0] * right_weight)
 
 
+cdef int64_t score_weighted_gini(
+    Summary* node, Run* run, double* left, ScanSpace* space, int64_t* scores
+) noexcept nogil:
+    """Running sums of squares round, so they only shortlist the cuts to be scored exactly."""
+    cdef const double* items = node.items.data()
+    cdef const uint64_t* keys = run.keys
+    cdef double* rough = space.losses.room(node.n)
+    cdef int64_t i, k, item, score, best = REJECTED
+    cdef double step, squares = 0, w = 0
+    for i in range(node.n - 1, run.first_cut, -1):
+        item = 2 * <int64_t>index_of(keys[i])
+        step, k = items[item], <int64_t>items[item + 1]
+        squares += step * (2 * left[k] + step)
+        left[k] += step
+        w += step
+        rough[i - 1] = squares / w
+    memset(left, 0, node.sum_size * sizeof(double))
+    squares = w = 0
+    for i in range(run.stop_cut):
+        item = 2 * <int64_t>index_of(keys[i])
+        step, k = items[item], <int64_t>items[item + 1]
+        squares += step * (2 * left[k] + step)
+        left[k] += step
+        w += step
+        scores[i] = score = if_cut(keys, i, rough[i] + squares / w) | -<int64_t>(i < run.first_cut)
+        best = max(best, score)
+    if best < 0:
+        return REJECTED
+    cdef int64_t shortlisted = bits_of(from_bits(best) * (1 - 1e-11 - 1e-15 * node.n))
+    # Take the rows off again, down to the first cut on the list.
+    left[0], best, k = w, REJECTED, run.stop_cut - 1
+    for i in range(run.stop_cut - 1, run.first_cut - 1, -1):
+        if scores[i] < shortlisted:
+            continue
+        while k > i:
+            item = 2 * <int64_t>index_of(keys[k])
+            left[0] -= items[item]
+            left[<int64_t>items[item + 1]] -= items[item]
+            k -= 1
+        rough[i] = score_sums(node, left, space, 0)
+        best = max(best, bits_of(rough[i]))
+    for i in range(run.first_cut, run.stop_cut):
+        scores[i] = bits_of(rough[i]) if scores[i] >= shortlisted else REJECTED
+    return best
+
+
 cdef int64_t score_any(
     Summary* node, Run* run, double* left, ScanSpace* space, int64_t* scores
 ) noexcept nogil:
@@ -266,10 +313,15 @@ cdef int64_t best_cut(Summary* node, Run run, ScanSpace* space, int64_t* bar) no
     else:
         left = space.sums.room(node.sum_size)
         memset(left, 0, node.sum_size * sizeof(double))
-        if node.score_offset > 0 and run.group_sums == NULL and run.stop_cut - run.first_cut > 1:
+        if (
+            criterion != GINI or not node.is_labelled or node.targets.n_outputs > 1
+            or run.group_sums != NULL or run.stop_cut - run.first_cut == 1
+        ):
+            best = score_any(node, &run, left, space, scores)
+        elif node.is_counted:
             best = score_gini(node, &run, left, scores)
         else:
-            best = score_any(node, &run, left, space, scores)
+            best = score_weighted_gini(node, &run, left, space, scores)
     if best < 0 or rounded_score(from_bits(best)) <= bar[0]:
         return -1
     bar[0] = rounded_score(from_bits(best))
