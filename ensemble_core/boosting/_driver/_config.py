@@ -36,6 +36,7 @@ class Sampling:
     share: float = 1.0
     top_rate: float = 0.2
     other_rate: float = 0.1
+    period: int = 1  # how many rounds in a row share one uniform sample
 
     @property
     def drops_rows(self) -> bool:

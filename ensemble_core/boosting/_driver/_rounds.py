@@ -198,7 +198,8 @@ class Driver:
             if self._magnitudes.any():
                 return
             self._differentiate()  # the sample of a tiny table came out empty
-        sample_uniformly(shards, n_rows, sampling.share, Stream.ROWS.seed(seed, self.n_rounds))
+        draw = self.n_rounds // sampling.period
+        sample_uniformly(shards, n_rows, sampling.share, Stream.ROWS.seed(seed, draw))
 
     def _draw_features(self, output: int) -> Mask | None:
         wanted, n_features = self._config.features_per_tree, self._n_features
