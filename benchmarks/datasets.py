@@ -87,9 +87,10 @@ SHAPES = {
 
 @dataclass(frozen=True)
 class Stored:
-    """A Parquet file with a column ``target``. A fifth of its rows are held out."""
+    """A Parquet file with a column ``target``. ``test_size`` of its rows are held out."""
 
     path: Path
+    test_size: float = 0.2
 
     @property
     def name(self) -> str:
@@ -109,7 +110,9 @@ class Stored:
         for name in table.select_dtypes(exclude=["number", "bool"]):
             table[name] = table[name].astype("category")
         stratify = y if self.is_classification else None
-        return tuple(train_test_split(table, y, test_size=0.2, random_state=0, stratify=stratify))
+        return tuple(
+            train_test_split(table, y, test_size=self.test_size, random_state=0, stratify=stratify)
+        )
 
 
 Dataset = Generated | Stored

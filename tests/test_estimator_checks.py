@@ -50,7 +50,7 @@ def small_instance(cls):
     parameters = inspect.signature(cls).parameters
     if any(p.default is p.empty and p.kind != p.VAR_KEYWORD for p in parameters.values()):
         return None
-    return cls(**{name: 5 for name in ["n_estimators"] if name in parameters})
+    return cls(**{name: 5 for name in ["n_estimators", "iterations"] if name in parameters})
 
 
 ESTIMATORS = [each for each in map(small_instance, CLASSES) if each is not None] + EXAMPLES

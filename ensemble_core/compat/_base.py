@@ -1,0 +1,139 @@
+"""What the three libraries' classes share: keyword parameters, aliases, and running a fit."""
+
+import inspect
+from copy import copy
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._params import InvalidParameterError, Rule, check_params, integer, real
+from ..boosting import BoostedTreesRegressor
+from ..boosting._base import BoostedModel
+from ..boosting._boosted_fit import _config
+from ..boosting._driver import Config, Driver, Loss, Shards
+from ..boosting._problem import Examples, Problem
+from ..tree._structure import Floats
+from ._evaluation import Evaluation, listed
+
+SHARE, POSITIVE, PENALTY = real(0.0, 1.0, "right"), real(0.0, closed="neither"), real(0.0)
+
+
+def only(*values: Any) -> Rule:
+    """Accept the few values that describe what this engine does."""
+    return Rule(
+        lambda value: np.isscalar(value) and value in values,
+        " or ".join(map(repr, values)) + " (other values are not supported)",
+    )
+
+
+def config_of(loss: Loss, problem: Problem, **params: Any) -> Config:
+    """Configure the driver by the parameters of ``BoostedTrees*``; others are turned off."""
+    off = {"min_samples_leaf": 1, "max_delta_step": None, "max_leaves": None}
+    return _config(SimpleNamespace(**vars(BoostedTreesRegressor()) | off | params), loss, problem)
+
+
+class Namesake(BoostedModel):
+    """A booster that takes another library's parameters.
+
+    Beside those of its signature it takes, as keywords, the ``_rare`` ones and ``_aliases``.
+    None stands for the default.
+    """
+
+    _rare: ClassVar[dict[str, Any]] = {}
+    _aliases: ClassVar[dict[str, str]] = {}  # for each parameter, its other names
+    _keywords: dict[str, Any]
+
+    def _keep_params(self, arguments: dict[str, Any]) -> None:
+        named = {name: value for name, value in arguments.items() if name != "kwargs"}
+        super()._keep_params(named | {"_keywords": arguments["kwargs"]})
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, with those that were given as extra keywords."""
+        return super().get_params(deep) | self._keywords
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. One that is not supported is refused by ``fit``."""
+        named = super().get_params(deep=False)
+        vars(self).update({name: params.pop(name) for name in named if name in params})
+        self._keywords = self._keywords | params
+        return self
+
+    def _check_params(self) -> None:
+        self._settings()
+
+    def _settings(self) -> SimpleNamespace:
+        """Return each parameter's checked value, under its main name."""
+        owner, signature = type(self).__name__, inspect.signature(type(self)).parameters
+        defaults = {name: p.default for name, p in signature.items() if name != "kwargs"}
+        defaults |= self._rare
+        mains = {alias: main for main, names in self._aliases.items() for alias in names.split()}
+        values, spellings = dict(defaults), {}
+        for name, value in self.get_params(deep=False).items():
+            main = mains.get(name, name)
+            if main not in defaults:
+                raise InvalidParameterError(f"The {name!r} parameter is not supported by {owner}.")
+            if value is None or (name in signature and repr(value) == repr(defaults[name])):
+                continue
+            check_params(owner, {name: self._rules[main]}, {name: value})
+            if spellings.setdefault(main, name) != name:
+                raise InvalidParameterError(
+                    f"{spellings[main]!r} and {name!r} are one parameter of {owner}: give only one."
+                )
+            values[main] = value
+        return SimpleNamespace(**values)
+
+    def _read_sets(self, problem: Problem, eval_set: Any, weights: Any) -> list[Examples]:
+        pairs = [eval_set] if isinstance(eval_set, tuple) else listed(eval_set)
+        weights = [None] * len(pairs) if weights is None else weights
+        if len(weights) != len(pairs) or not all(
+            isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs
+        ):
+            raise ValueError("eval_set must be a list of (X, y), and its weights a list as long.")
+        plain = replace(problem, class_weight=None)
+        return [plain.read_more(X, y, w) for (X, y), w in zip(pairs, weights, strict=True)]
+
+    def _boost(
+        self,
+        problem: Problem,
+        config: Config,
+        n_rounds: int,
+        evaluation: Evaluation,
+        *,
+        keeps_best: bool,
+        positive_weight: float = 1.0,
+    ) -> int:
+        """Fit, and return the best number of rounds."""
+        rows = problem.rows
+        if positive_weight != 1:
+            if problem.classes is None or len(problem.classes) != 2:
+                raise ValueError("scale_pos_weight and is_unbalance need two classes.")
+            factors = np.where(rows.y[:, 0] == 1, float(positive_weight), 1.0)
+            rows = replace(rows, weights=factors * (1 if rows.weights is None else rows.weights))
+        driver = Driver(Shards.of(rows), problem.schema.n_categories, config)
+        best = evaluation.run(driver, n_rounds, problem.rows, self._task)
+        self._adopt(driver.booster().first(best if keeps_best else driver.n_rounds), problem)
+        self.evals_result_ = evaluation.history
+        return best
+
+    def _first(self, n_rounds: int | None) -> Self:
+        """Return the model of the first rounds; 0 and None are all."""
+        self._fitted_schema()
+        if not n_rounds or n_rounds == len(self._booster.rounds):
+            return self
+        rule = {"number of rounds": integer(0, len(self._booster.rounds))}
+        check_params(type(self).__name__, rule, {"number of rounds": n_rounds})
+        model = copy(self)
+        model._booster = self._booster.first(n_rounds)
+        return model
+
+    def _split_counts(self) -> Floats:
+        self._fitted_schema()
+        features = np.concatenate([t.feature for trees in self._booster.rounds for t in trees])
+        return np.bincount(features[features >= 0], minlength=self.n_features_in_)
+
+    def _total_gains(self) -> Floats:
+        """Twice the formula's gain, as the libraries count it, in units of the rows' weight."""
+        self._fitted_schema()
+        return 2 * self._booster.gains * self._booster.rounds[0][0].leaf_weight.sum()

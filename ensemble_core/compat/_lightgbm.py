@@ -1,0 +1,354 @@
+"""LightGBM's scikit-learn classes."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from .._base import fit_method
+from .._data import warn
+from .._params import (
+    BOOLEAN,
+    CALLABLE,
+    COUNT,
+    SEQUENCE,
+    check_params,
+    instance,
+    integer,
+    one_of,
+    real,
+)
+from ..boosting._base import BoostedClassifier, BoostedRegressor
+from ..boosting._boosted_fit import SHARED_RULES
+from ..boosting._driver import Config, Loss, class_loss
+from ..boosting._problem import Examples, Problem
+from ..tree._model import as_targets
+from ..tree._settings import seed_of
+from ..tree._structure import Floats
+from . import _evaluation as ev
+from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
+
+_METRICS = {
+    "l2": ev.MSE,
+    "rmse": ev.RMSE,
+    "l1": ev.MAE,
+    "poisson": ev.POISSON,
+    "gamma": ev.GAMMA,
+    "binary_logloss": ev.LOG_LOSS,
+    "multi_logloss": ev.LOG_LOSS,
+    "binary_error": ev.ERROR,
+    "multi_error": ev.ERROR,
+    "auc": ev.AUC,
+    "average_precision": ev.AVERAGE_PRECISION,
+}
+# Each objective's loss, and its default metric.
+_OBJECTIVES = {
+    **dict.fromkeys(("regression", "regression_l2", "l2", "mse"), ("squared_error", "l2")),
+    **dict.fromkeys(("regression_l1", "l1", "mae"), ("absolute_error", "l1")),
+    **{name: (name, name) for name in ("quantile", "poisson", "gamma")},
+    **{name: (name, "l2") for name in ("huber", "tweedie")},
+    "rmse": ("squared_error", "rmse"),
+}
+_SAME_NAME = (
+    *("learning_rate", "min_child_weight", "reg_alpha", "reg_lambda", "top_rate", "other_rate"),
+    *("colsample_bytree", "colsample_bynode"),
+)
+
+
+class _Callback(NamedTuple):
+    patience: int | None = None
+    min_delta: float = 0.0
+    first_metric_only: bool = False
+    announces: bool = False
+    period: int = 0
+
+
+def early_stopping(
+    stopping_rounds: int,
+    first_metric_only: bool = False,
+    verbose: bool = True,
+    min_delta: float = 0.0,
+) -> _Callback:
+    """Return the callback that stops when any metric has not gained for ``stopping_rounds``.
+
+    Examples
+    --------
+    >>> from ensemble_core.compat import LGBMRegressor, early_stopping
+    >>> X, y = [[0], [1]] * 20, [0, 1] * 20
+    >>> model = LGBMRegressor().fit(X, y, eval_set=[(X, y[::-1])], callbacks=[early_stopping(3)])
+    The best iteration is 1.
+    """
+    check_params("early_stopping", {"stopping_rounds": COUNT, "min_delta": PENALTY}, locals())
+    return _Callback(stopping_rounds, min_delta, first_metric_only, verbose)
+
+
+def log_evaluation(period: int = 1) -> _Callback:
+    """Return the callback that prints the metrics every ``period`` rounds.
+
+    Examples
+    --------
+    >>> from ensemble_core.compat import LGBMRegressor, log_evaluation
+    >>> rows = [[0], [1]], [0, 2]
+    >>> _ = LGBMRegressor(n_estimators=1).fit(*rows, eval_set=[rows], callbacks=[log_evaluation()])
+    [0] training-l2:1.00000
+    """
+    return _Callback(period=max(period, 0))
+
+
+class LGBMModel(Namesake):
+    """The parameters and the fit of both classes."""
+
+    _rare: ClassVar = {
+        **dict.fromkeys(("metric", "num_class", "early_stopping_round", "monotone_constraints")),
+        "max_bin": 255,
+        "colsample_bynode": 1.0,
+        "top_rate": 0.2,
+        "other_rate": 0.1,
+        "cat_smooth": 10.0,
+        "max_delta_step": 0.0,
+        "scale_pos_weight": 1.0,
+        "is_unbalance": False,
+        "alpha": 0.9,
+        "tweedie_variance_power": 1.5,
+        "verbosity": 1,
+        "device_type": "cpu",
+        "deterministic": True,
+    }
+    _aliases: ClassVar = {
+        "boosting_type": "boosting",
+        "n_estimators": "num_iterations num_boost_round num_trees",
+        "learning_rate": "eta shrinkage_rate",
+        "num_leaves": "max_leaves",
+        "min_child_samples": "min_data_in_leaf min_data",
+        "min_child_weight": "min_sum_hessian_in_leaf",
+        "min_split_gain": "min_gain_to_split",
+        "subsample": "bagging_fraction",
+        "subsample_freq": "bagging_freq",
+        "colsample_bytree": "feature_fraction",
+        "colsample_bynode": "feature_fraction_bynode",
+        "reg_alpha": "lambda_l1",
+        "reg_lambda": "lambda_l2",
+        "early_stopping_round": "early_stopping_rounds",
+        "random_state": "seed",
+        "n_jobs": "num_threads nthread",
+        "verbosity": "verbose",
+        "device_type": "device",
+    }
+    _rules: ClassVar = {
+        **{name: SHARED_RULES[name] for name in (*_SAME_NAME, "random_state", "n_jobs")},
+        **dict.fromkeys(("min_child_samples", "subsample_freq"), integer(0)),
+        **dict.fromkeys(("n_estimators", "num_class", "early_stopping_round"), COUNT),
+        **dict.fromkeys(("min_split_gain", "cat_smooth", "max_delta_step"), PENALTY),
+        **dict.fromkeys(("scale_pos_weight", "alpha"), POSITIVE),
+        "boosting_type": only("gbdt", "goss"),
+        "num_leaves": integer(2),
+        "max_depth": integer(),
+        "objective": instance(str) | CALLABLE,
+        "class_weight": one_of("balanced") | instance(dict),
+        "subsample": SHARE,
+        "importance_type": one_of("split", "gain"),
+        "metric": instance(str) | SEQUENCE,
+        "monotone_constraints": SHARED_RULES["monotonic_cst"],
+        "max_bin": SHARED_RULES["max_bins"],
+        "is_unbalance": BOOLEAN,
+        "tweedie_variance_power": real(1.0, 2.0, "neither"),
+        "verbosity": integer(high=1),
+        "device_type": only("cpu"),
+        "deterministic": only(True),
+    }
+
+    def __init__(
+        self,
+        *,
+        boosting_type: str = "gbdt",
+        num_leaves: int = 31,
+        max_depth: int = -1,
+        learning_rate: float = 0.1,
+        n_estimators: int = 100,
+        objective: Any = None,
+        class_weight: Any = None,
+        min_split_gain: float = 0.0,
+        min_child_weight: float = 1e-3,
+        min_child_samples: int = 20,
+        subsample: float = 1.0,
+        subsample_freq: int = 0,
+        colsample_bytree: float = 1.0,
+        reg_alpha: float = 0.0,
+        reg_lambda: float = 0.0,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        importance_type: str = "split",
+        **kwargs: Any,
+    ) -> None:
+        self._keep_params(locals())
+
+    def _loss(self, p: SimpleNamespace, problem: Problem) -> tuple[Loss, str]:
+        """Return the loss, and the name of its default metric."""
+        function = p.objective if callable(p.objective) else None
+        objective = None if function else p.objective
+        if problem.classes is None:
+            if p.class_weight is not None:
+                raise ValueError("class_weight is not supported in regression.")
+            kind, metric = ev.look_up(_OBJECTIVES, "objective", objective or "regression")
+            if kind == "quantile" and p.alpha >= 1:
+                raise ValueError(f"alpha={p.alpha} must be below 1 to be a quantile.")
+            parameter = p.tweedie_variance_power if kind == "tweedie" else p.alpha
+            return Loss(kind, 1, parameter, function), metric
+        n = len(problem.classes)
+        if p.num_class not in (None, n):
+            raise ValueError(f"num_class={p.num_class}, but y has {n} classes.")
+        is_multi = {"binary": False, "multiclass": True, "softmax": True}
+        if ev.look_up(is_multi, "objective", objective or "binary") or n != 2:
+            return Loss("softmax", n, n / max(n - 1, 1), function), "multi_logloss"
+        return class_loss(2, function), "binary_logloss"
+
+    def _config(self, p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
+        if p.subsample < 1 and not p.subsample_freq:
+            warn("subsample_freq=0 turns subsample off, as in LightGBM. Set it to 1 to draw rows.")
+        config = config_of(
+            loss,
+            problem,
+            **{name: getattr(p, name) for name in _SAME_NAME},
+            max_depth=p.max_depth if p.max_depth > 0 else None,
+            max_leaves=p.num_leaves,
+            max_bins=p.max_bin,
+            grow_policy="leafwise",
+            min_samples_leaf=max(p.min_child_samples, 1),
+            leaf_penalty=p.min_split_gain / 2,
+            max_delta_step=p.max_delta_step or (0.7 if loss.kind == "poisson" else None),
+            subsample=p.subsample if p.subsample_freq else 1.0,
+            sampling_method="goss" if p.boosting_type == "goss" else "uniform",
+            monotonic_cst=p.monotone_constraints,
+            random_state=seed_of(p.random_state or 0),
+            n_jobs=p.n_jobs,
+        )
+        return replace(
+            config,
+            sampling=replace(config.sampling, period=p.subsample_freq or 1),
+            category_smoothing=p.cat_smooth,
+            min_category_rows=max(1, int(p.cat_smooth)),
+        )
+
+    def _metrics(self, p: SimpleNamespace, loss: Loss, names: list[Any]) -> dict[str, ev.Metric]:
+        prefix = "multi_" if loss.kind == "softmax" else "binary_"
+        short = {"mse": "l2", "mae": "l1", **{key: prefix + key for key in ("logloss", "error")}}
+        known = _METRICS | {"quantile": ev.pinball(p.alpha)}
+        names = [short.get(name, name) for name in names]
+        return {name: ev.look_up(known, "eval_metric", name) for name in names}
+
+    @fit_method
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: Any = None,
+        eval_names: Any = None,
+        eval_sample_weight: Any = None,
+        eval_metric: Any = None,
+        categorical_feature: Any = "auto",
+        callbacks: Any = None,
+    ) -> Self:
+        """Boost, and score each ``(X, y)`` of ``eval_set``.
+
+        ``callbacks`` are those of ``early_stopping`` and ``log_evaluation`` in this package.
+        """
+        p, callbacks = self._settings(), ev.listed(callbacks)
+        if not all(isinstance(callback, _Callback) for callback in callbacks):
+            raise ValueError("callbacks supports only compat's early_stopping and log_evaluation.")
+        is_auto = isinstance(categorical_feature, str) and categorical_feature == "auto"
+        problem = self._read_problem(
+            X,
+            y,
+            sample_weight,
+            resumes=False,
+            class_weight=p.class_weight if self._task == "classification" else None,
+            categorical_features="from_dtype" if is_auto else categorical_feature,
+        )
+        loss, default = self._loss(p, problem)
+        metrics = self._metrics(p, loss, ev.listed(eval_metric) + ev.listed(p.metric or default))
+        pairs = [eval_set] if isinstance(eval_set, tuple) else eval_set
+        sets: dict[str, Examples | None] = {}
+        for k, rows in enumerate(self._read_sets(problem, pairs, eval_sample_weight)):
+            is_training = rows.X is X and pairs[k][1] is y
+            name = "training" if is_training else f"valid_{k}"
+            sets[eval_names[k] if eval_names else name] = None if is_training else rows
+        stop = next((c for c in callbacks if c.patience), _Callback(p.early_stopping_round))
+        keys = list(metrics)[: 1 if stop.first_metric_only else None] if stop.patience else []
+        deciding = [(name, key) for name, rows in sets.items() if rows for key in keys]
+        period = max((callback.period for callback in callbacks), default=0)
+        best = self._boost(
+            problem,
+            self._config(p, loss, problem),
+            p.n_estimators,
+            ev.Evaluation(sets, metrics, deciding, stop.patience, period, stop.min_delta),
+            keeps_best=True,
+            positive_weight=_positive_weight(p, problem),
+        )
+        self.n_estimators_ = self.n_iter_ = best
+        self.best_iteration_ = best if stop.patience else 0
+        self.best_score_ = {
+            name: {key: values[best - 1] for key, values in records.items()}
+            for name, records in self.evals_result_.items()
+        }
+        if stop.announces:
+            print(f"The best iteration is {best}.")
+        return self
+
+    @property
+    def feature_name_(self) -> list[str]:
+        """The names of the columns, or made-up ones."""
+        schema = self._fitted_schema()
+        numbered = [f"Column_{k}" for k in range(schema.n_features)]
+        return numbered if schema.names is None else schema.names.tolist()
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's number of splits or their total gain, by ``importance_type``."""
+        return self._total_gains() if self.importance_type == "gain" else self._split_counts()
+
+    def predict(self, X: Any, raw_score: bool = False, num_iteration: int | None = None) -> Any:
+        """Return predictions or raw scores, from all rounds or the first ``num_iteration``."""
+        model = self._first(num_iteration)
+        return as_targets(model._raw(X)) if raw_score else super(LGBMModel, model).predict(X)
+
+
+def _positive_weight(p: SimpleNamespace, problem: Problem) -> float:
+    if not p.is_unbalance:
+        return p.scale_pos_weight
+    if p.scale_pos_weight != 1:
+        raise ValueError("Give only one of is_unbalance and scale_pos_weight.")
+    positives = np.count_nonzero(problem.rows.y)
+    return max(len(problem.rows.y) - positives, 1) / max(positives, 1)
+
+
+class LGBMClassifier(LGBMModel, BoostedClassifier):
+    """A classifier with the parameters and defaults of ``lightgbm.LGBMClassifier``.
+
+    The manual's page on migration lists the parameters.
+
+    Examples
+    --------
+    >>> from ensemble_core.compat import LGBMClassifier
+    >>> LGBMClassifier(min_data_in_leaf=1).fit([[0], [1]], ["a", "b"]).predict([[1]]).tolist()
+    ['b']
+    """
+
+    def predict_proba(self, X: Any, num_iteration: int | None = None) -> Floats:
+        """Return the probability of each class, in the order of ``classes_``."""
+        return BoostedClassifier.predict_proba(self._first(num_iteration), X)
+
+
+class LGBMRegressor(LGBMModel, BoostedRegressor):
+    """A regressor with the parameters and defaults of ``lightgbm.LGBMRegressor``.
+
+    The manual's page on migration lists the parameters.
+
+    Examples
+    --------
+    >>> from ensemble_core.compat import LGBMRegressor
+    >>> LGBMRegressor().fit([[0], [1]] * 20, [2, 4] * 20).predict([[1]]).round(2)
+    array([4.])
+    """
