@@ -135,7 +135,8 @@ cdef class BinGrower:
         cdef int64_t[:, ::1] words = steps
         cdef uint8_t[::1] table = sides
         memcpy(&words[0, 0], f.sapling.steps.data() + first, n * sizeof(Step))
-        memcpy(&table[0], f.sapling.sides.data(), table.shape[0])
+        if table.shape[0] > 0:
+            memcpy(&table[0], f.sapling.sides.data(), table.shape[0])
         return steps, sides
 
     def receive(self, const int64_t[:, :, ::1] histograms):

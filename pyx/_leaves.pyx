@@ -101,7 +101,7 @@ cdef void find_quantiles(void* context, int64_t _index, int _worker) noexcept no
 
 def group_quantiles(
     const int32_t[::1] groups, int64_t n_groups, const double[::1] values,
-    const double[::1] weights, double level, str rule, int n_threads,
+    const double[::1] weights, double level, rule, int n_threads,
 ):
     """Return the weighted quantile of the values in each group, or 0 for an empty one.
 

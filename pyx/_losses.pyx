@@ -113,7 +113,7 @@ cdef void evaluate_task(void* context, int64_t task, int worker) noexcept nogil:
 
 
 def evaluate(
-    str kind, const double[::1] parameters, const double[:, ::1] y, const double[:, ::1] raw,
+    kind, const double[::1] parameters, const double[:, ::1] y, const double[:, ::1] raw,
     const double[::1] weights, double[:, :, ::1] gradients, int n_threads,
 ):
     """Fill ``gradients``, unless None, with the weighted g and h: ``(outputs, rows, 2)``.

@@ -12,9 +12,9 @@ cdef enum:
     SHARED_ROWS = 1 << 12  # fewer are not worth a second thread
     LONG_LIST = 16  # entries for each row from which searching a list beats walking it
 
-ctypedef fused Code:
-    uint8_t
-    uint32_t
+
+cdef extern from "divide.h" namespace "ensemble" nogil:
+    int64_t divide[Code](const Code*, const uint8_t*, uint32_t*, uint32_t*, int64_t)
 
 
 cdef struct Request:
@@ -40,18 +40,6 @@ cdef void fill_root(
                 n += marks[row] == wanted
     sets.spare.room(n)
     sets.spans.assign(1, Span(0, n))
-
-
-cdef inline int64_t divide(
-    const Code* codes, const uint8_t* sides, uint32_t* rows, uint32_t* spare, int64_t n
-) noexcept nogil:
-    """Pack the left rows in place and the right ones in ``spare``, without a branch."""
-    cdef int64_t i, n_right = 0
-    cdef uint32_t row
-    for i in range(n):
-        rows[i - n_right] = spare[n_right] = row = rows[i]
-        n_right += sides[codes[row]]
-    return n - n_right
 
 
 cdef int64_t divide_listed(

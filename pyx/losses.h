@@ -16,12 +16,15 @@ struct Point {
     double loss, g, h;
 };
 
+// The least Hessian of a log loss, so that a Newton step on a confident error stays finite.
+constexpr double LEAST_CURVATURE = 1e-16;
+
 // e^z, held to where a product of it with a target or a weight is still finite.
 ENSEMBLE_INLINE double bounded_exp(double z) {
     return exponential(std::min(std::max(z, -300.0), 300.0));
 }
 
-// `a` is Huber's delta, the quantile or Tweedie's power. Deviances leave out their terms in y alone.
+// `a` is Huber's delta, the quantile or Tweedie's power. Deviances omit their terms in y alone.
 template <LossKind kind>
 ENSEMBLE_INLINE Point loss_at(double y, double z, double a) {
     const double error = z - y;
@@ -49,7 +52,8 @@ ENSEMBLE_INLINE Point loss_at(double y, double z, double a) {
         const double odds = exponential(-std::fabs(z)), larger = 1 / (1 + odds);
         const double smaller = odds * larger;
         const double g = z > 0 ? (1 - y) - smaller : smaller - y;
-        return {logarithm(1 + odds) + (std::max(z, 0.0) - y * z), g, smaller * larger};
+        const double h = std::max(smaller * larger, LEAST_CURVATURE);
+        return {logarithm(1 + odds) + (std::max(z, 0.0) - y * z), g, h};
     } else {
         const double sign = 1 - 2 * y, loss = bounded_exp(sign * z);
         return {loss, sign * loss, loss};
@@ -87,7 +91,7 @@ ENSEMBLE_INLINE void fill_softmax_block(const LossBlock block) {
     for (int64_t i = 0; i < block.n; ++i) {
         const double p = block.raw[i], weight = block.weights[i];
         pairs[2 * i] = weight * (p - block.y[i]);
-        pairs[2 * i + 1] = weight * (block.parameter * p * (1 - p));
+        pairs[2 * i + 1] = weight * std::max(block.parameter * p * (1 - p), LEAST_CURVATURE);
     }
 }
 

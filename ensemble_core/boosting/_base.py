@@ -19,7 +19,7 @@ class BoostedModel(TreeModel):
     """An estimator around one ``Booster``. ``boosting._driver`` says how to write its ``fit``."""
 
     _task: ClassVar[Literal["classification", "regression"]]
-    _transient = ("_known",)
+    _transient: ClassVar[tuple[str, ...]] = ("_known",)
     _booster: Booster
     # In a stand-in: one X, and its raw predictions.
     _known: tuple[Any, Floats] | None = None
@@ -153,13 +153,17 @@ class BoostedRegressor(RegressorMixin, BoostedModel):
     """A booster whose link gives means or quantiles."""
 
     _task = "regression"
+    _keeps_columns = False  # whether even a single output has an axis of its own
+
+    def _values(self, raw: Floats) -> Floats:
+        values = self._booster.respond(raw)
+        return values if self._keeps_columns else as_targets(values)
 
     def predict(self, X: Any) -> Floats:
         """Return each row's prediction, with a column for each target or quantile if several."""
-        raw = self._raw(X)
-        return as_targets(self._booster.respond(raw))
+        return self._values(self._raw(X))
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield ``predict`` as it stands after each round."""
         for raw in self._staged_raw(X):
-            yield as_targets(self._booster.respond(raw))
+            yield self._values(raw)

@@ -186,9 +186,10 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
 
     def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
         n_targets = problem.rows.y.shape[1]
+        self._keeps_columns = p.loss == "quantile" and np.ndim(p.quantile) > 0
         if callable(p.loss):
             return Loss("squared_error", n_targets, function=p.loss)
-        if p.loss == "quantile" and np.ndim(p.quantile) > 0:
+        if self._keeps_columns:
             if n_targets > 1:
                 raise ValueError(f"A list of quantiles needs one target, but y has {n_targets}.")
             return Loss("quantile", len(p.quantile), tuple(p.quantile))

@@ -70,7 +70,7 @@ GLOSSARY = {
     "categorical_method": (
         '{"partition", "ordered_target"}',
         "Split categories as sets, or replace each by the mean target of its rows that come "
-        "earlier in a random order.",
+        "earlier in a random order. A column of up to 32 categories is then used both ways.",
     ),
     "monotonic_cst": (
         "array-like, dict or None",

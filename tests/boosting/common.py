@@ -12,7 +12,8 @@ GROWERS = {
     "symmetric": {"grow_policy": "symmetric"},
     "exact": {"tree_method": "exact"},
 }
-REGRESSION_LOSSES = "squared_error absolute_error huber quantile poisson gamma tweedie".split()
+REGRESSION_LOSSES = ["squared_error", "absolute_error", "huber", "quantile"]
+REGRESSION_LOSSES += ["poisson", "gamma", "tweedie"]
 
 
 def regressor(n_estimators=8, **params):

@@ -125,6 +125,12 @@ def test_several_outputs_are_separate_boosters(loss):
     assert_array_equal(regressor(loss=loss).fit(X, targets, W).predict(X).T, expected)
 
 
+def test_a_list_of_one_quantile_gives_one_column():
+    expected = regressor(loss="quantile", quantile=0.2).fit(X, Y).predict(X)[:, None]
+    model = regressor(loss="quantile", quantile=[0.2]).fit(X, Y)
+    assert_array_equal(model.predict(X), expected, strict=True)
+
+
 def test_several_quantiles_cover_their_shares():
     (X, y, _), (X_test, y_test, _) = table(4000), table(4000, seed=1)
     model = regressor(60, loss="quantile", quantile=[0.9, 0.1, 0.5], max_depth=3).fit(X, y)
@@ -274,6 +280,13 @@ def test_separable_rows_stay_finite_without_any_penalty(method):
         assert model.score(x, y) == 1
     for loss, y in [("poisson", 1e9 * (x[:, 0] > 28)), ("gamma", 10 ** (x[:, 0] - 15))]:
         assert_allclose(regressor(200, loss=loss, **wild).fit(x, y).predict(x), y, 1e-3, 1e-6)
+
+
+@pytest.mark.parametrize("method", ["hist", "exact"])
+@pytest.mark.parametrize(("y", "base"), [([0, 1, 1], -720), ([0, 1, 2], [720, 0, 0])])
+def test_a_newton_step_on_a_confident_error_is_finite(method, y, base):
+    model = classifier(3, tree_method=method, base_score=base, reg_lambda=0, min_child_weight=0)
+    assert np.isfinite(model.fit(np.eye(3), y, [1, 1e3, 1e6]).decision_function(np.eye(3))).all()
 
 
 def test_digits_reach_the_accuracy_of_xgboost():

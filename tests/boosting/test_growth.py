@@ -209,7 +209,7 @@ def ordered_statistics(codes, y):
     config = Config(Loss("squared_error"), Growth("newton"), categorical_method="ordered_target")
     shards = Shards.of(Rows(codes[:, None].astype(float), y[:, None]))
     driver = Driver(shards, np.array([codes.max() + 1], np.int32), config)
-    return shards.local.rows.features[:, 0], driver.booster().derived.tables[0][:, 0]
+    return shards.local.rows.features[:, -1], driver.booster().derived.tables[0][:, 0]
 
 
 def test_no_row_sees_its_own_label_in_its_statistic():

@@ -1,4 +1,4 @@
-"""The same bits from any division of the rows, any layout, any threads and either instruction set."""
+"""The same bits from any division of the rows, layout, threads or instruction set."""
 
 import pickle
 from dataclasses import replace

@@ -4,6 +4,9 @@ A :class:`Driver` adds one round at each ``step()``, by the rules of a :class:`C
 rows only through :class:`Shards`. It has no loop of its own: when to stop, what to print and whom
 to call back belong to the front end. ``booster()`` returns the model so far, a :class:`Booster`.
 
+What shards send is small (histograms, partial sums, samples for bins and thresholds), with one
+exception: the absolute, Huber and quantile losses gather every row's residual to refit leaves.
+
 Writing a front end
 -------------------
 Subclass ``BoostedClassifier`` or ``BoostedRegressor`` from ``boosting._base``, which bring every

@@ -18,6 +18,9 @@ _N_STEPS = 32
 _PRIOR_WEIGHT = 1.0
 # Two categories can be parted in only one way, so a statistic could only add noise.
 _LEAST_CATEGORIES = 3
+# A statistic blurs categories of like means. Up to this many, the column itself stays beside it:
+# so few can be split as sets without much overfitting.
+_MOST_CATEGORIES_KEPT = 32
 
 
 def _codes(features: Features, columns: list[int], sizes: list[int]) -> Ints:
@@ -34,16 +37,18 @@ class DerivedFeatures(Stored):
     unseen values, and a column for each statistic. ``sources`` is each feature's input column.
     """
 
-    def __init__(self, n_inputs: int, encoded: list[int], tables: list[Floats]) -> None:
+    def __init__(
+        self, n_inputs: int, kept: NDArray[np.intp], encoded: list[int], tables: list[Floats]
+    ) -> None:
         self.n_inputs = n_inputs
         self.encoded = encoded
         self.tables = tables
-        self.kept = np.delete(np.arange(n_inputs), encoded)
+        self.kept = kept
         widths = [table.shape[1] for table in tables]
         self.sources = np.append(self.kept, np.repeat(np.array(encoded, np.intp), widths))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"n_inputs": self.n_inputs, "encoded": self.encoded, "tables": self.tables}
+        return {name: getattr(self, name) for name in ("n_inputs", "kept", "encoded", "tables")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         DerivedFeatures.__init__(self, **state)
@@ -137,7 +142,7 @@ def _running_means(sums: Ints, shifts: Ints) -> Floats:
 def encode_in_order(
     shards: Shards, n_rows: int, n_categories: NDArray[np.int32], loss: Loss, seed: int
 ) -> DerivedFeatures | None:
-    """Replace the shards' categories by ordered target statistics, which leak no row's own label.
+    """Give the shards' categories ordered target statistics, which leak no row's own label.
 
     Returns the statistics of all the rows, for prediction; None if no column needs any.
     """
@@ -154,7 +159,8 @@ def encode_in_order(
         history = _running_means(sums, shifts)
         shards.ask("run", _encode_rows, column, seed, history)
         tables.append(history[-1].copy())
-    derived = DerivedFeatures(len(n_categories), columns, tables)
+    kept = np.flatnonzero(n_categories <= _MOST_CATEGORIES_KEPT)
+    derived = DerivedFeatures(len(n_categories), kept, columns, tables)
     shards.ask("run", _install, derived)
     return derived
 

@@ -93,6 +93,7 @@ class Shard:
     def set_features(self, features: Features) -> None:
         """Put a table of derived features in place of the input's."""
         self.rows = replace(self.rows, features=features, positions=None)
+        vars(self).pop("by_row", None)
 
     def start(self, base: Floats) -> None:
         """Set the raw predictions to the base score, plus any offset."""
