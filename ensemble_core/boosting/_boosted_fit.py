@@ -158,7 +158,9 @@ class BoostedTrees(BoostedModel):
         }
 
     def _settings(self) -> SimpleNamespace:
-        params = self.get_params(deep=False)
+        given = self.get_params(deep=False).items()
+        # Arithmetic on NumPy's narrow scalars would overflow or round.
+        params = {name: v.item() if isinstance(v, np.generic) else v for name, v in given}
         chosen = {name: v for name, v in self._choices.items() if _is(params[name], "auto")}
         return SimpleNamespace(**params | chosen | {"random_state": self._choices["random_state"]})
 
@@ -241,17 +243,19 @@ class BoostedTrees(BoostedModel):
         is_relative: bool,
     ) -> None:
         """Run the rounds, and set ``n_iter_`` and the scores up to it."""
-        records = {}
+        records, comparable = {}, []
         for name, score in scorers.items():
-            earlier = getattr(self, name).tolist() if driver.n_rounds else []
+            earlier, now = getattr(self, name).tolist() if driver.n_rounds else [], score()
             unknown = [np.nan] * driver.n_rounds
-            records[name] = (earlier[:-1] or unknown) + [score()]
+            records[name] = [*(earlier[:-1] or unknown), now]
+            # A warm start on other rows, or by another score, must not be judged by the old ones.
+            comparable = records[name] if earlier[-1:] == [now] else [*unknown, now]
         patience = None
         if p.early_stopping:
             deciding = list(records.values())[-1]
-            first = next((score for score in deciding if not np.isnan(score)), 0.0)
+            first = next((score for score in comparable if not np.isnan(score)), 0.0)
             tol = p.tol * (abs(first) if is_relative else 1)
-            patience = Patience(p.n_iter_no_change, tol, deciding)
+            patience = Patience(p.n_iter_no_change, tol, comparable)
         while driver.n_rounds < p.n_estimators and not (patience and patience.is_exhausted):
             driver.step()
             for name, score in scorers.items():

@@ -72,6 +72,13 @@ def test_a_warm_start_keeps_its_choices_and_refuses_another_problem():
         classifier(warm_start=True).fit(X, Y > 1).fit(X, classes_of(Y, 3))
 
 
+def test_a_warm_start_on_other_rows_stops_by_their_scores():
+    model = regressor(50, warm_start=True, **EAGER).fit(X, Y)
+    n_before, noisy = model.n_iter_, 100 * Y_VAL
+    assert model.fit(X_VAL, noisy).n_iter_ > n_before
+    assert model.score(X_VAL, noisy) > 0.5
+
+
 @every_variant
 def test_each_stage_is_a_shorter_fit(params):
     model = regressor(5, **params | {"early_stopping": False, "random_state": 0}).fit(X, Y)
@@ -298,6 +305,15 @@ def test_digits_reach_the_accuracy_of_xgboost():
         "min_child_weight": 1,
     }
     assert classifier(20, learning_rate=0.3, **shape).fit(X, y).score(X_test, y_test) > 0.94
+
+
+@pytest.mark.filterwarnings("error")
+def test_numpy_scalars_are_plain_parameters():
+    plain = {"max_bins": 200, "validation_fraction": 120, "subsample": 0.5, "loss": "huber"}
+    kinds = (np.uint8, np.int8, np.float16, np.str_)
+    narrow = {name: kind(plain[name]) for name, kind in zip(plain, kinds, strict=True)}
+    first, second = (regressor(early_stopping=True, **p).fit(X, Y) for p in (plain, narrow))
+    assert_same_booster(first._booster, second._booster)
 
 
 def test_verbose_prints_each_round(capsys):

@@ -39,7 +39,7 @@ def find_bins(
     n_threads: int,
 ) -> Bins:
     """Cut each numeric column into at most ``max_bins`` bins of about equal weight."""
-    share = max(_SAMPLE_ROWS, _ROWS_PER_BIN * max_bins) / n_rows
+    share = max(_SAMPLE_ROWS, _ROWS_PER_BIN * int(max_bins)) / n_rows
     tables, weights = zip(*shards.ask("run", _sample, seed, share), strict=True)
     columns = Columns(
         tables[0] if len(tables) == 1 else stack(tables, axis=0),
