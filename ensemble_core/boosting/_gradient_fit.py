@@ -89,7 +89,7 @@ class GradientBoosting(BoostedModel):
     _starts_at_zero: bool
     _start_level: float | None  # the quantile that the default start is, if it is one
     _first_loss: float | None  # of the validation rows, as the unit of ``tol``
-    _tree_params: dict[str, Any]
+    _tree_params: list[tuple[int, dict[str, Any]]]  # each fit's first round, and its limits
     _seed: int
     _rules: ClassVar = SHARED_RULES
 
@@ -123,7 +123,8 @@ class GradientBoosting(BoostedModel):
         loss = self._loss(problem)
         if not resumes:
             self._seed = seed_of(self.random_state)
-        training, held = problem, None
+        training: Examples = problem
+        held = None
         if self.n_iter_no_change is not None:
             training, held = problem.hold_out(self.validation_fraction, self._seed)
         if not resumes:
@@ -136,15 +137,17 @@ class GradientBoosting(BoostedModel):
 
     def _start_afresh(self, loss: Loss, problem: Problem, training: Examples) -> None:
         for name in ("train_score_", "oob_score_", *_OUT_OF_BAG):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._starts_at_zero = isinstance(self.init, str)
         self._start_level = loss.level(0) if loss.refits_leaves else None
         self._initial = self._first_loss = None
+        self._tree_params, self.n_estimators_ = [], 0
         if self.init is not None and not self._starts_at_zero:
             self._initial = InitialModel(self.init, training, problem.classes, loss.kind)
 
     def _config(self, loss: Loss, problem: Problem, training: Examples) -> Config:
-        self._tree_params = {name: getattr(self, name) for name in _TREE_RULES}
+        limits = {name: getattr(self, name) for name in _TREE_RULES}
+        self._tree_params = [*self._tree_params, (self.n_estimators_, limits)]
         self.max_features_ = count_features(self.max_features, problem.schema.n_features)
         rows, base = training.rows, None if self.init is None else 0.0
         if base is None and loss.refits_leaves:
@@ -154,7 +157,7 @@ class GradientBoosting(BoostedModel):
         shape = TrainingSet(table, problem.schema, None, [], None, None, len(table), True)
         return Config(
             loss,
-            growth_of(vars(DecisionTreeRegressor(**self._tree_params)), shape),
+            growth_of(vars(DecisionTreeRegressor(**limits)), shape),
             learning_rate=self.learning_rate,
             tree_method="exact",
             sampling=Sampling(share=self.subsample),
@@ -231,7 +234,7 @@ class GradientBoosting(BoostedModel):
     def _publish(self, driver: Driver, problem: Problem, records: dict[str, Floats]) -> None:
         """Become the fitted estimator of the rounds so far."""
         for name in self._transient:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._adopt(driver.booster(), problem)
         self.n_estimators_ = driver.n_rounds
         for name, values in records.items():
@@ -245,7 +248,8 @@ class GradientBoosting(BoostedModel):
         schema = self._fitted_schema().without_names()
         trees = np.empty((self.n_estimators_, self.n_trees_per_iteration_), object)
         for place in np.ndindex(trees.shape):
-            member = DecisionTreeRegressor(**self._tree_params)
+            limits = next(each for first, each in self._tree_params[::-1] if first <= place[0])
+            member = DecisionTreeRegressor(**limits)
             trees[place] = member._adopt(self._booster.tree(*place), schema)
         trees.flags.writeable = False
         return trees

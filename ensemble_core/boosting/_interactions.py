@@ -20,7 +20,8 @@ def _position(member: Any, schema: Schema) -> int:
         return int(member)
     raise ValueError(
         "Interaction constraints must consist of integer indices in [0, n_features - 1] = "
-        f"[0, {schema.n_features - 1}], or of the names of columns. Got {member!r}."
+        f"[0, {schema.n_features - 1}], specifying the position of features, or of the names of "
+        f"columns. Got {member!r}."
     )
 
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._params import InvalidParameterError, Rule, check_params, integer, real
 from ..boosting import BoostedTreesRegressor
@@ -56,7 +57,7 @@ class Namesake(BoostedModel):
     def set_params(self, **params: Any) -> Self:
         """Set parameters. One that is not supported is refused by ``fit``."""
         named = super().get_params(deep=False)
-        vars(self).update({name: params.pop(name) for name in named if name in params})
+        self.__dict__.update({name: params.pop(name) for name in named if name in params})
         self._keywords = self._keywords | params
         return self
 
@@ -69,7 +70,8 @@ class Namesake(BoostedModel):
         defaults = {name: p.default for name, p in signature.items() if name != "kwargs"}
         defaults |= self._rare
         mains = {alias: main for main, names in self._aliases.items() for alias in names.split()}
-        values, spellings = dict(defaults), {}
+        values = dict(defaults)
+        spellings: dict[str, str] = {}
         for name, value in self.get_params(deep=False).items():
             main = mains.get(name, name)
             if main not in defaults:
@@ -128,7 +130,7 @@ class Namesake(BoostedModel):
         model._booster = self._booster.first(n_rounds)
         return model
 
-    def _split_counts(self) -> Floats:
+    def _split_counts(self) -> NDArray[Any]:
         self._fitted_schema()
         features = np.concatenate([t.feature for trees in self._booster.rounds for t in trees])
         return np.bincount(features[features >= 0], minlength=self.n_features_in_)

@@ -121,6 +121,7 @@ class Evaluation:
         return next((follower.best_round for follower in followers.values()), n_rounds)
 
     def _measure(self, name: str, rows: Rows, predictions: Any, task: str) -> None:
+        y: Any
         if task == "classification":
             y = rows.y[:, 0].astype(np.intp)
         else:

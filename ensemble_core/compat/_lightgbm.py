@@ -4,8 +4,6 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
-
 from .._base import fit_method
 from .._data import warn
 from .._params import (
@@ -320,7 +318,7 @@ def _positive_weight(p: SimpleNamespace, problem: Problem) -> float:
         return p.scale_pos_weight
     if p.scale_pos_weight != 1:
         raise ValueError("Give only one of is_unbalance and scale_pos_weight.")
-    positives = np.count_nonzero(problem.rows.y)
+    positives = int(problem.rows.y.sum())
     return max(len(problem.rows.y) - positives, 1) / max(positives, 1)
 
 

@@ -107,6 +107,8 @@ def test_a_warm_start_is_one_longer_fit():
     assert len(parts.estimators_) == 9
     assert_array_equal(parts.predict(FRESH), whole.predict(FRESH))
     assert_array_equal(parts.oob_improvement_, whole.oob_improvement_)
+    parts.set_params(n_estimators=10, max_depth=1).fit(X, Y)
+    assert [tree.max_depth for tree in parts.estimators_[:, 0]] == [3] * 9 + [1]
 
 
 def test_early_stopping_does_not_depend_on_the_targets_scale():

@@ -1,0 +1,115 @@
+"""The compat classes: their parameters, their evaluation sets, and their namesakes' models."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.metrics import log_loss, mean_absolute_error, roc_auc_score
+
+from ensemble_core import InvalidParameterError, compat
+
+rng = np.random.default_rng(0)
+X, X_VAL = rng.integers(20, size=(2, 600, 4)).astype(float)
+Y, Y_VAL = (a[:, 0] * a[:, 1] / 99 + np.sin(a[:, 2]) + rng.normal(size=600) for a in (X, X_VAL))
+THREE, WEIGHTS = np.digitize(Y, [0, 2]), rng.uniform(1, 2, 600)
+LABELS = [(X_VAL, Y_VAL > 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "y", "params"),
+    [
+        ("XGBRegressor", Y, {"gamma": 9, "reg_alpha": 2, "max_depth": 3}),
+        ("XGBClassifier", Y > 1, {"scale_pos_weight": 2, "base_score": 0.3, "max_depth": 3}),
+        ("XGBClassifier", THREE, {"max_depth": 2, "importance_type": "total_gain"}),
+        ("LGBMRegressor", Y, {"num_leaves": 8, "importance_type": "gain", "min_data": 1}),
+        ("LGBMRegressor", Y, {"min_split_gain": 400, "max_depth": 1, "min_data": 1}),
+        ("LGBMClassifier", THREE, {"num_leaves": 4, "reg_lambda": 2, "min_data": 1}),
+    ],
+)
+def test_the_model_is_the_librarys(name, y, params):
+    library = pytest.importorskip("xgboost" if "XGB" in name else "lightgbm")
+    ours, theirs = (
+        getattr(module, name)(n_estimators=5, n_jobs=1, **params).fit(X, y, sample_weight=WEIGHTS)
+        for module in (compat, library)
+    )
+    method = "predict" if y is Y else "predict_proba"
+    assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-4)
+    assert_allclose(ours.feature_importances_, theirs.feature_importances_, rtol=1e-3)
+
+
+@pytest.mark.parametrize("has_eval_set", [False, True])
+@pytest.mark.parametrize("y", [Y, (Y > 1) * 1, THREE], ids=["numbers", "two", "three"])
+def test_the_default_rate_is_catboosts(y, has_eval_set):
+    library = pytest.importorskip("catboost")
+    name = "CatBoostRegressor" if y is Y else "CatBoostClassifier"
+    ours, theirs = (
+        getattr(module, name)(60, depth=1, verbose=0, thread_count=1, allow_writing_files=False)
+        .fit(X, y, eval_set=(X, y) if has_eval_set else None)
+        .learning_rate_
+        for module in (compat, library)
+    )
+    assert ours == pytest.approx(theirs, abs=2e-6)
+
+
+@pytest.mark.parametrize(
+    ("cls", "name", "value"),
+    [
+        (compat.XGBRegressor, "booster", "dart"),
+        (compat.XGBRegressor, "objective", "rank:ndcg"),
+        (compat.XGBRegressor, "eval_metric", "auc"),
+        (compat.XGBRegressor, "missing", -1),
+        (compat.LGBMRegressor, "linear_tree", True),
+        (compat.LGBMRegressor, "lambda_l2", -1),
+        (compat.CatBoostRegressor, "random_strength", 2),
+    ],
+)
+def test_what_is_not_supported_is_named(cls, name, value):
+    with pytest.raises(InvalidParameterError, match=name):
+        clone(cls(**{name: value})).fit(X, Y)
+
+
+def test_an_alias_is_its_parameter():
+    expected = compat.XGBRegressor(learning_rate=0.1, n_estimators=3).fit(X, Y).predict(X)
+    model = clone(compat.XGBRegressor(n_estimators=3, max_depth=None).set_params(eta=0.1))
+    assert_array_equal(model.fit(X, Y).predict(X), expected)
+    with pytest.raises(InvalidParameterError, match="'learning_rate' and 'eta'"):
+        model.set_params(learning_rate=0.2).fit(X, Y)
+
+
+def test_xgboost_stops_on_the_last_metric():
+    model = compat.XGBClassifier(eval_metric=["logloss", "auc"], early_stopping_rounds=4)
+    scores = model.fit(X, Y > 1, eval_set=LABELS, verbose=False).evals_result()["validation_0"]
+    assert model.best_iteration == np.argmax(scores["auc"]) == len(scores["auc"]) - 5
+    shares = model.predict_proba(X_VAL)[:, 1]
+    assert model.best_score == pytest.approx(roc_auc_score(Y_VAL > 1, shares))
+    first = model.predict_proba(X_VAL, iteration_range=(0, 1))
+    assert scores["logloss"][0] == pytest.approx(log_loss(Y_VAL > 1, first))
+
+
+def test_lightgbm_stops_on_validation_rows_only():
+    stop = compat.early_stopping(4, first_metric_only=True, verbose=False)
+    sets = [(X, Y), (X_VAL, Y_VAL)]
+    model = compat.LGBMRegressor().fit(X, Y, eval_set=sets, eval_metric="mae", callbacks=[stop])
+    errors = model.evals_result_["valid_1"]["l1"]
+    assert list(model.evals_result_) == ["training", "valid_1"]
+    assert model.best_iteration_ == np.argmin(errors) + 1 == len(errors) - 4
+    assert min(errors) == pytest.approx(mean_absolute_error(Y_VAL, model.predict(X_VAL)))
+
+
+def test_rounds_share_a_sample_for_subsample_freq():
+    # One round fits the mean of its sample, which leaves nothing for the next on the same rows.
+    model = compat.LGBMRegressor(n_estimators=4, learning_rate=1, subsample=0.5, subsample_freq=2)
+    stages = [stage[0] for stage in model.fit(0 * X, Y).staged_predict(X)]
+    assert (abs(np.diff(stages)) > 1e-9).tolist() == [False, True, False]
+    with pytest.warns(UserWarning, match="subsample_freq"):
+        model.set_params(subsample_freq=0).fit(X, Y)
+
+
+def test_catboost_keeps_the_best_model():
+    model = compat.CatBoostClassifier(n_estimators=60, learning_rate=0.5, silent=True)
+    model.fit(compat.Pool(X, Y > 1, cat_features=[3]), eval_set=compat.Pool(*LABELS[0]))
+    losses = model.get_evals_result()["validation"]["Logloss"]
+    assert model.tree_count_ == model.get_best_iteration() + 1 == np.argmin(losses) + 1 < 60
+    assert min(losses) == pytest.approx(log_loss(Y_VAL > 1, model.predict_proba(X_VAL)))
+    assert model.is_categorical_.tolist() == [False, False, False, True]
+    assert model.get_feature_importance().sum() == pytest.approx(100)
