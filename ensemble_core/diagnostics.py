@@ -74,9 +74,10 @@ class _Panel(NamedTuple):
         if isinstance(self.ensemble, _Vote):
             yield from self.ensemble._sources(self.X)
             return
+        has_columns = hasattr(self.ensemble, "n_features_in_")  # a bag of texts has none
         every = [None] * len(self.ensemble.estimators_)
         for columns in getattr(self.ensemble, "estimators_features_", every):
-            yield Source(take_columns(self.X, columns))
+            yield Source(take_columns(self.X, columns) if has_columns else self.X)
 
     def voters(self) -> Iterator[Voter]:
         """Align each member to the ensemble's classes."""
@@ -160,6 +161,8 @@ def _ratio(numerator: Floats, denominator: Floats) -> Floats:
 
 def _correlations(errors: Floats, present: Floats) -> Floats:
     """Correlate each pair of members over the rows that both have."""
+    exponents = np.frexp(np.abs(errors).max(axis=1, keepdims=True))[1]
+    errors = np.ldexp(errors, -exponents)  # so that no square overflows or vanishes
     means = _ratio((errors * present).sum(axis=1), present.sum(axis=1))
     centred = np.where(present > 0, errors - means[:, None], 0.0)
     counts = np.maximum(present @ present.T, 1)

@@ -11,9 +11,11 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import ensemble as peer
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 
 import ensemble_core as ec
 from ensemble_core.diagnostics import diversity, error_decomposition, jury_accuracy
@@ -194,3 +196,22 @@ def test_bad_input(function):
     for other in (GaussianNB(), ec.ApprovalVotingClassifier(GaussianNB())):
         with pytest.raises(TypeError, match="is not one"):
             function(other.fit(X, Y), X, Y)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")  # the squared errors themselves are too large
+@pytest.mark.parametrize("scale", [1e160, 1e-170])
+def test_error_correlation_ignores_the_scale_of_the_target(scale):
+    x, y = np.random.default_rng(0).normal(size=(2, 30, 1))
+    vote = ec.VotingRegressor([(str(k), KNeighborsRegressor(k)) for k in (2, 5)])
+    plain, scaled = (diversity(vote.fit(x, t), x, t) for t in (y[:, 0], y[:, 0] * scale))
+    assert scaled.error_correlation == pytest.approx(plain.error_correlation)
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series])
+def test_a_bag_of_text_pipelines(container):
+    member = make_pipeline(CountVectorizer(), MultinomialNB())
+    bag = ec.BaggingClassifier(member, 3, random_state=0).fit(["good", "bad"] * 10, [1, 0] * 10)
+    texts, y = container(["good", "bad", "bad", "good"]), [1, 0, 0, 0]
+    assert_allclose(diversity(bag, texts, y).member_errors, [0.25] * 3)
+    brier = 2 * np.mean((bag.predict_proba(texts)[:, 1] - y) ** 2)
+    assert error_decomposition(bag, texts, y).ensemble_error == pytest.approx(brier)

@@ -38,8 +38,9 @@ def test_every_example_has_a_test_a_picture_and_a_section():
 
 
 def test_digits(run):
+    pytest.importorskip("xgboost")
     table = run("digits")
-    assert len(table) == 12
+    assert len(table) == 18
     for title, row in table.items():
         # The published figures and the quick run are each of one split.
         noise = 0.015 if title.startswith("One-vs-all") else 0.09
@@ -48,7 +49,8 @@ def test_digits(run):
 
 def test_polynomials(run):
     found = column(run("polynomials"), "Squared error")
-    assert found["Bagged"] < found["Average member"] / 1.5
+    assert found["Bagged, 15 draws"] < found["Average member, 15 draws"] / 3
+    assert found["Bagged, 15 draws"] < found["One fit to all points"] / 3
 
 
 def test_condorcet(run):

@@ -1,4 +1,4 @@
-"""Tree models on Digits, and the pixels that they use."""
+"""Trees, forests and boosters on Digits, and the pixels that they use."""
 
 from types import SimpleNamespace
 
@@ -8,19 +8,25 @@ from matplotlib.figure import Figure
 from sklearn import ensemble, tree
 from sklearn.datasets import load_digits
 from sklearn.model_selection import ShuffleSplit
+from xgboost import XGBClassifier
 
 import ensemble_core as ec
 
 X, Y = load_digits(return_X_y=True)
 N_SPLITS = 20
+BOOSTING = {"max_depth": 5, "learning_rate": 0.3}
 
 OURS = SimpleNamespace(
     tree=ec.DecisionTreeClassifier,
     forest=ec.RandomForestClassifier,
+    boosting=ec.GradientBoostingClassifier,
+    xgboost=ec.compat.XGBClassifier,
 )
 PEERS = SimpleNamespace(
     tree=tree.DecisionTreeClassifier,
     forest=ensemble.RandomForestClassifier,
+    boosting=ensemble.GradientBoostingClassifier,
+    xgboost=XGBClassifier,
 )
 
 # A title, how a library makes the model at a size, and the published accuracy at each size: from
@@ -45,6 +51,16 @@ ROWS = [
         "One-vs-all forests of {}",
         lambda library, size: ec.ApprovalVotingClassifier(library.forest(size, max_depth=5)),
         {1: 0.95, 5: 0.97, 20: 0.98},
+    ),
+    (
+        "Gradient boosting to round {}",
+        lambda library, size: library.boosting(n_estimators=size, **BOOSTING),
+        {1: 0.86, 5: 0.92, 20: 0.96},
+    ),
+    (
+        "XGBoost to round {}",
+        lambda library, size: library.xgboost(n_estimators=size, n_jobs=1, **BOOSTING),
+        {1: 0.91, 5: 0.94, 20: 0.96},
     ),
 ]
 
@@ -89,6 +105,8 @@ def draw_importances():
     models = {
         "Tree": OURS.tree(max_depth=5),
         "Forest": OURS.forest(20, max_depth=5),
+        "Gradient boosting": OURS.boosting(n_estimators=20, **BOOSTING),
+        "XGBoost": OURS.xgboost(n_estimators=20, **BOOSTING),
     }
     figure = Figure(figsize=(9, 5))
     top, bottom = figure.subfigures(2, height_ratios=[4, 5])

@@ -322,8 +322,7 @@ class BaseBag(CloneEnsemble):
         is_scored = ~np.isnan(means[rows, 0])
         if not is_scored.all():
             warn(
-                "Some inputs do not have OOB scores. This probably means too few estimators were "
-                f"used to compute any reliable oob estimates. The {np.sum(~is_scored)} rows that "
-                "every member drew are NaN, and are not scored."
+                f"Some inputs do not have OOB scores: every member drew {np.sum(~is_scored)} of "
+                "the rows. They are NaN, and are not scored. Use more members."
             )
         self._keep_out_of_bag(means, training.y[is_scored], rows[is_scored])

@@ -42,6 +42,7 @@ from ._codes import (
     Code,
     break_ties,
     count_approvals,
+    grade,
     one_vs_all,
     one_vs_one,
     random_code,
@@ -248,13 +249,27 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
         check_is_fitted(self)
         return count_approvals(self._answers(X), self.code_)[0] * self._seen
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Give the most approved class of each row."""
+    def _count(self, X: Any) -> tuple[Floats, Floats]:
+        """Give the approvals and summed scores of the classes that have training rows."""
         check_is_fitted(self)
         approvals, scores = count_approvals(self._answers(X), self.code_)
-        return self.classes_[self._seen][
-            break_ties(approvals[:, self._seen], scores[:, self._seen])
-        ]
+        return approvals[:, self._seen], scores[:, self._seen]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Give the most approved class of each row."""
+        leaders = break_ties(*self._count(X))
+        return self.classes_[self._seen][leaders]
+
+    def decision_function(self, X: Any) -> Floats:
+        """Give each class's approvals, moved by under a third of one towards its summed score.
+
+        The predicted class always leads. The result has the shape (n_rows, n_classes). For two
+        classes it has the shape (n_rows,), and is the lead of ``classes_[1]``.
+        """
+        standings = grade(*self._count(X), self.code_)
+        values = np.full((len(standings), len(self.classes_)), -1.0)
+        values[:, self._seen] = standings
+        return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Describe how ``fit`` passes metadata to the learners and the splitter."""

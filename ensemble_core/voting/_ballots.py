@@ -1,5 +1,6 @@
 """The four ballots. Each turns one member's answers into an array of rows by classes."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,28 @@ Floats = NDArray[np.float64]
 
 # Two tallies that differ by less than this share are equal: the rest is rounding error.
 SLACK = 1e-12
+
+
+def _column_labels(table: Any) -> list[Any] | None:
+    if len(getattr(table, "shape", ())) != 2 or not hasattr(table, "columns"):
+        return None
+    return list(table.schema.names if hasattr(table, "num_columns") else table.columns)
+
+
+def each_member(members: Iterable[Any]) -> Iterator[Any]:
+    """Go through the members, but not in a way that would misread a table."""
+    if isinstance(members, Mapping) or _column_labels(members) is not None:
+        raise TypeError(
+            f"Members run along the first axis of an array or list, not a {type(members).__name__}."
+            " For one column a member pass np.asarray(table).T, and for a dict its values()."
+        )
+    first = None
+    for index, member in enumerate(members):
+        labels = _column_labels(member)
+        first = first or labels
+        if labels and first and labels != first and set(labels) == set(first):
+            raise ValueError(f"Member {index} has its columns in another order: {labels}.")
+        yield member
 
 
 def read_classes(classes: ArrayLike) -> NDArray[Any]:

@@ -7,8 +7,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._members import Voter, class_codes, frozen_classes, locate, take_rows, unite_classes
 from .._params import ARRAY_LIKE, NONE, Rule, has_methods, one_of, real
@@ -228,6 +229,17 @@ class _ClassVote(ClassifierMixin, _Vote):
             deputy = Voter("fallback", self.fallback_, self._fallback_codes, len(self.classes_))
             leaders[abstains] = deputy.predict(take_rows(X, np.flatnonzero(abstains)))
         return self.classes_.take(leaders)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the accuracy. A fallback label that is not in ``y`` is wrong, whatever its type."""
+        if not self._names_a_label:
+            return float(super().score(X, y, sample_weight))
+        leaders, abstains = self._elect(X)
+        elected, truth = self.classes_.take(leaders), column_or_1d(y)
+        accuracy_score(truth, elected)  # refuses labels of the wrong kind or number
+        is_fallback = truth.astype(object) == self.fallback
+        right = np.where(abstains, is_fallback, truth == elected)
+        return float(accuracy_score(np.ones_like(right), right, sample_weight=sample_weight))
 
     @available_if(_is_soft)
     def predict_proba(self, X: Any) -> Floats:

@@ -110,6 +110,17 @@ def break_ties(approvals: Floats, scores: Floats) -> NDArray[np.intp]:
     return (contenders >= contenders.max(axis=1, keepdims=True) - slack).argmax(axis=1)
 
 
+def grade(approvals: Floats, scores: Floats, code: Code) -> Floats:
+    """Merge approvals and summed scores into one number a class, which the winner leads."""
+    one_approval = 1 / (code.shape[1] * max(np.count_nonzero(code, axis=1).max(), 1))
+    grades = approvals + one_approval / 3 * scores / (1 + np.abs(scores))
+    # Unequal weights can leave a lead that is smaller than what the scores add.
+    leaders = break_ties(approvals, scores)
+    passed = np.flatnonzero(grades.argmax(axis=1) != leaders)
+    grades[passed, leaders[passed]] = grades[passed].max(axis=1) * (1 + SLACK) + SLACK
+    return grades
+
+
 def approval_vote(
     scores: Iterable[ArrayLike],
     code: ArrayLike,

@@ -12,7 +12,7 @@ from ._mixture import Problem, State, _Mixture
 from ._pool import LEAST_PROBABILITY
 from ._tallies import average, majority, soft_vote
 from ._training import Fitted, read_classes_and_codes, read_values
-from ._value_vote import predict_values
+from ._value_vote import predict_values, target_unit
 
 # As a share of the target's variance. An expert that fits a few rows exactly would otherwise
 # have an infinite likelihood.
@@ -148,13 +148,13 @@ class MixtureOfExpertsRegressor(RegressorMixin, _Mixture):
     ) -> tuple[Floats, Floats]:
         y, weights = problem.y, problem.weights
         pairs = zip(self._fitted_names(), experts, strict=True)
-        squares = np.column_stack(
-            [(predict_values(name, each.model, problem.X) - y) ** 2 for name, each in pairs]
-        )
-        spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
-        floor = LEAST_VARIANCE * (spread if np.ptp(y) else 1.0)
-        variances = np.maximum(np.average(squares, axis=0, weights=masses), floor)
-        return -(squares / variances + np.log(2 * np.pi * variances)) / 2, variances
+        residuals = [predict_values(name, each.model, problem.X) - y for name, each in pairs]
+        unit = target_unit(y, weights)
+        squares = (np.column_stack(residuals) / unit) ** 2
+        variances = np.maximum(np.average(squares, axis=0, weights=masses), LEAST_VARIANCE)
+        logs = -(squares / variances + np.log(2 * np.pi * variances)) / 2 - np.log(unit)
+        with np.errstate(over="ignore"):  # only the report is in the target's own units
+            return logs, variances * unit * unit
 
     def _keep(self, state: State) -> None:
         super()._keep(state)

@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 
 from .._data import read_weights
 from .._members import locate
-from ._ballots import Floats, cumulative_ballot, read_classes
+from ._ballots import Floats, cumulative_ballot, each_member, read_classes
 
 LEAST_PROBABILITY = 1e-15
 MAX_NEWTON_STEPS = 200
@@ -103,7 +103,7 @@ def pool_weights(
     given = read_weights(sample_weight, len(y))
     row_weights = np.ones(len(y)) if given is None else given
     evidence, shape = [], None
-    for index, values in enumerate(predictions):
+    for index, values in enumerate(each_member(predictions)):
         values = np.asarray(values, dtype=np.float64)
         shape = shape or values.shape
         if values.shape != shape or shape[:1] != y.shape or values.ndim > 2:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._members import unite_classes
-from ._ballots import SLACK, Floats, cumulative_ballot, read_classes, read_scores
+from ._ballots import SLACK, Floats, cumulative_ballot, each_member, read_classes, read_scores
 from ._counting import Vote, count_votes, whole_weights, winners
 from ._weights import normalize_weights
 
@@ -16,7 +16,7 @@ from ._weights import normalize_weights
 def _paired(members: Iterable[Any], weights: Floats | None) -> Iterator[tuple[int, Any, Any]]:
     """Number the members and give each its weight, which is 1 by default."""
     count = 0
-    for count, member in enumerate(members, start=1):
+    for count, member in enumerate(each_member(members), start=1):
         if weights is not None and count > len(weights):
             raise ValueError(f"There are more members than the {len(weights)} weights.")
         yield count - 1, member, 1.0 if weights is None else weights[count - 1]
@@ -159,7 +159,18 @@ def soft_vote(probabilities: Iterable[ArrayLike], weights: ArrayLike | None = No
     >>> soft_vote([[[0.9, 0.1]], [[0.4, 0.6]], [[0.2, 0.8]]], weights=[2, 1, 1])
     array([[0.6, 0.4]])
     """
-    return tally(map(cumulative_ballot, probabilities), weights)
+    return tally(map(cumulative_ballot, each_member(probabilities)), weights)
+
+
+def _labels_of(index: int, labels: NDArray[Any]) -> tuple[str, NDArray[Any]]:
+    problem = f"Member {index} has a missing label, or labels of mixed types."
+    try:
+        distinct = np.unique(labels)
+        if any(label is None or label != label for label in distinct):
+            raise ValueError(problem)
+    except TypeError as error:
+        raise ValueError(problem) from error
+    return f"member {index}", distinct
 
 
 def hard_vote(
@@ -193,9 +204,7 @@ def hard_vote(
     """
     if classes is None:
         predictions = [np.asarray(labels) for _, labels, _ in _paired(predictions, None)]
-        classes = unite_classes(
-            (f"member {index}", np.unique(labels)) for index, labels in enumerate(predictions)
-        )
+        classes = unite_classes(_labels_of(*each) for each in enumerate(predictions))
     known = read_classes(classes)
     shares = None if weights is None else whole_weights(normalize_weights(weights, by_row=False))
     codes = np.arange(len(known))
@@ -333,5 +342,5 @@ def rounded_average(
     known = read_classes(classes)
     steps = numeric_steps(known)
     origin = steps.min()  # keeps the rounding error small beside the gaps between steps
-    shifted = (np.asarray(values, dtype=np.float64) - origin for values in predictions)
+    shifted = (np.asarray(values, dtype=np.float64) - origin for values in each_member(predictions))
     return known[nearest_step(average(shifted, weights), steps - origin)]

@@ -34,6 +34,16 @@ def predict_values(name: str, model: Any, X: Any) -> Floats:
     return values.reshape(-1)
 
 
+def target_unit(y: Floats, weights: Floats) -> float:
+    """Give the standard deviation of ``y``, or 1 if it has none, even if its square overflows."""
+    if y.min() == y.max():
+        return 1.0
+    exponent = np.frexp(np.abs(y).max())[1]
+    small = np.ldexp(y, -exponent)
+    variance = np.average((small - np.average(small, weights=weights)) ** 2, weights=weights)
+    return float(np.ldexp(np.sqrt(variance), exponent))
+
+
 class _ValueVote(RegressorMixin, _Vote):
     _kind: ClassVar[str] = "regressor"
 
@@ -44,12 +54,10 @@ class _ValueVote(RegressorMixin, _Vote):
 
     def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ArrayLike]:
         residuals = predict_values(name, fitted.model, X) - y
-        return residuals**2, residuals
+        return residuals, residuals
 
-    def _loss_unit(self, y: NDArray[Any], weights: Floats) -> float:
-        if np.ptp(y) == 0:
-            return 1.0
-        return float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
+    def _losses(self, misses: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+        return (misses / target_unit(y, weights)) ** 2
 
     def _pool(self, evidence: Floats, weights: Floats) -> Floats:
         return least_squares_pool(evidence, weights)

@@ -42,6 +42,12 @@ class Views:
     def __init__(self, *views: Any) -> None:
         if not views:
             raise ValueError("Views needs at least one view.")
+        for index, view in enumerate(views):
+            if view is None:
+                raise TypeError(
+                    f"View {index} is None. A view that is missing in every row still needs an "
+                    "entry for each: pass [None] * n_rows."
+                )
         lengths = [count_rows(view) for view in views]
         if len(set(lengths)) > 1:
             odd = next(index for index, length in enumerate(lengths) if length != lengths[0])

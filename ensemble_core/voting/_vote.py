@@ -81,12 +81,12 @@ class _Vote(_NamedEnsemble):
         self.estimators_ = [each.model for each in fitted]
 
     def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ArrayLike]:
-        """Give a member's loss on each row, and what the pool needs to know of that row."""
+        """Give how far a member misses each row, and what the pool needs to know of that row."""
         raise NotImplementedError
 
-    def _loss_unit(self, y: NDArray[Any], weights: Floats) -> float:
-        """Give the mean loss that counts as an error of 1."""
-        return 1.0
+    def _losses(self, misses: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+        """Turn the misses, members by rows, into losses whose mean is a member's error."""
+        return misses
 
     def _pool(self, evidence: Floats, weights: Floats) -> Floats:
         raise NotImplementedError
@@ -211,14 +211,15 @@ class _Vote(_NamedEnsemble):
         )
         rows = np.concatenate([fold.test for fold in folds])
         verdicts = np.concatenate(Parallel(n_jobs=self.n_jobs)(jobs), axis=1)
-        losses, evidence = verdicts.reshape(2, len(members), len(rows))
-        judged, weights = ~np.isnan(losses), training.weights_of(rows)
+        misses, evidence = verdicts.reshape(2, len(members), len(rows))
+        judged, weights = ~np.isnan(misses), training.weights_of(rows)
+        losses = self._losses(misses, training.y[rows], weights)
         errors = []
         for (name, _), loss, mask in zip(members, losses, judged, strict=True):
             if not mask.any():
                 raise ValueError(f"Member {name!r} has no held-out row to measure its error on.")
             errors.append(np.average(loss[mask], weights=weights[mask]))
-        self.errors_ = np.array(errors) / self._loss_unit(training.y[rows], weights)
+        self.errors_ = np.array(errors)
         if self._weighs_by("pool"):
             complete = judged.all(axis=0)
             if not complete.any():

@@ -136,3 +136,30 @@ def test_random_state_seeds_the_learners():
 def test_bad_input(params, message):
     with pytest.raises(ValueError, match=message):
         ApprovalVotingClassifier(SVC()).set_params(**params).fit(X, NAMES)
+
+
+@pytest.mark.parametrize("n_classes", [2, 10])
+@pytest.mark.parametrize("weights", [None, "accuracy", "margin"])
+@pytest.mark.parametrize("code", ["one_vs_all", "one_vs_one"])
+def test_the_predicted_class_leads_the_decision_function(code, weights, n_classes):
+    vote = ApprovalVotingClassifier(GaussianNB(), code=code, weights=weights, cv=2)
+    vote.fit(PIXELS[:200], DIGITS[:200] % n_classes)
+    values = vote.decision_function(PIXELS)
+    assert values.shape == ((400,) if n_classes == 2 else (400, 10))
+    assert_array_equal(values > 0 if n_classes == 2 else values.argmax(1), vote.predict(PIXELS))
+
+
+def test_worked_decision_function():
+    vote = ApprovalVotingClassifier(Scripted([[0, 1]])).fit(row_numbers(3), ["a", "b", "c"])
+    for learner, p in zip(vote.estimators_, (0.6, 0.2, 0.9), strict=True):
+        learner.scores = [[1 - p, p]]
+    # The summed scores are 0, −1.6 and 1.2, and one approval is 1/9.
+    expected = [2 / 9, -1.6 / 2.6 / 27, 2 / 9 + 1.2 / 2.2 / 27]
+    assert_allclose(vote.decision_function([[0]]), [expected])
+    vote.weights_ = np.array([0.34, 0.33, 0.33])
+    assert vote.decision_function([[0]]).argmax() == 0
+
+
+def test_a_weightless_class_is_last_in_the_decision_function():
+    vote = ApprovalVotingClassifier(GaussianNB()).fit(PIXELS, DIGITS, sample_weight=DIGITS != 3)
+    assert (vote.decision_function(PIXELS).argmin(axis=1) == 3).all()

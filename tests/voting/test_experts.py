@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.stats import norm
 from sklearn.base import clone
+from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression
@@ -114,3 +115,11 @@ def test_bad_input():
         ec.MixtureOfExpertsClassifier([("svm", SVC())]).fit(X, Y > 1)
     with pytest.raises(ValueError, match="default gate needs a table of numbers"):
         mixture().fit(["some", "text"], [1, 2])
+
+
+@pytest.mark.parametrize("scale", [1e160, 1e-170])
+def test_a_mixture_follows_the_scale_of_the_target(scale):
+    x = np.linspace(-1, 1, 60)[:, None]
+    steps = ec.MixtureOfExpertsRegressor([(n, DummyRegressor()) for n in "ab"], random_state=0)
+    expected = steps.fit(x, x[:, 0] ** 3).predict(x)
+    assert_allclose(steps.fit(x, x[:, 0] ** 3 * scale).predict(x) / scale, expected, atol=1e-5)

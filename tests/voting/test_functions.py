@@ -3,6 +3,9 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
@@ -185,7 +188,7 @@ def test_bad_weights(combine, weights, message):
         (voting.hard_vote, ([[1], ["1"]],), "member 1 are strings"),
         (voting.hard_vote, ([[1]], ["1"]), "Member 0 has the label 1,"),
         (voting.hard_vote, ([[1]], [1, 1]), "distinct labels"),
-        (voting.hard_vote, ([[1.0], [np.nan]],), "Member 1 has the label nan"),
+        (voting.hard_vote, ([[1.0], [np.nan]],), "Member 1 has a missing label"),
         (voting.median, ([[1], [np.nan]],), "Member 1 has a value that is NaN"),
         (voting.soft_vote, ([[[0.5, -0.5]]],), "not negative"),
         (voting.cumulative_ballot, ([[0, 0]],), "all 0"),
@@ -201,3 +204,31 @@ def test_bad_weights(combine, weights, message):
 def test_bad_input(function, args, message):
     with pytest.raises(ValueError, match=message):
         function(*args)
+
+
+@pytest.mark.parametrize("container", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_table_of_members_is_not_read_as_its_column_names(container):
+    members = container({"0": [10, 30], "1": [20, 40]})
+    calls = [
+        *(voting.average, voting.median, voting.tally, voting.soft_vote, voting.hard_vote),
+        lambda members: voting.rounded_average(members, classes=[10, 40]),
+        lambda members: voting.pool_weights(members, [10, 40]),
+        lambda members: voting.approval_vote(members, [[1, -1], [-1, 1]]),
+    ]
+    for call in calls:
+        with pytest.raises(TypeError, match="first axis"):
+            call(members)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_members_must_list_their_classes_in_one_order(container):
+    first, second = container({"a": [0.9], "b": [0.1]}), container({"b": [0.1], "a": [0.9]})
+    assert_allclose(voting.soft_vote([first, first]), [[0.9, 0.1]])
+    with pytest.raises(ValueError, match="Member 1 has its columns in another order"):
+        voting.soft_vote([first, second])
+
+
+@pytest.mark.parametrize("labels", [["a", None], [1, np.nan], ["a", pd.NA], [None]])
+def test_a_missing_label_names_its_member(labels):
+    with pytest.raises(ValueError, match="Member 0 has a missing label"):
+        voting.hard_vote([labels])

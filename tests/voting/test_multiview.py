@@ -187,3 +187,8 @@ def test_from_fitted():
 def test_bad_input(data, message):
     with pytest.raises(ValueError, match=message):
         MultiViewClassifier(MEMBERS).fit(data, Y)
+
+
+def test_a_view_that_is_none_says_how_to_leave_it_out():
+    with pytest.raises(TypeError, match=r"View 1 is None.*\[None\] \* n_rows"):
+        Views([[0.0], [1.0]], None)

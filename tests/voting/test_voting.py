@@ -21,6 +21,7 @@ from tests.voting.common import (
     NAMES,
     X_REG,
     Y_REG,
+    Scripted,
     X,
     Y,
     classifiers,
@@ -232,3 +233,13 @@ def test_scores_for_pairs_are_not_taken_for_scores_of_classes(wrap):
     vote = VotingClassifier([("svm", wrap(SVC(decision_function_shape="ovo")))], voting="ranked")
     with pytest.raises(ValueError, match="member 'svm' must give one column for each"):
         vote.fit(X, Y).predict(X)
+
+
+@pytest.mark.parametrize(
+    ("labels", "fallback", "right"),
+    [(["a", "b"], -1, 1), ([1, 2], "unsure", 1), ([1, 2], np.nan, 1), (["a", "b"], "b", 4)],
+)
+def test_score_takes_a_fallback_of_any_type(labels, fallback, right):
+    members = [("p", Scripted([[1, 0], [1, 0]])), ("q", Scripted([[1, 0], [0, 1]]))]
+    vote = VotingClassifier(members, threshold=0.5, fallback=fallback).fit(row_numbers(2), labels)
+    assert vote.score(row_numbers(2), labels, sample_weight=[1, 3]) == right / 4

@@ -15,7 +15,7 @@ from sklearn.model_selection import (
     cross_val_predict,
 )
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC
 
 from ensemble_core import VotingClassifier, VotingRegressor, voting
@@ -203,3 +203,14 @@ def test_a_split_that_leaks_is_refused():
     vote = VotingClassifier(classifiers(), weights="accuracy", cv=[(np.arange(150), [0, 1])])
     with pytest.raises(ValueError, match="test rows are among its training rows"):
         vote.fit(X, Y)
+
+
+@pytest.mark.parametrize("scale", [1e160, 1e-170])
+@pytest.mark.parametrize("rule", ["exponential", "pool"])
+def test_learned_weights_ignore_the_scale_of_the_target(rule, scale):
+    members = [("near", KNeighborsRegressor(2)), ("far", KNeighborsRegressor(9))]
+    plain, scaled = (
+        VotingRegressor(members, weights=rule).fit(X_REG, Y_REG * factor) for factor in (1, scale)
+    )
+    assert_allclose(scaled.errors_, plain.errors_)
+    assert_allclose(scaled.weights_, plain.weights_, atol=1e-9)
