@@ -18,7 +18,7 @@ if sys.platform == "win32":
     LINK_FLAGS = []
 else:
     FLAGS = ["-O3", "-g0", "-std=c++17", "-ffp-contract=off", "-fno-math-errno", "-pthread"]
-    FLAGS += ["-fno-trapping-math", "-fno-wrapv"]
+    FLAGS += ["-fno-trapping-math", "-fno-wrapv", "-fvisibility=hidden", "-Wno-unused-function"]
     LINK_FLAGS = ["-pthread"]
 
 DIRECTIVES = {

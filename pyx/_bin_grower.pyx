@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, ceil, ldexp
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from ._binned_rows cimport BinnedRows, RowState, take_steps
 from ._cells cimport Cell, Objective, Step
-from ._frontier cimport DEPTHWISE, LEAFWISE, SYMMETRIC, Frontier, advance, plant
+from ._frontier cimport DEPTHWISE, LEAFWISE, SYMMETRIC, Frontier, advance, early_reader, plant
 from ._nodes cimport FlatTreeOwner
 from ._sapling cimport Harvest, harvest, list_leaves
 from ._worker_pool cimport checkpoint, run_tasks
@@ -16,7 +16,7 @@ from ._worker_pool cimport checkpoint, run_tasks
 POLICIES = {"depthwise": DEPTHWISE, "leafwise": LEAFWISE, "symmetric": SYMMETRIC}
 
 cdef enum:
-    GROUP_CELLS = 1000  # fixed, so that ties fall the same way for any number of threads
+    GROUP_CELLS = 1000  # one task's share of a search
 
 
 cdef struct Session:
@@ -40,6 +40,7 @@ cdef void grow_task(void* context, int64_t _index, int _worker) noexcept nogil:
         take_steps(
             (<Session*>context).rows, &f.sapling.steps[f.first_step],
             f.sapling.steps.size() - f.first_step, f.sapling.sides.data(), f.wanted.data(),
+            early_reader(f),
         )
         checkpoint()
         if not advance(f):
@@ -76,6 +77,7 @@ cdef class BinGrower:
         f.policy = POLICIES[limits["grow_policy"]]
         f.max_depth, f.max_leaves = limits["max_depth"], limits["max_leaves"]
         f.n_cells, f.n_threads = offsets[is_categorical.shape[0]], n_threads
+        f.largest_feature = np.diff(bins.offsets).max()
         f.max_slots = max(2, limits["histogram_bytes"] // (f.n_cells * sizeof(Cell)))
         f.rules.offsets, f.rules.is_categorical = &offsets[0], &is_categorical[0]
         f.rules.monotonic_cst = &monotonic_cst[0]
@@ -92,14 +94,16 @@ cdef class BinGrower:
         cdef Frontier* f = &self.frontier
         cdef int64_t j, n = 0, n_groups = 0, n_cells = GROUP_CELLS
         f.candidates.of_tree.resize_or_raise(f.candidates.n_features)
-        f.group_starts.resize_or_raise(f.candidates.n_features + 1)
+        f.in_tree.resize_or_raise(f.candidates.n_features)
+        f.group_starts.resize_or_raise(f.candidates.n_features + 2)
         for j in range(f.candidates.n_features):
-            if is_allowed is None or is_allowed[j]:
-                if n_cells >= GROUP_CELLS:
-                    f.group_starts[n_groups], n_groups, n_cells = n, n_groups + 1, 0
+            f.in_tree[j] = is_allowed is None or is_allowed[j]
+            if n_cells >= GROUP_CELLS:
+                f.group_starts[n_groups], n_groups, n_cells = j, n_groups + 1, 0
+            if f.in_tree[j]:
                 n_cells += f.rules.offsets[j + 1] - f.rules.offsets[j]
                 f.candidates.of_tree[n], n = j, n + 1
-        f.group_starts[n_groups] = n
+        f.group_starts[n_groups] = f.candidates.n_features
         f.group_starts.resize(n_groups + 1)
         f.candidates.of_tree.resize(n)
 
@@ -116,7 +120,9 @@ cdef class BinGrower:
             rounding[2],
         )
         f.rules.leaf_penalty = 2 * self.leaf_penalty * g_scale / self.value_unit
-        f.rules.min_hessian = self.min_child_weight * h_scale * (1 - 1e-10)
+        cdef double least = ceil(self.min_child_weight * h_scale * (1 - 1e-10))
+        cdef int bits = self.objective.count_bits
+        f.rules.least_h = <uint64_t>min(least, ldexp(1.5, 63 - bits)) << bits
         f.rules.category_smoothing = self.category_smoothing * h_scale
         f.candidates.tree_seed = seed
         run_tasks(1, 1, plant_task, f)

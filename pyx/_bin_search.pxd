@@ -1,5 +1,4 @@
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
-from libcpp.utility cimport pair
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 
 from ._cells cimport Cell, Objective
 from ._support cimport Vector
@@ -16,7 +15,7 @@ cdef struct SearchRules:
     const uint8_t* is_categorical
     const int8_t* monotonic_cst
     int64_t min_count
-    double min_hessian
+    uint64_t least_h  # the ``h`` of a cell with the least Hessian that a leaf may have
     double leaf_penalty  # as a score
     double category_smoothing
     int64_t min_category_count
@@ -25,6 +24,7 @@ cdef struct SearchRules:
 cdef struct Target:
     # A node to be split.
     const Cell* cells
+    Cell total
     Objective objective
     double bar  # what a cut must score: the node's own score, and the penalty for a leaf
 
@@ -34,38 +34,35 @@ cdef struct Cut:
     int32_t last_left  # a bin, or a place in the order of the categories
     bint missing_left
     double gain  # the score above the bar
-    double slack  # the gain's rounding error, within which the earlier cut wins
 
 
 cdef cppclass SearchSpace:
-    Vector[Cell] sums, arranged
-    Vector[int32_t] codes
+    Vector[Cell] arranged
     Vector[double] scores, gains
-    Vector[pair[double, int32_t]] order
+    Vector[uint64_t] ratios, order, spare
+    int64_t n_ordered
 
 
 # All of these allocate, so call them inside a task.
 
-cdef Target target_of(const SearchRules* rules, const Cell* cells, Objective o) noexcept nogil
-
-# Replace ``best`` if a cut of this feature, made in all ``n`` nodes at once, gains more.
-cdef void search_feature(
-    const SearchRules* rules, const Target* nodes, int64_t n, int32_t feature, SearchSpace* space,
-    Cut* best,
+cdef Target target_of(
+    const SearchRules* rules, const Cell* cells, Cell total, Objective o
 ) noexcept nogil
 
-# Write the side of each code of the cut's feature.
-cdef void write_sides(
-    const SearchRules* rules, const Target* nodes, int64_t n, Cut cut, SearchSpace* space,
-    uint8_t* sides,
+# Write the most that a cut of each feature from ``first`` to ``stop`` gains, made in all ``n``
+# nodes at once; 0 for those that the mask, unless it is NULL, leaves out.
+cdef void weigh_features(
+    const SearchRules* rules, const Target* nodes, int64_t n, int64_t first, int64_t stop,
+    const uint8_t* mask, SearchSpace* space, double* gains,
+) noexcept nogil
+
+# Take the best cut of the feature that gains most, and write the side of each of its codes.
+cdef Cut choose_cut(
+    const SearchRules* rules, const Target* nodes, int64_t n, const double* gains,
+    int64_t n_features, SearchSpace* space, Vector[uint8_t]* sides,
 ) noexcept nogil
 
 # Sum the node's left side, and tell whether the rules allow the node this split.
 cdef bint sum_left(
     const SearchRules* rules, const Target* node, int32_t feature, const uint8_t* sides, Cell* left
 ) noexcept nogil
-
-
-cdef inline void keep_better(Cut* best, Cut cut) noexcept nogil:
-    if cut.feature >= 0 and cut.gain > best.gain + cut.slack:
-        best[0] = cut

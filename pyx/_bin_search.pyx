@@ -1,18 +1,21 @@
 """The best cut of one feature's histogram, for one node or for a whole level of them."""
 
+from libc.math cimport fabs
 from libc.string cimport memset
-from libcpp.algorithm cimport sort
 
 from ._cells cimport (
     FORBIDDEN,
+    Cuts,
     add_cell,
+    add_gains,
     best_value,
     cell_minus,
     count_of,
     leaf_score,
-    running_sums,
     score_cuts,
 )
+from ._sorting cimport index_of, sort_by_value
+from ._support cimport order_key
 
 cdef double PRECISION = 1e-11  # scores that differ by less than this share are a tie
 
@@ -25,7 +28,7 @@ cdef struct Bins:
 
 
 cdef struct Scored:
-    # The running sums from ``first`` to ``stop`` are cuts that leave both sides large enough.
+    # The cuts after the bins from ``first`` to ``stop`` leave both sides large enough.
     int64_t first
     int64_t stop
     double best
@@ -35,23 +38,45 @@ cdef inline double hessian_of(const Target* node, Cell cell) noexcept nogil:
     return <int64_t>(cell.h >> node.objective.count_bits)
 
 
-cdef Target target_of(const SearchRules* rules, const Cell* cells, Objective o) noexcept nogil:
-    cdef Target node = Target(cells, o, 0)
-    cdef double g = cells[0].g, h = hessian_of(&node, cells[0])
+cdef Target target_of(
+    const SearchRules* rules, const Cell* cells, Cell total, Objective o
+) noexcept nogil:
+    cdef Target node = Target(cells, total, o, 0)
+    cdef double g = total.g, h = hessian_of(&node, total)
     node.bar = leaf_score(o, g, h, best_value(o, g, h)) + rules.leaf_penalty
     return node
 
 
-cdef inline bint is_large(const SearchRules* rules, const Target* node, Cell side) noexcept nogil:
-    return (
-        count_of(side, node.objective.count_bits) >= rules.min_count
-        and hessian_of(node, side) >= rules.min_hessian
-    )
+cdef inline bint is_large(const SearchRules* rules, const Target* node, uint64_t h) noexcept nogil:
+    """Tell from the ``h`` of its cell whether a side may be a leaf."""
+    return h >= rules.least_h and count_of(Cell(0, h), node.objective.count_bits) >= rules.min_count
 
 
 cdef inline int64_t n_codes(const SearchRules* rules, int32_t feature) noexcept nogil:
     """Also the code of a missing value."""
     return rules.offsets[feature + 1] - rules.offsets[feature] - 1
+
+
+cdef inline bint has_missing(
+    const SearchRules* rules, const Target* nodes, int64_t n, int32_t feature
+) noexcept nogil:
+    cdef int64_t i
+    for i in range(n):
+        if nodes[i].cells[rules.offsets[feature + 1] - 1].h != 0:
+            return True
+    return False
+
+
+cdef inline uint64_t ratio_of(const SearchRules* rules, const Target* node, Cell c) noexcept nogil:
+    return order_key(c.g / (hessian_of(node, c) + rules.category_smoothing))
+
+
+cdef void add_centred(const Target* node, const Cell* cells, int64_t n, Cell* sums) noexcept nogil:
+    cdef double mean = node.total.g / hessian_of(node, node.total)
+    cdef int64_t i
+    for i in range(n):
+        sums[i].g += cells[i].g - <int64_t>(mean * hessian_of(node, cells[i]))
+        sums[i].h += cells[i].h
 
 
 cdef void order_categories(
@@ -61,198 +86,217 @@ cdef void order_categories(
 
     Over several nodes, G is what remains once each node has taken its own mean.
     """
-    cdef int64_t i, code, count, missing = n_codes(rules, feature), pooled_count = 0
-    cdef double g, h, pooled_g = 0, pooled_h = 0
-    cdef Cell cell
-    space.order.clear()
-    for code in range(missing + 1):
-        g, h, count = 0, 0, 0
+    cdef int64_t i, code, size = 0, missing = n_codes(rules, feature)
+    cdef uint64_t* ratios = space.ratios.room(missing + 1)
+    cdef uint64_t* order = space.order.room(missing + 1)
+    cdef Cell* sums = space.arranged.room(missing + 1)
+    cdef const Cell* cells = nodes.cells + rules.offsets[feature]
+    cdef bint is_common
+    cdef Cell pool = Cell(0, 0)
+    if n > 1:
+        for code in range(missing + 1):
+            sums[code] = Cell(0, 0)
         for i in range(n):
-            cell = nodes[i].cells[rules.offsets[feature] + code]
-            count += count_of(cell, nodes[i].objective.count_bits)
-            h += hessian_of(&nodes[i], cell)
-            g += cell.g
-            if n > 1:
-                g -= hessian_of(&nodes[i], cell) * (
-                    nodes[i].cells[0].g / hessian_of(&nodes[i], nodes[i].cells[0])
-                )
-        if code < missing and count >= rules.min_category_count:
-            space.order.push_back(pair[double, int32_t](g / (h + rules.category_smoothing), code))
-        else:
-            pooled_g, pooled_h, pooled_count = pooled_g + g, pooled_h + h, pooled_count + count
-    if pooled_count > 0:
-        pooled_g /= pooled_h + rules.category_smoothing
-        space.order.push_back(pair[double, int32_t](pooled_g, missing))
-    sort(space.order.data(), space.order.data() + space.order.size())
+            add_centred(&nodes[i], nodes[i].cells + rules.offsets[feature], missing + 1, sums)
+        cells = sums
+    for code in range(missing):
+        is_common = count_of(cells[code], nodes.objective.count_bits) >= rules.min_category_count
+        order[size] = code
+        size += is_common
+        pool.g += cells[code].g * (not is_common)
+        pool.h += cells[code].h * (not is_common)
+    add_cell(&pool, &cells[missing])
+    for i in range(size):
+        ratios[order[i]] = ratio_of(rules, nodes, cells[order[i]])
+    if pool.h != 0:
+        order[size], ratios[missing] = missing, ratio_of(rules, nodes, pool)
+        size += 1
+    space.n_ordered = size
+    sort_by_value(ratios, order, space.spare.room(size), size)
 
 
-cdef Bins bins_of(
+cdef inline Bins bins_of(
     const SearchRules* rules, const Target* node, int32_t feature, SearchSpace* space
 ) noexcept nogil:
     cdef const Cell* cells = node.cells + rules.offsets[feature]
-    cdef int64_t i, missing = n_codes(rules, feature), n = space.order.size(), pool = -1
+    cdef int64_t i, code, missing = n_codes(rules, feature), n = space.n_ordered, pool = -1
     if not rules.is_categorical[feature]:
         return Bins(cells, missing, cells[missing])
     cdef Cell* arranged = space.arranged.room(n)
-    cdef Cell rest = node.cells[0]
+    cdef Cell rest = node.total
     for i in range(n):
-        if space.order[i].second == missing:
+        code = index_of(space.order[i])
+        if code == missing:
             pool = i
         else:
-            arranged[i] = cells[space.order[i].second]
+            arranged[i] = cells[code]
             rest = cell_minus(rest, arranged[i])
     if pool >= 0:
         arranged[pool] = rest
     return Bins(arranged, n, Cell(0, 0))
 
 
-cdef Scored score_sums(
-    const SearchRules* rules, const Target* node, int32_t feature, int64_t first, int64_t stop,
-    Cell extra, SearchSpace* space,
+cdef inline Scored score_bins(
+    const SearchRules* rules, const Target* node, int32_t feature, Bins bins, bint missing_left,
+    int64_t first, SearchSpace* space,
 ) noexcept nogil:
-    """``extra`` joins the left side of every cut."""
-    cdef const Cell* sums = space.sums.data()
-    cdef Cell total = node.cells[0], rest = cell_minus(total, extra)
-    while first < stop and not is_large(rules, node, Cell(0, sums[first].h + extra.h)):
+    """Score the cut after each bin from ``first`` on. No row may be in an earlier bin."""
+    cdef Cell before = bins.missing if missing_left else Cell(0, 0)
+    cdef uint64_t right = 0 if missing_left else bins.missing.h
+    cdef int64_t stop = bins.n
+    while first < stop and not is_large(rules, node, before.h + bins.cells[first].h):
+        add_cell(&before, &bins.cells[first])
         first += 1
-    while first < stop and not is_large(rules, node, cell_minus(rest, sums[stop - 1])):
+    while first < stop and not is_large(rules, node, right):
         stop -= 1
+        right += bins.cells[stop].h
     if first >= stop:
         return Scored(0, 0, FORBIDDEN)
     return Scored(
         first, stop,
         score_cuts(
-            node.objective, <int>rules.monotonic_cst[feature], sums + first, stop - first, extra,
-            total, space.scores.data() + first,
+            node.objective, rules.monotonic_cst[feature],
+            Cuts(bins.cells + first, stop - first, before, node.total),
+            space.scores.room(bins.n) + first,
         ),
     )
 
 
-cdef inline int64_t sum_bins(Bins bins, SearchSpace* space) noexcept nogil:
-    space.scores.room(bins.n + 1)
-    space.codes.room(bins.n + 2)
-    return running_sums(bins.cells, bins.n, space.sums.room(bins.n + 2), space.codes.data())
-
-
-cdef void search_node(
-    const SearchRules* rules, const Target* node, int32_t feature, SearchSpace* space, Cut* best
+cdef inline Cut cut_node(
+    const SearchRules* rules, const Target* node, int32_t feature, bint locates, SearchSpace* space
 ) noexcept nogil:
     """Try the missing values on the right, then on the left."""
     cdef Bins bins = bins_of(rules, node, feature, space)
-    cdef int64_t i, missing_left, size = sum_bins(bins, space)
+    cdef Cut best = Cut(-1, 0, False, 0)
+    cdef int64_t i, missing_left, first = 0, last
     cdef Scored scored
     cdef double slack
     for missing_left in range(1 + (bins.missing.h != 0)):
-        scored = score_sums(
-            rules, node, feature, 1, size, bins.missing if missing_left else Cell(0, 0), space
-        )
-        slack = PRECISION * max(scored.best, -scored.best)
+        while missing_left and first < bins.n and bins.cells[first].h == 0:
+            first += 1
+        scored = score_bins(rules, node, feature, bins, missing_left, first, space)
+        slack = PRECISION * fabs(scored.best)
         if scored.stop == 0 or not scored.best - node.bar > best.gain + slack:
             continue
-        i = scored.first
-        while space.scores[i] < scored.best - slack:
-            i += 1
-        best[0] = Cut(
-            feature, space.codes[i] if i < size - 1 else bins.n - 1, missing_left,
-            scored.best - node.bar, slack,
-        )
+        best = Cut(feature, 0, missing_left, scored.best - node.bar)
+        if locates:
+            i, last = scored.first, bins.n - 1
+            while space.scores[i] < scored.best - slack:
+                i += 1
+            while bins.cells[last].h == 0:
+                last -= 1
+            best.last_left = i if i < last else bins.n - 1
+    return best
 
 
-cdef double add_gains(
-    const SearchRules* rules, const Target* node, int32_t feature, Bins bins, SearchSpace* space
+cdef Cut cut_level(
+    const SearchRules* rules, const Target* nodes, int64_t n, int32_t feature, SearchSpace* space
 ) noexcept nogil:
-    """Add to ``space.gains``, for each bin with missing values right and then left, the change
-    from the bin before. A cut that the node may not take gains nothing. Returns the top score.
-    """
-    cdef int64_t i, missing_left, size = sum_bins(bins, space)
-    cdef double* changes
-    cdef double gain, previous, top = 0
+    """A cut that a node may not take gains nothing there."""
+    cdef int64_t i, side, n_sides = 1, size = n_codes(rules, feature)
+    cdef Cut best = Cut(-1, 0, False, 0)
+    cdef double slack = 0
     cdef Scored scored
-    space.codes[size] = bins.n
-    for missing_left in range(2):
-        if missing_left == 0 or bins.missing.h != 0:
-            scored = score_sums(
-                rules, node, feature, 0, size, bins.missing if missing_left else Cell(0, 0), space
-            )
-            top = max(top, scored.best)
-        changes, previous = space.gains.data() + missing_left * (bins.n + 1), 0
-        for i in range(scored.first, scored.stop):
-            gain = 0 if space.scores[i] == FORBIDDEN else space.scores[i] - node.bar
-            changes[space.codes[i]] += gain - previous
-            previous = gain
-        changes[space.codes[scored.stop]] -= previous
-    return top
-
-
-cdef void search_level(
-    const SearchRules* rules, const Target* nodes, int64_t n, int32_t feature, SearchSpace* space,
-    Cut* best,
-) noexcept nogil:
-    cdef int64_t i, missing_left, size = n_codes(rules, feature)
-    cdef double gain, slack = 0
+    cdef Bins bins
     if rules.is_categorical[feature]:
-        size = space.order.size()
-    space.gains.assign(2 * (size + 1), 0)
+        size = space.n_ordered
+    elif has_missing(rules, nodes, n, feature):
+        n_sides = 2
+    space.gains.assign(n_sides * size, 0)
     for i in range(n):
-        slack += PRECISION * add_gains(
-            rules, &nodes[i], feature, bins_of(rules, &nodes[i], feature, space), space
-        )
-    for missing_left in range(2):
-        gain = 0
-        for i in range(size):
-            gain += space.gains[missing_left * (size + 1) + i]
-            keep_better(best, Cut(feature, i, missing_left, gain, slack))
+        bins = bins_of(rules, &nodes[i], feature, space)
+        for side in range(n_sides):
+            if side == 0 or bins.missing.h != 0:
+                scored = score_bins(rules, &nodes[i], feature, bins, side, 0, space)
+                slack += PRECISION * max(scored.best, 0.0)
+            add_gains(
+                space.gains.data() + side * size + scored.first,
+                space.scores.data() + scored.first, scored.stop - scored.first, nodes[i].bar,
+            )
+    for i in range(n_sides * size):
+        if space.gains[i] > best.gain + slack:
+            best = Cut(feature, i % size, i // size, space.gains[i])
+    return best
 
 
-cdef void search_feature(
-    const SearchRules* rules, const Target* nodes, int64_t n, int32_t feature, SearchSpace* space,
-    Cut* best,
+cdef inline Cut cut_feature(
+    const SearchRules* rules, const Target* nodes, int64_t n, int32_t feature, bint locates,
+    SearchSpace* space,
 ) noexcept nogil:
     if rules.is_categorical[feature]:
         order_categories(rules, nodes, n, feature, space)
     if n == 1:
-        search_node(rules, nodes, feature, space, best)
-    else:
-        search_level(rules, nodes, n, feature, space, best)
+        return cut_node(rules, nodes, feature, locates, space)
+    return cut_level(rules, nodes, n, feature, space)
+
+
+cdef void weigh_features(
+    const SearchRules* rules, const Target* nodes, int64_t n, int64_t first, int64_t stop,
+    const uint8_t* mask, SearchSpace* space, double* gains,
+) noexcept nogil:
+    cdef int64_t j
+    for j in range(first, stop):
+        gains[j] = 0
+        if mask == NULL or mask[j]:
+            gains[j] = cut_feature(rules, nodes, n, j, False, space).gain
 
 
 cdef void write_sides(
     const SearchRules* rules, const Target* nodes, int64_t n, Cut cut, SearchSpace* space,
     uint8_t* sides,
 ) noexcept nogil:
+    """``space`` still has the order of the cut's categories."""
     cdef int64_t i, missing = n_codes(rules, cut.feature)
     if rules.is_categorical[cut.feature]:
-        order_categories(rules, nodes, n, cut.feature, space)
         memset(sides, UNDECIDED, missing + 1)
-        for i in range(<int64_t>space.order.size()):
-            sides[space.order[i].second] = i > cut.last_left
+        for i in range(space.n_ordered):
+            sides[index_of(space.order[i])] = i > cut.last_left
         for i in range(missing):
             if sides[i] == UNDECIDED:
                 sides[i] = sides[missing]
         return
-    for i in range(missing):
-        sides[i] = i > cut.last_left
+    memset(sides, 1, missing)
+    memset(sides, 0, cut.last_left + 1)
     sides[missing] = UNDECIDED
+    if has_missing(rules, nodes, n, cut.feature):
+        sides[missing] = not cut.missing_left
+
+
+cdef Cut choose_cut(
+    const SearchRules* rules, const Target* nodes, int64_t n, const double* gains,
+    int64_t n_features, SearchSpace* space, Vector[uint8_t]* sides,
+) noexcept nogil:
+    cdef Cut cut = Cut(-1, 0, False, 0)
+    cdef double bar = 0
+    cdef int64_t i
     for i in range(n):
-        if nodes[i].cells[rules.offsets[cut.feature] + missing].h != 0:
-            sides[missing] = not cut.missing_left
+        bar += nodes[i].bar
+    for i in range(n_features):
+        if gains[i] > cut.gain and gains[i] > cut.gain + PRECISION * fabs(gains[i] + bar):
+            cut = Cut(i, 0, False, gains[i])
+    if cut.feature >= 0:
+        cut = cut_feature(rules, nodes, n, cut.feature, True, space)
+        sides.resize(n_codes(rules, cut.feature) + 1)
+        write_sides(rules, nodes, n, cut, space, sides.data())
+    return cut
 
 
 cdef bint sum_left(
     const SearchRules* rules, const Target* node, int32_t feature, const uint8_t* sides, Cell* left
 ) noexcept nogil:
     cdef const Cell* cells = node.cells + rules.offsets[feature]
+    cdef Cell total = Cell(0, 0)
     cdef int64_t code
     cdef double score
-    left[0] = Cell(0, 0)
     for code in range(n_codes(rules, feature) + 1):
-        if sides[code] == 0:
-            add_cell(left, &cells[code])
+        total.g += cells[code].g * (sides[code] == 0)
+        total.h += cells[code].h * (sides[code] == 0)
+    left[0] = total
     return (
-        is_large(rules, node, left[0])
-        and is_large(rules, node, cell_minus(node.cells[0], left[0]))
+        is_large(rules, node, total.h)
+        and is_large(rules, node, node.total.h - total.h)
         and FORBIDDEN != score_cuts(
-            node.objective, <int>rules.monotonic_cst[feature], left, <int64_t>1, Cell(0, 0),
-            node.cells[0], &score,
+            node.objective, rules.monotonic_cst[feature], Cuts(left, 1, Cell(0, 0), node.total),
+            &score,
         )
     )

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t
 
 from ._bins cimport BinnedColumns
-from ._cells cimport Cell, Step
+from ._cells cimport Cell, Reader, Step
 from ._histograms cimport Builder
 from ._row_sets cimport RowSets
 from ._support cimport Vector
@@ -26,5 +26,6 @@ cdef class BinnedRows:
 # Apply the steps, and fill one of ``histograms`` for each child that they ask for, in order.
 # Call it inside a task.
 cdef void take_steps(
-    RowState* state, const Step* steps, int64_t n_steps, const uint8_t* sides, Cell** histograms
+    RowState* state, const Step* steps, int64_t n_steps, const uint8_t* sides, Cell** histograms,
+    Reader reader,
 ) noexcept nogil

@@ -4,8 +4,8 @@ import numpy as np
 
 from libc.stdint cimport int32_t, uint32_t
 
-from ._bundles cimport lay_out_rows
-from ._cells cimport Lane, Rounding
+from ._bundles cimport Bundle, lay_out_rows
+from ._cells cimport PANEL, Lane, Rounding
 from ._histograms cimport Job, build_histograms
 from ._row_sets cimport Span, apply_steps, fill_root
 from ._sums cimport ExactSum, add_terms
@@ -29,7 +29,8 @@ cdef struct Request:
 
 
 cdef void take_steps(
-    RowState* state, const Step* steps, int64_t n_steps, const uint8_t* sides, Cell** histograms
+    RowState* state, const Step* steps, int64_t n_steps, const uint8_t* sides, Cell** histograms,
+    Reader reader,
 ) noexcept nogil:
     cdef Builder* builder = &state.builder
     cdef int64_t i, side
@@ -37,6 +38,7 @@ cdef void take_steps(
     if steps[0].node < 0:
         fill_root(&state.sampled, builder.table.n_rows, state.is_sampled, 1)
     apply_steps(&state.sampled, builder.table, steps, n_steps, sides, builder.n_threads)
+    builder.reader = reader
     builder.jobs.clear()
     for i in range(n_steps):
         for side in range(2):
@@ -60,7 +62,7 @@ cdef void answer_steps(void* context, int64_t _index, int _worker) noexcept nogi
     for i in range(r.n_steps):
         for _ in range(r.steps[i].builds_left + r.steps[i].builds_right):
             histograms.push_back(r.histograms + histograms.size() * r.state.builder.table.n_cells)
-    take_steps(r.state, r.steps, r.n_steps, r.sides, histograms.data())
+    take_steps(r.state, r.steps, r.n_steps, r.sides, histograms.data(), Reader(NULL, NULL))
 
 
 cdef void route_dropped(void* context, int64_t _index, int _worker) noexcept nogil:
@@ -168,16 +170,20 @@ cdef class BinnedRows:
         """Take each row's g and h, and masks (None for all) of the tree's rows and features."""
         cdef Builder* builder = &self.state.builder
         cdef int64_t lane, j, n = 0
+        cdef Bundle bundle
         self.pairs, self.is_sampled = pairs, is_sampled
         self.state.is_sampled = <const uint8_t*>NULL if is_sampled is None else &is_sampled[0]
         builder.pairs = &pairs[0, 0]
         builder.rounding = Rounding(rounding[0], rounding[1], rounding[2])
         builder.lanes.resize_or_raise(builder.layout.bundles.size())
         for lane in range(<int64_t>builder.layout.bundles.size()):
-            for j in range(builder.layout.bundles[lane].first, builder.layout.bundles[lane].stop):
+            bundle = builder.layout.bundles[lane]
+            for j in range(bundle.first, bundle.stop):
                 if is_allowed is None or is_allowed[j]:
-                    j = builder.layout.bundles[lane].first
-                    builder.lanes[n] = Lane(lane, builder.table.offsets[j])
+                    builder.lanes[n] = Lane(
+                        lane // PANEL, lane % PANEL, bundle.first,
+                        builder.table.offsets[bundle.first], builder.table.offsets[bundle.stop],
+                    )
                     n += 1
                     break
         builder.lanes.resize(n)

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from ._bins cimport BinnedTable
+from ._cells cimport PANEL
 from ._support cimport Vector
 
 
@@ -14,10 +15,22 @@ cdef struct Bundle:
 cdef cppclass RowMajor:
     # The binned table as histograms read it. Features in no bundle are listed row by row.
     Vector[Bundle] bundles
-    Vector[uint8_t] bytes
+    Vector[uint8_t] bytes  # one panel of bundles after another, each row by row
+    int64_t n_rows
     Vector[int64_t] starts  # empty if nothing is listed
     Vector[uint32_t] places
     Vector[int32_t] implied  # the features whose cell for the value 0 is what the total leaves
+    Vector[uint32_t] zero_cells  # that cell of each
+
+
+cdef inline uint8_t* panel_bytes(RowMajor* layout, int64_t panel) noexcept nogil:
+    return layout.bytes.data() + panel * PANEL * layout.n_rows
+
+
+cdef inline size_t panel_stride(RowMajor* layout, int64_t panel) noexcept nogil:
+    """A little padding keeps each row within one cache line."""
+    cdef int64_t width = <int64_t>layout.bundles.size() - panel * PANEL
+    return PANEL if width > PANEL * 3 // 4 else 16 if 12 < width < 16 else width
 
 
 # Call it inside a task.

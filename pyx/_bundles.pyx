@@ -53,31 +53,34 @@ cdef void find_bundles(BinnedTable* table, RowMajor* layout, uint8_t* is_bundled
 
 cdef void transpose_block(void* context, int64_t block, int _worker) noexcept nogil:
     cdef Request* r = <Request*>context
-    cdef int64_t i, lane, stride = r.layout.bundles.size(), first = block * BLOCK
+    cdef int64_t i, lane, stride, first = block * BLOCK
     cdef int64_t stop = min(r.table.n_rows, first + BLOCK)
-    cdef uint8_t* out = r.layout.bytes.data()
+    cdef uint8_t* out
     cdef const uint8_t* codes
     cdef BinnedColumn* column
-    for lane in range(stride):
+    for lane in range(<int64_t>r.layout.bundles.size()):
+        out = panel_bytes(r.layout, lane // PANEL) + lane % PANEL
+        stride = panel_stride(r.layout, lane // PANEL)
         column = &r.table.columns[r.layout.bundles[lane].first]
         codes = column.bytes.data()
         if column.is_listed:
             for i in range(first, stop):
-                out[i * stride + lane] = column.zero_code
+                out[i * stride] = column.zero_code
         else:
             for i in range(first, stop):
-                out[i * stride + lane] = codes[i]
+                out[i * stride] = codes[i]
 
 
 cdef void scatter_bundle(BinnedTable* table, RowMajor* layout, int64_t lane) noexcept nogil:
     cdef Bundle bundle = layout.bundles[lane]
-    cdef size_t i, stride = layout.bundles.size()
+    cdef size_t i, stride = panel_stride(layout, lane // PANEL)
+    cdef uint8_t* out = panel_bytes(layout, lane // PANEL) + lane % PANEL
     cdef BinnedColumn* column
     cdef int64_t j, shift
     for j in range(bundle.first, bundle.stop):
         column, shift = &table.columns[j], table.offsets[j] - table.offsets[bundle.first]
         for i in range(column.rows.size()):
-            layout.bytes[column.rows[i] * stride + lane] = shift + column.words[i]
+            out[column.rows[i] * stride] = shift + column.words[i]
 
 
 cdef void list_rest(BinnedTable* table, RowMajor* layout, const uint8_t* is_bundled) noexcept nogil:
@@ -109,7 +112,9 @@ cdef void lay_out_rows(BinnedTable* table, RowMajor* layout, int n_threads) noex
     cdef Vector[uint8_t] is_bundled
     cdef int64_t j, n_bundled = 0
     find_bundles(table, layout, is_bundled.room(table.n_features))
-    layout.bytes.resize(table.n_rows * layout.bundles.size())
+    cdef int64_t n_full = layout.bundles.size() // PANEL
+    layout.n_rows = table.n_rows
+    layout.bytes.resize(table.n_rows * (n_full * PANEL + panel_stride(layout, n_full)) + PANEL)
     run_subtasks(n_threads, (table.n_rows + BLOCK - 1) // BLOCK, transpose_block, &request)
     for j in range(<int64_t>layout.bundles.size()):
         checkpoint()
@@ -118,5 +123,6 @@ cdef void lay_out_rows(BinnedTable* table, RowMajor* layout, int n_threads) noex
         n_bundled += is_bundled[j]
         if table.columns[j].is_listed:
             layout.implied.push_back(j)
+            layout.zero_cells.push_back(table.offsets[j] + table.columns[j].zero_code)
     if n_bundled < table.n_features:
         list_rest(table, layout, is_bundled.data())

@@ -1,7 +1,7 @@
 # A histogram is one array of cells. Cell 0 is the node's total. Feature j has the cells from
 # offsets[j] to offsets[j + 1]: one for each bin or category, then one for missing values.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "cells.h" namespace "ensemble" nogil:
@@ -12,34 +12,62 @@ cdef extern from "cells.h" namespace "ensemble" nogil:
         double g_scale
         double h_scale
         int count_bits
+
+    void add_cell(Cell*, const Cell*)
+    Cell cell_minus(Cell, Cell)
+    void add_cells(Cell*, const Cell*, int64_t)
+    void subtract_cells(Cell*, const Cell*, int64_t)
+
+
+cdef extern from "filling.h" namespace "ensemble" nogil:
     ctypedef struct Lane:
+        int64_t panel
         int64_t position
+        int64_t first_feature
         int64_t first_cell
-    ctypedef struct RowBlock:
+        int64_t stop_cell
+    ctypedef struct NodeRows:
         const uint32_t* rows
-        const Cell* items
         int64_t n
+        const double* pairs
+        Rounding rounding
+    const int LOOK_AHEAD
+    const int PANEL
+    const int TILE
+
+    Cell fill_panel(const uint8_t*, size_t, const Lane*, int64_t, NodeRows, Cell*)
+    Cell fill_listed(const int64_t*, const uint32_t*, NodeRows, Cell*)
+
+
+cdef extern from "scoring.h" namespace "ensemble" nogil:
     ctypedef struct Objective:
         double reg_lambda
         double reg_alpha
         double lower
         double upper
         int count_bits
-    const int LOOK_AHEAD
-    const int TILE
+    ctypedef struct Cuts:
+        const Cell* cells
+        int64_t n
+        Cell before
+        Cell total
     const double FORBIDDEN
 
-    void add_cell(Cell*, const Cell*)
-    Cell cell_minus(Cell, Cell)
-    void add_cells(Cell*, const Cell*, int64_t)
-    void subtract_cells(Cell*, const Cell*, int64_t)
-    Cell round_rows(const double*, const uint32_t*, int64_t, Rounding, Cell*)
-    void fill_lanes(const uint8_t*, size_t, const Lane*, int64_t, RowBlock, Cell*)
-    void fill_listed(const int64_t*, const uint32_t*, RowBlock, Cell*)
-    int64_t running_sums(const Cell*, int64_t, Cell*, int32_t*)
     double best_value(Objective, double g, double h)
     double leaf_score(Objective, double g, double h, double value)
-    double score_cuts(Objective, int, const Cell*, int64_t, Cell, Cell, double*)
+    double score_cuts(Objective, int direction, Cuts, double* scores)
+    void add_gains(double* gains, const double* scores, int64_t n, double bar)
+
+
+# Told, while they are still cached, that some features of one of a step's histograms are whole.
+ctypedef void (*Read)(
+    void* context, int64_t histogram, int64_t first, int64_t stop, int worker
+) noexcept nogil
+
+
+cdef struct Reader:
+    Read read  # NULL if nobody reads
+    void* context
 
 
 cdef struct Step:

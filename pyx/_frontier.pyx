@@ -2,9 +2,10 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 from libcpp.algorithm cimport pop_heap, push_heap
 
-from ._bin_search cimport keep_better, search_feature, sum_left, target_of, write_sides
+from ._bin_search cimport choose_cut, sum_left, target_of, weigh_features
 from ._candidates cimport draw_candidates
 from ._cells cimport Step, best_value, cell_minus, count_of, subtract_cells
 from ._sapling cimport Bud, Test
@@ -13,6 +14,7 @@ from ._worker_pool cimport run_subtasks
 
 cdef enum:
     SHARED_CELLS = 1 << 11  # a search of fewer is not worth a second thread
+    RUN_CELLS = 256  # subtracted at a time
 
 
 cdef Cell* take_slot(Frontier* f, int32_t node) noexcept nogil:
@@ -55,7 +57,8 @@ cdef void plant(Frontier* f) noexcept nogil:
     for slot in range(f.slots.size()):
         f.free_slots.push_back(slot)
     f.offers.clear()
-    f.subtractions.clear()
+    f.readings.assign(1, Reading(NULL, 0, 1))
+    f.is_read = False
     f.candidates.path.clear()
     f.sapling.tests.clear()
     f.sapling.sides.clear()
@@ -67,26 +70,63 @@ cdef void plant(Frontier* f) noexcept nogil:
     f.first_step = f.level = 0
 
 
-cdef void search_group(void* context, int64_t group, int worker) noexcept nogil:
-    """Finish some features' histograms by subtraction, and search them while they are cached."""
+cdef inline int64_t n_searches(Frontier* f) noexcept nogil:
+    return min(f.fresh.size(), <size_t>1) if f.policy == SYMMETRIC else f.fresh.size()
+
+
+cdef inline int64_t nodes_in_search(Frontier* f) noexcept nogil:
+    return f.fresh.size() if f.policy == SYMMETRIC else 1
+
+
+cdef inline void weigh(
+    Frontier* f, int64_t search, int64_t first, int64_t stop, int worker
+) noexcept nogil:
+    cdef int64_t place = search * f.candidates.n_features
+    weigh_features(
+        &f.rules, &f.targets[search], nodes_in_search(f), first, stop,
+        f.in_tree.data() if f.masks.empty() else &f.masks[place], &f.spaces[worker],
+        &f.gains[place],
+    )
+
+
+cdef void read_features(
+    void* context, int64_t histogram, int64_t first, int64_t stop, int worker
+) noexcept nogil:
+    """Finish the sibling's histogram a run at a time, and search both while they are cached."""
     cdef Frontier* f = <Frontier*>context
-    cdef int64_t place, i, first, n_nodes = f.targets.size(), n_groups = f.group_starts.size() - 1
-    cdef int64_t together = n_nodes if f.policy == SYMMETRIC else 1
-    cdef int32_t feature
-    for place in range(f.group_starts[group], f.group_starts[group + 1]):
-        feature = f.candidates.of_tree[place]
-        first = f.rules.offsets[feature]
-        for i in range(<int64_t>f.subtractions.size()):
+    cdef Reading reading = f.readings[histogram]
+    cdef const int64_t* offsets = f.rules.offsets
+    cdef int64_t search, end
+    while first < stop:
+        end = first + 1
+        while (
+            end < stop and f.in_tree[end] == f.in_tree[first]
+            and offsets[end + 1] - offsets[first] <= RUN_CELLS
+        ):
+            end += 1
+        if reading.sibling != NULL and f.in_tree[first]:
             subtract_cells(
-                f.subtractions[i].cells + first, f.subtractions[i].sibling + first,
-                f.rules.offsets[feature + 1] - first,
+                reading.sibling + offsets[first], f.wanted[histogram] + offsets[first],
+                offsets[end] - offsets[first],
             )
-        for i in range(n_nodes // together):
-            if f.masks[i * f.candidates.n_features + feature]:
-                search_feature(
-                    &f.rules, &f.targets[i], together, feature, &f.spaces[worker],
-                    &f.cuts[i * n_groups + group],
-                )
+        for search in range(reading.first, reading.stop if f.policy != SYMMETRIC else 0):
+            weigh(f, search, first, end, worker)
+        first = end
+
+
+cdef void read_group(void* context, int64_t group, int worker) noexcept nogil:
+    cdef Frontier* f = <Frontier*>context
+    cdef int64_t i, first = f.group_starts[group], stop = f.group_starts[group + 1]
+    for i in range(<int64_t>f.wanted.size()):
+        read_features(f, i, first, stop, worker)
+    if f.policy == SYMMETRIC:
+        weigh(f, 0, first, stop, worker)
+
+
+cdef Reader early_reader(Frontier* f) noexcept nogil:
+    """The root's total is not known yet, and a symmetric search needs a whole level."""
+    f.is_read = f.first_step > 0 and f.policy != SYMMETRIC
+    return Reader(read_features, f) if f.is_read else Reader(NULL, NULL)
 
 
 cdef void mark_features(Frontier* f, int32_t node, uint8_t* mask) noexcept nogil:
@@ -108,15 +148,15 @@ cdef bint is_later(const Offer& a, const Offer& b) noexcept nogil:
     return a.gain < b.gain or a.gain == b.gain and a.node > b.node
 
 
-cdef void make_offers(Frontier* f, int64_t first, int64_t n, Cut cut) noexcept nogil:
-    """Offer the cut to ``n`` of the fresh nodes."""
+cdef void make_offers(Frontier* f, int64_t search) noexcept nogil:
+    """Offer a search's cut to its nodes."""
     cdef Sapling* sapling = &f.sapling
-    cdef int64_t i, first_side = sapling.sides.size()
-    cdef int64_t size = f.rules.offsets[cut.feature + 1] - f.rules.offsets[cut.feature]
+    cdef Cut cut = f.cuts[search]
+    cdef int64_t i, first_side = sapling.sides.size(), size = f.sides[search].size()
     cdef uint8_t* sides = sapling.sides.room(first_side + size) + first_side
     cdef Bud* bud
-    write_sides(&f.rules, &f.targets[first], n, cut, &f.spaces[0], sides)
-    for i in range(first, first + n):
+    memcpy(sides, f.sides[search].data(), size)
+    for i in range(search, search + nodes_in_search(f)):
         bud = &sapling.buds[f.fresh[i]]
         if sum_left(&f.rules, &f.targets[i], cut.feature, sides, &bud.left_total):
             bud.test = sapling.tests.size()
@@ -126,27 +166,45 @@ cdef void make_offers(Frontier* f, int64_t first, int64_t n, Cut cut) noexcept n
     f.candidates.path.push_back(cut.feature)
 
 
-cdef void search_fresh(Frontier* f) noexcept nogil:
-    cdef int64_t i, group, n = f.fresh.size(), n_groups = f.group_starts.size() - 1
-    cdef int64_t together = n if f.policy == SYMMETRIC else 1, n_features = f.candidates.n_features
-    cdef Cut best, none = Cut(-1, 0, False, 0, 0)
+cdef void open_searches(Frontier* f) noexcept nogil:
+    cdef Candidates* c = &f.candidates
+    cdef int64_t i, n = n_searches(f)
     cdef Bud* bud
     f.targets.clear()
-    for i in range(n):
+    for i in range(<int64_t>f.fresh.size()):
         bud = &f.sapling.buds[f.fresh[i]]
-        f.slots[bud.slot][0] = bud.total
-        f.targets.push_back(target_of(&f.rules, f.slots[bud.slot].data(), objective_of(f, bud)))
-    f.masks.room(n // together * n_features)
-    for i in range(n // together):
-        mark_features(f, f.fresh[i], &f.masks[i * n_features])
-    f.cuts.assign(n // together * n_groups, none)
-    run_subtasks(f.n_threads if n * f.n_cells > SHARED_CELLS else 1, n_groups, search_group, f)
-    for i in range(n // together):
-        best = none
-        for group in range(n_groups):
-            keep_better(&best, f.cuts[i * n_groups + group])
-        if best.feature >= 0:
-            make_offers(f, i, together, best)
+        f.targets.push_back(
+            target_of(&f.rules, f.slots[bud.slot].data(), bud.total, objective_of(f, bud))
+        )
+    f.gains.room(n * c.n_features)
+    if c.n_sets > 0 or min(c.per_level, c.per_node) < <int64_t>c.of_tree.size():
+        for i in range(n):
+            mark_features(f, f.fresh[i], f.masks.room(n * c.n_features) + i * c.n_features)
+    else:
+        f.masks.clear()
+
+
+cdef void choose(void* context, int64_t search, int worker) noexcept nogil:
+    cdef Frontier* f = <Frontier*>context
+    cdef int64_t n_features = f.candidates.n_features
+    f.cuts[search] = choose_cut(
+        &f.rules, &f.targets[search], nodes_in_search(f), &f.gains[search * n_features],
+        n_features, &f.spaces[worker], &f.sides[search],
+    )
+
+
+cdef void close_searches(Frontier* f) noexcept nogil:
+    cdef int64_t i, n = n_searches(f), n_groups = f.group_starts.size() - 1
+    cdef bint is_large = f.fresh.size() * f.n_cells > SHARED_CELLS
+    if not f.is_read:
+        run_subtasks(f.n_threads if is_large else 1, n_groups, read_group, f)
+    f.cuts.room(n)
+    f.sides.room(n)
+    is_large = n * (f.candidates.n_features + f.largest_feature) > 2 * SHARED_CELLS
+    run_subtasks(f.n_threads if is_large else 1, n, choose, f)
+    for i in range(n):
+        if f.cuts[i].feature >= 0:
+            make_offers(f, i)
 
 
 cdef void drop_histograms(Frontier* f) noexcept nogil:
@@ -196,6 +254,7 @@ cdef void split(Frontier* f, int32_t node) noexcept nogil:
     cdef Bud* buds = f.sapling.buds.data()
     cdef Test test = f.sapling.tests[buds[node].test]
     cdef int32_t left = buds[node].left, side, bits = f.objective.count_bits
+    cdef int32_t first_fresh = f.fresh.size()
     cdef bint[2] builds
     cdef int32_t larger = count_of(buds[left + 1].total, bits) > count_of(buds[left].total, bits)
     for side in range(2):
@@ -210,9 +269,11 @@ cdef void split(Frontier* f, int32_t node) noexcept nogil:
     for side in range(2):
         if builds[side]:
             f.wanted.push_back(take_slot(f, left + side))
+            f.readings.push_back(Reading(NULL, first_fresh, first_fresh + 1))
+            first_fresh += 1
     if subtracts:
-        f.subtractions.push_back(
-            Subtraction(f.slots[buds[left + larger].slot].data(), f.wanted.back())
+        f.readings[f.readings.size() - 1] = Reading(
+            f.slots[buds[left + larger].slot].data(), first_fresh - 1, f.fresh.size()
         )
     f.sapling.steps.push_back(Step(node, left, test.feature, test.first_side, builds[0], builds[1]))
 
@@ -233,8 +294,9 @@ cdef bint advance(Frontier* f) noexcept nogil:
     if f.first_step == 0:
         f.sapling.buds[0].total = f.wanted[0][0]
         f.fresh.resize(may_split(f, &f.sapling.buds[0]) and f.max_leaves > 1)
+        open_searches(f)
     if not f.fresh.empty() and n_leaves(f) < f.max_leaves:
-        search_fresh(f)
+        close_searches(f)
     drop_histograms(f)
     if f.policy == SYMMETRIC:
         keep_unsplit(f)
@@ -243,7 +305,8 @@ cdef bint advance(Frontier* f) noexcept nogil:
         f.fresh.clear()
     f.first_step = f.sapling.steps.size()
     f.wanted.clear()
-    f.subtractions.clear()
+    f.readings.clear()
+    f.is_read = False
     while n_taken < most and not f.offers.empty() and n_leaves(f) < f.max_leaves:
         if n_taken > 0 and f.offers[0].rank != offer.rank:
             break
@@ -252,4 +315,6 @@ cdef bint advance(Frontier* f) noexcept nogil:
         f.offers.pop_back()
         split(f, offer.node)
         n_taken += 1
+    if n_taken > 0:
+        open_searches(f)
     return n_taken > 0

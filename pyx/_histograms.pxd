@@ -2,7 +2,7 @@ from libc.stdint cimport int64_t, uint32_t
 
 from ._bins cimport BinnedTable
 from ._bundles cimport RowMajor
-from ._cells cimport Cell, Lane, Rounding
+from ._cells cimport Cell, Lane, Reader, Rounding
 from ._support cimport Vector
 
 
@@ -14,10 +14,11 @@ cdef struct Job:
 
 cdef struct Piece:
     # One thread's part of a job: some of its rows, or some of its lanes.
-    Job job
+    Job part
+    int64_t job
     int64_t first_lane
     int64_t stop_lane
-    Cell* whole  # the job's own cells, which ``job.cells`` are added to if they differ
+    bint completes  # its features; if not, a later pass adds ``part.cells`` to the job's
 
 
 cdef cppclass Builder:
@@ -28,10 +29,14 @@ cdef cppclass Builder:
     Rounding rounding
     Vector[Job] jobs
     Vector[Piece] pieces
-    Vector[Vector[Cell]] spares, items
+    Vector[Cell] totals  # of each piece's rows, if it has the first lane
+    Vector[int64_t] incomplete  # jobs
+    Vector[Vector[Cell]] spares
+    Reader reader
     int64_t n_spares
     int n_threads
 
 
-# Fill the histogram of each of ``builder.jobs``. Call it inside a task.
+# Fill the histogram of each of ``builder.jobs``, and hand each of its features to
+# ``builder.reader`` once. Call it inside a task.
 cdef void build_histograms(Builder* builder) noexcept nogil

@@ -1,115 +1,171 @@
 """Build the histograms of several nodes at once, sharing the work out by node, row or lane."""
 
+from libc.stdint cimport int32_t
 from libc.string cimport memset
+from libcpp.algorithm cimport lower_bound, sort
 
+from ._bundles cimport panel_bytes, panel_stride
 from ._cells cimport (
+    PANEL,
     TILE,
-    RowBlock,
+    NodeRows,
     add_cell,
     add_cells,
     cell_minus,
-    fill_lanes,
     fill_listed,
-    round_rows,
+    fill_panel,
 )
 from ._worker_pool cimport checkpoint, run_subtasks
 
 cdef enum:
-    BLOCK = 2048  # rows that stay cached while each tile of lanes reads them
+    CHECKED_ROWS = 1 << 15  # between two looks for an interruption
     SHARED_WORK = 1 << 13  # updates below which a second thread costs more than it saves
     WORTH_A_SPARE = 8  # updates for each cell from which a thread earns its own histogram
+    CELL_WORK = 3  # clearing and reading a cell, in updates
+
+
+cdef Cell add_rows(Builder* b, Job part, const Lane* lanes, int64_t n_lanes) noexcept nogil:
+    """Add to lanes of one panel or, given none, to the listed features. Returns the rows' sum."""
+    cdef NodeRows node = NodeRows(part.rows, 0, b.pairs, b.rounding)
+    cdef Cell total = Cell(0, 0), added
+    while part.n > 0:
+        node.n = min(part.n, <int64_t>CHECKED_ROWS)
+        if n_lanes == 0:
+            added = fill_listed(b.layout.starts.data(), b.layout.places.data(), node, part.cells)
+        else:
+            added = fill_panel(
+                panel_bytes(&b.layout, lanes.panel), panel_stride(&b.layout, lanes.panel), lanes,
+                n_lanes, node, part.cells,
+            )
+        add_cell(&total, &added)
+        node.rows += node.n
+        part.n -= node.n
+        if part.n > 0:
+            checkpoint()
+    return total
+
+
+cdef void complete(
+    Builder* b, int64_t job, Cell total, int64_t first, int64_t stop, int worker
+) noexcept nogil:
+    """Work out the cells that no row lists, and hand the features over."""
+    cdef Cell* cells = b.jobs[job].cells
+    cdef int32_t* end = b.layout.implied.data() + b.layout.implied.size()
+    cdef int32_t* feature = lower_bound(b.layout.implied.data(), end, <int32_t>first)
+    cdef const int64_t* offsets = b.table.offsets
+    cdef int64_t code, zero
+    cdef Cell rest
+    while feature < end and feature[0] < stop:
+        zero, rest = b.layout.zero_cells[feature - b.layout.implied.data()], total
+        for code in range(offsets[feature[0]], offsets[feature[0] + 1]):
+            rest = cell_minus(rest, cells[code])
+        add_cell(&cells[zero], &rest)
+        feature += 1
+    if b.reader.read != NULL:
+        b.reader.read(b.reader.context, job, first, stop, worker)
+
+
+cdef inline int64_t feature_at(Builder* b, int64_t lane) noexcept nogil:
+    """Lanes divide all the features among them, whether or not those have a lane."""
+    if lane == <int64_t>b.lanes.size():
+        return b.table.n_features
+    return b.lanes[lane].first_feature if lane > 0 else 0
 
 
 cdef void fill_piece(void* context, int64_t index, int worker) noexcept nogil:
     cdef Builder* b = <Builder*>context
     cdef Piece piece = b.pieces[index]
-    cdef Cell* cells = piece.job.cells
-    cdef Cell* items = b.items[worker].room(BLOCK)
-    cdef RowBlock block = RowBlock(piece.job.rows, items, 0)
-    cdef int64_t first = 0, stop = b.table.n_cells, n_left = piece.job.n
-    cdef Cell total
-    if piece.first_lane > 0:
-        first = b.lanes[piece.first_lane].first_cell
-    if piece.stop_lane < <int64_t>b.lanes.size():
-        stop = b.lanes[piece.stop_lane].first_cell
-    memset(cells + first, 0, (stop - first) * sizeof(Cell))
-    while n_left > 0:
-        block.n = min(n_left, <int64_t>BLOCK)
-        total = round_rows(b.pairs, block.rows, block.n, b.rounding, items)
-        if first == 0:
-            add_cell(cells, &total)
-        fill_lanes(
-            b.layout.bytes.data(), b.layout.bundles.size(), b.lanes.data() + piece.first_lane,
-            piece.stop_lane - piece.first_lane, block, cells,
-        )
-        if not b.layout.starts.empty():
-            fill_listed(b.layout.starts.data(), b.layout.places.data(), block, cells)
-        block.rows += block.n
-        n_left -= block.n
-        if n_left > 0:
-            checkpoint()
+    cdef Cell* cells = piece.part.cells
+    cdef const Lane* lanes = b.lanes.data()
+    cdef int64_t first = piece.first_lane, stop, first_cell, stop_cell
+    cdef bint has_lists = not b.layout.starts.empty()
+    cdef Cell total = Cell(0, 0)
+    if has_lists:
+        memset(cells, 0, b.table.n_cells * sizeof(Cell))
+        total = add_rows(b, piece.part, NULL, 0)
+        if b.lanes.empty() and piece.completes:
+            complete(b, piece.job, total, 0, b.table.n_features, worker)
+    while first < piece.stop_lane:
+        stop = first
+        while stop < piece.stop_lane and lanes[stop].panel == lanes[first].panel:
+            first_cell, stop_cell = lanes[stop].first_cell, lanes[stop].stop_cell
+            if not has_lists:
+                memset(cells + first_cell, 0, (stop_cell - first_cell) * sizeof(Cell))
+            stop += 1
+        total = add_rows(b, piece.part, lanes + first, stop - first)
+        if piece.completes:
+            complete(b, piece.job, total, feature_at(b, first), feature_at(b, stop), worker)
+        first = stop
+    if piece.first_lane == 0:
+        b.totals[index] = total
 
 
-cdef void add_spares(void* context, int64_t part, int _worker) noexcept nogil:
+cdef void complete_part(void* context, int64_t task, int worker) noexcept nogil:
     cdef Builder* b = <Builder*>context
-    cdef int64_t first = b.table.n_cells * part // b.n_threads
-    cdef int64_t n = b.table.n_cells * (part + 1) // b.n_threads - first
+    cdef int64_t job = b.incomplete[task // b.n_threads], part = task % b.n_threads
+    cdef int64_t first = b.table.n_features * part // b.n_threads
+    cdef int64_t stop = b.table.n_features * (part + 1) // b.n_threads
+    cdef int64_t first_cell = b.table.offsets[first], n = b.table.offsets[stop] - first_cell
+    cdef Cell* cells = b.jobs[job].cells
     cdef size_t i
     for i in range(b.pieces.size()):
-        if b.pieces[i].job.cells != b.pieces[i].whole:
-            add_cells(b.pieces[i].whole + first, b.pieces[i].job.cells + first, n)
+        if b.pieces[i].job == job and b.pieces[i].part.cells != cells:
+            add_cells(cells + first_cell, b.pieces[i].part.cells + first_cell, n)
+    complete(b, job, cells[0], first, stop, worker)
 
 
-cdef void imply_zeros(void* context, int64_t task, int _worker) noexcept nogil:
-    cdef Builder* b = <Builder*>context
-    cdef Cell* cells = b.jobs[task // b.n_threads].cells
-    cdef int64_t i, j, code, zero, n = b.layout.implied.size(), part = task % b.n_threads
-    cdef Cell rest
-    for i in range(n * part // b.n_threads, n * (part + 1) // b.n_threads):
-        j = b.layout.implied[i]
-        zero = b.table.offsets[j] + b.table.columns[j].zero_code
-        cells[zero], rest = Cell(0, 0), cells[0]
-        for code in range(b.table.offsets[j], b.table.offsets[j + 1]):
-            rest = cell_minus(rest, cells[code])
-        cells[zero] = rest
-
-
-cdef void divide_job(Builder* b, Job job, int64_t n_parts, int64_t row_work) noexcept nogil:
+cdef void divide_job(Builder* b, int64_t index, int64_t n_parts, int64_t row_work) noexcept nogil:
+    """Parts that share a panel each gather its rows, and slices of rows each need a histogram."""
+    cdef Job job = b.jobs[index], rows = job
     cdef int64_t part, first, stop, n_lanes = b.lanes.size()
     cdef int64_t n_tiles = (n_lanes + TILE - 1) // TILE
     cdef int64_t n_slices = job.n * row_work // (WORTH_A_SPARE * b.table.n_cells)
-    cdef Cell* cells = job.cells
-    if n_slices < n_parts and n_tiles > max(n_slices, 1) and b.layout.starts.empty():
+    if n_parts == 1:
+        b.pieces.push_back(Piece(job, index, 0, n_lanes, True))
+    elif b.layout.starts.empty() and (
+        n_lanes >= 2 * PANEL * n_parts or n_slices < n_parts and n_tiles > max(n_slices, 1)
+    ):
         n_parts = min(n_parts, n_tiles)
         for part in range(n_parts):
-            first, stop = n_tiles * part // n_parts * TILE, n_tiles * (part + 1) // n_parts * TILE
-            b.pieces.push_back(Piece(job, first, min(stop, n_lanes), cells))
-        return
-    n_parts = max(1, min(n_parts, n_slices))
-    for part in range(n_parts):
-        if part > 0:
-            b.n_spares += 1
-            cells = b.spares.room(b.n_spares)[b.n_spares - 1].room(b.table.n_cells)
-        first, stop = job.n * part // n_parts, job.n * (part + 1) // n_parts
-        b.pieces.push_back(Piece(Job(job.rows + first, stop - first, cells), 0, n_lanes, job.cells))
+            first, stop = n_lanes * part // n_parts, n_lanes * (part + 1) // n_parts
+            b.pieces.push_back(Piece(job, index, first, stop, True))
+    else:
+        b.incomplete.push_back(index)
+        n_parts = max(1, min(n_parts, n_slices))
+        for part in range(n_parts):
+            if part > 0:
+                b.n_spares += 1
+                rows.cells = b.spares.room(b.n_spares)[b.n_spares - 1].room(b.table.n_cells)
+            first, stop = job.n * part // n_parts, job.n * (part + 1) // n_parts
+            rows.rows, rows.n = job.rows + first, stop - first
+            b.pieces.push_back(Piece(rows, index, 0, n_lanes, False))
+
+
+cdef bint is_larger(const Piece& a, const Piece& b) noexcept nogil:
+    return a.part.n * (1 + a.stop_lane - a.first_lane) > b.part.n * (1 + b.stop_lane - b.first_lane)
 
 
 cdef void build_histograms(Builder* b) noexcept nogil:
-    cdef int64_t i, n_jobs = b.jobs.size(), n_rows = 0, n_parts = 1
+    cdef int64_t i, n_jobs = b.jobs.size(), work = 0, n_parts = 1
     cdef int64_t row_work = 1 + b.lanes.size() + b.layout.places.size() // max(1, b.table.n_rows)
+    cdef int64_t cell_work = CELL_WORK * b.table.n_cells
     for i in range(n_jobs):
-        n_rows += b.jobs[i].n
-    cdef int64_t work = n_rows * row_work + n_jobs * b.table.n_cells // 2
+        work += b.jobs[i].n * row_work + cell_work
     cdef int n_threads = min(<int64_t>b.n_threads, 1 + work // SHARED_WORK)
-    b.items.room(n_threads)
     b.pieces.clear()
+    b.incomplete.clear()
     b.n_spares = 0
     for i in range(n_jobs):
         if n_threads > 1:  # no piece much above half a thread's share, unless the job is alone
-            n_parts = 1 + 2 * n_threads * b.jobs[i].n // (n_rows + 1)
-        divide_job(b, b.jobs[i], min(n_parts, <int64_t>n_threads), row_work)
+            n_parts = 1 + 2 * n_threads * (b.jobs[i].n * row_work + cell_work) // (work + 1)
+        divide_job(b, i, min(n_parts, <int64_t>n_threads), row_work)
+    if n_jobs > 1:  # the threads end closer together if the small pieces come last
+        sort(b.pieces.data(), b.pieces.data() + b.pieces.size(), is_larger)
+    b.totals.assign(b.pieces.size(), Cell(0, 0))
     run_subtasks(n_threads, b.pieces.size(), fill_piece, b)
-    if b.n_spares > 0:
-        run_subtasks(n_threads, b.n_threads, add_spares, b)
-    if not b.layout.implied.empty():
-        run_subtasks(n_threads, n_jobs * b.n_threads, imply_zeros, b)
+    for i in range(n_jobs):
+        b.jobs[i].cells[0] = Cell(0, 0)
+    for i in range(<int64_t>b.pieces.size()):
+        add_cell(b.jobs[b.pieces[i].job].cells, &b.totals[i])
+    if not b.incomplete.empty():
+        run_subtasks(n_threads, b.incomplete.size() * b.n_threads, complete_part, b)

@@ -4,7 +4,12 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <new>
 #include <vector>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 #if defined(__GNUC__) || defined(__clang__)
 #define ENSEMBLE_INLINE inline __attribute__((always_inline))
@@ -48,14 +53,44 @@ static const bool use_avx2 = detect_avx2();
         return use_avx2 ? name##_avx2(args...) : name##_loop(args...); \
     }
 
+// Starts all but small buffers on a cache line, and asks for huge pages for large ones.
 template <class T>
-struct Vector : std::vector<T> {
+struct Allocator {
+    using value_type = T;
+    static constexpr size_t SMALL = 1024, HUGE_PAGE = size_t{1} << 21;
+    static constexpr std::align_val_t LINE{64};
+
+    Allocator() = default;
+    template <class U>
+    Allocator(const Allocator<U>&) {}
+
+    T* allocate(size_t n) {
+        const size_t size = n * sizeof(T);
+        void* start = size < SMALL ? ::operator new(size) : ::operator new(size, LINE);
+#ifdef MADV_HUGEPAGE
+        if (size >= 2 * HUGE_PAGE) {
+            const size_t gap = -reinterpret_cast<uintptr_t>(start) % HUGE_PAGE;
+            const size_t whole_pages = (size - gap) / HUGE_PAGE * HUGE_PAGE;
+            madvise(static_cast<char*>(start) + gap, whole_pages, MADV_HUGEPAGE);
+        }
+#endif
+        return static_cast<T*>(start);
+    }
+    void deallocate(T* start, size_t n) {
+        n * sizeof(T) < SMALL ? ::operator delete(start) : ::operator delete(start, LINE);
+    }
+    bool operator==(const Allocator&) const { return true; }
+    bool operator!=(const Allocator&) const { return false; }
+};
+
+template <class T>
+struct Vector : std::vector<T, Allocator<T>> {
     // Scratch space for at least n items; what was there stays.
     T* room(size_t n) {
         if (this->size() < n) this->resize(n);
         return this->data();
     }
-    void release() { std::vector<T>().swap(*this); }
+    void release() { Vector().swap(*this); }
 };
 
 inline int64_t bits_of(double value) {

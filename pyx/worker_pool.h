@@ -29,6 +29,15 @@ enum Outcome { FINISHED = 0, INTERRUPTED = 1, OUT_OF_MEMORY = 2 };
 
 constexpr auto SPIN = std::chrono::microseconds(300);
 constexpr auto SIGNAL_PERIOD = std::chrono::milliseconds(50);
+constexpr int EAGER_TURNS = 400;
+
+inline void relax() {
+#if defined(__x86_64__) && defined(__GNUC__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__) && defined(__GNUC__)
+    asm volatile("isb");
+#endif
+}
 
 struct Stopped {};
 
@@ -68,9 +77,14 @@ inline void checkpoint() {
     if (this_thread.call->outcome != FINISHED) throw Stopped();
 }
 
-// Yielding, not pausing, hands the core to a busy neighbour instead of burning it.
+// Most waits end sooner than a system call would. A longer one yields, which hands the core to a
+// busy neighbour instead of burning it.
 template <class Predicate>
 bool spin_until(Predicate ready) {
+    for (int turn = 0; turn < EAGER_TURNS; ++turn) {
+        if (ready()) return true;
+        relax();
+    }
     const auto deadline = Clock::now() + SPIN;
     while (!ready()) {
         if (Clock::now() > deadline) return false;
@@ -107,7 +121,7 @@ public:
     void run(Job& job) {
         post(job);
         job.work(0);
-        std::unique_lock<std::mutex> lock(mutex_);
+        auto lock = enter();
         jobs_.erase(std::find(jobs_.begin(), jobs_.end(), &job));
         lock.unlock();
         const auto deserted = [&] { return job.n_working == 0; };
@@ -115,15 +129,24 @@ public:
         while (!deserted()) {
             poll_signals();
             lock.lock();
+            ++n_waiting_;
             left_.wait_for(lock, SIGNAL_PERIOD, deserted);
+            --n_waiting_;
             lock.unlock();
         }
     }
 
 private:
+    // The mutex is held for moments, and going to sleep on it would take far longer.
+    std::unique_lock<std::mutex> enter() {
+        std::unique_lock<std::mutex> lock(mutex_, std::defer_lock);
+        if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
+        return lock;
+    }
+
     void post(Job& job) {
         {
-            std::lock_guard<std::mutex> lock(mutex_);
+            const auto lock = enter();
             try {
                 for (; n_workers_ < job.n_seats - 1; ++n_workers_) {
                     std::thread([this] { serve(); }).detach();
@@ -140,7 +163,7 @@ private:
     }
 
     bool help() {
-        std::unique_lock<std::mutex> lock(mutex_);
+        auto lock = enter();
         for (Job* job : jobs_) {
             if (job->n_seated == job->n_seats || job->next >= job->n_tasks) continue;
             const int seat = job->n_seated++;
@@ -149,8 +172,10 @@ private:
             this_thread.call = job->call;
             job->work(seat);
             --job->n_working;  // the job may be gone from here on
-            lock.lock();
-            left_.notify_all();
+            if (n_waiting_ > 0) {
+                lock.lock();
+                left_.notify_all();
+            }
             return true;
         }
         return false;
@@ -179,7 +204,7 @@ private:
     std::condition_variable posted_, left_;
     std::vector<Job*> jobs_;
     std::atomic<uint64_t> n_posted_{0};
-    std::atomic<int> n_asleep_{0};
+    std::atomic<int> n_asleep_{0}, n_waiting_{0};
     int n_workers_ = 0;
 };
 
