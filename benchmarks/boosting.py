@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from datasets import with_codes
+from datasets import with_filled_codes
 from measure import Contender, chosen_data, measure, parser_for, print_header, print_row
 
 SHARED = {"learning_rate": 0.1, "reg_lambda": 1.0}
@@ -44,11 +44,6 @@ def contenders(model: str, n_rounds: int) -> tuple[Contender, dict[str, Contende
         "XGBoost": Contender("xgboost", "XGB", shared | XGBOOST | xgboost),
         "LightGBM": Contender("lightgbm", "LGBM", shared | LIGHTGBM | lightgbm),
     }
-
-
-def with_filled_codes(X: Any) -> Any:
-    """scikit-learn's classical boosters refuse missing values."""
-    return with_codes(X).fillna(-1) if hasattr(X, "fillna") else X
 
 
 def main() -> None:

@@ -132,3 +132,8 @@ def with_codes(X: Any) -> Any:
         return X
     names = X.select_dtypes("category").columns
     return X.assign(**{name: X[name].cat.codes.where(X[name].notna()) for name in names})
+
+
+def with_filled_codes(X: Any) -> Any:
+    """The same, for a library that refuses missing values too."""
+    return with_codes(X).fillna(-1) if hasattr(X, "fillna") else X

@@ -1,24 +1,35 @@
-"""Trees and forests against scikit-learn's."""
+"""Trees and forests against scikit-learn's, and against scikit-learn-intelex where it runs."""
 
-from datasets import with_codes
+from importlib.util import find_spec
+
+from datasets import with_codes, with_filled_codes
 from measure import Contender, chosen_data, measure, parser_for, print_header, print_row
 
-MODELS = {
-    "DecisionTree": "sklearn.tree",
-    "RandomForest": "sklearn.ensemble",
-    "ExtraTrees": "sklearn.ensemble",
-}
+MODELS = ["DecisionTree", "RandomForest", "ExtraTrees", "IsolationForest", "binned"]
+
+
+def contenders(model: str, n_trees: int) -> tuple[Contender, dict[str, Contender]]:
+    """Return ours, and the peers by name. "binned" is a random forest on 256 bins."""
+    params = {} if model == "DecisionTree" else {"n_estimators": n_trees}
+    if model == "binned":
+        params["max_bins"] = 256
+        peer = Contender("sklearnex.ensemble", "RandomForest", params, with_filled_codes)
+        peers = {"scikit-learn-intelex": peer} if find_spec("sklearnex") else {}
+        return Contender("ensemble_core", "RandomForest", params), peers
+    module = "sklearn.tree" if model == "DecisionTree" else "sklearn.ensemble"
+    peer = Contender(module, model, params, with_codes)
+    return Contender("ensemble_core", model, params), {"scikit-learn": peer}
 
 
 def main() -> None:
     options = parser_for(__doc__, MODELS, ["100k", "regression"]).parse_args()
     print_header()
     for dataset in chosen_data(options):
-        for stem in options.models:
-            params = {} if stem == "DecisionTree" else {"n_estimators": options.trees}
-            ours = measure(Contender("ensemble_core", stem, params), dataset, options)
-            peer = measure(Contender(MODELS[stem], stem, params, with_codes), dataset, options)
-            print_row(dataset.name, stem, "scikit-learn", ours, peer)
+        for model in options.models:
+            contender, peers = contenders(model, options.trees)
+            ours = measure(contender, dataset, options)
+            for name, peer in peers.items():
+                print_row(dataset.name, model, name, ours, measure(peer, dataset, options))
 
 
 if __name__ == "__main__":

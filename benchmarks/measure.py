@@ -75,7 +75,8 @@ def _measure(contender: Contender, dataset: Dataset, threads: int, patience: flo
     warnings.simplefilter("ignore")
     is_classification = dataset.is_classification
     suffix = "Classifier" if is_classification else "Regressor"
-    cls = getattr(importlib.import_module(contender.module), contender.stem + suffix)
+    is_supervised = contender.stem != "IsolationForest"
+    cls = getattr(importlib.import_module(contender.module), contender.stem + suffix * is_supervised)
     params = {"random_state": 0, **contender.params}
     for name in {"n_jobs", "thread_count"} & {
         *cls().get_params(),
@@ -100,7 +101,9 @@ def _measure(contender: Contender, dataset: Dataset, threads: int, patience: flo
         Path("/proc/self/clear_refs").write_text("5")  # forget the peak of loading the data
     fit_time = best_time(fit, patience)
     (model,) = models
-    if is_classification:
+    if not is_supervised:
+        loss = -model.score_samples(X_test).mean()
+    elif is_classification:
         # A lone tree is sure of itself, so one mistake would otherwise decide the loss.
         shares = np.clip(model.predict_proba(X_test), 1e-3, 1)
         loss = log_loss(y_test, shares / shares.sum(axis=1, keepdims=True), labels=model.classes_)

@@ -136,6 +136,13 @@ cdef inline Bins bins_of(
     return Bins(arranged, n, Cell(0, 0))
 
 
+cdef inline Cell sum_of_four(const Cell* cells) noexcept nogil:
+    return Cell(
+        cells[0].g + cells[1].g + cells[2].g + cells[3].g,
+        cells[0].h + cells[1].h + cells[2].h + cells[3].h,
+    )
+
+
 cdef inline Scored score_bins(
     const SearchRules* rules, const Target* node, int32_t feature, Bins bins, bint missing_left,
     int64_t first, SearchSpace* space,
@@ -144,6 +151,19 @@ cdef inline Scored score_bins(
     cdef Cell before = bins.missing if missing_left else Cell(0, 0)
     cdef uint64_t right = 0 if missing_left else bins.missing.h
     cdef int64_t stop = bins.n
+    cdef Cell four
+    while first + 4 <= stop:
+        four = sum_of_four(bins.cells + first)
+        if is_large(rules, node, before.h + four.h):
+            break
+        add_cell(&before, &four)
+        first += 4
+    while first + 4 <= stop:
+        four = sum_of_four(bins.cells + stop - 4)
+        if is_large(rules, node, right + four.h):
+            break
+        right += four.h
+        stop -= 4
     while first < stop and not is_large(rules, node, before.h + bins.cells[first].h):
         add_cell(&before, &bins.cells[first])
         first += 1

@@ -100,7 +100,7 @@ cdef void merge_into_bins(Column* column, Scratch* s, int64_t max_bins) noexcept
     cdef int64_t n = column.n_codes, rank, n_heavy = 0, n_left = max_bins
     cdef const double* mass = s.mass.data()
     cdef uint32_t* bin_of_rank = s.bin_of_rank.room(n + 1)
-    cdef double total = 0, light = 0, filled = 0, share
+    cdef double total = 0, light = 0, filled = 0
     for rank in range(n):
         total += mass[rank]
     cdef double heavy = total / max_bins
@@ -117,10 +117,9 @@ cdef void merge_into_bins(Column* column, Scratch* s, int64_t max_bins) noexcept
             n_heavy -= 1
         else:
             filled += mass[rank]
-        share = light / max(1, n_left - n_heavy)
         if rank == n - 1 or n_left > 1 and (
             mass[rank] >= heavy
-            or filled + mass[rank + 1] / 2 >= share
+            or (filled + mass[rank + 1] / 2) * max(1, n_left - n_heavy) >= light
             or mass[rank + 1] >= heavy and n_left > n_heavy + 1
             or n - rank <= n_left
         ):

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t
 from libc.string cimport memset
-from libcpp.algorithm cimport lower_bound, sort
+from libcpp.algorithm cimport lower_bound, stable_sort
 
 from ._bundles cimport panel_bytes, panel_stride
 from ._cells cimport (
@@ -100,6 +100,21 @@ cdef void fill_piece(void* context, int64_t index, int worker) noexcept nogil:
         b.totals[index] = total
 
 
+cdef void fill_stripe(void* context, int64_t stripe, int worker) noexcept nogil:
+    cdef int64_t i, n_jobs = (<Builder*>context).jobs.size()
+    for i in range(stripe * n_jobs, (stripe + 1) * n_jobs):
+        fill_piece(context, i, worker)
+
+
+cdef void divide_in_stripes(Builder* b, int64_t n_stripes) noexcept nogil:
+    """Small nodes cost cells more than rows, so each thread keeps to the cells in its cache."""
+    cdef int64_t i, stripe, first, stop, n_lanes = b.lanes.size()
+    for stripe in range(n_stripes):
+        first, stop = n_lanes * stripe // n_stripes, n_lanes * (stripe + 1) // n_stripes
+        for i in range(<int64_t>b.jobs.size()):
+            b.pieces.push_back(Piece(b.jobs[i], i, first, stop, True))
+
+
 cdef void complete_part(void* context, int64_t task, int worker) noexcept nogil:
     cdef Builder* b = <Builder*>context
     cdef int64_t job = b.incomplete[task // b.n_threads], part = task % b.n_threads
@@ -146,23 +161,34 @@ cdef bint is_larger(const Piece& a, const Piece& b) noexcept nogil:
 
 
 cdef void build_histograms(Builder* b) noexcept nogil:
-    cdef int64_t i, n_jobs = b.jobs.size(), work = 0, n_parts = 1
+    cdef int64_t i, n_jobs = b.jobs.size(), n_rows = 0, n_parts = 1
     cdef int64_t row_work = 1 + b.lanes.size() + b.layout.places.size() // max(1, b.table.n_rows)
     cdef int64_t cell_work = CELL_WORK * b.table.n_cells
     for i in range(n_jobs):
-        work += b.jobs[i].n * row_work + cell_work
+        n_rows += b.jobs[i].n
+    cdef int64_t work = n_rows * row_work + n_jobs * cell_work
     cdef int n_threads = min(<int64_t>b.n_threads, 1 + work // SHARED_WORK)
     b.pieces.clear()
     b.incomplete.clear()
     b.n_spares = 0
-    for i in range(n_jobs):
-        if n_threads > 1:  # no piece much above half a thread's share, unless the job is alone
-            n_parts = 1 + 2 * n_threads * (b.jobs[i].n * row_work + cell_work) // (work + 1)
-        divide_job(b, i, min(n_parts, <int64_t>n_threads), row_work)
-    if n_jobs > 1:  # the threads end closer together if the small pieces come last
-        sort(b.pieces.data(), b.pieces.data() + b.pieces.size(), is_larger)
+    cdef bint is_striped = (
+        b.layout.starts.empty() and n_rows * row_work < n_jobs * cell_work
+        and TILE * n_threads <= <int64_t>b.lanes.size() <= PANEL * n_threads
+    )
+    if is_striped:
+        divide_in_stripes(b, n_threads)
+    else:
+        for i in range(n_jobs):
+            if n_threads > 1:  # no piece much above half a thread's share, unless it is alone
+                n_parts = 1 + 2 * n_threads * (b.jobs[i].n * row_work + cell_work) // (work + 1)
+            divide_job(b, i, min(n_parts, <int64_t>n_threads), row_work)
+        # The threads end closer together if the small pieces come last.
+        stable_sort(b.pieces.data(), b.pieces.data() + b.pieces.size(), is_larger)
     b.totals.assign(b.pieces.size(), Cell(0, 0))
-    run_subtasks(n_threads, b.pieces.size(), fill_piece, b)
+    if is_striped:
+        run_subtasks(n_threads, n_threads, fill_stripe, b)
+    else:
+        run_subtasks(n_threads, b.pieces.size(), fill_piece, b)
     for i in range(n_jobs):
         b.jobs[i].cells[0] = Cell(0, 0)
     for i in range(<int64_t>b.pieces.size()):
