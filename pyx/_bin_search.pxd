@@ -50,7 +50,7 @@ cdef Target target_of(
 ) noexcept nogil
 
 # Write the most that a cut of each feature from ``first`` to ``stop`` gains, made in all ``n``
-# nodes at once; 0 for those that the mask, unless it is NULL, leaves out.
+# nodes at once; 0 for those that the mask leaves out.
 cdef void weigh_features(
     const SearchRules* rules, const Target* nodes, int64_t n, int64_t first, int64_t stop,
     const uint8_t* mask, SearchSpace* space, double* gains,

@@ -11,13 +11,18 @@ from ._cells cimport (
     best_value,
     cell_minus,
     count_of,
+    free_score,
+    is_free,
     leaf_score,
     score_cuts,
 )
 from ._sorting cimport index_of, sort_by_value
-from ._support cimport order_key
+from ._support cimport bits_of, from_bits, order_key
 
 cdef double PRECISION = 1e-11  # scores that differ by less than this share are a tie
+
+cdef enum:
+    FEW_BINS = 8
 
 
 cdef struct Bins:
@@ -49,7 +54,8 @@ cdef Target target_of(
 
 cdef inline bint is_large(const SearchRules* rules, const Target* node, uint64_t h) noexcept nogil:
     """Tell from the ``h`` of its cell whether a side may be a leaf."""
-    return h >= rules.least_h and count_of(Cell(0, h), node.objective.count_bits) >= rules.min_count
+    cdef int64_t count = count_of(Cell(0, h), node.objective.count_bits)
+    return (h >= rules.least_h) & (count >= rules.min_count)
 
 
 cdef inline int64_t n_codes(const SearchRules* rules, int32_t feature) noexcept nogil:
@@ -250,14 +256,40 @@ cdef inline Cut cut_feature(
     return cut_level(rules, nodes, n, feature, space)
 
 
+cdef inline double weigh_few_bins(
+    const SearchRules* rules, const Target* node, const Cell* cells, int64_t n
+) noexcept nogil:
+    """What ``cut_node`` would gain, without the set-up that would outweigh so few cuts."""
+    cdef double score, best = 0, g = node.total.g, h = hessian_of(node, node.total)
+    cdef int64_t i, g_left = 0
+    cdef uint64_t h_left = 0
+    for i in range(n - 1):
+        g_left += cells[i].g
+        h_left += cells[i].h
+        score = free_score(node.objective, g, h, g_left, hessian_of(node, Cell(0, h_left)))
+        best = max(best, from_bits(bits_of(score) & -<int64_t>(
+            is_large(rules, node, h_left) & is_large(rules, node, node.total.h - h_left)
+        )))
+    return best - node.bar if best - node.bar > PRECISION * best else 0
+
+
 cdef void weigh_features(
     const SearchRules* rules, const Target* nodes, int64_t n, int64_t first, int64_t stop,
     const uint8_t* mask, SearchSpace* space, double* gains,
 ) noexcept nogil:
-    cdef int64_t j
+    cdef int64_t j, size
+    cdef bint may_be_quick = n == 1 and is_free(nodes.objective)
+    cdef const Cell* cells
     for j in range(first, stop):
-        gains[j] = 0
-        if mask == NULL or mask[j]:
+        cells, size = nodes.cells + rules.offsets[j], n_codes(rules, j)
+        if not mask[j]:
+            gains[j] = 0
+        elif (
+            size <= FEW_BINS and may_be_quick and cells[size].h == 0
+            and not (rules.is_categorical[j] or rules.monotonic_cst[j])
+        ):
+            gains[j] = weigh_few_bins(rules, nodes, cells, size)
+        else:
             gains[j] = cut_feature(rules, nodes, n, j, False, space).gain
 
 

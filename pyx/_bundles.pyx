@@ -10,6 +10,8 @@ from ._worker_pool cimport checkpoint, run_subtasks
 cdef enum:
     BLOCK = 1024
     WORTH_A_BYTE = 4  # a bundle must be non-zero in one row in this many
+    ALONE = 1  # in its bundle
+    SHARED = 2
 
 
 cdef struct Request:
@@ -27,12 +29,24 @@ cdef bint claim_rows(BinnedColumn* column, int32_t* owners, int32_t bundle) noex
     return True
 
 
+cdef bint fits_a_byte(BinnedColumn* column) noexcept nogil:
+    cdef uint32_t used_bits = column.zero_code
+    cdef size_t i
+    for i in range(column.rows.size()):
+        used_bits |= column.words[i]
+    return used_bits < 256
+
+
 cdef void find_bundles(BinnedTable* table, RowMajor* layout, uint8_t* is_bundled) noexcept nogil:
+    """Nearly empty bundles get a byte too, if they are few and that leaves nothing to list."""
     cdef Vector[int32_t] owners
-    cdef int64_t j, first = 0, stop, n_entries
+    cdef Vector[Bundle] possible
+    cdef BinnedColumn* column
+    cdef int64_t i, j, first = 0, stop, n_entries
+    cdef bint all_fit = True
     while first < table.n_features:
-        stop, n_entries = first, 0
-        if table.columns[first].is_listed and owners.empty():
+        column, stop, n_entries = &table.columns[first], first, 0
+        if column.is_listed and owners.empty():
             owners.assign(table.n_rows, -1)
         while (
             stop < table.n_features and table.columns[stop].is_listed
@@ -41,14 +55,22 @@ cdef void find_bundles(BinnedTable* table, RowMajor* layout, uint8_t* is_bundled
         ):
             n_entries += table.columns[stop].rows.size()
             stop += 1
-        if not table.columns[first].is_listed and not table.columns[first].is_wide:
-            n_entries = table.n_rows
-        stop = max(stop, first + 1)
-        if n_entries * WORTH_A_BYTE >= table.n_rows:
+        if not column.is_listed and not column.is_wide:
+            stop, n_entries = first + 1, table.n_rows
+        elif column.is_listed and stop == first and not column.is_wide and fits_a_byte(column):
+            stop, n_entries = first + 1, column.rows.size()
+        all_fit &= stop > first
+        if stop > first:
+            possible.push_back(Bundle(first, stop))
+        if n_entries * WORTH_A_BYTE >= table.n_rows and stop > first:
             layout.bundles.push_back(Bundle(first, stop))
-            for j in range(first, stop):
-                is_bundled[j] = True
-        first = stop
+        first = max(stop, first + 1)
+    if all_fit and possible.size() <= 3 * layout.bundles.size():
+        layout.bundles.swap(possible)
+    for i in range(<int64_t>layout.bundles.size()):
+        first, stop = layout.bundles[i].first, layout.bundles[i].stop
+        for j in range(first, stop):
+            is_bundled[j] = ALONE if stop == first + 1 else SHARED
 
 
 cdef void transpose_block(void* context, int64_t block, int _worker) noexcept nogil:
@@ -120,8 +142,8 @@ cdef void lay_out_rows(BinnedTable* table, RowMajor* layout, int n_threads) noex
         checkpoint()
         scatter_bundle(table, layout, j)
     for j in range(table.n_features):
-        n_bundled += is_bundled[j]
-        if table.columns[j].is_listed:
+        n_bundled += is_bundled[j] != 0
+        if table.columns[j].is_listed and is_bundled[j] != ALONE:
             layout.implied.push_back(j)
             layout.zero_cells.push_back(table.offsets[j] + table.columns[j].zero_code)
     if n_bundled < table.n_features:

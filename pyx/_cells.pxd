@@ -55,6 +55,8 @@ cdef extern from "scoring.h" namespace "ensemble" nogil:
 
     double best_value(Objective, double g, double h)
     double leaf_score(Objective, double g, double h, double value)
+    bint is_free(Objective)
+    double free_score(Objective, double g, double h, double g_left, double h_left)
     double score_cuts(Objective, int direction, Cuts, double* scores)
     void add_gains(double* gains, const double* scores, int64_t n, double bar)
 

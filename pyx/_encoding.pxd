@@ -11,7 +11,7 @@ cdef cppclass Column:
     bint has_missing
     int code_bytes  # 1, 2 or 4; 0 if the column is left raw in the matrix
     Vector[uint8_t] codes  # one for each row, or for each stored entry if sparse
-    Vector[double] high  # the largest value of each code
+    Vector[double] high  # the largest value of each code; empty if they are too many to keep
     Vector[double] low  # the smallest; empty if each code is one value
     Vector[uint32_t] order  # the rows by rising code, if the column is presorted
     bint is_sparse
@@ -20,8 +20,15 @@ cdef cppclass Column:
     uint32_t zero_code
 
 
+cdef cppclass StoredColumns:
+    # Row r of a sparse table stores the columns from ``starts[r]`` to ``starts[r + 1]``.
+    Vector[int64_t] starts  # empty if they are not listed
+    Vector[int32_t] columns
+
+
 cdef class Columns:
-    cdef Matrix matrix
+    cdef Matrix matrix, by_row
+    cdef StoredColumns stored
     cdef Vector[Column] columns
     cdef readonly int64_t n_rows
     cdef readonly int64_t n_features

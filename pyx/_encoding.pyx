@@ -13,6 +13,8 @@ from ._worker_pool cimport run_tasks
 cdef enum:
     # Up to this many codes, counting a node's rows beats keeping them sorted.
     COUNTABLE_CODES = 255
+    # With fewer rows to a distinct value, thresholds are looked up in the table itself.
+    ROWS_PER_VALUE = 16
 
 
 cdef cppclass Scratch:
@@ -25,6 +27,7 @@ cdef cppclass Scratch:
 cdef cppclass Plan:
     MatrixView* X
     Vector[Column]* columns
+    StoredColumns* stored
     const int32_t* n_categories
     const double* weights
     double total_weight
@@ -178,7 +181,7 @@ cdef void encode_column(void* context, int64_t j, int worker) noexcept nogil:
             merge_into_bins(column, s, plan.max_bins)
             for i in range(n):
                 s.ranks[i] = s.bin_of_rank[s.ranks[i]]
-        else:
+        elif plan.max_bins > 0 or column.is_sparse or column.n_codes * ROWS_PER_VALUE <= n:
             column.high.resize(column.n_codes)
             for i in range(column.n_codes):
                 column.high[i] = s.distinct[i]
@@ -192,6 +195,23 @@ cdef void encode_column(void* context, int64_t j, int worker) noexcept nogil:
     store_codes(column, s.ranks.data(), n)
 
 
+cdef void list_stored(void* context, int64_t _index, int _worker) noexcept nogil:
+    """A counting sort by row. ``starts[row + 1]`` is the row's cursor, and ends as its stop."""
+    cdef Plan* plan = <Plan*>context
+    cdef MatrixView X = plan.X[0]
+    cdef int64_t* starts = plan.stored.starts.room(X.n_rows + 2)
+    cdef int32_t* columns = plan.stored.columns.room(X.indptr[X.n_columns])
+    cdef int64_t i, j
+    for i in range(X.indptr[X.n_columns]):
+        starts[X.indices[i] + 2] += 1
+    for i in range(X.n_rows):
+        starts[i + 2] += starts[i + 1]
+    for j in range(X.n_columns):
+        for i in range(X.indptr[j], X.indptr[j + 1]):
+            columns[starts[X.indices[i] + 1]] = j
+            starts[X.indices[i] + 1] += 1
+
+
 def whole_masses(weights):
     """Round weights to integers with exact sums, so dense and sparse columns get the same bins."""
     weights = np.asarray(weights) / 2.0 ** (np.frexp(np.max(weights))[1] - 1)
@@ -202,15 +222,19 @@ cdef class Columns:
     """The encoded columns of ``X`` (dense or CSC), shared by every tree grown on it.
 
     ``max_bins=0`` keeps every distinct value. ``presort`` keeps the order of the rows for
-    columns of many values. ``leave_raw`` skips dense numeric columns, for random splits.
+    columns of many values. ``leave_raw`` skips dense numeric columns, for random splits, and
+    ``by_row`` is ``X`` again, in the layout that is best for small nodes. ``lists_stored`` helps
+    those pass over the sparse columns in which they have nothing.
     """
 
     def __init__(
         self, X, const int32_t[::1] n_categories, *, int64_t max_bins=0,
-        const double[::1] weights=None, bint presort=False, bint leave_raw=False, int n_threads=1,
+        const double[::1] weights=None, bint presort=False, bint leave_raw=False, by_row=None,
+        bint lists_stored=False, int n_threads=1,
     ):
         cdef Plan plan
         self.matrix = Matrix(X, "csc")
+        self.by_row = self.matrix if by_row is None else Matrix(by_row, "csc")
         self.n_rows, self.n_features = X.shape
         if n_categories.shape[0] != self.n_features:
             raise ValueError("n_categories needs one entry for each column.")
@@ -222,7 +246,7 @@ cdef class Columns:
             weights = whole_masses(weights)
             plan.weights, plan.total_weight = &weights[0], np.sum(weights)
         plan.X = &self.matrix.view
-        plan.columns = &self.columns
+        plan.columns, plan.stored = &self.columns, &self.stored
         plan.n_categories = &n_categories[0]
         plan.max_bins = max_bins
         plan.presort = presort
@@ -233,6 +257,7 @@ cdef class Columns:
         plan.scratch.resize_or_raise(n_threads)
         with nogil:
             run_tasks(n_threads, self.n_features, encode_column, &plan)
+            run_tasks(1, lists_stored and plan.X.indptr != NULL, list_stored, &plan)
 
     def edges(self, int64_t feature):
         """Return the thresholds between the consecutive codes of a numeric column."""

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from libcpp.algorithm cimport pop_heap, push_heap
 
-from ._encoding cimport Column, Columns
+from ._encoding cimport Column, Columns, StoredColumns
 from ._matrix cimport MatrixView
 from ._node_split cimport Growth, Pending, Workspace, examine, reset_workspace
 from ._nodes cimport Draft, FlatTree, FlatTreeOwner, Node, add_node, flatten
@@ -54,6 +54,8 @@ cdef cppclass Order:
     Targets targets
     Column* columns
     const MatrixView* X
+    const MatrixView* by_row
+    StoredColumns* stored
     const double* weights
     const DrawPlan* draws
     bint balances_classes
@@ -126,6 +128,7 @@ cdef void prepare(Order* order, Builder* builder, int64_t tree) noexcept nogil:
     growth.describes_splits = order.keeps_inner or order.rules.max_leaf_nodes > 0
     growth.steps.clear()
     growth.sample.columns, growth.sample.X = order.columns, order.X
+    growth.sample.by_row, growth.sample.stored = order.by_row, order.stored
     growth.sample.features.resize(order.n_tree_features)
     for i in range(order.n_tree_features):
         growth.sample.features[i] = (
@@ -315,7 +318,8 @@ cdef class TreeGrower:
         cdef Rules* rules = &self.order.rules
         self.keep_alive = columns, monotonic_cst, interaction_sets
         self.order.columns = columns.columns.data()
-        self.order.X = &columns.matrix.view
+        self.order.X, self.order.by_row = &columns.matrix.view, &columns.by_row.view
+        self.order.stored = &columns.stored
         self.order.keeps_inner = keeps_inner
         rules.criterion = CRITERIA[limits["criterion"]]
         rules.random_splits = limits["random_splits"]

@@ -1,6 +1,6 @@
 """Build the histograms of several nodes at once, sharing the work out by node, row or lane."""
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 from libcpp.algorithm cimport lower_bound, stable_sort
 
@@ -50,17 +50,18 @@ cdef void complete(
 ) noexcept nogil:
     """Work out the cells that no row lists, and hand the features over."""
     cdef Cell* cells = b.jobs[job].cells
-    cdef int32_t* end = b.layout.implied.data() + b.layout.implied.size()
-    cdef int32_t* feature = lower_bound(b.layout.implied.data(), end, <int32_t>first)
+    cdef int32_t* implied = b.layout.implied.data()
+    cdef int32_t* end = implied + b.layout.implied.size()
+    cdef const uint32_t* zeros = b.layout.zero_cells.data()
     cdef const int64_t* offsets = b.table.offsets
-    cdef int64_t code, zero
-    cdef Cell rest
-    while feature < end and feature[0] < stop:
-        zero, rest = b.layout.zero_cells[feature - b.layout.implied.data()], total
-        for code in range(offsets[feature[0]], offsets[feature[0] + 1]):
-            rest = cell_minus(rest, cells[code])
-        add_cell(&cells[zero], &rest)
-        feature += 1
+    cdef int64_t i, code, g, last = lower_bound(implied, end, <int32_t>stop) - implied
+    cdef uint64_t h
+    for i in range(lower_bound(implied, end, <int32_t>first) - implied, last):
+        g, h = total.g, total.h
+        for code in range(offsets[implied[i]], offsets[implied[i] + 1]):
+            g -= cells[code].g
+            h -= cells[code].h
+        cells[zeros[i]] = Cell(cells[zeros[i]].g + g, cells[zeros[i]].h + h)
     if b.reader.read != NULL:
         b.reader.read(b.reader.context, job, first, stop, worker)
 

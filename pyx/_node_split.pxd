@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from ._nodes cimport Draft
+from ._ordering cimport Places
 from ._partition cimport PartitionSpace, Sample
 from ._search cimport SearchSpace, Split
 from ._support cimport Vector
@@ -37,7 +38,10 @@ cdef cppclass Workspace:
     PartitionSpace partition
     Vector[int32_t] candidates, swaps
     Vector[Span] constant_in  # by column: the rows of a node in which it had one value
-    Vector[uint32_t] positions
+    Places places
+    Vector[uint8_t] stored_in  # by column: ``mark`` if the node stores a value of it
+    uint8_t mark
+    bint has_marks
     Vector[uint8_t] sides, allowed
     Vector[Split] splits
     Vector[double] values

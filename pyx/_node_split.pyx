@@ -6,13 +6,14 @@ from ._ordering cimport Entries, gather
 from ._partition cimport split_keys, split_rows
 from ._search cimport Feature, mark_sides, search, threshold_of
 from ._sorting cimport code_of, index_of, sort_keys
-from ._support cimport below, keyed_bits
+from ._support cimport below, keyed_bits, prefetch
 from ._tree cimport NEWTON, describe, gain_of, rounded_score, summarise
 from ._worker_pool cimport checkpoint, run_subtasks
 
 cdef enum:
     SHARED_WORK = 1 << 14  # rows times features from which a node is worth sharing
     LONG_SEARCH = 1 << 12  # rows from which a search of one feature looks for Ctrl-C
+    SCATTERED = 16  # a node of under one row in this many shares no cache line of a column
     CONSTANT = -2  # in place of a score
 
     # The substreams of a node's seed, and the one of a tree's seed.
@@ -38,7 +39,49 @@ cdef void reset_workspace(Growth* growth, Workspace* space) noexcept nogil:
     space.swaps.room(space.candidates.size())
     space.constant_in.assign(growth.sample.X.n_columns, Span(0, 0))
     if growth.sample.X.indptr != NULL:
-        space.positions.room(growth.sample.X.n_rows)
+        space.places.positions.room(growth.sample.X.n_rows)
+        space.places.members.assign(growth.sample.X.n_rows // 64 + 1, 0)
+    space.mark, space.has_marks = 255, False
+
+
+cdef void mark_stored(Sample* sample, Workspace* space) noexcept nogil:
+    cdef const int64_t* starts = sample.stored.starts.data()
+    cdef const int32_t* columns = sample.stored.columns.data()
+    cdef const uint32_t* rows = space.node.rows
+    cdef int64_t i, entry, n = space.node.n
+    if space.mark == 255:
+        space.stored_in.assign(sample.X.n_columns, 0)
+        space.mark = 0
+    space.mark += 1
+    cdef uint8_t mark = space.mark
+    cdef uint8_t* marks = space.stored_in.data()
+    for i in range(n):
+        prefetch(columns + starts[rows[min(i + 4, n - 1)]])
+        for entry in range(starts[rows[i]], starts[rows[i] + 1]):
+            marks[columns[entry]] = mark
+
+
+cdef void enter_sparse_node(Growth* growth, Workspace* space) noexcept nogil:
+    """Mark the columns that the node stores, if a look at its rows is cheaper than at them."""
+    cdef Sample* sample = &growth.sample
+    cdef Summary* node = &space.node
+    cdef int64_t i, n_drawn = min(growth.rules.max_features, sample.X.n_columns)
+    cdef double per_column = <double>sample.X.indptr[sample.X.n_columns] / sample.X.n_columns
+    for i in range(node.n):
+        space.places.positions[node.rows[i]] = i
+        space.places.members[node.rows[i] // 64] |= <uint64_t>1 << node.rows[i] % 64
+    space.has_marks = not sample.stored.starts.empty() and (
+        node.n <= 2 * n_drawn * sample.X.n_rows // sample.X.n_columns // 3 + 8
+        and node.n * per_column < 2.0 * sample.X.n_rows
+    )
+    if space.has_marks:
+        mark_stored(sample, space)
+
+
+cdef void leave_sparse_node(Workspace* space, const uint32_t* rows, int64_t n) noexcept nogil:
+    cdef int64_t i
+    for i in range(n):
+        space.places.members[rows[i] // 64] = 0
 
 
 cdef inline void focus(Growth* growth, Summary* node, Pending* pending) noexcept nogil:
@@ -58,8 +101,10 @@ cdef inline Feature feature_at(
 ) noexcept nogil:
     cdef Sample* sample = &growth.sample
     cdef Feature feature = Feature(
-        index, &sample.columns[index], sample.X, NULL, leader.positions.data(), 0
+        index, &sample.columns[index], sample.X, NULL, &leader.places, 0
     )
+    if pending.n * SCATTERED < sample.X.n_rows:
+        feature.X = sample.by_row
     if growth.rules.random_splits:
         feature.seed = keyed_bits(keyed_bits(pending.seed, THRESHOLDS), index)
     elif sample.first_key[index] >= 0:
@@ -113,7 +158,10 @@ cdef inline bint try_feature(
     Request* request, SearchSpace* space, int32_t index, Split* best
 ) noexcept nogil:
     cdef Pending* pending = request.pending
-    cdef Span known = request.leader.constant_in[index]
+    cdef Workspace* leader = request.leader
+    if leader.has_marks and leader.stored_in[index] != leader.mark:
+        return False
+    cdef Span known = leader.constant_in[index]
     if known.start <= pending.start and pending.start + pending.n <= known.stop:
         return False
     cdef Feature feature = feature_at(request.growth, request.leader, pending, index)
@@ -191,7 +239,7 @@ cdef void list_categories(
     Workspace* space, Column* column, Draft* draft, Node* node
 ) noexcept nogil:
     """List the codes of the rows that part from the missing values."""
-    cdef Entries entries = gather(&space.node, column, space.positions.data(), &space.search.order)
+    cdef Entries entries = gather(&space.node, column, &space.places, &space.search.order)
     cdef uint64_t* keys = entries.keys
     cdef const uint8_t* sides = space.sides.data()
     cdef int64_t i, n = 0, n_unlisted = 0
@@ -271,13 +319,13 @@ cdef double examine(
     cdef Summary* node = &space.node
     cdef double gain = -1
     cdef Split split
-    cdef int64_t i
+    cdef bint is_sparse = growth.sample.X.indptr != NULL
     focus(growth, node, pending)
     if pending.n * min(rules.max_features, <int64_t>growth.sample.features.size()) < SHARED_WORK:
         n_threads = 1
     if may_split(rules, pending) and summarise(node) and node.weight >= 2 * node.min_weight_leaf:
-        for i in range(0 if space.positions.empty() else node.n):
-            space.positions[node.rows[i]] = i
+        if is_sparse:
+            enter_sparse_node(growth, space)
         split = choose_split(growth, space, n_threads, pending)
         if split.score >= 0:
             gain = gain_of(node, split.full_score)
@@ -287,4 +335,6 @@ cdef double examine(
         describe(node, &draft.nodes[pending.node], &draft.values[pending.node * draft.width])
     if gain >= 0:
         apply_split(growth, space, n_threads, draft, pending, &split, children)
+    if is_sparse:
+        leave_sparse_node(space, growth.sample.rows.data() + pending.start, pending.n)
     return gain

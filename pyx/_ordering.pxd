@@ -17,6 +17,12 @@ cdef struct Entries:
     uint32_t zero_code
 
 
+cdef cppclass Places:
+    # Where the table's rows are in one node.
+    Vector[uint64_t] members  # a bit for each row
+    Vector[uint32_t] positions  # by row; only those of members are set
+
+
 cdef cppclass OrderSpace:
     Vector[uint64_t] keys, spare, group_keys, order_keys
     Vector[double] group_sums, axis
@@ -25,10 +31,9 @@ cdef cppclass OrderSpace:
     double credit  # the share of the gain of those categories that is not put down to chance
 
 
-# ``positions`` maps each of the node's rows to its position; other entries may hold anything. Only
-# sparse columns need it.
+# Only sparse columns need ``places``.
 cdef Entries gather(
-    Summary* node, Column* column, const uint32_t* positions, OrderSpace* space
+    Summary* node, Column* column, const Places* places, OrderSpace* space
 ) noexcept nogil
 
 # Put the rows in order of their codes, singly or in groups, whichever is quicker to scan.

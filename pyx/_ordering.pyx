@@ -42,24 +42,27 @@ cdef inline int64_t find_stored(Column* column, uint32_t row) noexcept nogil:
 
 
 cdef void gather_sparse(
-    Summary* node, Column* column, const uint32_t* positions, Entries* out
+    Summary* node, Column* column, Places* places, Entries* out
 ) noexcept nogil:
     """Look each row up among the stored entries, or each entry among the rows."""
-    cdef int64_t i, entry, n = 0, last = node.n - 1
+    cdef int64_t i, entry, n = 0
     cdef uint64_t* keys = out.keys
     cdef const uint32_t* rows = node.rows
     cdef const int32_t* stored = column.rows
-    cdef uint32_t code
-    if node.n * bit_length(column.n_stored) < column.n_stored:
+    cdef const uint64_t* members = places.members.data()
+    cdef uint32_t code, row
+    if 3 * node.n * bit_length(column.n_stored) < column.n_stored:
         for i in range(node.n):
             entry = find_stored(column, rows[i])
             keys[n] = make_key(entry, i)
             n += <uint32_t>stored[entry] == rows[i]
     else:
         for entry in range(column.n_stored):
-            i = min(<int64_t>positions[stored[entry]], last)
-            keys[n] = make_key(entry, i)
-            n += rows[i] == <uint32_t>stored[entry]
+            row = stored[entry]
+            keys[n] = entry
+            n += members[row // 64] >> row % 64 & 1
+        for i in range(n):
+            keys[i] = make_key(keys[i], places.positions[stored[keys[i]]])
     out.n_keys, out.n_zeros, out.zero_code = n, node.n - n, column.zero_code
     out.lowest, out.highest = 0xFFFFFFFFU, 0
     if out.n_zeros > 0:
@@ -83,11 +86,11 @@ cdef void fill_in_zeros(int64_t n, Entries* entries) noexcept nogil:
 
 
 cdef Entries gather(
-    Summary* node, Column* column, const uint32_t* positions, OrderSpace* space
+    Summary* node, Column* column, const Places* places, OrderSpace* space
 ) noexcept nogil:
     cdef Entries entries = Entries(space.keys.room(node.n + 1), node.n, 0, 0, 0, 0)
     if column.is_sparse:
-        gather_sparse(node, column, positions, &entries)
+        gather_sparse(node, column, <Places*>places, &entries)
         if node.rules.criterion == ABSOLUTE_ERROR and entries.lowest < entries.highest:
             fill_in_zeros(node.n, &entries)  # a median needs every row
     elif column.code_bytes == 1:

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from ._encoding cimport Column
+from ._encoding cimport Column, StoredColumns
 from ._matrix cimport MatrixView
 from ._support cimport Vector
 
@@ -10,6 +10,8 @@ cdef cppclass Sample:
     # rising order, and the same range of each presorted column's keys.
     Column* columns
     const MatrixView* X
+    const MatrixView* by_row  # the same values
+    StoredColumns* stored
     Vector[uint32_t] rows
     Vector[int32_t] features
     const double* weights  # by row

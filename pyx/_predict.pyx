@@ -10,6 +10,7 @@ from ._matrix cimport Matrix, MatrixView, dense_value
 from ._packing cimport (
     KIND_BITS,
     LARGE_SET,
+    MISSING_RIGHT,
     SMALL_SET,
     PackedModel,
     PackedNode,
@@ -24,6 +25,13 @@ cdef enum:
     CHUNK_KEYS = 1 << 19  # a chunk of rows meets every tree before the next is read
     GROUP_NODES = 1 << 13  # trees this small together stay cached while a chunk goes by
     SMALL_WORK = 1 << 11  # below this many (row, tree) pairs, threads cost more than they save
+    BATCH = 4  # rounds of small trees that are added together
+    SPARSE_ROWS = 1 << 10  # a chunk for deep trees on wide, sparse rows
+    DEEP_NODES = 1 << 9
+    WIDE_SLOTS = 1 << 8
+
+
+ctypedef const double* Values
 
 
 cdef struct Cursor:
@@ -45,7 +53,7 @@ cdef cppclass Request:
     int64_t* leaves
     Vector[Vector[uint64_t]] keys  # one chunk for each worker
     const ByteView* bytewise  # NULL to walk
-    int64_t first_tree
+    int64_t first_tree, n_batched
 
 
 # The tests that a walk must be ready for, chosen at compile time.
@@ -203,16 +211,23 @@ cdef inline int64_t source_row(Request* r, int64_t position) noexcept nogil:
     return position if r.rows == NULL else r.rows[position]
 
 
+cdef uint64_t* blank_keys(Request* r, int64_t n_rows, int worker) noexcept nogil:
+    """Sparse rows start as zeros, and must be erased after use."""
+    cdef bint is_new = r.keys[worker].empty()
+    cdef uint64_t* keys = r.keys[worker].room(n_rows * r.n_slots)
+    cdef int64_t i, slot
+    for i in range(n_rows if is_new and r.X.indptr != NULL else 0):
+        for slot in range(r.n_slots):
+            keys[i * r.n_slots + slot] = key_of(0, r.slot_is_categorical[slot])
+    return keys
+
+
 cdef void predict_chunk(void* context, int64_t chunk, int worker) noexcept nogil:
     cdef Request* r = <Request*>context
     cdef int64_t first = chunk * r.chunk_rows, n = min(r.chunk_rows, r.n_rows - first)
-    cdef int64_t i, slot, block, start = 0, stop, n_nodes
-    cdef bint is_new = r.keys[worker].empty(), is_sparse = r.X.indptr != NULL
-    cdef bint has_missing = False
-    cdef uint64_t* keys = r.keys[worker].room(r.chunk_rows * r.n_slots)
-    for i in range(r.chunk_rows if is_new and is_sparse else 0):
-        for slot in range(r.n_slots):
-            keys[i * r.n_slots + slot] = key_of(0, r.slot_is_categorical[slot])
+    cdef int64_t i, block, start = 0, stop, n_nodes
+    cdef bint is_sparse = r.X.indptr != NULL, has_missing = False
+    cdef uint64_t* keys = blank_keys(r, r.chunk_rows, worker)
     for i in range(n):
         has_missing |= read_row(r, source_row(r, first + i), keys + i * r.n_slots)
     while start < r.n_trees:
@@ -233,6 +248,67 @@ cdef void predict_chunk(void* context, int64_t chunk, int worker) noexcept nogil
         erase_sparse_row(r, source_row(r, first + i), keys + i * r.n_slots)
 
 
+cdef inline uint32_t follow_zeros(const PackedNode* node, const uint64_t* keys) noexcept nogil:
+    """Zeros lead down long runs of first children, which the processor can read ahead in."""
+    while node.jump != 0:
+        while node.jump | MISSING_RIGHT == 2 << KIND_BITS | MISSING_RIGHT and (
+            keys[node.slot] - 1 < node.test
+        ):
+            node += 2
+        node = step(<Categories*>NULL, node, keys)
+    return <uint32_t>node.test
+
+
+cdef void predict_sparse(void* context, int64_t chunk, int worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef int64_t i, t, start = 0, stop, n_nodes, first = chunk * SPARSE_ROWS
+    cdef uint64_t* keys = blank_keys(r, 1, worker)
+    cdef uint32_t leaf
+    while start < r.n_trees:
+        stop, n_nodes = start, 0
+        while stop < r.n_trees and n_nodes < 16 * GROUP_NODES:
+            n_nodes += r.trees[stop].nodes.size()
+            stop += 1
+        for i in range(first, min(first + SPARSE_ROWS, r.n_rows)):
+            read_row(r, source_row(r, i), keys)
+            for t in range(start, stop):
+                leaf = follow_zeros(r.trees[t].nodes.data(), keys)
+                deliver(r, t, i, 1, &leaf)
+            erase_sparse_row(r, source_row(r, i), keys)
+        start = stop
+        checkpoint()
+
+
+cdef int64_t count_batched(Request* r) noexcept nogil:
+    """Count the first trees that make whole batches of rounds, with a tree for each output."""
+    cdef int64_t n = 0
+    while (
+        r.sums != NULL and n < r.n_trees and r.trees[n].width == 1
+        and r.trees[n].first_output == n % r.n_outputs
+    ):
+        n += 1
+    return n - n % (BATCH * r.n_outputs)
+
+
+cdef void add_batch(
+    Request* r, int64_t tree, int64_t first_row, int64_t n, const int8_t* columns
+) noexcept nogil:
+    """Add one output's trees of several rounds, in order, in one pass over the sums."""
+    cdef uint8_t[BATCH * BYTE_ROWS] leaves
+    cdef Values[BATCH] values
+    cdef int64_t i, k, stride = r.n_outputs
+    cdef double* sums = r.sums + first_row * stride + r.trees[tree].first_output
+    cdef double total
+    for k in range(BATCH):
+        find_leaves(r.bytewise, r.first_tree + tree + k * stride, columns, &leaves[k * BYTE_ROWS])
+        values[k] = r.trees[tree + k * stride].values
+    for i in range(n):
+        total = sums[i * stride]
+        for k in range(BATCH):
+            total += values[k][leaves[k * BYTE_ROWS + i]]
+        sums[i * stride] = total
+
+
 cdef void predict_bytewise(void* context, int64_t block, int worker) noexcept nogil:
     cdef Request* r = <Request*>context
     cdef int64_t i, t, first = block * BYTE_ROWS, n = min(<int64_t>BYTE_ROWS, r.n_rows - first)
@@ -243,7 +319,9 @@ cdef void predict_bytewise(void* context, int64_t block, int worker) noexcept no
     for i in range(n):
         rows[i] = source_row(r, first + i)
     fill_columns(r.bytewise, r.X, rows, n, columns)
-    for t in range(r.n_trees):
+    for t in range(r.n_batched // BATCH):
+        add_batch(r, t // r.n_outputs * r.n_outputs * BATCH + t % r.n_outputs, first, n, columns)
+    for t in range(r.n_batched, r.n_trees):
         find_leaves(r.bytewise, r.first_tree + t, columns, leaves)
         deliver(r, t, first, n, &leaves[0])
 
@@ -252,8 +330,12 @@ cdef int run(Request* r, int n_threads) except -1:
     cdef int64_t n_chunks = (r.n_rows * r.n_slots + CHUNK_KEYS - 1) // CHUNK_KEYS
     r.keys.resize_or_raise(n_threads)
     if r.bytewise != NULL:
+        r.n_batched = count_batched(r)
         with nogil:
             return run_tasks(n_threads, (r.n_rows - 1) // BYTE_ROWS + 1, predict_bytewise, r)
+    if r.X.indptr != NULL and r.trees[0].nodes.size() > DEEP_NODES and r.n_slots > WIDE_SLOTS:
+        with nogil:
+            return run_tasks(n_threads, (r.n_rows - 1) // SPARSE_ROWS + 1, predict_sparse, r)
     n_chunks = (n_chunks + n_threads - 1) // n_threads * n_threads
     r.chunk_rows = (r.n_rows + n_chunks - 1) // n_chunks
     n_chunks = (r.n_rows + r.chunk_rows - 1) // r.chunk_rows

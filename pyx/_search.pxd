@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from ._encoding cimport Column
 from ._matrix cimport MatrixView
-from ._ordering cimport OrderSpace
+from ._ordering cimport OrderSpace, Places
 from ._splitter cimport ScanSpace
 from ._support cimport Vector
 from ._tree cimport Summary
@@ -14,7 +14,7 @@ cdef struct Feature:
     Column* column
     const MatrixView* X
     const uint64_t* presorted  # the node's keys in order, or NULL
-    const uint32_t* positions  # see ``gather``
+    const Places* places
     uint64_t seed
 
 
@@ -24,7 +24,7 @@ cdef struct Split:
     int32_t feature
     uint32_t last_left  # the largest code, or rank of a category, that goes left
     uint32_t first_right
-    double drawn  # a random split sends the values up to this left instead
+    double threshold  # drawn, in place of those codes; or set from them by ``mark_sides``
     bint has_missing
     bint missing_left
     bint splits_off_missing  # every present value goes left

@@ -4,11 +4,16 @@ from libc.math cimport INFINITY, NAN, isnan
 from libc.string cimport memcpy, memset
 
 from ._encoding cimport lowest_value
+from ._matrix cimport dense_value
 from ._ordering cimport Entries, gather, order_by_code, order_categories, run_of_rows
 from ._sorting cimport code_of, index_of, make_key
 from ._splitter cimport Run, best_cut
 from ._support cimport from_bits, keyed_bits, threshold_between, unit_interval
 from ._tree cimport ABSOLUTE_ERROR, rounded_score
+
+
+cdef extern from "thresholds.h" namespace "ensemble" nogil:
+    int64_t sum_pairs_below(const double*, const double*, int64_t, double, double*)
 
 cdef enum:
     # The codes of the rows under a random threshold.
@@ -95,7 +100,7 @@ cdef bint search_best(
             return False
         run = run_of_rows(feature.presorted, node.n)
     else:
-        entries = gather(node, column, feature.positions, &space.order)
+        entries = gather(node, column, feature.places, &space.order)
         if entries.lowest == entries.highest:
             return False
         if column.is_categorical:
@@ -115,16 +120,28 @@ cdef inline double value_of(Feature* feature, uint32_t code) noexcept nogil:
     return feature.column.high[code]
 
 
-cdef inline void read_raw(
+cdef inline void widen(Range* span, double value) noexcept nogil:
+    """A comparison with NaN is false, which skips it."""
+    span.low = value if value < span.low else span.low
+    span.high = value if value > span.high else span.high
+    span.has_missing |= isnan(value)
+
+
+cdef inline Range read_raw(
     const Real* first, int64_t stride, Summary* node, double* values
 ) noexcept nogil:
     cdef const uint32_t* rows = node.rows
+    cdef Range span = Range(INFINITY, -INFINITY, False)
     cdef int64_t i
     for i in range(node.n):
         values[i] = (<const Real*>(<const char*>first + rows[i] * stride))[0]
+        widen(&span, values[i])
+    return span
 
 
-cdef Entries read_values(Summary* node, Feature* feature, SearchSpace* space) noexcept nogil:
+cdef inline Entries read_values(
+    Summary* node, Feature* feature, SearchSpace* space, Range* span
+) noexcept nogil:
     """Fill ``space.values`` for the entries, then for the absent zeros if there are any.
 
     The entries of a raw column are the node's rows in order, and their keys are not filled in.
@@ -136,33 +153,23 @@ cdef Entries read_values(Summary* node, Feature* feature, SearchSpace* space) no
     cdef int64_t i
     if feature.column.code_bytes == 0:
         if X.is_float32:
-            read_raw(<const float*>first, X.row_stride, node, values)
+            span[0] = read_raw(<const float*>first, X.row_stride, node, values)
         else:
-            read_raw(<const double*>first, X.row_stride, node, values)
+            span[0] = read_raw(<const double*>first, X.row_stride, node, values)
         return Entries(space.order.keys.room(node.n + 1), node.n, 0, 0, 0, 0)
-    entries = gather(node, feature.column, feature.positions, &space.order)
+    entries = gather(node, feature.column, feature.places, &space.order)
     for i in range(entries.n_keys):
         values[i] = value_of(feature, code_of(entries.keys[i]))
     if entries.n_zeros > 0:
         values[entries.n_keys] = value_of(feature, entries.zero_code)
+    span[0] = Range(INFINITY, -INFINITY, False)
+    for i in range(entries.n_keys + (entries.n_zeros > 0)):
+        widen(span, values[i])
     return entries
 
 
 cdef inline uint32_t position_of(Feature* feature, Entries* entries, int64_t i) noexcept nogil:
     return i if feature.column.code_bytes == 0 else index_of(entries.keys[i])
-
-
-cdef inline Range range_of(const double* values, int64_t n) noexcept nogil:
-    """Two chains of comparisons run side by side. One with NaN is false, which skips it."""
-    cdef double low = INFINITY, high = -INFINITY, other_low = INFINITY, other_high = -INFINITY
-    cdef double a, b
-    cdef int64_t i, n_missing = 0
-    for i in range((n + 1) // 2):
-        a, b = values[i], values[n - 1 - i]
-        low, other_low = a if a < low else low, b if b < other_low else other_low
-        high, other_high = a if a > high else high, b if b > other_high else other_high
-        n_missing += isnan(a) | isnan(b)
-    return Range(min(low, other_low), max(high, other_high), n_missing > 0)
 
 
 cdef double draw_threshold(const double* values, int64_t n, Range span, double u) noexcept nogil:
@@ -184,13 +191,26 @@ cdef inline uint32_t side_code(double value, double threshold) noexcept nogil:
     return (value > threshold) + MISSING * <uint32_t>isnan(value)
 
 
+cdef inline bint improve_by_two_groups(
+    Summary* node, Feature* feature, double threshold, SearchSpace* space, Split* best
+) noexcept nogil:
+    cdef double[4] sums
+    cdef uint32_t[2] counts
+    cdef uint64_t[2] keys
+    counts[0] = sum_pairs_below(space.values.data(), node.items.data(), node.n, threshold, sums)
+    counts[1] = node.n - counts[0]
+    sums[2], sums[3] = node.total[0] - sums[0], node.total[1] - sums[1]
+    keys[0], keys[1] = make_key(BELOW, 0), make_key(ABOVE, 1)
+    return improve(node, feature, Run(&keys[0], 2, 0, 1, &sums[0], &counts[0], 0), space, best)
+
+
 cdef bint search_random(
     Summary* node, Feature* feature, SearchSpace* space, Split* best
 ) noexcept nogil:
-    cdef Entries entries = read_values(node, feature, space)
+    cdef Range span
+    cdef Entries entries = read_values(node, feature, space, &span)
     cdef const double* values = space.values.data()
     cdef int64_t i, n_left = 0, n_values = entries.n_keys + (entries.n_zeros > 0)
-    cdef Range span = range_of(values, n_values)
     cdef uint64_t* keys = entries.keys
     cdef double drawn = INFINITY
     cdef Run run
@@ -205,7 +225,11 @@ cdef bint search_random(
         entries.zero_code = side_code(values[n_values - 1], drawn)
         run = order_by_code(node, entries, &space.order)
         if improve_with_missing(node, feature, run, MISSING, space, best):
-            best.drawn = drawn
+            best.threshold = drawn
+        return True
+    if node.sum_size == 2:
+        if improve_by_two_groups(node, feature, drawn, space, best):
+            best.threshold = drawn
         return True
     # With one cut to score, the rows on its right need not be listed.
     for i in range(node.n):
@@ -213,7 +237,7 @@ cdef bint search_random(
         n_left += values[i] <= drawn
     keys[n_left] = make_key(ABOVE, 0)
     if improve(node, feature, Run(keys, node.n, n_left - 1, n_left, NULL, NULL, 0), space, best):
-        best.drawn = drawn
+        best.threshold = drawn
     return True
 
 
@@ -224,7 +248,7 @@ cdef bint search(Summary* node, Feature* feature, SearchSpace* space, Split* bes
 
 
 cdef inline bint value_goes_right(Split* split, double value) noexcept nogil:
-    cdef bint is_above = (value > split.drawn) & (not split.splits_off_missing)
+    cdef bint is_above = (value > split.threshold) & (not split.splits_off_missing)
     return is_above | (isnan(value) & (not split.missing_left))
 
 
@@ -236,6 +260,18 @@ cdef inline bint code_goes_right(
     return (code > split.last_left) & ((code != missing) | (not split.missing_left))
 
 
+cdef double value_at(
+    Summary* node, Feature* feature, Entries* entries, uint32_t code, bint is_highest
+) noexcept nogil:
+    """Return a code's highest or lowest value. Some row of the node must have that code."""
+    cdef int64_t i = 0
+    if not feature.column.high.empty():
+        return feature.column.high[code] if is_highest else lowest_value(feature.column, code)
+    while code_of(entries.keys[i]) != code:
+        i += 1
+    return dense_value(feature.X, node.rows[index_of(entries.keys[i])], feature.index) + 0.0
+
+
 cdef void mark_sides(
     Summary* node, Feature* feature, SearchSpace* space, Split* split, uint8_t* sides
 ) noexcept nogil:
@@ -245,9 +281,10 @@ cdef void mark_sides(
     cdef const uint32_t* ranks = NULL
     cdef const double* values
     cdef uint32_t missing = column.n_codes
+    cdef Range span
     cdef int64_t i
     if node.rules.random_splits:
-        entries = read_values(node, feature, space)
+        entries = read_values(node, feature, space, &span)
         values = space.values.data()
         if entries.n_zeros > 0:
             memset(sides, value_goes_right(&chosen, values[entries.n_keys]), node.n)
@@ -255,28 +292,31 @@ cdef void mark_sides(
             sides[position_of(feature, &entries, i)] = value_goes_right(&chosen, values[i])
         return
     if column.is_categorical:
-        entries = gather(node, column, feature.positions, &space.order)
+        entries = gather(node, column, feature.places, &space.order)
         order_categories(node, column, entries, &space.order)
         ranks = space.order.category_ranks.data()
     if feature.presorted == NULL:
-        entries = gather(node, column, feature.positions, &space.order)
+        entries = gather(node, column, feature.places, &space.order)
     if entries.n_zeros > 0:
         memset(sides, code_goes_right(&chosen, entries.zero_code, missing, ranks), node.n)
     for i in range(entries.n_keys):
         sides[index_of(entries.keys[i])] = code_goes_right(
             &chosen, code_of(entries.keys[i]), missing, ranks
         )
+    if not column.is_categorical and not split.splits_off_missing:
+        split.threshold = threshold_between(
+            value_at(node, feature, &entries, split.last_left, True),
+            value_at(node, feature, &entries, split.first_right, False),
+        )
 
 
 cdef double threshold_of(Summary* node, Column* column, Split* split) noexcept nogil:
-    cdef uint32_t low = split.last_left, high = split.first_right, middle
+    cdef uint32_t low = 0, high = column.n_codes - 1, middle
     if split.splits_off_missing or column.is_categorical:
         return INFINITY
-    if node.rules.random_splits:
-        if column.low.empty():
-            return split.drawn
-        low, high = 0, column.n_codes - 1  # binned: move to the edge that parts the same rows
-        while high - low > 1:
-            middle = low + (high - low) // 2
-            low, high = (middle, high) if column.high[middle] <= split.drawn else (low, middle)
+    if not node.rules.random_splits or column.low.empty():
+        return split.threshold
+    while high - low > 1:  # binned: move to the edge that parts the same rows
+        middle = low + (high - low) // 2
+        low, high = (middle, high) if column.high[middle] <= split.threshold else (low, middle)
     return threshold_between(column.high[low], lowest_value(column, high))

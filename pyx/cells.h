@@ -6,11 +6,6 @@
 
 #include "exact_sum.h"
 
-#if defined(__SSE2__) || defined(_M_X64)
-#include <emmintrin.h>
-#define ENSEMBLE_HAS_SSE2 1
-#endif
-
 namespace ensemble {
 
 // Whole numbers, so sums and differences are exact, in 128 bits, so a row is one vector add.

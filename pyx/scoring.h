@@ -38,7 +38,17 @@ struct Cuts {
     Cell before, total;
 };
 
-// With no bound, L1 penalty or direction, both sides share one division.
+ENSEMBLE_INLINE bool is_free(Objective o) {
+    return o.reg_alpha == 0 && o.lower == -INFINITY && o.upper == INFINITY;
+}
+
+// With no bound or L1 penalty, both sides of a cut share one division.
+ENSEMBLE_INLINE double free_score(Objective o, double g, double h, double g_left, double h_left) {
+    const double g_right = g - g_left;
+    const double left = h_left + o.reg_lambda, right = (h - h_left) + o.reg_lambda;
+    return (g_left * g_left * right + g_right * g_right * left) / (left * right);
+}
+
 template <bool is_free>
 ENSEMBLE_INLINE double score_each(Objective o, int direction, Cuts cuts, double* scores) {
     constexpr int64_t RUN = 64;
@@ -57,8 +67,7 @@ ENSEMBLE_INLINE double score_each(Objective o, int direction, Cuts cuts, double*
             const double h_left = as_real(h_sums[i] >> o.count_bits), h_right = h - h_left;
             double score;
             if constexpr (is_free) {
-                const double left = h_left + o.reg_lambda, right = h_right + o.reg_lambda;
-                score = (g_left * g_left * right + g_right * g_right * left) / (left * right);
+                score = free_score(o, g, h, g_left, h_left);
             } else {
                 const double left = best_value(o, g_left, h_left);
                 const double right = best_value(o, g_right, h_right);
@@ -110,9 +119,7 @@ ENSEMBLE_AVX2 inline double score_by_fours(Objective o, Cuts cuts, double* score
 
 // Write the score of each cut, and return the highest.
 ENSEMBLE_INLINE double score_cuts(Objective o, int direction, Cuts cuts, double* scores) {
-    if (direction != 0 || o.reg_alpha != 0 || o.lower != -INFINITY || o.upper != INFINITY) {
-        return score_bound(o, direction, cuts, scores);
-    }
+    if (direction != 0 || !is_free(o)) return score_bound(o, direction, cuts, scores);
 #if ENSEMBLE_HAS_AVX2
     if (use_avx2 && cuts.n >= 4) return score_by_fours(o, cuts, scores);
 #endif

@@ -27,6 +27,11 @@
 #define ENSEMBLE_AVX2
 #endif
 
+#if defined(__x86_64__) || defined(_M_X64)
+#include <emmintrin.h>
+#define ENSEMBLE_HAS_SSE2 1
+#endif
+
 namespace ensemble {
 
 inline bool detect_avx2() {

@@ -15,6 +15,8 @@ class Columns:
         weights: NDArray[np.float64] | None = None,
         presort: bool = False,
         leave_raw: bool = False,
+        by_row: Any = None,
+        lists_stored: bool = False,
         n_threads: int = 1,
     ) -> None: ...
     def edges(self, feature: int) -> NDArray[np.float64]: ...

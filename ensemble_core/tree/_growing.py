@@ -23,6 +23,7 @@ from ._structure import Floats, Tree
 _POOLED_CRITERIA = ("gini", "entropy", "squared_error", "poisson")
 # Keeping every column sorted costs about a third of sorting it anew in each node.
 _PRESORT_SHARE = 1 / 3
+_NARROW = 256  # columns of which a node may draw several from one cache line of a row
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,11 @@ class Grower:
         self._n_threads = thread_count(n_jobs)
         self._n_rows, self._n_features = features.shape
         is_dense = not sparse.issparse(features)
-        if growth.random_splits and is_dense and max_bins is None and row_share > 0.1:
-            features = np.asfortranarray(features)  # random splits read the values themselves
+        by_row = None
+        # Random splits read the values themselves: large nodes by column, and small ones by row.
+        reads_values = growth.random_splits and is_dense and max_bins is None and row_share > 0.1
+        if reads_values and self._n_features <= _NARROW:
+            features, by_row = np.asfortranarray(features), np.ascontiguousarray(features)
         share = (growth.max_features or self._n_features) / self._n_features
         columns = Columns(
             features,
@@ -126,6 +130,8 @@ class Grower:
             weights=weights,
             presort=not growth.random_splits and share >= _PRESORT_SHARE and row_share > 0.1,
             leave_raw=growth.random_splits,
+            by_row=by_row,
+            lists_stored=not is_dense and row_share > 0.1,
             n_threads=self._n_threads,
         )
         constraints = growth.monotonic_cst
