@@ -97,6 +97,7 @@ cdef void order_categories(
     cdef uint64_t* order = space.order.room(missing + 1)
     cdef Cell* sums = space.arranged.room(missing + 1)
     cdef const Cell* cells = nodes.cells + rules.offsets[feature]
+    cdef int64_t least = rules.min_category_count if missing > rules.few_categories else 1
     cdef bint is_common
     cdef Cell pool = Cell(0, 0)
     if n > 1:
@@ -106,7 +107,7 @@ cdef void order_categories(
             add_centred(&nodes[i], nodes[i].cells + rules.offsets[feature], missing + 1, sums)
         cells = sums
     for code in range(missing):
-        is_common = count_of(cells[code], nodes.objective.count_bits) >= rules.min_category_count
+        is_common = count_of(cells[code], nodes.objective.count_bits) >= least
         order[size] = code
         size += is_common
         pool.g += cells[code].g * (not is_common)

@@ -17,7 +17,7 @@ cdef cppclass RowMajor:
     Vector[Bundle] bundles
     Vector[uint8_t] bytes  # one panel of bundles after another, each row by row
     int64_t n_rows
-    Vector[int64_t] starts  # empty if nothing is listed
+    Vector[int64_t] starts  # empty if every feature is in a bundle
     Vector[uint32_t] places
     Vector[int32_t] implied  # the features whose cell for the value 0 is what the total leaves
     Vector[uint32_t] zero_cells  # that cell of each

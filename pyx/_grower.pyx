@@ -56,6 +56,7 @@ cdef cppclass Order:
     const MatrixView* X
     const MatrixView* by_row
     StoredColumns* stored
+    bint is_raw
     const double* weights
     const DrawPlan* draws
     bint balances_classes
@@ -129,6 +130,7 @@ cdef void prepare(Order* order, Builder* builder, int64_t tree) noexcept nogil:
     growth.steps.clear()
     growth.sample.columns, growth.sample.X = order.columns, order.X
     growth.sample.by_row, growth.sample.stored = order.by_row, order.stored
+    growth.sample.is_raw = order.is_raw
     growth.sample.features.resize(order.n_tree_features)
     for i in range(order.n_tree_features):
         growth.sample.features[i] = (
@@ -320,6 +322,7 @@ cdef class TreeGrower:
         self.order.columns = columns.columns.data()
         self.order.X, self.order.by_row = &columns.matrix.view, &columns.by_row.view
         self.order.stored = &columns.stored
+        self.order.is_raw = 2 * columns.n_raw > columns.n_features
         self.order.keeps_inner = keeps_inner
         rules.criterion = CRITERIA[limits["criterion"]]
         rules.random_splits = limits["random_splits"]

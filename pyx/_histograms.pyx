@@ -54,8 +54,8 @@ cdef void complete(
     cdef int32_t* end = implied + b.layout.implied.size()
     cdef const uint32_t* zeros = b.layout.zero_cells.data()
     cdef const int64_t* offsets = b.table.offsets
-    cdef int64_t i, code, g, last = lower_bound(implied, end, <int32_t>stop) - implied
-    cdef uint64_t h
+    cdef int64_t i, code, last = lower_bound(implied, end, <int32_t>stop) - implied
+    cdef uint64_t g, h
     for i in range(lower_bound(implied, end, <int32_t>first) - implied, last):
         g, h = total.g, total.h
         for code in range(offsets[implied[i]], offsets[implied[i] + 1]):

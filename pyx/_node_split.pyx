@@ -4,10 +4,10 @@ from ._encoding cimport Column
 from ._nodes cimport Node
 from ._ordering cimport Entries, gather
 from ._partition cimport split_keys, split_rows
-from ._search cimport Feature, mark_sides, search, threshold_of
+from ._search cimport SIDE_BY_SIDE, Feature, mark_sides, search, search_side_by_side, threshold_of
 from ._sorting cimport code_of, index_of, sort_keys
-from ._support cimport below, keyed_bits, prefetch
-from ._tree cimport NEWTON, describe, gain_of, rounded_score, summarise
+from ._support cimport below, bits_of, from_bits, keyed_bits, prefetch
+from ._tree cimport ABSOLUTE_ERROR, NEWTON, describe, gain_of, rounded_score, summarise
 from ._worker_pool cimport checkpoint, run_subtasks
 
 cdef enum:
@@ -178,6 +178,31 @@ cdef void try_shared_feature(void* context, int64_t i, int worker) noexcept nogi
         split.score = CONSTANT
 
 
+cdef inline bint suits_batches(Growth* growth, Summary* node, int64_t wanted) noexcept nogil:
+    """Two rows need only the first feature that varies."""
+    return (
+        growth.sample.is_raw and node.sum_size == 2 and node.n > 2 and wanted > 2
+        and growth.rules.criterion != ABSOLUTE_ERROR
+    )
+
+
+cdef bint try_in_batches(Request* request, int64_t n, Split* best) noexcept nogil:
+    """Try the first ``n`` candidates, and tell whether any varies."""
+    cdef Workspace* space = request.leader
+    cdef Feature[SIDE_BY_SIDE] features
+    cdef int64_t i, size = 0
+    cdef bint any_varies = False
+    for i in range(n):
+        features[size] = feature_at(request.growth, space, request.pending, space.candidates[i])
+        size += 1
+        if size == SIDE_BY_SIDE or i == n - 1:
+            if request.pending.n >= LONG_SEARCH:
+                checkpoint()
+            any_varies |= search_side_by_side(&space.node, features, size, &space.search, best)
+            size = 0
+    return any_varies
+
+
 cdef Split choose_split(
     Growth* growth, Workspace* space, int n_threads, Pending* pending
 ) noexcept nogil:
@@ -187,7 +212,7 @@ cdef Split choose_split(
     """
     cdef Request request = Request(growth, space, pending)
     cdef int64_t i, n = list_candidates(growth, space, pending), n_drawn = 0, n_shared = 0
-    cdef int64_t wanted = min(n, growth.rules.max_features)
+    cdef int64_t wanted = min(n, growth.rules.max_features), n_tried = 0
     cdef int64_t perfect = rounded_score(space.node.perfect_score)
     cdef int32_t* candidates = space.candidates.data()
     cdef uint64_t seed = keyed_bits(pending.seed, FEATURES)
@@ -195,13 +220,17 @@ cdef Split choose_split(
     cdef bint shuffles = wanted < n or not is_boosting
     cdef Split best
     best.score = -1
-    if n_threads > 1:
-        n_shared = wanted
-        for n_drawn in range(1, wanted + 1 if shuffles else 0):
+    cdef bint is_batched = suits_batches(growth, &space.node, wanted)
+    if shuffles and (n_threads > 1 or is_batched):
+        for n_drawn in range(1, wanted + 1):
             space.swaps[n_drawn - 1] = draw(candidates, n_drawn - 1, n, seed)
+    if n_threads == 1 and is_batched:
+        any_varies, n_tried = try_in_batches(&request, wanted, &best), wanted
+    elif n_threads > 1:
+        n_shared = wanted
         space.splits.room(wanted)
         run_subtasks(n_threads, wanted, try_shared_feature, &request)
-    for i in range(n):
+    for i in range(n_tried, n):
         if best.score >= perfect or i >= wanted and (any_varies or is_boosting):
             break
         if i < n_shared:
@@ -223,16 +252,19 @@ cdef Split choose_split(
 
 
 cdef bint left_is_heavier(Summary* node, const uint8_t* sides) noexcept nogil:
-    cdef double right = 0
+    cdef double right = 0, also_right = 0
     cdef const double* items = node.items.data()
-    cdef int64_t i
+    cdef int64_t i, size = node.item_size
     if node.rules.criterion == NEWTON:  # its items weigh Hessians
         for i in range(node.n):
             right += sides[i] * node.weights[node.rows[i]]
         return 2 * right < node.weight
-    for i in range(node.n):
-        right += sides[i] * items[i * node.item_size]
-    return 2 * right < node.total[0]
+    for i in range(0, node.n - 1, 2):
+        right += from_bits(bits_of(items[i * size]) & -<int64_t>sides[i])
+        also_right += from_bits(bits_of(items[(i + 1) * size]) & -<int64_t>sides[i + 1])
+    if node.n % 2:
+        right += sides[node.n - 1] * items[(node.n - 1) * size]
+    return 2 * (right + also_right) < node.total[0]
 
 
 cdef void list_categories(

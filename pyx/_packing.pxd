@@ -39,6 +39,7 @@ cdef cppclass PackedTree:
     Vector[int32_t] sets
     Vector[int32_t] leaf_nodes  # each leaf's number in preorder
     const double* values
+    Vector[int32_t] sole_ones  # of wide leaves: the place of a 1 among zeros, or -1
     int64_t width
     int64_t first_output
 

@@ -54,6 +54,19 @@ cdef void pack_test(PackedTree* tree, int64_t i, PackedNode* node) noexcept nogi
         node.jump, node.test = LARGE_SET, add_large_set(tree, codes, n)
 
 
+cdef void find_sole_ones(PackedTree* tree) noexcept nogil:
+    """Most leaves of a deep tree hold one class, and their zeros need no adding."""
+    cdef int64_t leaf, k, place, n_used, n_leaves = tree.leaf_nodes.size()
+    cdef const double* values
+    tree.sole_ones.resize(n_leaves)
+    for leaf in range(n_leaves):
+        values, place, n_used = tree.values + leaf * tree.width, 0, 0
+        for k in range(tree.width):
+            place += k * (values[k] != 0)
+            n_used += values[k] != 0
+        tree.sole_ones[leaf] = place if n_used == 1 and values[place] == 1 else -1
+
+
 cdef void pack_tree(void* context, int64_t t, int _worker) noexcept nogil:
     cdef Plan* plan = <Plan*>context
     cdef PackedTree* tree = &plan.trees[0][t]
@@ -79,6 +92,8 @@ cdef void pack_tree(void* context, int64_t t, int _worker) noexcept nogil:
         place[i + 1] = free + swapped
         place[source.right[i]] = free + (not swapped)
         free += 2
+    if tree.width > 2:
+        find_sole_ones(tree)
     for i in range(source.n_nodes if not tree.sets.empty() else 0):
         if nodes[i].jump & LARGE_SET == LARGE_SET:
             nodes[i].test = <size_t>(tree.sets.data() + nodes[i].test)

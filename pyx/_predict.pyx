@@ -17,12 +17,13 @@ from ._packing cimport (
     PackedTree,
     key_of,
 )
-from ._support cimport Vector
+from ._support cimport Vector, prefetch
 from ._worker_pool cimport checkpoint, run_tasks
 
 cdef enum:
-    IN_FLIGHT = 256  # (row, tree) pairs walked together
-    CHUNK_KEYS = 1 << 19  # a chunk of rows meets every tree before the next is read
+    IN_FLIGHT = 48  # (row, tree) pairs walked together
+    BLOCK_PAIRS = 1 << 11  # whose leaves are found before any is used
+    CHUNK_KEYS = 1 << 18  # a chunk of rows meets every tree before the next is read
     GROUP_NODES = 1 << 13  # trees this small together stay cached while a chunk goes by
     SMALL_WORK = 1 << 11  # below this many (row, tree) pairs, threads cost more than they save
     BATCH = 4  # rounds of small trees that are added together
@@ -38,6 +39,12 @@ cdef struct Cursor:
     const PackedNode* node
     uint32_t row_start  # in the chunk's keys
     uint32_t pair
+
+
+cdef struct Pairs:
+    # Each of some rows with the first tree, then with the next, and so on.
+    PackedTree* trees
+    int64_t n_rows, n_slots, n
 
 
 cdef cppclass Request:
@@ -103,17 +110,30 @@ cdef inline const PackedNode* step(
 
 
 cdef void walk(
-    Tests* tests, Cursor* cursors, int64_t n, const uint64_t* keys, uint32_t* leaf_of_pair
+    Tests* tests, Pairs pairs, const uint64_t* keys, uint32_t* leaf_of_pair
 ) noexcept nogil:
-    """Advance every cursor a little, drop those at a leaf, and repeat: no branch on the data."""
+    """Advance every cursor a little, replace those at a leaf, and repeat: no branch on the data."""
+    cdef Cursor[IN_FLIGHT] cursors
     cdef const PackedNode* node
+    cdef const PackedNode* root = pairs.trees.nodes.data()
     cdef Cursor cursor
-    cdef int64_t i, n_left
-    while n > 0:
-        for i in range(n):
-            cursors[i].node = step(tests, cursors[i].node, keys + cursors[i].row_start)
-        for i in range(n):
-            cursors[i].node = step(tests, cursors[i].node, keys + cursors[i].row_start)
+    cdef int64_t i, _, line, n = 0, n_left, pair = 0, row = 0
+    cdef int64_t n_steps = 4 if pairs.trees.nodes.size() > DEEP_NODES else 3
+    cdef int64_t n_lines = (pairs.n_slots + 7) // 8 if pairs.n_slots <= 64 and pairs.n_rows > 16 else 0
+    while n > 0 or pair < pairs.n:
+        for i in range(min(IN_FLIGHT - n, pairs.n - pair)):
+            if row == pairs.n_rows:
+                pairs.trees += 1
+                root, row = pairs.trees.nodes.data(), 0
+            for line in range(n_lines):
+                prefetch(keys + (row + 16) * pairs.n_slots + 8 * line)
+            cursors[n] = Cursor(root, row * pairs.n_slots, pair)
+            n, pair, row = n + 1, pair + 1, row + 1
+        for _ in range(n_steps):
+            for i in range(n):
+                node = step(tests, cursors[i].node, keys + cursors[i].row_start)
+                cursors[i].node = node
+                prefetch(node)
         n_left = 0
         for i in range(n):
             cursor = cursors[i]
@@ -175,6 +195,10 @@ cdef inline void deliver(
             sums[i * stride + 1] += values[2 * <int64_t>leaves[i] + 1]
     else:
         for i in range(n):
+            k = tree.sole_ones[leaves[i]]
+            if k >= 0:
+                sums[i * stride + k] += 1
+                continue
             for k in range(width):
                 sums[i * stride + k] += values[leaves[i] * width + k]
 
@@ -184,24 +208,18 @@ cdef void predict_block(
     int64_t first_row, int64_t n_rows, int64_t first_tree, int64_t stop_tree,
 ) noexcept nogil:
     """Each row adds its trees in order, so one row gets the bits that it would get among many."""
-    cdef Cursor[IN_FLIGHT] cursors
-    cdef uint32_t[IN_FLIGHT] leaves
-    cdef int64_t t, i, n, stop
-    cdef const PackedNode* root
+    cdef uint32_t[BLOCK_PAIRS] leaves
+    cdef int64_t t, stop
+    cdef Pairs pairs
     while first_tree < stop_tree:
-        stop = min(stop_tree, first_tree + IN_FLIGHT // n_rows)
-        n = 0
-        for t in range(first_tree, stop):
-            root = r.trees[t].nodes.data()
-            for i in range(n_rows):
-                cursors[n] = Cursor(root, i * r.n_slots, n)
-                n += 1
+        stop = min(stop_tree, first_tree + BLOCK_PAIRS // n_rows)
+        pairs = Pairs(r.trees + first_tree, n_rows, r.n_slots, (stop - first_tree) * n_rows)
         if r.has_categories:
-            walk(<Categories*>NULL, cursors, n, keys, leaves)
+            walk(<Categories*>NULL, pairs, keys, leaves)
         elif has_missing:
-            walk(<MissingValues*>NULL, cursors, n, keys, leaves)
+            walk(<MissingValues*>NULL, pairs, keys, leaves)
         else:
-            walk(<Numbers*>NULL, cursors, n, keys, leaves)
+            walk(<Numbers*>NULL, pairs, keys, leaves)
         for t in range(first_tree, stop):
             deliver(r, t, first_row, n_rows, &leaves[(t - first_tree) * n_rows])
         first_tree = stop
@@ -232,16 +250,16 @@ cdef void predict_chunk(void* context, int64_t chunk, int worker) noexcept nogil
         has_missing |= read_row(r, source_row(r, first + i), keys + i * r.n_slots)
     while start < r.n_trees:
         stop, n_nodes = start, 0
-        while stop < r.n_trees and (n_nodes < GROUP_NODES or n * (stop - start) < IN_FLIGHT):
+        while stop < r.n_trees and (n_nodes < GROUP_NODES or n * (stop - start) < BLOCK_PAIRS // 8):
             n_nodes += r.trees[stop].nodes.size()
             stop += 1
-        for block in range((n + IN_FLIGHT - 1) // IN_FLIGHT):
-            if block % 4 == 0 and (block or start):
+        for block in range((n + BLOCK_PAIRS - 1) // BLOCK_PAIRS):
+            if block or start:
                 checkpoint()
-            i = block * IN_FLIGHT
+            i = block * BLOCK_PAIRS
             predict_block(
                 r, keys + i * r.n_slots, has_missing,
-                first + i, min(<int64_t>IN_FLIGHT, n - i), start, stop,
+                first + i, min(<int64_t>BLOCK_PAIRS, n - i), start, stop,
             )
         start = stop
     for i in range(n if is_sparse else 0):
@@ -347,14 +365,14 @@ cdef int run(Request* r, int n_threads) except -1:
 
 
 def predict(
-    PackedModel model, X, out, count_threads, int64_t start, int64_t stop, rows=None,
+    PackedModel model, X, out, count_threads, n_jobs, int64_t start, int64_t stop, rows=None,
     ByteModel bytewise=None,
 ):
     """Run trees ``start`` to ``stop`` on ``X`` (dense or CSR), or on its ``rows``.
 
     A float64 ``out`` has the leaves' values added to it; an int64 one receives each tree's leaf
-    node. ``count_threads`` is called only if the work is large enough to share. ``bytewise``
-    is the same model, and takes the place of the walk for dense rows.
+    node. ``count_threads(n_jobs)`` is called only if the work is large enough to share.
+    ``bytewise`` is the same model, and takes the place of the walk for dense rows.
     """
     cdef Matrix matrix = Matrix(X, "csr")
     cdef const int64_t[::1] chosen
@@ -389,6 +407,6 @@ def predict(
         r.leaves = <int64_t*>buffer.buf
         if buffer.len != 8 * r.n_rows * (r.n_outputs if r.sums else r.n_trees):
             raise ValueError("The output has the wrong size.")
-        run(&r, 1 if r.n_rows * r.n_trees < SMALL_WORK else count_threads())
+        run(&r, 1 if r.n_rows * r.n_trees < SMALL_WORK else count_threads(n_jobs))
     finally:
         PyBuffer_Release(&buffer)

@@ -8,6 +8,11 @@ from ._support cimport Vector
 from ._tree cimport Summary
 
 
+cdef extern from "thresholds.h" namespace "ensemble":
+    enum:
+        SIDE_BY_SIDE
+
+
 cdef struct Feature:
     # One candidate feature at one node.
     int32_t index
@@ -39,6 +44,12 @@ cdef cppclass SearchSpace:
 
 # Replace ``best`` if this feature has a better split. Returns False if the feature is constant.
 cdef bint search(Summary* node, Feature* feature, SearchSpace* space, Split* best) noexcept nogil
+
+# The same for up to SIDE_BY_SIDE features in turn, under random splits of a dense table, in a
+# node whose sums are pairs. Returns False if all are constant.
+cdef bint search_side_by_side(
+    Summary* node, Feature* features, int64_t n, SearchSpace* space, Split* best
+) noexcept nogil
 
 # Write 1 at the position of each row that the split sends right, else 0.
 cdef void mark_sides(

@@ -13,7 +13,19 @@ from ._tree cimport ABSOLUTE_ERROR, rounded_score
 
 
 cdef extern from "thresholds.h" namespace "ensemble" nogil:
-    int64_t sum_pairs_below(const double*, const double*, int64_t, double, double*)
+    ctypedef struct Trials:
+        double* low
+        double* high
+        double* threshold
+        double* weight
+        double* amount
+        double* count
+    void read_ranges(const char**, int64_t, const uint32_t*, int64_t, float*, Trials*)
+    void read_ranges(const char**, int64_t, const uint32_t*, int64_t, double*, Trials*)
+    void sum_below(float*, const double*, int64_t, Trials*)
+    void sum_below(double*, const double*, int64_t, Trials*)
+
+ctypedef const char* Address
 
 cdef enum:
     # The codes of the rows under a random threshold.
@@ -191,19 +203,6 @@ cdef inline uint32_t side_code(double value, double threshold) noexcept nogil:
     return (value > threshold) + MISSING * <uint32_t>isnan(value)
 
 
-cdef inline bint improve_by_two_groups(
-    Summary* node, Feature* feature, double threshold, SearchSpace* space, Split* best
-) noexcept nogil:
-    cdef double[4] sums
-    cdef uint32_t[2] counts
-    cdef uint64_t[2] keys
-    counts[0] = sum_pairs_below(space.values.data(), node.items.data(), node.n, threshold, sums)
-    counts[1] = node.n - counts[0]
-    sums[2], sums[3] = node.total[0] - sums[0], node.total[1] - sums[1]
-    keys[0], keys[1] = make_key(BELOW, 0), make_key(ABOVE, 1)
-    return improve(node, feature, Run(&keys[0], 2, 0, 1, &sums[0], &counts[0], 0), space, best)
-
-
 cdef bint search_random(
     Summary* node, Feature* feature, SearchSpace* space, Split* best
 ) noexcept nogil:
@@ -227,10 +226,6 @@ cdef bint search_random(
         if improve_with_missing(node, feature, run, MISSING, space, best):
             best.threshold = drawn
         return True
-    if node.sum_size == 2:
-        if improve_by_two_groups(node, feature, drawn, space, best):
-            best.threshold = drawn
-        return True
     # With one cut to score, the rows on its right need not be listed.
     for i in range(node.n):
         keys[n_left] = i
@@ -245,6 +240,57 @@ cdef bint search(Summary* node, Feature* feature, SearchSpace* space, Split* bes
     if node.rules.random_splits:
         return search_random(node, feature, space, best)
     return search_best(node, feature, space, best)
+
+
+cdef inline void try_threshold(
+    Summary* node, Feature* feature, Trials* trials, int64_t k, SearchSpace* space, Split* best
+) noexcept nogil:
+    cdef double[4] sums
+    cdef uint32_t[2] counts
+    cdef uint64_t[2] keys
+    sums[0], sums[1], counts[0] = trials.weight[k], trials.amount[k], <uint32_t>trials.count[k]
+    sums[2], sums[3] = node.total[0] - sums[0], node.total[1] - sums[1]
+    counts[1] = node.n - counts[0]
+    keys[0], keys[1] = make_key(BELOW, 0), make_key(ABOVE, 1)
+    if improve(node, feature, Run(&keys[0], 2, 0, 1, &sums[0], &counts[0], 0), space, best):
+        best.threshold = trials.threshold[k]
+
+
+cdef void run_trials(
+    Summary* node, Feature* features, int64_t n, Real* values, Trials* trials
+) noexcept nogil:
+    cdef const MatrixView* X = features.X
+    cdef Address[SIDE_BY_SIDE] columns
+    cdef int64_t k
+    for k in range(SIDE_BY_SIDE):
+        columns[k] = X.data + features[min(k, n - 1)].index * X.column_stride
+    read_ranges(&columns[0], X.row_stride, node.rows, node.n, values, trials)
+    for k in range(SIDE_BY_SIDE):
+        trials.threshold[k] = 0 if k >= n else draw_threshold(
+            NULL, 0, Range(trials.low[k], trials.high[k], False),
+            unit_interval(keyed_bits(features[k].seed, 0)),
+        )
+    sum_below(values, node.items.data(), node.n, trials)
+
+
+cdef bint search_side_by_side(
+    Summary* node, Feature* features, int64_t n, SearchSpace* space, Split* best
+) noexcept nogil:
+    cdef double* values = space.values.room(node.n * SIDE_BY_SIDE // (1 + features.X.is_float32))
+    cdef bint any_varies = False
+    cdef Trials trials
+    cdef int64_t k
+    if features.X.is_float32:
+        run_trials(node, features, n, <float*>values, &trials)
+    else:
+        run_trials(node, features, n, values, &trials)
+    for k in range(n):
+        if features[k].column.code_bytes != 0 or isnan(trials.low[k]):
+            any_varies |= search_random(node, &features[k], space, best)
+        elif trials.low[k] < trials.high[k]:
+            any_varies = True
+            try_threshold(node, &features[k], &trials, k, space, best)
+    return any_varies
 
 
 cdef inline bint value_goes_right(Split* split, double value) noexcept nogil:
@@ -283,13 +329,19 @@ cdef void mark_sides(
     cdef uint32_t missing = column.n_codes
     cdef Range span
     cdef int64_t i
+    cdef const uint32_t* rows = node.rows
+    cdef MatrixView X = feature.X[0]
+    if column.code_bytes == 0:
+        for i in range(node.n):
+            sides[i] = value_goes_right(&chosen, dense_value(&X, rows[i], chosen.feature))
+        return
     if node.rules.random_splits:
         entries = read_values(node, feature, space, &span)
         values = space.values.data()
         if entries.n_zeros > 0:
             memset(sides, value_goes_right(&chosen, values[entries.n_keys]), node.n)
         for i in range(entries.n_keys):
-            sides[position_of(feature, &entries, i)] = value_goes_right(&chosen, values[i])
+            sides[index_of(entries.keys[i])] = value_goes_right(&chosen, values[i])
         return
     if column.is_categorical:
         entries = gather(node, column, feature.places, &space.order)

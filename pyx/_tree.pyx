@@ -55,6 +55,29 @@ cdef bint summarise_two_classes(Summary* node, int32_t second) noexcept nogil:
     for i in range(node.n):
         items[2 * i + 1] = from_bits(bits_of(items[2 * i]) & -<int64_t>(labels[rows[i]] == second))
         total += items[2 * i + 1]
+    return close_two_classes(node, total)
+
+
+cdef bint count_two_classes(Summary* node) noexcept nogil:
+    """Do the work of ``round_weights`` too, in one pass, where the weights need no rounding."""
+    cdef double* items = node.items.room(2 * node.n)
+    cdef const double* weights = node.weights
+    cdef const int32_t* labels = node.targets.labels
+    cdef const uint32_t* rows = node.rows
+    cdef double weight, amount, total = 0, second = 0
+    cdef int64_t i
+    for i in range(node.n):
+        weight = weights[rows[i]]
+        amount = from_bits(bits_of(weight) & -<int64_t>labels[rows[i]])
+        items[2 * i], items[2 * i + 1] = weight, amount
+        total += weight
+        second += amount
+    node.weight = node.total.room(3)[0] = total
+    node.weight_unit, node.score_unit, node.is_counted = 1, 1 / LN2, True
+    return close_two_classes(node, second)
+
+
+cdef bint close_two_classes(Summary* node, double total) noexcept nogil:
     node.total[1] = total
     node.sum_size = 2
     node.sum_unit = node.weight_unit
@@ -199,12 +222,18 @@ cdef bint summarise_gradients(Summary* node) noexcept nogil:
 
 
 cdef bint summarise(Summary* node) noexcept nogil:
+    cdef bint is_mixed
     node.item_size = 1 + node.targets.n_outputs
     node.is_labelled = False
     node.origin = node.score_offset = 0
     node.perfect_score = 0 if node.n == 2 else INFINITY  # two rows can part in only one way
     if node.rules.criterion == NEWTON:
         return summarise_gradients(node)
+    if node.whole_weights and node.targets.n_outputs == 1 and node.targets.n_classes == 2:
+        is_mixed = count_two_classes(node)
+        if node.weight < COUNTABLE_WEIGHT:
+            return is_mixed
+        node.perfect_score = 0 if node.n == 2 else INFINITY
     round_weights(node)
     if node.targets.labels != NULL:
         return summarise_classes(node)

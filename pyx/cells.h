@@ -39,7 +39,10 @@ ENSEMBLE_INLINE double as_real(int64_t whole) {
 }
 
 ENSEMBLE_INLINE void add_cells_loop(Cell* __restrict cells, const Cell* others, int64_t n) {
-    for (int64_t i = 0; i < n; ++i) cells[i] = {cells[i].g + others[i].g, cells[i].h + others[i].h};
+    for (int64_t i = 0; i < n; ++i) {  // features outside the tree are never cleared, and may wrap
+        const uint64_t g = static_cast<uint64_t>(cells[i].g) + others[i].g;
+        cells[i] = {static_cast<int64_t>(g), cells[i].h + others[i].h};
+    }
 }
 ENSEMBLE_DISPATCH(add_cells)
 

@@ -20,9 +20,7 @@ ENSEMBLE_INLINE void rank_keys(const uint64_t* keys, uint64_t* sorted, int n, ui
     }
     for (int i = 0; i < n; ++i) {
         const int32_t pivot = distinct[i];
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC unroll 8  // a full unrolling would come before vectorisation, and prevent it
-#endif
+        ENSEMBLE_VECTORISE_FIRST(8)
         for (int lane = 0; lane < LANES; ++lane) place[lane] += distinct[lane] > pivot;
     }
     for (int i = 0; i < n; ++i) sorted[place[i]] = keys[i];

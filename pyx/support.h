@@ -19,6 +19,14 @@
 #define ENSEMBLE_PREFETCH(address) ((void)(address))
 #endif
 
+// Before a short loop: GCC would unroll it fully, and then not vectorise it.
+#if defined(__GNUC__) && !defined(__clang__)
+#define ENSEMBLE_PRAGMA(text) _Pragma(#text)
+#define ENSEMBLE_VECTORISE_FIRST(vectors) ENSEMBLE_PRAGMA(GCC unroll vectors)
+#else
+#define ENSEMBLE_VECTORISE_FIRST(vectors)
+#endif
+
 #if defined(__x86_64__) && (defined(__GNUC__) || defined(__clang__))
 #define ENSEMBLE_HAS_AVX2 1
 #define ENSEMBLE_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))

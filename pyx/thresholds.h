@@ -1,40 +1,76 @@
-// The vector kernel of a random split.
+// The vector kernels of random splits, which try several features side by side.
 #pragma once
+
+#include <limits>
 
 #include "support.h"
 
 namespace ensemble {
 
-// Write the sums of the pairs whose value is at most the threshold, and return how many they are.
-// The pairs are whole numbers, so the order of the additions changes nothing.
-inline int64_t sum_pairs_below(
-    const double* values, const double* pairs, int64_t n, double threshold, double* sums
+constexpr int SIDE_BY_SIDE = 8;
+
+struct Trials {
+    double low[SIDE_BY_SIDE], high[SIDE_BY_SIDE];  // NaN unless every value is finite
+    double threshold[SIDE_BY_SIDE];
+    // Over the rows that are at most the threshold.
+    double weight[SIDE_BY_SIDE], amount[SIDE_BY_SIDE], count[SIDE_BY_SIDE];
+};
+
+// Copy the rows of some columns to `values`, row by row, and find each column's range.
+template <class Real>
+ENSEMBLE_INLINE void read_ranges_loop(
+    const char* const* columns, int64_t stride, const uint32_t* rows, int64_t n,
+    Real* __restrict values, Trials* trials
 ) {
-    int64_t i = 0, count = 0;
-    double first = 0, second = 0;
-#ifdef ENSEMBLE_HAS_SSE2
-    const __m128d limit = _mm_set1_pd(threshold);
-    __m128d even = _mm_setzero_pd(), odd = even;
-    __m128i counts = _mm_setzero_si128();
-    for (; i + 2 <= n; i += 2) {
-        const __m128d below = _mm_cmple_pd(_mm_loadu_pd(values + i), limit);
-        const __m128d a = _mm_loadu_pd(pairs + 2 * i), b = _mm_loadu_pd(pairs + 2 * i + 2);
-        even = _mm_add_pd(even, _mm_and_pd(_mm_unpacklo_pd(below, below), a));
-        odd = _mm_add_pd(odd, _mm_and_pd(_mm_unpackhi_pd(below, below), b));
-        counts = _mm_sub_epi64(counts, _mm_castpd_si128(below));
+    const char* firsts[SIDE_BY_SIDE];
+    Real low[SIDE_BY_SIDE], high[SIDE_BY_SIDE], poison[SIDE_BY_SIDE] = {};
+    for (int k = 0; k < SIDE_BY_SIDE; ++k) {
+        firsts[k] = columns[k];
+        low[k] = std::numeric_limits<Real>::infinity();
+        high[k] = -low[k];
     }
-    even = _mm_add_pd(even, odd);
-    first = _mm_cvtsd_f64(even), second = _mm_cvtsd_f64(_mm_unpackhi_pd(even, even));
-    count = _mm_cvtsi128_si64(_mm_add_epi64(counts, _mm_unpackhi_epi64(counts, counts)));
-#endif
-    for (; i < n; ++i) {
-        const int64_t mask = -int64_t{values[i] <= threshold};
-        first += from_bits(bits_of(pairs[2 * i]) & mask);
-        second += from_bits(bits_of(pairs[2 * i + 1]) & mask);
-        count -= mask;
+    for (int64_t i = 0; i < n; ++i) {
+        const int64_t offset = rows[i] * stride;
+        for (int k = 0; k < SIDE_BY_SIDE; ++k) {
+            values[i * SIDE_BY_SIDE + k] = *reinterpret_cast<const Real*>(firsts[k] + offset);
+        }
     }
-    sums[0] = first, sums[1] = second;
-    return count;
+    for (const Real* row = values; row < values + n * SIDE_BY_SIDE; row += SIDE_BY_SIDE) {
+        ENSEMBLE_VECTORISE_FIRST(4)
+        for (int k = 0; k < SIDE_BY_SIDE; ++k) {
+            low[k] = low[k] < row[k] ? low[k] : row[k];
+            high[k] = high[k] > row[k] ? high[k] : row[k];
+            poison[k] += row[k] - row[k];
+        }
+    }
+    for (int k = 0; k < SIDE_BY_SIDE; ++k) {
+        trials->low[k] = low[k] + poison[k];
+        trials->high[k] = high[k] + poison[k];
+    }
 }
+ENSEMBLE_DISPATCH(read_ranges)
+
+// `items` are each row's weight and amount.
+template <class Real>
+ENSEMBLE_INLINE void sum_below_loop(Real* values, const double* items, int64_t n, Trials* trials) {
+    double threshold[SIDE_BY_SIDE];
+    double weight[SIDE_BY_SIDE] = {}, amount[SIDE_BY_SIDE] = {}, count[SIDE_BY_SIDE] = {};
+    std::memcpy(threshold, trials->threshold, sizeof threshold);
+    for (int64_t i = 0; i < n; ++i) {
+        const double own_weight = items[2 * i], own_amount = items[2 * i + 1];
+        const Real* row = values + i * SIDE_BY_SIDE;
+        ENSEMBLE_VECTORISE_FIRST(4)
+        for (int k = 0; k < SIDE_BY_SIDE; ++k) {
+            const double is_below = row[k] <= threshold[k] ? 1.0 : 0.0;
+            weight[k] += is_below * own_weight;
+            amount[k] += is_below * own_amount;
+            count[k] += is_below;
+        }
+    }
+    std::memcpy(trials->weight, weight, sizeof weight);
+    std::memcpy(trials->amount, amount, sizeof amount);
+    std::memcpy(trials->count, count, sizeof count);
+}
+ENSEMBLE_DISPATCH(sum_below)
 
 }  // namespace ensemble

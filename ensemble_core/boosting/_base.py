@@ -113,6 +113,9 @@ class BoostedClassifier(ClassifierMixin, BoostedModel):
 
     def _labels(self, raw: Floats) -> NDArray[Any]:
         if len(self.classes_) == 2 and raw.shape[1] == 1:
+            if len(raw) == 1:  # NumPy's operators would take as long as the trees did
+                first = int(raw.item() > 0)
+                return self.classes_[first : first + 1].copy()
             return self.classes_.take(raw[:, 0] > 0)
         return self.classes_.take(raw.argmax(axis=1))
 

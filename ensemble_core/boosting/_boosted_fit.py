@@ -35,6 +35,8 @@ AUTO = one_of("auto")
 _SHARE = real(0.0, 1.0, "right")
 # With fewer rows, a validation score is too noisy to be worth the rows that it takes.
 _ROWS_TO_STOP_EARLY = 2000
+# Among many categories, ordering the rare ones by their own gradients would fit their noise.
+_FEW_CATEGORIES, _COMMON_CATEGORY_ROWS = 32, 40
 
 SHARED_RULES = {
     "n_estimators": COUNT | AUTO,
@@ -122,6 +124,8 @@ def _config(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
         sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
         features_per_tree=per_tree,
         categorical_method=p.categorical_method,
+        min_category_rows=min(_COMMON_CATEGORY_ROWS, 1 + len(problem.rows.y) // 200),
+        few_categories=_FEW_CATEGORIES,
         base_score=p.base_score,
         seed=p.random_state,
         n_jobs=p.n_jobs,

@@ -1,7 +1,7 @@
 """Prediction with any sum of trees."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,9 +80,8 @@ class Scorer:
         return None if layout is None else (layout, ByteModel(layout))
 
     def _packed(self, n_jobs: int | None) -> PackedModel:
-        if self._model is None:
-            terms, n_threads = self._terms, thread_count(n_jobs)
-            self._model = PackedModel(terms, self._n_features, self._n_outputs, n_threads)
+        terms, n_threads = self._terms, thread_count(n_jobs)
+        self._model = PackedModel(terms, self._n_features, self._n_outputs, n_threads)
         return self._model
 
     def _bytes_if_quicker(
@@ -90,7 +89,7 @@ class Scorer:
     ) -> ByteModel | None:
         # Laying the bytes out costs as much as walking a few thousand rows, but only once.
         self._rows_seen += n_rows
-        if n_rows < _FEW_ROWS or self._rows_seen < _MANY_ROWS or not isinstance(X, np.ndarray):
+        if self._rows_seen < _MANY_ROWS or not isinstance(X, np.ndarray):
             return None
         if stop - start < _FEW_TREES or self._bytewise is None:
             return None
@@ -109,10 +108,10 @@ class Scorer:
         stop: int | None = None,
         rows: NDArray[np.int64] | None = None,
     ) -> None:
-        model = self._packed(n_jobs)
+        model = self._model or self._packed(n_jobs)
         stop = model.n_trees if stop is None else stop
-        bytewise = self._bytes_if_quicker(X, len(out), start, stop)
-        predict(model, X, out, partial(thread_count, n_jobs), start, stop, rows, bytewise)
+        bytewise = None if len(out) < _FEW_ROWS else self._bytes_if_quicker(X, len(out), start, stop)
+        predict(model, X, out, thread_count, n_jobs, start, stop, rows, bytewise)
 
     def add(
         self,

@@ -57,6 +57,7 @@ class Booster(Stored):
     ) -> None:
         self.link = link
         self.base = base
+        self._base_row = base[None]
         self.rounds = list(rounds)
         self.rates = list(rates)
         self.n_inputs = n_inputs
@@ -102,8 +103,7 @@ class Booster(Stored):
         return features if self.derived is None else self.derived.transform(features)
 
     def _start(self, n_rows: int, offset: Floats | None) -> Floats:
-        raw = np.empty((n_rows, self.n_outputs))
-        raw[:] = self.base
+        raw = self._base_row.repeat(n_rows, 0)
         return raw if offset is None else np.add(raw, offset, out=raw)
 
     def raw(self, features: Features, n_jobs: int | None, offset: Floats | None = None) -> Floats:
