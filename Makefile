@@ -17,10 +17,9 @@ lint: .venv/has-engine .venv/has-lint
 	$(BIN)/cython-lint pyx/*.pyx pyx/*.pxd
 	$(BIN)/mypy
 
-# make bench ARGS="--data DIR" uses the Parquet files of a folder.
+# make bench ARGS="--data DIR" adds the Parquet files of a folder.
 bench: .venv/has-engine .venv/has-bench
-	$(BIN)/python benchmarks/forests.py $(ARGS)
-	$(BIN)/python benchmarks/boosting.py $(ARGS)
+	$(BIN)/python benchmarks/speed.py $(ARGS)
 
 clean:
 	rm -rf .venv build *.egg-info ensemble_core/_native/*.so

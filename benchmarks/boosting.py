@@ -3,7 +3,7 @@
 from typing import Any
 
 from datasets import with_filled_codes
-from measure import Contender, chosen_data, measure, parser_for, print_header, print_row
+from measure import Contender, run_from_shell
 
 SHARED = {"learning_rate": 0.1, "reg_lambda": 1.0}
 # XGBoost can limit only a leaf's Hessian, so that is the one limit on a leaf everywhere.
@@ -46,16 +46,5 @@ def contenders(model: str, n_rounds: int) -> tuple[Contender, dict[str, Contende
     }
 
 
-def main() -> None:
-    options = parser_for(__doc__, MODELS, ["10k", "100k"]).parse_args()
-    print_header()
-    for dataset in chosen_data(options):
-        for model in options.models:
-            contender, peers = contenders(model, options.trees)
-            ours = measure(contender, dataset, options)
-            for name, peer in peers.items():
-                print_row(dataset.name, model, name, ours, measure(peer, dataset, options))
-
-
 if __name__ == "__main__":
-    main()
+    run_from_shell(__doc__, contenders, MODELS, ["10k", "100k"])

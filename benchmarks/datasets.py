@@ -71,6 +71,7 @@ class Generated:
 
 SHAPES = {
     "10k": Generated(10_000),
+    "10k regression": Generated(10_000, 0),
     "100k": Generated(100_000),
     "regression": Generated(100_000, 0),
     "tall": Generated(1_000_000),

@@ -42,6 +42,15 @@ def contenders() -> dict[str, Any]:
         "scikit-learn forest": make_pipeline(
             encoder, ensemble.RandomForestClassifier(random_state=0, n_jobs=-1)
         ),
+        "ensemble_core booster": ensemble_core.BoostedTreesClassifier(
+            n_estimators=100, learning_rate=0.1, max_leaves=31, random_state=0
+        ),
+        "scikit-learn booster": make_pipeline(
+            encoder,
+            ensemble.HistGradientBoostingClassifier(
+                categorical_features=[0, 1, 2], early_stopping=False, random_state=0
+            ),
+        ),
     }
 
 

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from datasets import with_codes, with_filled_codes
-from measure import Contender, chosen_data, measure, parser_for, print_header, print_row
+from measure import Contender, run_from_shell
 
 MODELS = ["DecisionTree", "RandomForest", "ExtraTrees", "IsolationForest", "binned"]
 
@@ -21,16 +21,5 @@ def contenders(model: str, n_trees: int) -> tuple[Contender, dict[str, Contender
     return Contender("ensemble_core", model, params), {"scikit-learn": peer}
 
 
-def main() -> None:
-    options = parser_for(__doc__, MODELS, ["100k", "regression"]).parse_args()
-    print_header()
-    for dataset in chosen_data(options):
-        for model in options.models:
-            contender, peers = contenders(model, options.trees)
-            ours = measure(contender, dataset, options)
-            for name, peer in peers.items():
-                print_row(dataset.name, model, name, ours, measure(peer, dataset, options))
-
-
 if __name__ == "__main__":
-    main()
+    run_from_shell(__doc__, contenders, MODELS, ["100k", "regression"])

@@ -11,9 +11,9 @@ import re
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,14 @@ from datasets import SHAPES, Dataset, stored_in
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 BATCH_ROWS, BATCH_CELLS = 200_000, 40_000_000
-REPEATS = 3
+HEADER = (
+    "| Data | Model | Trees | Peer | Our fit, s | Fit | Predict | One row | Memory | Pickle "
+    f"| Loss, ours / theirs |\n|---|---|--:|---|{'--:|' * 7}"
+)
 
-# A server that has imported only what every contender needs spares each of them that wait.
+# A server that has made the slow imports spares each contender that wait.
 _PROCESSES = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-_PROCESSES.set_forkserver_preload(["measure"])
+_PROCESSES.set_forkserver_preload(["measure", "sklearn.ensemble", "xgboost", "lightgbm"])
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class Contender:
     prepare: Callable[[Any], Any] | None = None  # converts X, and is not timed
 
 
+# From the name of a model and its number of trees to ours, and the peers by name.
+Contenders = Callable[[str, int], tuple[Contender, dict[str, Contender]]]
+
+
 @dataclass(frozen=True)
 class Result:
     """Seconds, bytes, and the log loss or the RMSE on the test rows."""
@@ -49,16 +56,53 @@ class Result:
     memory: float
     pickled: int
     loss: float
+    n_fits: int
 
 
-def best_time(work: Callable[[], Any], patience: float, repeats: int = REPEATS) -> float:
+@dataclass(frozen=True)
+class Effort:
+    """Work is repeated, for its best time, until ``patience`` seconds have gone on it."""
+
+    threads: int = 2
+    patience: float = 3.0
+    repeats: int = 3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Ours and one peer on one table."""
+
+    data: str
+    model: str
+    n_trees: int
+    peer_name: str
+    ours: Result
+    peer: Result
+
+    def ratio(self, figure: str) -> float:
+        """Return the peer's figure over ours."""
+        return getattr(self.peer, figure) / (getattr(self.ours, figure) or math.nan)
+
+    def row(self) -> str:
+        """Return a line of the table that HEADER starts."""
+        cells = [self.data, self.model, str(self.n_trees), self.peer_name, f"{self.ours.fit:.3g}"]
+        cells += map(times, map(self.ratio, ("fit", "batch", "one_row", "memory", "pickled")))
+        return "| " + " | ".join([*cells, f"{1 / self.ratio('loss'):.3f}"]) + " |"
+
+
+def times(ratio: float) -> str:
+    """Format a ratio."""
+    return f"{ratio:.{0 if ratio > 20 else 1}f}×" if math.isfinite(ratio) else "–"
+
+
+def best_time(work: Callable[[], Any], patience: float, repeats: int = 3) -> float:
     """Return the least of several times. Repeats stop once ``patience`` seconds have passed."""
-    times: list[float] = []
-    while len(times) < repeats and sum(times) < patience:
+    seconds: list[float] = []
+    while len(seconds) < repeats and sum(seconds) < patience:
         started = time.perf_counter()
         work()
-        times.append(time.perf_counter() - started)
-    return min(times)
+        seconds.append(time.perf_counter() - started)
+    return min(seconds)
 
 
 def _memory(field_name: str) -> float:
@@ -71,18 +115,20 @@ def _rows(X: Any, rows: Any) -> Any:
     return getattr(X, "iloc", X)[rows]
 
 
-def _measure(contender: Contender, dataset: Dataset, threads: int, patience: float) -> Result:
+def _measure(contender: Contender, dataset: Dataset, effort: Effort) -> Result:
     warnings.simplefilter("ignore")
     is_classification = dataset.is_classification
     suffix = "Classifier" if is_classification else "Regressor"
     is_supervised = contender.stem != "IsolationForest"
-    cls = getattr(importlib.import_module(contender.module), contender.stem + suffix * is_supervised)
+    cls = getattr(
+        importlib.import_module(contender.module), contender.stem + suffix * is_supervised
+    )
     params = {"random_state": 0, **contender.params}
     for name in {"n_jobs", "thread_count"} & {
         *cls().get_params(),
         *inspect.signature(cls).parameters,
     }:
-        params[name] = threads
+        params[name] = effort.threads
     X, X_test, y, y_test = dataset.load()
     if contender.module == "catboost" and hasattr(X, "select_dtypes"):
         params["cat_features"] = list(X.select_dtypes("category"))
@@ -99,7 +145,7 @@ def _measure(contender: Contender, dataset: Dataset, threads: int, patience: flo
     before = _memory("VmRSS")
     if math.isfinite(before):
         Path("/proc/self/clear_refs").write_text("5")  # forget the peak of loading the data
-    fit_time = best_time(fit, patience)
+    fit_time = best_time(fit, effort.patience, effort.repeats)
     (model,) = models
     if not is_supervised:
         loss = -model.score_samples(X_test).mean()
@@ -113,58 +159,51 @@ def _measure(contender: Contender, dataset: Dataset, threads: int, patience: flo
     batch = _rows(X_test, np.arange(min(BATCH_ROWS, int(BATCH_CELLS / n_cells))) % len(y_test))
     return Result(
         fit=fit_time,
-        batch=best_time(lambda: model.predict(batch), patience),
-        one_row=best_time(lambda: model.predict(row), 0.5, repeats=200),
+        batch=best_time(lambda: model.predict(batch), 1.0),
+        one_row=best_time(lambda: model.predict(row), 0.3, repeats=200),
         memory=peaks[0] - before,
         pickled=len(pickle.dumps(model, pickle.HIGHEST_PROTOCOL)),
-        loss=loss,
+        loss=float(loss),
+        n_fits=len(peaks),
     )
 
 
-def measure(contender: Contender, dataset: Dataset, options: argparse.Namespace) -> Result:
+def measure(contender: Contender, dataset: Dataset, effort: Effort) -> Result:
     """Run the contender in a fresh process."""
-    os.environ["OMP_NUM_THREADS"] = str(options.threads)
+    os.environ.setdefault("OMP_NUM_THREADS", str(effort.threads))
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)  # the server starts without our path
     with ProcessPoolExecutor(1, _PROCESSES) as pool:
-        return pool.submit(_measure, contender, dataset, options.threads, options.patience).result()
+        return pool.submit(_measure, contender, dataset, effort).result()
 
 
-def parser_for(
-    description: str, models: Iterable[str], shapes: list[str]
-) -> argparse.ArgumentParser:
-    """Return a parser of the options that every benchmark has."""
-    models = list(models)
+def compare(
+    contenders: Contenders, model: str, dataset: Dataset, n_trees: int, effort: Effort
+) -> list[Comparison]:
+    """Measure the peers, and then ours, which gets no more tries than any of them had."""
+    contender, peers = contenders(model, n_trees)
+    results = {name: measure(peer, dataset, effort) for name, peer in peers.items()}
+    if not results:
+        return []
+    n_fits = min(result.n_fits for result in results.values())
+    ours = measure(contender, dataset, replace(effort, repeats=n_fits))
+    return [Comparison(dataset.name, model, n_trees, name, ours, r) for name, r in results.items()]
+
+
+def run_from_shell(
+    description: str, contenders: Contenders, models: list[str], shapes: list[str]
+) -> None:
+    """Print the comparisons that the command line asks for."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, help="a folder of Parquet files, label in 'target'")
-    parser.add_argument(
-        "--shapes", nargs="+", choices=SHAPES, default=shapes, help="without --data"
-    )
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=shapes, help="if no --data")
     parser.add_argument("--models", nargs="+", choices=models, default=models)
     parser.add_argument("--trees", type=int, default=100, help="trees or rounds")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument(
-        "--patience", type=float, default=10, help="seconds after which work is not repeated"
-    )
-    return parser
-
-
-def chosen_data(options: argparse.Namespace) -> Sequence[Dataset]:
-    """Return the tables that the options ask for."""
-    return stored_in(options.data) if options.data else [SHAPES[name] for name in options.shapes]
-
-
-def print_header() -> None:
-    """Start a Markdown table. Its ratios are the peer's figure over ours, but for the loss."""
-    print(
-        "| Data | Model | Peer | Fit, s | Peer, s | Fit | Predict | One row | Memory | Pickle "
-        f"| Loss, ours / theirs |\n|---|---|---|{'--:|' * 8}"
-    )
-
-
-def print_row(data: str, model: str, peer_name: str, ours: Result, peer: Result) -> None:
-    """Print one comparison."""
-    names = ("fit", "batch", "one_row", "memory", "pickled")
-    ratios = [getattr(peer, name) / (getattr(ours, name) or math.nan) for name in names]
-    cells = [data, model, peer_name, f"{ours.fit:.3g}", f"{peer.fit:.3g}"]
-    cells += [f"{ratio:.{0 if ratio > 20 else 1}f}×" for ratio in ratios]
-    print("| " + " | ".join([*cells, f"{ours.loss / peer.loss:.3f}"]) + " |", flush=True)
+    options = parser.parse_args()
+    print(HEADER)
+    for dataset in stored_in(options.data) if options.data else map(SHAPES.get, options.shapes):
+        for model in options.models:
+            for found in compare(
+                contenders, model, dataset, options.trees, Effort(options.threads)
+            ):
+                print(found.row(), flush=True)

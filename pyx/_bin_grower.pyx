@@ -83,7 +83,6 @@ cdef class BinGrower:
         f.rules.monotonic_cst = &monotonic_cst[0]
         f.rules.min_count = limits["min_samples_leaf"]
         f.rules.min_category_count = limits["min_category_rows"]
-        f.rules.few_categories = limits["few_categories"]
         f.candidates.n_features = is_categorical.shape[0]
         f.candidates.per_level = limits["features_per_level"]
         f.candidates.per_node = limits["max_features"]

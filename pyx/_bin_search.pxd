@@ -19,7 +19,6 @@ cdef struct SearchRules:
     double leaf_penalty  # as a score
     double category_smoothing
     int64_t min_category_count
-    int64_t few_categories  # a feature with no more has no least count
 
 
 cdef struct Target:

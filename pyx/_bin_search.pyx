@@ -97,7 +97,7 @@ cdef void order_categories(
     cdef uint64_t* order = space.order.room(missing + 1)
     cdef Cell* sums = space.arranged.room(missing + 1)
     cdef const Cell* cells = nodes.cells + rules.offsets[feature]
-    cdef int64_t least = rules.min_category_count if missing > rules.few_categories else 1
+    cdef int64_t least = rules.min_category_count
     cdef bint is_common
     cdef Cell pool = Cell(0, 0)
     if n > 1:

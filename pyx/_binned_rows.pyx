@@ -3,17 +3,19 @@
 import numpy as np
 
 from libc.stdint cimport int32_t, uint32_t
+from libcpp.algorithm cimport lower_bound
 
 from ._bundles cimport Bundle, lay_out_rows
 from ._cells cimport PANEL, Lane, Rounding
 from ._histograms cimport Job, build_histograms
 from ._row_sets cimport Span, apply_steps, fill_root
-from ._sums cimport ExactSum, add_terms
+from ._sums cimport ExactSum, add_terms, merge_sum
 from ._worker_pool cimport Task, run_tasks
 
 cdef enum:
     BLOCK = 256
     SHARED_ROWS = 1 << 12
+    BAND_ROWS = 1 << 15
 
 
 cdef struct Request:
@@ -72,9 +74,33 @@ cdef void route_dropped(void* context, int64_t _index, int _worker) noexcept nog
     apply_steps(&r.state.dropped, builder.table, r.steps, r.n_steps, r.sides, builder.n_threads)
 
 
-cdef void sum_leaf(void* context, int64_t leaf, int _worker) noexcept nogil:
+cdef inline int64_t count_bands(RowState* state) noexcept nogil:
+    """Leaves are visited one band of rows at a time, so that each cache line is fetched once."""
+    cdef int64_t n_rows = state.builder.table.n_rows, n_threads = state.builder.n_threads
+    cdef int64_t size = max(<int64_t>BAND_ROWS, BLOCK * <int64_t>state.leaves.size())
+    return n_threads * (1 + n_rows // (size * n_threads)) if n_rows > SHARED_ROWS else 1
+
+
+cdef inline Span band_of(RowState* state, RowSets* sets, int64_t leaf, int64_t band) noexcept nogil:
+    cdef Span span = sets.spans[state.leaves[leaf]]
+    cdef uint32_t* rows = sets.rows.data()
+    cdef int64_t n_rows = state.builder.table.n_rows, n_bands = count_bands(state)
+    cdef uint32_t* stop = rows + span.start + span.n
+    cdef uint32_t* first = rows + span.start
+    first = lower_bound(first, stop, <uint32_t>(n_rows * band // n_bands))
+    stop = lower_bound(first, stop, <uint32_t>(n_rows * (band + 1) // n_bands))
+    return Span(first - rows, stop - first)
+
+
+cdef void sum_band(void* context, int64_t band, int worker) noexcept nogil:
     cdef Request* r = <Request*>context
-    cdef Span span = r.state.sampled.spans[r.state.leaves[leaf]]
+    cdef int64_t leaf, n = r.state.leaves.size()
+    cdef ExactSum* sums = r.sums + 3 * n * worker
+    for leaf in range(n):
+        sum_rows(r, band_of(r.state, &r.state.sampled, leaf, band), sums + 3 * leaf)
+
+
+cdef inline void sum_rows(Request* r, Span span, ExactSum* sums) noexcept nogil:
     cdef const uint32_t* rows = r.state.sampled.rows.data() + span.start
     cdef const double* pairs = r.state.builder.pairs
     cdef const double* weights = r.state.weights
@@ -84,34 +110,33 @@ cdef void sum_leaf(void* context, int64_t leaf, int _worker) noexcept nogil:
         n = min(span.n, <int64_t>BLOCK)
         for i in range(n):
             g[i], h[i] = pairs[2 * <size_t>rows[i]], pairs[2 * <size_t>rows[i] + 1]
-        add_terms(&r.sums[3 * leaf], g, n)
-        add_terms(&r.sums[3 * leaf + 1], h, n)
+        add_terms(&sums[0], g, n)
+        add_terms(&sums[1], h, n)
         if weights != NULL:
             for i in range(n):
                 g[i] = weights[rows[i]]
-            add_terms(&r.sums[3 * leaf + 2], g, n)
+            add_terms(&sums[2], g, n)
         rows += n
         span.n -= n
 
 
-cdef inline void add_to_rows(Request* r, RowSets* sets, int64_t leaf, int64_t part) noexcept nogil:
-    """Each thread takes one part of every leaf: mostly rows, and so cache lines, of its own."""
-    cdef Span span = sets.spans[r.state.leaves[leaf]]
+cdef inline void add_to_rows(Request* r, RowSets* sets, int64_t leaf, int64_t band) noexcept nogil:
+    cdef Span span = band_of(r.state, sets, leaf, band)
     cdef const uint32_t* rows = sets.rows.data() + span.start
-    cdef int64_t i, stride = r.stride, n_parts = r.state.builder.n_threads
+    cdef int64_t i, stride = r.stride
     cdef double value = r.values[leaf]
     cdef double* raw = r.raw
-    for i in range(span.n * part // n_parts, span.n * (part + 1) // n_parts):
+    for i in range(span.n):
         raw[rows[i] * stride] += value
 
 
-cdef void add_part(void* context, int64_t part, int _worker) noexcept nogil:
+cdef void add_band(void* context, int64_t band, int _worker) noexcept nogil:
     cdef Request* r = <Request*>context
     cdef size_t leaf
     for leaf in range(r.state.leaves.size()):
-        add_to_rows(r, &r.state.sampled, leaf, part)
+        add_to_rows(r, &r.state.sampled, leaf, band)
         if r.state.is_sampled != NULL:
-            add_to_rows(r, &r.state.dropped, leaf, part)
+            add_to_rows(r, &r.state.dropped, leaf, band)
 
 
 cdef void mark_leaves(RowState* state, RowSets* sets, int32_t* leaf_of_row) noexcept nogil:
@@ -199,16 +224,18 @@ cdef class BinnedRows:
 
     def sum_leaves(self, const int64_t[::1] leaves):
         """Return partial sums, over these nodes' rows, of the unrounded g, h and any weights."""
-        result = np.zeros((leaves.shape[0], 3, 4), np.int64)
-        cdef int64_t[:, :, ::1] sums = result
+        parts = np.zeros((self.state.builder.n_threads, leaves.shape[0], 3, 4), np.int64)
+        cdef int64_t[:, :, :, ::1] sums = parts
         cdef Request r = request_for(self, None, None)
-        cdef int64_t i
+        cdef int64_t i, n = 3 * leaves.shape[0]
         self.state.leaves.resize_or_raise(leaves.shape[0])
         for i in range(leaves.shape[0]):
             self.state.leaves[i] = leaves[i]
-        r.sums = <ExactSum*>&sums[0, 0, 0]
-        run(&r, leaves.shape[0], sum_leaf)
-        return result
+        r.sums = <ExactSum*>&sums[0, 0, 0, 0]
+        run(&r, count_bands(&self.state), sum_band)
+        for i in range(n, sums.shape[0] * n):
+            merge_sum(&r.sums[i % n], r.sums[i])
+        return parts[0]
 
     def route_dropped(self, steps, sides):
         """Send the rows that the sample left out down the finished tree."""
@@ -228,4 +255,4 @@ cdef class BinnedRows:
         """Add each leaf's value to one output of its rows."""
         cdef Request r = request_for(self, None, None)
         r.values, r.raw, r.stride = &values[0], &raw[0, output], raw.shape[1]
-        run(&r, self.state.builder.n_threads, add_part)
+        run(&r, count_bands(&self.state), add_band)

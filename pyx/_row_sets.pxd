@@ -14,6 +14,7 @@ cdef struct Chunk:
     const Step* step
     Span span
     int64_t n_left
+    int64_t left_start, right_start  # where its rows end up
 
 
 cdef cppclass RowSets:

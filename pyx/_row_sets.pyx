@@ -1,6 +1,6 @@
 """Divide binned rows between the children of each split, keeping their order."""
 
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy
 from libcpp.algorithm cimport lower_bound
 
 from ._bins cimport BinnedColumn
@@ -64,6 +64,10 @@ cdef int64_t divide_listed(
     return n - n_right
 
 
+cdef inline bint is_whole(RowSets* sets, Chunk* chunk) noexcept nogil:
+    return chunk.span.n == sets.spans[chunk.step.node].n
+
+
 cdef void divide_chunk(void* context, int64_t index, int _worker) noexcept nogil:
     cdef Request* r = <Request*>context
     cdef Chunk* chunk = &r.sets.chunks[index]
@@ -77,28 +81,41 @@ cdef void divide_chunk(void* context, int64_t index, int _worker) noexcept nogil
         chunk.n_left = divide[uint32_t](column.words.data(), sides, rows, spare, chunk.span.n)
     else:
         chunk.n_left = divide[uint8_t](column.bytes.data(), sides, rows, spare, chunk.span.n)
+    cdef int64_t n_right = chunk.span.n - chunk.n_left
+    if is_whole(r.sets, chunk):
+        memcpy(rows + chunk.n_left, spare, n_right * sizeof(uint32_t))
+    else:
+        memcpy(spare + n_right, rows, chunk.n_left * sizeof(uint32_t))
 
 
-cdef void join_chunks(void* context, int64_t first, int _worker) noexcept nogil:
-    """The first chunk of each node collects the left rows of them all, then the right ones."""
+cdef void move_chunk(void* context, int64_t index, int _worker) noexcept nogil:
+    """``spare`` has its right rows, and then its left ones."""
     cdef RowSets* sets = (<Request*>context).sets
-    cdef Chunk* chunks = sets.chunks.data()
-    cdef const Step* step = chunks[first].step
-    cdef Span whole = sets.spans[step.node]
-    if chunks[first].span.start != whole.start:
-        return
+    cdef Chunk* chunk = &sets.chunks[index]
     cdef uint32_t* rows = sets.rows.data()
-    cdef int64_t k, n, end = whole.start + chunks[first].n_left
-    cdef int64_t stop = first + (whole.n + CHUNK_ROWS - 1) // CHUNK_ROWS
-    for k in range(first + 1, stop):
-        memmove(rows + end, rows + chunks[k].span.start, chunks[k].n_left * sizeof(uint32_t))
-        end += chunks[k].n_left
-    sets.spans[step.left] = Span(whole.start, end - whole.start)
-    sets.spans[step.left + 1] = Span(end, whole.start + whole.n - end)
-    for k in range(first, stop):
-        n = chunks[k].span.n - chunks[k].n_left
-        memcpy(rows + end, sets.spare.data() + chunks[k].span.start, n * sizeof(uint32_t))
-        end += n
+    cdef uint32_t* spare = sets.spare.data() + chunk.span.start
+    cdef int64_t n_right = chunk.span.n - chunk.n_left
+    if not is_whole(sets, chunk):
+        memcpy(rows + chunk.right_start, spare, n_right * sizeof(uint32_t))
+        memcpy(rows + chunk.left_start, spare + n_right, chunk.n_left * sizeof(uint32_t))
+
+
+cdef void place_children(RowSets* sets) noexcept nogil:
+    cdef Chunk* chunk
+    cdef Span* children
+    cdef size_t i
+    for i in range(sets.chunks.size()):
+        chunk = &sets.chunks[i]
+        children = &sets.spans[chunk.step.left]
+        children[0].start = sets.spans[chunk.step.node].start
+        chunk.left_start = children[0].start + children[0].n
+        children[0].n += chunk.n_left
+    for i in range(sets.chunks.size()):
+        chunk = &sets.chunks[i]
+        children = &sets.spans[chunk.step.left]
+        children[1].start = children[0].start + children[0].n
+        chunk.right_start = children[1].start + children[1].n
+        children[1].n += chunk.span.n - chunk.n_left
 
 
 cdef void apply_together(Request* r, const Step* steps, int64_t n, int n_threads) noexcept nogil:
@@ -112,11 +129,12 @@ cdef void apply_together(Request* r, const Step* steps, int64_t n, int n_threads
         n_rows += rest.n
         while rest.n > 0:
             size = min(rest.n, <int64_t>CHUNK_ROWS)
-            sets.chunks.push_back(Chunk(&steps[i], Span(rest.start, size), 0))
+            sets.chunks.push_back(Chunk(&steps[i], Span(rest.start, size), 0, 0, 0))
             rest = Span(rest.start + size, rest.n - size)
     run_subtasks(n_threads if n_rows > SHARED_ROWS else 1, sets.chunks.size(), divide_chunk, r)
-    n_threads = n_threads if n_rows > CHUNK_ROWS and n > 1 else 1
-    run_subtasks(n_threads, sets.chunks.size(), join_chunks, r)
+    place_children(sets)
+    if n_rows > CHUNK_ROWS:
+        run_subtasks(n_threads, sets.chunks.size(), move_chunk, r)
 
 
 cdef void apply_steps(

@@ -39,8 +39,8 @@ struct Upcoming {
     ENSEMBLE_INLINE void fetch_one() {
         if (next == stop) return;
         const size_t row = *next++;
-        ENSEMBLE_PREFETCH(bytes + row * stride);
-        ENSEMBLE_PREFETCH(pairs + 2 * row);
+        ENSEMBLE_PREFETCH_EARLY(bytes + row * stride);
+        ENSEMBLE_PREFETCH_EARLY(pairs + 2 * row);
     }
 };
 

@@ -14,9 +14,11 @@
 #if defined(__GNUC__) || defined(__clang__)
 #define ENSEMBLE_INLINE inline __attribute__((always_inline))
 #define ENSEMBLE_PREFETCH(address) __builtin_prefetch(address)
+#define ENSEMBLE_PREFETCH_EARLY(address) __builtin_prefetch(address, 0, 2)  // second-level cache
 #else
 #define ENSEMBLE_INLINE inline
 #define ENSEMBLE_PREFETCH(address) ((void)(address))
+#define ENSEMBLE_PREFETCH_EARLY(address) ((void)(address))
 #endif
 
 // Before a short loop: GCC would unroll it fully, and then not vectorise it.

@@ -36,7 +36,7 @@ _SHARE = real(0.0, 1.0, "right")
 # With fewer rows, a validation score is too noisy to be worth the rows that it takes.
 _ROWS_TO_STOP_EARLY = 2000
 # Among many categories, ordering the rare ones by their own gradients would fit their noise.
-_FEW_CATEGORIES, _COMMON_CATEGORY_ROWS = 32, 40
+_FEW_CATEGORIES = 32
 
 SHARED_RULES = {
     "n_estimators": COUNT | AUTO,
@@ -60,7 +60,7 @@ SHARED_RULES = {
     "colsample_bylevel": _SHARE,
     "colsample_bynode": _SHARE,
     "categorical_features": CATEGORICAL_FEATURES,
-    "categorical_method": one_of("partition", "ordered_target"),
+    "categorical_method": one_of("auto", "partition", "ordered_target"),
     "monotonic_cst": GROWTH_RULES["monotonic_cst"],
     "interaction_cst": INTERACTION_CST,
     "base_score": real() | ARRAY_LIKE | NONE,
@@ -124,8 +124,6 @@ def _config(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
         sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
         features_per_tree=per_tree,
         categorical_method=p.categorical_method,
-        min_category_rows=min(_COMMON_CATEGORY_ROWS, 1 + len(problem.rows.y) // 200),
-        few_categories=_FEW_CATEGORIES,
         base_score=p.base_score,
         seed=p.random_state,
         n_jobs=p.n_jobs,
@@ -145,6 +143,7 @@ class BoostedTrees(BoostedModel):
         """Return a value for each parameter that can be "auto", and the seed."""
         n_rows, is_leafwise = len(problem.rows.y), self.grow_policy == "leafwise"
         can_score = not (callable(self.loss) and _is(self.scoring, "loss"))
+        has_many_categories = problem.schema.n_categories.max() > _FEW_CATEGORIES
         stops = self.early_stopping
         if _is(stops, "auto"):
             is_open_ended = _is(self.n_estimators, "auto") and n_rows >= _ROWS_TO_STOP_EARLY
@@ -158,6 +157,7 @@ class BoostedTrees(BoostedModel):
             # Under a log link a Newton step can overshoot by any amount.
             "max_delta_step": 1.0 if self.loss in ("poisson", "gamma", "tweedie") else None,
             "subsample": 0.8 if self.sampling_method == "mvs" else 1.0,
+            "categorical_method": "ordered_target" if has_many_categories else "partition",
             "random_state": seed_of(self.random_state),
         }
 

@@ -68,7 +68,7 @@ GLOSSARY = {
     "colsample_bylevel": ("float", "The share of a tree's features that each level may use."),
     "colsample_bynode": ("float", "The share of a level's features that each node may use."),
     "categorical_method": (
-        '{"partition", "ordered_target"}',
+        '{"auto", "partition", "ordered_target"}',
         "Split categories as sets, or replace each by the mean target of its rows that come "
         "earlier in a random order. A column of up to 32 categories is then used both ways.",
     ),

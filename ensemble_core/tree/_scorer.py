@@ -110,7 +110,9 @@ class Scorer:
     ) -> None:
         model = self._model or self._packed(n_jobs)
         stop = model.n_trees if stop is None else stop
-        bytewise = None if len(out) < _FEW_ROWS else self._bytes_if_quicker(X, len(out), start, stop)
+        bytewise = (
+            None if len(out) < _FEW_ROWS else self._bytes_if_quicker(X, len(out), start, stop)
+        )
         predict(model, X, out, thread_count, n_jobs, start, stop, rows, bytewise)
 
     def add(

@@ -191,6 +191,7 @@ def test_one_split_parts_a_thousand_categories(grower):
     codes = rng.permutation(3000)[:, None] % 1000
     y = rng.integers(2, size=1000)[codes[:, 0]]
     model = classifier(1, max_depth=1, learning_rate=1, categorical_features=[0], **grower)
+    model.set_params(categorical_method="partition")
     assert model.fit(codes, y).score(codes, y) == 1
 
 

@@ -63,8 +63,6 @@ class Config:
         Histogram trees order categories by G / (H + this).
     min_category_rows : int
         In a histogram tree, categories with fewer rows in a node go with its missing values.
-    few_categories : int
-        A column with no more categories than this is spared ``min_category_rows``.
     base_score : float, sequence or None
         On the raw scale. None is the constant with the least loss.
     scores_sample : bool
@@ -84,7 +82,6 @@ class Config:
     categorical_method: str = "partition"
     category_smoothing: float = 0.0
     min_category_rows: int = 1
-    few_categories: int = 0
     base_score: float | Sequence[float] | None = None
     scores_sample: bool = False
     seed: int = 0
