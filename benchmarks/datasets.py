@@ -99,21 +99,31 @@ class Stored:
 
     @property
     def is_classification(self) -> bool:
-        target = pd.read_parquet(self.path, columns=["target"])["target"]
-        return not pd.api.types.is_numeric_dtype(target) or target.nunique() <= MOST_CLASSES
+        return _holds_classes(pd.read_parquet(self.path, columns=["target"])["target"])
+
+    def table(self) -> pd.DataFrame:
+        """Return all the rows."""
+        return pd.read_parquet(self.path)
 
     def load(self) -> tuple[Any, Any, Any, Any]:
         """Return the training and the test features, then the training and the test targets."""
-        table = pd.read_parquet(self.path)
-        y = table.pop("target").to_numpy()
-        if self.is_classification:
-            y = np.unique(y, return_inverse=True)[1]
-        for name in table.select_dtypes(exclude=["number", "bool"]):
-            table[name] = table[name].astype("category")
-        stratify = y if self.is_classification else None
-        return tuple(
-            train_test_split(table, y, test_size=self.test_size, random_state=0, stratify=stratify)
-        )
+        return split_table(self.table(), self.test_size)
+
+
+def _holds_classes(target: pd.Series) -> bool:
+    if pd.api.types.is_float_dtype(target):
+        return target.nunique() <= 2
+    return not pd.api.types.is_numeric_dtype(target) or target.nunique() <= MOST_CLASSES
+
+
+def split_table(table: pd.DataFrame, test_size: float, seed: int = 0) -> tuple[Any, Any, Any, Any]:
+    """Split as ``load`` does. Classes become their numbers, and other targets floats."""
+    X, target = table.drop(columns="target"), table["target"]
+    classes = np.unique(target, return_inverse=True)[1] if _holds_classes(target) else None
+    y = target.to_numpy(float) if classes is None else classes
+    for name in X.select_dtypes(exclude=["number", "bool"]):
+        X[name] = X[name].astype("category")
+    return tuple(train_test_split(X, y, test_size=test_size, random_state=seed, stratify=classes))
 
 
 Dataset = Generated | Stored

@@ -65,7 +65,7 @@ class Effort:
 
     threads: int = 2
     patience: float = 3.0
-    repeats: int = 3
+    repeats: int = 10
 
 
 @dataclass(frozen=True)

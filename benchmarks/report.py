@@ -1,1 +1,118 @@
+"""Write the results of speed.py into docs/speed.md, and draw its chart."""
 
+import platform
+import re
+from collections.abc import Iterable
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from statistics import geometric_mean
+
+import scaling
+from datasets import SHAPES
+from matplotlib.figure import Figure
+from measure import HEADER, Comparison, times
+
+DOCS = Path(__file__).parents[1] / "docs"
+_PEERS = ("scikit-learn", "scikit-learn-intelex", "xgboost-cpu", "lightgbm", "catboost")
+# A title, the models, the figure, and the peers, of which the faster counts on each table.
+_SUMMARY = [
+    ("Boosting fit", "depthwise leafwise", "fit", "XGBoost LightGBM"),
+    ("Symmetric-tree fit", "symmetric", "fit", "CatBoost"),
+    ("GradientBoosting and AdaBoost fit", "GradientBoosting AdaBoost", "fit", "scikit-learn"),
+    ("Random forest fit", "RandomForest", "fit", "scikit-learn"),
+    ("Random forest fit, 256 bins", "binned", "fit", "scikit-learn-intelex"),
+    ("Extra trees fit", "ExtraTrees", "fit", "scikit-learn"),
+    ("Isolation forest fit", "IsolationForest", "fit", "scikit-learn"),
+    ("Decision tree fit", "DecisionTree", "fit", "scikit-learn"),
+    ("Boosted predict", "depthwise leafwise", "batch", "XGBoost"),
+    ("Symmetric-tree predict", "symmetric", "batch", "CatBoost"),
+    ("Forest predict", "RandomForest ExtraTrees", "batch", "scikit-learn"),
+    ("Forest predict, 256 bins", "binned", "batch", "scikit-learn-intelex"),
+    ("Boosted predict, one row", "depthwise leafwise", "one_row", "XGBoost"),
+    ("Forest predict, one row", "RandomForest ExtraTrees", "one_row", "scikit-learn"),
+]
+
+
+def fill(page: Path, name: str, lines: Iterable[str]) -> None:
+    """Replace what stands between a page's comments ``name`` and ``/name``."""
+    pattern = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
+    text, n_found = pattern.subn(lambda _: "\n".join(lines) + "\n", page.read_text("utf-8"))
+    if n_found != 1:
+        raise SystemExit(f"{page.name} needs one pair of comments named {name}.")
+    page.write_text(text, "utf-8")
+
+
+def machine() -> str:
+    """Describe the processor and the peers."""
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    versions = []
+    for name in _PEERS:
+        try:
+            versions.append(f"{name} {version(name)}")
+        except PackageNotFoundError:
+            continue
+    processor = found[1] if found else platform.machine()
+    return (
+        f"Two threads of an {processor}, Python {platform.python_version()}; {', '.join(versions)}."
+    )
+
+
+def _ratios(found: list[Comparison], models: str, figure: str, peers: str) -> dict[tuple, float]:
+    ratios: dict[tuple, float] = {}
+    for each in found:
+        if each.model in models.split() and each.peer_name in peers.split():
+            key = (each.data, each.model)
+            ratios[key] = min(ratios.get(key, float("inf")), each.ratio(figure))
+    return ratios
+
+
+def _chart(summary: list[tuple[str, str, dict[tuple, float]]]) -> None:
+    figure = Figure(figsize=(9, 0.36 * len(summary) + 1.1), layout="constrained")
+    axes = figure.subplots()
+    for place, (_, _, ratios) in enumerate(summary):
+        mean = geometric_mean(ratios.values())
+        axes.barh(place, mean - 1, left=1, color="#9ecae1", height=0.7)
+        axes.plot(list(ratios.values()), [place] * len(ratios), ".", color="#08519c", markersize=4)
+        axes.text(1.01, place, times(mean), va="center", transform=axes.get_yaxis_transform())
+    axes.set_yticks(range(len(summary)), [f"{title} ({peers})" for title, peers, _ in summary])
+    axes.set(xscale="log", xlabel="Times as fast as the peer: each table, and the geometric mean")
+    ticks = [1, 2, 3, 5, 10, 20, 50]
+    axes.set_xticks(ticks, [f"{tick}×" for tick in ticks])
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(DOCS / "images" / "speed.png", dpi=100)
+
+
+def _growth(found: list[Comparison]) -> list[str]:
+    ours = {each.data: each.ours for each in found if each.model == "depthwise"}
+    small, large = ours[SHAPES["tall"].name], ours[SHAPES["10m"].name]
+    return [
+        f"| Boosting time at 10M rows over that at 1M | {times(large.fit / small.fit)} |",
+        f"| Boosting memory at 10M rows over that at 1M | {times(large.memory / small.memory)} |",
+    ]
+
+
+def write(found: list[Comparison], scaling_rows: list[str]) -> None:
+    """Fill in every table."""
+    summary = [
+        (title, peers.replace(" ", " or "), ratios)
+        for title, models, figure, peers in _SUMMARY
+        if (ratios := _ratios(found, models, figure, peers))
+    ]
+    lines = [
+        machine(),
+        "",
+        "| Work | Peer | Geometric mean | Least | On |",
+        "|---|---|--:|--:|---|",
+    ]
+    for title, peers, ratios in summary:
+        worst = min(ratios, key=ratios.__getitem__)
+        cells = [title, peers, times(geometric_mean(ratios.values())), times(ratios[worst])]
+        lines.append("| " + " | ".join([*cells, worst[0]]) + " |")
+    page = DOCS / "speed.md"
+    fill(page, "summary", lines)
+    fill(page, "scaling", [scaling.HEADER, *_growth(found), *scaling_rows])
+    fill(page, "all", [HEADER, *(each.row() for each in sorted(found, key=lambda c: c.model))])
+    _chart([row for row in summary if "one row" not in row[0]])

@@ -19,6 +19,8 @@ cdef struct SearchRules:
     double leaf_penalty  # as a score
     double category_smoothing
     int64_t min_category_count
+    bint random_cuts  # each feature offers one cut, drawn among those allowed
+    double noise  # each feature's gain loses a random share, up to this, when they are compared
 
 
 cdef struct Target:
@@ -27,6 +29,7 @@ cdef struct Target:
     Cell total
     Objective objective
     double bar  # what a cut must score: the node's own score, and the penalty for a leaf
+    uint64_t seed
 
 
 cdef struct Cut:
@@ -46,7 +49,7 @@ cdef cppclass SearchSpace:
 # All of these allocate, so call them inside a task.
 
 cdef Target target_of(
-    const SearchRules* rules, const Cell* cells, Cell total, Objective o
+    const SearchRules* rules, const Cell* cells, Cell total, Objective o, uint64_t seed
 ) noexcept nogil
 
 # Write the most that a cut of each feature from ``first`` to ``stop`` gains, made in all ``n``

@@ -17,7 +17,7 @@ from ._cells cimport (
     score_cuts,
 )
 from ._sorting cimport index_of, sort_by_value
-from ._support cimport bits_of, from_bits, order_key
+from ._support cimport below, bits_of, from_bits, keyed_bits, order_key, unit_interval
 
 cdef double PRECISION = 1e-11  # scores that differ by less than this share are a tie
 
@@ -44,9 +44,9 @@ cdef inline double hessian_of(const Target* node, Cell cell) noexcept nogil:
 
 
 cdef Target target_of(
-    const SearchRules* rules, const Cell* cells, Cell total, Objective o
+    const SearchRules* rules, const Cell* cells, Cell total, Objective o, uint64_t seed
 ) noexcept nogil:
-    cdef Target node = Target(cells, total, o, 0)
+    cdef Target node = Target(cells, total, o, 0, seed)
     cdef double g = total.g, h = hessian_of(&node, total)
     node.bar = leaf_score(o, g, h, best_value(o, g, h)) + rules.leaf_penalty
     return node
@@ -152,12 +152,13 @@ cdef inline Cell sum_of_four(const Cell* cells) noexcept nogil:
 
 cdef inline Scored score_bins(
     const SearchRules* rules, const Target* node, int32_t feature, Bins bins, bint missing_left,
-    int64_t first, SearchSpace* space,
+    int64_t first, bint draws, SearchSpace* space,
 ) noexcept nogil:
     """Score the cut after each bin from ``first`` on. No row may be in an earlier bin."""
     cdef Cell before = bins.missing if missing_left else Cell(0, 0)
     cdef uint64_t right = 0 if missing_left else bins.missing.h
-    cdef int64_t stop = bins.n
+    cdef int64_t i, g = 0, stop = bins.n
+    cdef uint64_t h = 0
     cdef Cell four
     while first + 4 <= stop:
         four = sum_of_four(bins.cells + first)
@@ -179,6 +180,11 @@ cdef inline Scored score_bins(
         right += bins.cells[stop].h
     if first >= stop:
         return Scored(0, 0, FORBIDDEN)
+    if draws:
+        stop = first + 1 + below(keyed_bits(node.seed, feature), stop - first)
+        for i in range(first, stop - 1):
+            g, h = g + bins.cells[i].g, h + bins.cells[i].h
+        first, before = stop - 1, Cell(before.g + g, before.h + h)
     return Scored(
         first, stop,
         score_cuts(
@@ -201,7 +207,7 @@ cdef inline Cut cut_node(
     for missing_left in range(1 + (bins.missing.h != 0)):
         while missing_left and first < bins.n and bins.cells[first].h == 0:
             first += 1
-        scored = score_bins(rules, node, feature, bins, missing_left, first, space)
+        scored = score_bins(rules, node, feature, bins, missing_left, first, rules.random_cuts, space)
         slack = PRECISION * fabs(scored.best)
         if scored.stop == 0 or not scored.best - node.bar > best.gain + slack:
             continue
@@ -234,14 +240,15 @@ cdef Cut cut_level(
         bins = bins_of(rules, &nodes[i], feature, space)
         for side in range(n_sides):
             if side == 0 or bins.missing.h != 0:
-                scored = score_bins(rules, &nodes[i], feature, bins, side, 0, space)
+                scored = score_bins(rules, &nodes[i], feature, bins, side, 0, False, space)
                 slack += PRECISION * max(scored.best, 0.0)
             add_gains(
                 space.gains.data() + side * size + scored.first,
                 space.scores.data() + scored.first, scored.stop - scored.first, nodes[i].bar,
             )
+    cdef int64_t drawn = below(keyed_bits(nodes.seed, feature), max(1, size - 1))
     for i in range(n_sides * size):
-        if space.gains[i] > best.gain + slack:
+        if space.gains[i] > best.gain + slack and (not rules.random_cuts or i % size == drawn):
             best = Cut(feature, i % size, i // size, space.gains[i])
     return best
 
@@ -279,7 +286,7 @@ cdef void weigh_features(
     const uint8_t* mask, SearchSpace* space, double* gains,
 ) noexcept nogil:
     cdef int64_t j, size
-    cdef bint may_be_quick = n == 1 and is_free(nodes.objective)
+    cdef bint may_be_quick = n == 1 and is_free(nodes.objective) and not rules.random_cuts
     cdef const Cell* cells
     for j in range(first, stop):
         cells, size = nodes.cells + rules.offsets[j], n_codes(rules, j)
@@ -320,13 +327,15 @@ cdef Cut choose_cut(
     int64_t n_features, SearchSpace* space, Vector[uint8_t]* sides,
 ) noexcept nogil:
     cdef Cut cut = Cut(-1, 0, False, 0)
-    cdef double bar = 0
+    cdef double gain, bar = 0
     cdef int64_t i
     for i in range(n):
         bar += nodes[i].bar
     for i in range(n_features):
-        if gains[i] > cut.gain and gains[i] > cut.gain + PRECISION * fabs(gains[i] + bar):
-            cut = Cut(i, 0, False, gains[i])
+        if gains[i] > cut.gain:
+            gain = gains[i] * (1 - rules.noise * unit_interval(keyed_bits(~nodes.seed, i)))
+            if gain > cut.gain + PRECISION * fabs(gains[i] + bar) or cut.feature < 0:
+                cut = Cut(i, 0, False, gain)
     if cut.feature >= 0:
         cut = cut_feature(rules, nodes, n, cut.feature, True, space)
         sides.resize(n_codes(rules, cut.feature) + 1)

@@ -30,7 +30,7 @@ cdef class Columns:
     cdef Matrix matrix, by_row
     cdef StoredColumns stored
     cdef Vector[Column] columns
-    cdef int64_t n_raw
+    cdef bint leaves_raw
     cdef readonly int64_t n_rows
     cdef readonly int64_t n_features
 

@@ -251,7 +251,7 @@ cdef class Columns:
         plan.max_bins = max_bins
         plan.presort = presort
         plan.leave_raw = leave_raw and max_bins == 0 and plan.X.indptr == NULL
-        self.n_raw = plan.leave_raw * np.count_nonzero(np.equal(n_categories, 0))
+        self.leaves_raw = plan.leave_raw
         if self.n_rows * self.n_features < 4096:
             n_threads = 1
         self.columns.resize_or_raise(self.n_features)

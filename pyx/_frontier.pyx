@@ -14,6 +14,7 @@ from ._worker_pool cimport run_subtasks
 
 cdef enum:
     SHARED_CELLS = 1 << 11  # a search of fewer is not worth a second thread
+    CUT_DRAWS = 4  # a substream of a node's seed, after those of _candidates.pyx
     RUN_CELLS = 256  # subtracted at a time
 
 
@@ -174,7 +175,10 @@ cdef void open_searches(Frontier* f) noexcept nogil:
     for i in range(<int64_t>f.fresh.size()):
         bud = &f.sapling.buds[f.fresh[i]]
         f.targets.push_back(
-            target_of(&f.rules, f.slots[bud.slot].data(), bud.total, objective_of(f, bud))
+            target_of(
+                &f.rules, f.slots[bud.slot].data(), bud.total, objective_of(f, bud),
+                keyed_bits(bud.seed, CUT_DRAWS + f.level),
+            )
         )
     f.gains.room(n * c.n_features)
     if c.n_sets > 0 or min(c.per_level, c.per_node) < <int64_t>c.of_tree.size():

@@ -322,7 +322,7 @@ cdef class TreeGrower:
         self.order.columns = columns.columns.data()
         self.order.X, self.order.by_row = &columns.matrix.view, &columns.by_row.view
         self.order.stored = &columns.stored
-        self.order.is_raw = 2 * columns.n_raw > columns.n_features
+        self.order.is_raw = columns.leaves_raw
         self.order.keeps_inner = keeps_inner
         rules.criterion = CRITERIA[limits["criterion"]]
         rules.random_splits = limits["random_splits"]

@@ -5,6 +5,7 @@ from ._worker_pool cimport run_subtasks, run_tasks
 
 cdef enum:
     MAX_NODES = 1 << (32 - KIND_BITS)
+    WORTH_ALL = 3  # if one column in this many is used, whole rows are quicker to read
     UNUSED = -1
     NUMERIC = -2
     CATEGORICAL = -3
@@ -102,7 +103,7 @@ cdef void pack_tree(void* context, int64_t t, int _worker) noexcept nogil:
 cdef void pack_all(void* context, int64_t _index, int _worker) noexcept nogil:
     cdef Plan* plan = <Plan*>context
     cdef const TreeView* tree
-    cdef int64_t t, i, column
+    cdef int64_t t, i, column, n_used = 0
     plan.slot_of_column.assign(plan.n_features, UNUSED)
     cdef int32_t* slots = plan.slot_of_column.data()
     slots[0] = NUMERIC  # leaves read slot 0, so there must be one
@@ -112,7 +113,9 @@ cdef void pack_all(void* context, int64_t _index, int _worker) noexcept nogil:
             if tree.right[i] >= 0:
                 slots[source_column(tree, i)] = CATEGORICAL if n_listed(tree, i) else NUMERIC
     for column in range(plan.n_features):
-        if slots[column] != UNUSED:
+        n_used += slots[column] != UNUSED
+    for column in range(plan.n_features):
+        if slots[column] != UNUSED or plan.n_features <= WORTH_ALL * n_used:
             plan.slot_is_categorical.push_back(slots[column] == CATEGORICAL)
             slots[column] = plan.column_of_slot.size()
             plan.column_of_slot.push_back(column)

@@ -12,7 +12,7 @@ cdef cppclass Sample:
     const MatrixView* X
     const MatrixView* by_row  # the same values
     StoredColumns* stored
-    bint is_raw  # most columns are left raw, for random splits
+    bint is_raw  # the numeric columns are left raw, for random splits
     Vector[uint32_t] rows
     Vector[int32_t] features
     const double* weights  # by row

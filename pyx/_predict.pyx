@@ -20,12 +20,18 @@ from ._packing cimport (
 from ._support cimport Vector, prefetch
 from ._worker_pool cimport checkpoint, run_tasks
 
+
+cdef extern from "keys.h" namespace "ensemble" nogil:
+    bint write_keys(const float*, int64_t, uint64_t*)
+    bint write_keys(const double*, int64_t, uint64_t*)
+
 cdef enum:
     IN_FLIGHT = 48  # (row, tree) pairs walked together
     BLOCK_PAIRS = 1 << 11  # whose leaves are found before any is used
     CHUNK_KEYS = 1 << 18  # a chunk of rows meets every tree before the next is read
     GROUP_NODES = 1 << 13  # trees this small together stay cached while a chunk goes by
     SMALL_WORK = 1 << 11  # below this many (row, tree) pairs, threads cost more than they save
+    STRIP_ROWS = 128  # whose keys stay cached while each column is read
     BATCH = 4  # rounds of small trees that are added together
     SPARSE_ROWS = 1 << 10  # a chunk for deep trees on wide, sparse rows
     DEEP_NODES = 1 << 9
@@ -150,6 +156,11 @@ cdef bint read_row(Request* r, int64_t row, uint64_t* keys) noexcept nogil:
     cdef int64_t slot, entry, n_slots = r.n_slots
     cdef uint64_t key
     cdef bint has_missing = False
+    if X.indptr == NULL and n_slots == X.n_columns and not r.has_categories:
+        if X.is_float32 and X.column_stride == sizeof(float):
+            return write_keys(<const float*>(X.data + row * X.row_stride), n_slots, keys)
+        if not X.is_float32 and X.column_stride == sizeof(double):
+            return write_keys(<const double*>(X.data + row * X.row_stride), n_slots, keys)
     if X.indptr == NULL:
         for slot in range(n_slots):
             key = key_of(
@@ -163,6 +174,24 @@ cdef bint read_row(Request* r, int64_t row, uint64_t* keys) noexcept nogil:
         if slot >= 0:
             keys[slot] = key_of((<const double*>X.data)[entry], r.slot_is_categorical[slot])
             has_missing |= keys[slot] == 0
+    return has_missing
+
+
+cdef bint read_by_column(Request* r, int64_t first, int64_t n, uint64_t* keys) noexcept nogil:
+    """The same for consecutive rows of a table that is stored by column."""
+    cdef MatrixView X = r.X[0]
+    cdef int64_t i, slot, column, start = 0, stop, n_slots = r.n_slots
+    cdef bint is_categorical, has_missing = False
+    cdef uint64_t key
+    while start < n:
+        stop = min(n, start + STRIP_ROWS)
+        for slot in range(n_slots):
+            column, is_categorical = r.column_of_slot[slot], r.slot_is_categorical[slot]
+            for i in range(start, stop):
+                key = key_of(dense_value(&X, first + i, column), is_categorical)
+                keys[i * n_slots + slot] = key
+                has_missing |= key == 0
+        start = stop
     return has_missing
 
 
@@ -246,8 +275,11 @@ cdef void predict_chunk(void* context, int64_t chunk, int worker) noexcept nogil
     cdef int64_t i, block, start = 0, stop, n_nodes
     cdef bint is_sparse = r.X.indptr != NULL, has_missing = False
     cdef uint64_t* keys = blank_keys(r, r.chunk_rows, worker)
-    for i in range(n):
-        has_missing |= read_row(r, source_row(r, first + i), keys + i * r.n_slots)
+    if not is_sparse and r.rows == NULL and n > 1 and r.X.row_stride < r.X.column_stride:
+        has_missing = read_by_column(r, first, n, keys)
+    else:
+        for i in range(n):
+            has_missing |= read_row(r, source_row(r, first + i), keys + i * r.n_slots)
     while start < r.n_trees:
         stop, n_nodes = start, 0
         while stop < r.n_trees and (n_nodes < GROUP_NODES or n * (stop - start) < BLOCK_PAIRS // 8):

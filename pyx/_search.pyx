@@ -20,8 +20,10 @@ cdef extern from "thresholds.h" namespace "ensemble" nogil:
         double* weight
         double* amount
         double* count
-    void read_ranges(const char**, int64_t, const uint32_t*, int64_t, float*, Trials*)
-    void read_ranges(const char**, int64_t, const uint32_t*, int64_t, double*, Trials*)
+    void read_columns(const char**, int64_t, const uint32_t*, int64_t, float*)
+    void read_columns(const char**, int64_t, const uint32_t*, int64_t, double*)
+    void find_ranges(float*, int64_t, Trials*)
+    void find_ranges(double*, int64_t, Trials*)
     void sum_below(float*, const double*, int64_t, Trials*)
     void sum_below(double*, const double*, int64_t, Trials*)
 
@@ -123,12 +125,16 @@ cdef bint search_best(
     return True
 
 
+cdef inline float category_value(uint64_t seed, uint64_t code) noexcept nogil:
+    """A random value, so that a random threshold picks a random subset."""
+    return <float><int64_t>(keyed_bits(seed, code + 1) >> 40)
+
+
 cdef inline double value_of(Feature* feature, uint32_t code) noexcept nogil:
-    """A category gets a random value, so that a random threshold picks a random subset."""
     if code == feature.column.n_codes:
         return NAN
     if feature.column.is_categorical:
-        return unit_interval(keyed_bits(feature.seed, <uint64_t>code + 1))
+        return category_value(feature.seed, code)
     return feature.column.high[code]
 
 
@@ -256,6 +262,16 @@ cdef inline void try_threshold(
         best.threshold = trials.threshold[k]
 
 
+cdef inline void shuffle_categories(Feature feature, int64_t n, Real* values) noexcept nogil:
+    cdef double code, n_codes = feature.column.n_codes
+    cdef int64_t i
+    for i in range(n):
+        code = values[i * SIDE_BY_SIDE]
+        values[i * SIDE_BY_SIDE] = (
+            category_value(feature.seed, <int64_t>code) if 0 <= code < n_codes else NAN
+        )
+
+
 cdef void run_trials(
     Summary* node, Feature* features, int64_t n, Real* values, Trials* trials
 ) noexcept nogil:
@@ -264,7 +280,11 @@ cdef void run_trials(
     cdef int64_t k
     for k in range(SIDE_BY_SIDE):
         columns[k] = X.data + features[min(k, n - 1)].index * X.column_stride
-    read_ranges(&columns[0], X.row_stride, node.rows, node.n, values, trials)
+    read_columns(&columns[0], X.row_stride, node.rows, node.n, values)
+    for k in range(n):
+        if features[k].column.is_categorical:
+            shuffle_categories(features[k], node.n, values + k)
+    find_ranges(values, node.n, trials)
     for k in range(SIDE_BY_SIDE):
         trials.threshold[k] = 0 if k >= n else draw_threshold(
             NULL, 0, Range(trials.low[k], trials.high[k], False),
@@ -285,7 +305,7 @@ cdef bint search_side_by_side(
     else:
         run_trials(node, features, n, values, &trials)
     for k in range(n):
-        if features[k].column.code_bytes != 0 or isnan(trials.low[k]):
+        if isnan(trials.low[k]):
             any_varies |= search_random(node, &features[k], space, best)
         elif trials.low[k] < trials.high[k]:
             any_varies = True

@@ -26,14 +26,9 @@ cdef extern from "support.h" namespace "ensemble" nogil:
     const bint use_avx2
     int64_t bits_of(double)
     double from_bits(int64_t)
+    uint64_t order_key(double)
     int bit_length(uint64_t)
     void prefetch "ENSEMBLE_PREFETCH"(const void*)
-
-
-cdef inline uint64_t order_key(double value) noexcept nogil:
-    """Map numbers to integers in the same order, with -0 as 0. No number maps to 0."""
-    cdef int64_t bits = bits_of(value + 0.0)
-    return <uint64_t>bits ^ (<uint64_t>(bits >> 63) | (<uint64_t>1 << 63))
 
 
 cdef inline double threshold_between(double low, double high) noexcept nogil:

@@ -120,6 +120,12 @@ inline double from_bits(int64_t bits) {
     return value;
 }
 
+// Maps numbers to integers in the same order, with -0 as 0. No number maps to 0.
+inline uint64_t order_key(double value) {
+    const uint64_t bits = bits_of(value + 0.0);
+    return bits ^ (-(bits >> 63) | uint64_t{1} << 63);
+}
+
 // The number of binary digits of `value`.
 inline int bit_length(uint64_t value) {
 #if defined(__GNUC__) || defined(__clang__)

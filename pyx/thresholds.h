@@ -16,24 +16,28 @@ struct Trials {
     double weight[SIDE_BY_SIDE], amount[SIDE_BY_SIDE], count[SIDE_BY_SIDE];
 };
 
-// Copy the rows of some columns to `values`, row by row, and find each column's range.
+// Copy the rows of some columns to `values`, row by row.
 template <class Real>
-ENSEMBLE_INLINE void read_ranges_loop(
+inline void read_columns(
     const char* const* columns, int64_t stride, const uint32_t* rows, int64_t n,
-    Real* __restrict values, Trials* trials
+    Real* __restrict values
 ) {
     const char* firsts[SIDE_BY_SIDE];
-    Real low[SIDE_BY_SIDE], high[SIDE_BY_SIDE], poison[SIDE_BY_SIDE] = {};
-    for (int k = 0; k < SIDE_BY_SIDE; ++k) {
-        firsts[k] = columns[k];
-        low[k] = std::numeric_limits<Real>::infinity();
-        high[k] = -low[k];
-    }
+    std::memcpy(firsts, columns, sizeof firsts);
     for (int64_t i = 0; i < n; ++i) {
         const int64_t offset = rows[i] * stride;
         for (int k = 0; k < SIDE_BY_SIDE; ++k) {
             values[i * SIDE_BY_SIDE + k] = *reinterpret_cast<const Real*>(firsts[k] + offset);
         }
+    }
+}
+
+template <class Real>
+ENSEMBLE_INLINE void find_ranges_loop(Real* values, int64_t n, Trials* trials) {
+    Real low[SIDE_BY_SIDE], high[SIDE_BY_SIDE], poison[SIDE_BY_SIDE] = {};
+    for (int k = 0; k < SIDE_BY_SIDE; ++k) {
+        low[k] = std::numeric_limits<Real>::infinity();
+        high[k] = -low[k];
     }
     for (const Real* row = values; row < values + n * SIDE_BY_SIDE; row += SIDE_BY_SIDE) {
         ENSEMBLE_VECTORISE_FIRST(4)
@@ -48,7 +52,7 @@ ENSEMBLE_INLINE void read_ranges_loop(
         trials->high[k] = high[k] + poison[k];
     }
 }
-ENSEMBLE_DISPATCH(read_ranges)
+ENSEMBLE_DISPATCH(find_ranges)
 
 // `items` are each row's weight and amount.
 template <class Real>

@@ -41,6 +41,8 @@ EXAMPLES = [
     ec.BaggingRegressor(RIDGES[0][1], 3),
     ec.AdaBoostClassifier(LINEAR[0][1], n_estimators=3),
     ec.AdaBoostRegressor(RIDGES[0][1], n_estimators=3),
+    ec.BoostedTreesClassifier(),
+    ec.BoostedTreesRegressor(),
     ec.RandomForestClassifier(5, max_bins=16, voting="hard", bootstrap=False),
 ]
 

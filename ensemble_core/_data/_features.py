@@ -20,6 +20,8 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 def dense_features(array: np.ndarray) -> np.ndarray:
     """Return a 2-D array of numbers as features, with no copy if it is in that form already."""
+    if array.itemsize <= 2:  # float32 holds all of these exactly
+        return array.astype(np.float32)
     if array.dtype not in (FLOAT32, FLOAT64):
         return to_float64(array, "X")
     return array if array.flags.aligned else array.copy(order="K")

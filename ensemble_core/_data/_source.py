@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ._column import Column, has_long_integers, narrow_mixed, read_array, to_float64
+from ._column import Column, has_long_integers, narrow_mixed, read_array
+from ._features import dense_features
 from ._messages import check_shape, column_label, refuse_complex
 from ._sparse import read_sparse
 from ._tables import PANDAS, Library, find_table, pandas_block
@@ -95,7 +96,7 @@ class TableSource(Source):
         if self.library is not PANDAS or self._rows is not None:
             return None
         block = pandas_block(self.table)
-        return None if block is None else np.asfortranarray(to_float64(block, "X"))
+        return None if block is None else dense_features(block)
 
 
 def _feature_names(names: list[Any]) -> list[str] | None:

@@ -1,6 +1,7 @@
 """How ``BoostedTreesClassifier`` and ``BoostedTreesRegressor`` turn their parameters into a fit."""
 
 from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
@@ -26,6 +27,8 @@ from .._params import (
 from ..tree._growing import Growth
 from ..tree._settings import GROWTH_RULES, read_directions, seed_of
 from ._base import BoostedModel
+from ._committee import Recipe, fit_committee
+from ._defaults import Choices, Size, choose, is_word, obstacle_to_folds
 from ._driver import Config, Driver, Loss, Sampling, Shards
 from ._interactions import INTERACTION_CST, read_interactions
 from ._problem import Examples, Problem
@@ -33,51 +36,45 @@ from ._scoring import Patience, round_scorer
 
 AUTO = one_of("auto")
 _SHARE = real(0.0, 1.0, "right")
-# With fewer rows, a validation score is too noisy to be worth the rows that it takes.
-_ROWS_TO_STOP_EARLY = 2000
-# Among many categories, ordering the rare ones by their own gradients would fit their noise.
-_FEW_CATEGORIES = 32
 
 SHARED_RULES = {
     "n_estimators": COUNT | AUTO,
-    "learning_rate": real(0.0, closed="neither"),
+    "learning_rate": real(0.0, closed="neither") | AUTO,
     "max_depth": COUNT | AUTO | NONE,
     "max_leaves": integer(2) | AUTO | NONE,
     "min_child_weight": real(0.0),
     "min_samples_leaf": COUNT | AUTO,
-    "reg_lambda": real(0.0),
+    "reg_lambda": real(0.0) | AUTO,
     "reg_alpha": real(0.0),
     "leaf_penalty": real(0.0),
     "max_delta_step": real(0.0) | AUTO | NONE,
-    "grow_policy": one_of("depthwise", "leafwise", "symmetric"),
+    "grow_policy": one_of("auto", "depthwise", "leafwise", "symmetric"),
+    "splitter": one_of("auto", "best", "random"),
     "tree_method": one_of("hist", "exact"),
-    "max_bins": integer(2, 65535),
+    "max_bins": integer(2, 65535) | AUTO,
     "subsample": _SHARE | AUTO,
     "sampling_method": one_of("uniform", "goss", "mvs"),
     "top_rate": real(0.0, 1.0, "left"),
     "other_rate": _SHARE,
-    "colsample_bytree": _SHARE,
-    "colsample_bylevel": _SHARE,
-    "colsample_bynode": _SHARE,
+    "colsample_bytree": _SHARE | AUTO,
+    "colsample_bylevel": _SHARE | AUTO,
+    "colsample_bynode": _SHARE | AUTO,
     "categorical_features": CATEGORICAL_FEATURES,
     "categorical_method": one_of("auto", "partition", "ordered_target"),
     "monotonic_cst": GROWTH_RULES["monotonic_cst"],
     "interaction_cst": INTERACTION_CST,
     "base_score": real() | ARRAY_LIKE | NONE,
     "early_stopping": BOOLEAN | AUTO,
-    "n_iter_no_change": COUNT,
+    "n_folds": integer(1, 1000) | AUTO,
+    "n_iter_no_change": COUNT | AUTO,
     "tol": real(0.0),
-    "validation_fraction": fraction("neither") | COUNT | NONE,
+    "validation_fraction": fraction("neither") | COUNT | AUTO | NONE,
     "scoring": instance(str) | CALLABLE | NONE,
     "warm_start": BOOLEAN,
     "verbose": VERBOSE,
     "random_state": RANDOM_STATE,
     "n_jobs": N_JOBS,
 }
-
-
-def _is(value: Any, word: str) -> bool:
-    return isinstance(value, str) and value == word
 
 
 def _column_counts(p: SimpleNamespace, n_features: int) -> list[int | None]:
@@ -101,6 +98,7 @@ def _config(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
     per_tree, per_level, per_node = _column_counts(p, problem.schema.n_features)
     growth = Growth(
         "newton",
+        random_splits=p.splitter == "random",
         max_depth=p.max_depth,
         max_leaf_nodes=p.max_leaves,
         min_samples_leaf=p.min_samples_leaf,
@@ -130,43 +128,45 @@ def _config(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
     )
 
 
+def _patience(p: SimpleNamespace, loss: Loss, scores: list[float]) -> Patience:
+    first = next((score for score in scores if not np.isnan(score)), 0.0)
+    tol = p.tol * (abs(first) if loss.link == "identity" else 1)
+    return Patience(p.n_iter_no_change, tol, scores)
+
+
 class BoostedTrees(BoostedModel):
     """The fit that the two public classes share; each adds its parameters and its losses."""
 
     _rules: ClassVar = SHARED_RULES
-    _choices: dict[str, Any]  # what "auto" and the random state came to at the first fit
+    _choices: Choices  # what "auto" and the random state came to at the first fit
 
     def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
         raise NotImplementedError
 
-    def _choose(self, problem: Problem, has_validation: bool) -> dict[str, Any]:
-        """Return a value for each parameter that can be "auto", and the seed."""
-        n_rows, is_leafwise = len(problem.rows.y), self.grow_policy == "leafwise"
-        can_score = not (callable(self.loss) and _is(self.scoring, "loss"))
-        has_many_categories = problem.schema.n_categories.max() > _FEW_CATEGORIES
-        stops = self.early_stopping
-        if _is(stops, "auto"):
-            is_open_ended = _is(self.n_estimators, "auto") and n_rows >= _ROWS_TO_STOP_EARLY
-            stops = has_validation or (can_score and is_open_ended)
-        return {
-            "early_stopping": bool(stops),
-            "n_estimators": 1000 if stops else 100,
-            "max_depth": None if is_leafwise else 6,
-            "max_leaves": 31 if is_leafwise else None,
-            "min_samples_leaf": min(20, max(1, n_rows // 50)),
-            # Under a log link a Newton step can overshoot by any amount.
-            "max_delta_step": 1.0 if self.loss in ("poisson", "gamma", "tweedie") else None,
-            "subsample": 0.8 if self.sampling_method == "mvs" else 1.0,
-            "categorical_method": "ordered_target" if has_many_categories else "partition",
-            "random_state": seed_of(self.random_state),
-        }
-
-    def _settings(self) -> SimpleNamespace:
-        given = self.get_params(deep=False).items()
+    def _given(self) -> Choices:
         # Arithmetic on NumPy's narrow scalars would overflow or round.
-        params = {name: v.item() if isinstance(v, np.generic) else v for name, v in given}
-        chosen = {name: v for name, v in self._choices.items() if _is(params[name], "auto")}
-        return SimpleNamespace(**params | chosen | {"random_state": self._choices["random_state"]})
+        given = self.get_params(deep=False).items()
+        return {name: v.item() if isinstance(v, np.generic) else v for name, v in given}
+
+    def _choose(self, problem: Problem, has_validation: bool) -> list[Choices]:
+        """Return, for each recipe, the seed and a value for each parameter that can be "auto"."""
+        n_classes = 0 if problem.classes is None else len(problem.classes)
+        size = Size(
+            len(problem.rows.y),
+            problem.schema.n_features,
+            n_classes if n_classes > 2 else problem.rows.y.shape[1],
+            int(problem.schema.n_categories.max()),
+        )
+        seed = {"random_state": seed_of(self.random_state)}
+        return [choices | seed for choices in choose(self._given(), size, has_validation)]
+
+    def _left_open(self, choices: Choices) -> Choices:
+        given = self._given()
+        return {name: value for name, value in choices.items() if is_word(given[name])}
+
+    def _settings(self, choices: Choices) -> SimpleNamespace:
+        seed = {"random_state": choices["random_state"]}
+        return SimpleNamespace(**self._given() | self._left_open(choices) | seed)
 
     @fit_method
     def fit(
@@ -197,8 +197,15 @@ class BoostedTrees(BoostedModel):
             categorical_features=self.categorical_features,
         )
         if not resumes:
-            self._choices = self._choose(problem, X_val is not None)
-        p = self._settings()
+            recipes = self._choose(problem, X_val is not None)
+            self._choices = recipes[0]
+            if self._choices["n_folds"] > 1:
+                return self._fit_committee(problem, recipes, X_val is not None)
+        p = self._settings(self._choices)
+        if p.n_folds > 1:
+            raise ValueError(
+                f"warm_start adds rounds on all the rows, so n_folds={p.n_folds} must be 1."
+            )
         if resumes and p.n_estimators < self.n_iter_:
             raise ValueError(
                 f"n_estimators={p.n_estimators} must be at least n_iter_={self.n_iter_} when "
@@ -212,8 +219,35 @@ class BoostedTrees(BoostedModel):
         previous = self._booster if resumes else None
         driver = Driver(Shards.of(training.rows), problem.schema.n_categories, config, previous)
         scorers = self._scorers(p, problem, driver, training, held)
-        self._boost(p, driver, scorers, is_relative=config.loss.link == "identity")
+        self._boost(p, driver, scorers, config.loss)
+        self.recipes_ = [self._left_open(self._choices) | {"weight": 1.0, "n_iter": self.n_iter_}]
         return self._adopt(driver.booster().first(self.n_iter_), problem)
+
+    def _fit_committee(
+        self, problem: Problem, recipes: list[Choices], has_validation: bool
+    ) -> Self:
+        settings = [self._settings(choices) for choices in recipes]
+        first, loss = settings[0], self._loss(settings[0], problem)
+        if obstacle := obstacle_to_folds(vars(first), first.early_stopping, has_validation):
+            raise ValueError(f"n_folds={first.n_folds} cannot be combined with {obstacle}.")
+        size = first.validation_fraction
+        committee = fit_committee(
+            problem,
+            [
+                Recipe(_config(p, loss, problem), p.n_estimators, partial(_patience, p, loss))
+                for p in settings
+            ],
+            first.n_folds,
+            size / len(problem.rows.y) if isinstance(size, int) else size,
+            bool(first.verbose),
+        )
+        results = zip(recipes, committee.weights, committee.n_rounds, strict=True)
+        self.recipes_ = [self._left_open(r) | {"weight": w, "n_iter": n} for r, w, n in results]
+        self.n_iter_, self.do_early_stopping_ = max(committee.n_rounds), True
+        self.train_score_, self.validation_score_ = committee.scores.T.copy()
+        # A warm start has no rows left to stop on: the committee has learned from them all.
+        self._choices |= {"n_folds": 1, "early_stopping": False, "n_estimators": self.n_iter_}
+        return self._adopt(committee.booster, problem)
 
     def _scorers(
         self,
@@ -224,7 +258,7 @@ class BoostedTrees(BoostedModel):
         held: Examples | None,
     ) -> dict[str, Callable[[], float]]:
         """Return a function for each record of scores. The last decides when to stop."""
-        if callable(p.loss) and _is(p.scoring, "loss"):
+        if callable(p.loss) and is_word(p.scoring, "loss"):
             if p.early_stopping or held is not None:
                 raise ValueError(
                     "A loss function gives only derivatives, so it needs `scoring` to stop early "
@@ -244,7 +278,7 @@ class BoostedTrees(BoostedModel):
         p: SimpleNamespace,
         driver: Driver,
         scorers: dict[str, Callable[[], float]],
-        is_relative: bool,
+        loss: Loss,
     ) -> None:
         """Run the rounds, and set ``n_iter_`` and the scores up to it."""
         records, comparable = {}, []
@@ -254,18 +288,13 @@ class BoostedTrees(BoostedModel):
             records[name] = [*(earlier[:-1] or unknown), now]
             # A warm start on other rows, or by another score, must not be judged by the old ones.
             comparable = records[name] if earlier[-1:] == [now] else [*unknown, now]
-        patience = None
-        if p.early_stopping:
-            deciding = list(records.values())[-1]
-            first = next((score for score in comparable if not np.isnan(score)), 0.0)
-            tol = p.tol * (abs(first) if is_relative else 1)
-            patience = Patience(p.n_iter_no_change, tol, comparable)
+        patience = _patience(p, loss, comparable) if p.early_stopping else None
         while driver.n_rounds < p.n_estimators and not (patience and patience.is_exhausted):
             driver.step()
             for name, score in scorers.items():
                 records[name].append(score())
             if patience:
-                patience.record(deciding[-1])
+                patience.record(list(records.values())[-1][-1])
             if p.verbose:
                 scores = (f", {name[:-7]} score {s[-1]:.6g}" for name, s in records.items())
                 print(f"Round {driver.n_rounds}", *scores, sep="")

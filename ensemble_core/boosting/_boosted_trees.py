@@ -10,6 +10,7 @@ from .._docstrings import with_parameters
 from .._params import ARRAY_LIKE, CALLABLE, NONE, Rule, instance, one_of, real
 from ._base import BoostedClassifier, BoostedRegressor
 from ._boosted_fit import AUTO, SHARED_RULES, BoostedTrees
+from ._defaults import Choices
 from ._driver import Loss, class_loss
 from ._glossary import ATTRIBUTES, GLOSSARY
 from ._problem import Problem
@@ -62,34 +63,36 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
         loss: Any = "log_loss",
         class_weight: Any = None,
         n_estimators: int | str = "auto",
-        learning_rate: float = 0.1,
+        learning_rate: float | str = "auto",
         max_depth: int | str | None = "auto",
         max_leaves: int | str | None = "auto",
         min_child_weight: float = 1e-3,
         min_samples_leaf: int | str = "auto",
-        reg_lambda: float = 1.0,
+        reg_lambda: float | str = "auto",
         reg_alpha: float = 0.0,
         leaf_penalty: float = 0.0,
         max_delta_step: float | str | None = "auto",
-        grow_policy: str = "leafwise",
+        grow_policy: str = "auto",
+        splitter: str = "auto",
         tree_method: str = "hist",
-        max_bins: int = 255,
+        max_bins: int | str = "auto",
         subsample: float | str = "auto",
         sampling_method: str = "uniform",
         top_rate: float = 0.2,
         other_rate: float = 0.1,
-        colsample_bytree: float = 1.0,
-        colsample_bylevel: float = 1.0,
-        colsample_bynode: float = 1.0,
+        colsample_bytree: float | str = "auto",
+        colsample_bylevel: float | str = "auto",
+        colsample_bynode: float | str = "auto",
         categorical_features: Any = "from_dtype",
         categorical_method: str = "auto",
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
         base_score: Any = None,
         early_stopping: bool | str = "auto",
-        n_iter_no_change: int = 20,
+        n_folds: int | str = "auto",
+        n_iter_no_change: int | str = "auto",
         tol: float = 1e-7,
-        validation_fraction: float | None = 0.1,
+        validation_fraction: float | str | None = "auto",
         scoring: Any = "loss",
         warm_start: bool = False,
         verbose: int = 0,
@@ -144,34 +147,36 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
         huber_delta: float | str = "auto",
         tweedie_power: float = 1.5,
         n_estimators: int | str = "auto",
-        learning_rate: float = 0.1,
+        learning_rate: float | str = "auto",
         max_depth: int | str | None = "auto",
         max_leaves: int | str | None = "auto",
         min_child_weight: float = 1e-3,
         min_samples_leaf: int | str = "auto",
-        reg_lambda: float = 1.0,
+        reg_lambda: float | str = "auto",
         reg_alpha: float = 0.0,
         leaf_penalty: float = 0.0,
         max_delta_step: float | str | None = "auto",
-        grow_policy: str = "leafwise",
+        grow_policy: str = "auto",
+        splitter: str = "auto",
         tree_method: str = "hist",
-        max_bins: int = 255,
+        max_bins: int | str = "auto",
         subsample: float | str = "auto",
         sampling_method: str = "uniform",
         top_rate: float = 0.2,
         other_rate: float = 0.1,
-        colsample_bytree: float = 1.0,
-        colsample_bylevel: float = 1.0,
-        colsample_bynode: float = 1.0,
+        colsample_bytree: float | str = "auto",
+        colsample_bylevel: float | str = "auto",
+        colsample_bynode: float | str = "auto",
         categorical_features: Any = "from_dtype",
         categorical_method: str = "auto",
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
         base_score: Any = None,
         early_stopping: bool | str = "auto",
-        n_iter_no_change: int = 20,
+        n_folds: int | str = "auto",
+        n_iter_no_change: int | str = "auto",
         tol: float = 1e-7,
-        validation_fraction: float | None = 0.1,
+        validation_fraction: float | str | None = "auto",
         scoring: Any = "loss",
         warm_start: bool = False,
         verbose: int = 0,
@@ -180,9 +185,10 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
     ) -> None:
         self._keep_params(locals())
 
-    def _choose(self, problem: Problem, has_validation: bool) -> dict[str, Any]:
+    def _choose(self, problem: Problem, has_validation: bool) -> list[Choices]:
         delta = _spread(problem) if self.loss == "huber" else 1.0
-        return {**super()._choose(problem, has_validation), "huber_delta": delta}
+        recipes = super()._choose(problem, has_validation)
+        return [choices | {"huber_delta": delta} for choices in recipes]
 
     def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
         n_targets = problem.rows.y.shape[1]

@@ -47,6 +47,10 @@ GLOSSARY = {
         '{"leafwise", "depthwise", "symmetric"}',
         "Split the leaf that gains most, split level by level, or make one split for each level.",
     ),
+    "splitter": (
+        '{"auto", "best", "random"}',
+        "Whether each feature offers a node its best cut, or one drawn at random.",
+    ),
     "tree_method": (
         '{"hist", "exact"}',
         'Split between bins, or between any two values. "exact" excludes symmetric trees, GOSS '
@@ -91,6 +95,11 @@ GLOSSARY = {
         'bool or "auto"',
         'Whether to stop when the score no longer rises, and keep the best round. "auto" does so '
         'if ``X_val`` is given, or if ``n_estimators`` is "auto" and there are 2,000 rows.',
+    ),
+    "n_folds": (
+        'int or "auto"',
+        "With more than 1, each of several recipes is boosted on this many folds, and the model is "
+        "their weighted mean. That needs early stopping by a built-in loss, and no ``X_val``.",
     ),
     "n_iter_no_change": ("int", "How many rounds in a row may fail to beat the best score."),
     "tol": (

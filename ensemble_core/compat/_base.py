@@ -13,6 +13,7 @@ from .._params import InvalidParameterError, Rule, check_params, integer, real
 from ..boosting import BoostedTreesRegressor
 from ..boosting._base import BoostedModel
 from ..boosting._boosted_fit import _config
+from ..boosting._defaults import PLAIN
 from ..boosting._driver import Config, Driver, Loss, Shards
 from ..boosting._problem import Examples, Problem
 from ..tree._structure import Floats
@@ -32,7 +33,9 @@ def only(*values: Any) -> Rule:
 def config_of(loss: Loss, problem: Problem, **params: Any) -> Config:
     """Configure the driver by the parameters of ``BoostedTrees*``; others are turned off."""
     off = {"min_samples_leaf": 1, "max_delta_step": None, "max_leaves": None}
-    return _config(SimpleNamespace(**vars(BoostedTreesRegressor()) | off | params), loss, problem)
+    off |= {"categorical_method": "partition"}
+    settings = vars(BoostedTreesRegressor()) | PLAIN | off | params
+    return _config(SimpleNamespace(**settings), loss, problem)
 
 
 class Namesake(BoostedModel):

@@ -84,7 +84,7 @@ def test_training_predictions_are_those_of_the_finished_model(grower):
     # Rows outside a sample bring categories and missing values that a node did not see.
     X, y, _ = table(300, n_categories=60)
     model = regressor(subsample=0.3, min_samples_leaf=2, categorical_features=[3], **grower)
-    errors = model.fit(X, y).predict(X) - y
+    errors = model.set_params(categorical_method="partition").fit(X, y).predict(X) - y
     assert -model.train_score_[-1] == pytest.approx(np.mean(errors**2) / 2, rel=1e-12)
     for tree, leaves in zip(trees_of(model), model.apply(X).T, strict=True):
         assert_array_equal(leaves, leaves_of(tree, X))
@@ -253,3 +253,35 @@ def test_constraints_follow_their_columns_past_ordered_statistics():
     sources = model._booster.derived.sources
     for path in (path for tree in trees_of(model) for path in paths_of(tree)):
         assert set(sources[list(path)]) <= {0, 3} or set(sources[list(path)]) <= {1, 2}
+
+
+@every_grower
+def test_random_cuts_spread_over_the_feature_and_keep_leaves_large(grower):
+    x = np.arange(200.0)[:, None]
+    params = {"max_depth": 1, "learning_rate": 1e-3, "min_samples_leaf": 20, **grower}
+    best, drawn = (
+        [tree.threshold[0] for tree in trees_of(model) if tree.node_count > 1]
+        for splitter in ("best", "random")
+        for model in [regressor(200, splitter=splitter, **params).fit(x, x[:, 0] >= 100)]
+    )
+    assert set(best) == {99.5}
+    counts, _ = np.histogram(drawn, bins=4, range=(19, 180))
+    assert counts.sum() == len(drawn) > 140
+    assert counts.min() > 20
+
+
+@pytest.mark.parametrize("n_columns", [1, 13, 33, 70])
+def test_any_number_of_columns_gives_the_exact_grower_s_trees(n_columns):
+    rng = np.random.default_rng(n_columns)
+    X = rng.integers(40, size=(3000, n_columns)) * (rng.random((3000, n_columns)) < 0.6)
+    X[:, 1::5] *= rng.random((3000, 1)) < 0.1
+    y = X @ rng.normal(size=n_columns) + rng.normal(size=3000)
+    exact = regressor(3, tree_method="exact").fit(X, y).predict(X)
+    for n_jobs in (1, 2, 5):
+        assert_allclose(regressor(3, n_jobs=n_jobs).fit(X, y).predict(X), exact, atol=1e-9)
+
+
+def test_columns_that_store_nothing_leave_one_leaf():
+    for empty in (np.zeros((50, 3)), sparse.csr_array((50, 3))):
+        (tree,) = trees_of(regressor(1).fit(empty, np.arange(50)))
+        assert tree.n_node_samples.tolist() == [50]

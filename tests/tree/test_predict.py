@@ -60,6 +60,24 @@ def test_rows_go_where_the_arrays_say(cls, max_depth, n_categories, missing):
     assert_array_equal(outputs(forest, single), outputs(forest, single.astype(float)))
 
 
+@pytest.mark.parametrize("cls", [RandomForestClassifier, ExtraTreesRegressor])
+def test_deep_trees_on_wide_sparse_rows(cls):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((1500, 600), density=0.02, rng=rng).toarray()
+    X[:, :100] *= -1
+    X[:, 100] = rng.integers(4, size=1500)
+    X[rng.random(X.shape) < 0.001] = np.nan
+    y = rng.integers(4, size=1500)
+    forest = cls(3, max_features=20, categorical_features=[100], random_state=0)
+    trees = [member.tree_ for member in forest.fit(sparse.csr_array(X), y).estimators_]
+    assert trees[0].node_count > 512
+    leaves = np.column_stack([walk.leaves_of(tree, X[:60]) for tree in trees])
+    assert_array_equal(forest.apply(sparse.csr_array(X))[:60], leaves)
+    expected = outputs(forest, sparse.csr_array(X))
+    assert_array_equal(outputs(forest, X), expected)
+    assert_array_equal(outputs(forest.fit(X, y), X), expected)
+
+
 def symmetric_tree(rng, depth, width):
     """Each level has one test: of a number, or of the categories in the last column."""
     tests = [(int(rng.integers(4)), rng.normal(), rng.integers(2)) for _ in range(depth)]
@@ -113,3 +131,18 @@ def test_comparing_bytes_equals_walking(make, size, n_steps, width, monkeypatch)
             np.cumsum(trees[k].children_left < 0)[leaves[rows, k]] - 1
         ]
     assert_array_equal(scorer.add(X, np.zeros_like(expected), 1, 3, 11, rows), expected)
+
+
+@pytest.mark.parametrize("n_outputs", [1, 3])
+@pytest.mark.parametrize(("start", "stop"), [(0, 27), (3, 26), (1, 27)])
+def test_rounds_added_in_batches_keep_their_order(n_outputs, start, stop, monkeypatch):
+    monkeypatch.setattr(_scorer, "_MANY_ROWS", 0)
+    monkeypatch.setattr(_scorer, "_WALK_CYCLES", np.inf)
+    rng = np.random.default_rng(0)
+    trees = [Tree(grown_tree(rng, 9, 1), 4) for _ in range(27)]
+    terms = [Term(t._arrays, t._arrays.leaf_value, k % n_outputs) for k, t in enumerate(trees)]
+    X, expected = awkward_table(rng, 300, 300), np.zeros((300, n_outputs))
+    for k in range(start, stop):
+        expected[:, k % n_outputs] += trees[k].value[walk.leaves_of(trees[k], X), 0, 0]
+    scorer = Scorer(lambda: terms, 4, n_outputs)
+    assert_array_equal(scorer.add(X, np.zeros_like(expected), 2, start, stop), expected)

@@ -18,13 +18,13 @@ from ._loss import apply_link
 Round = Sequence[TreeArrays]
 
 
-def terms_of(rounds: Sequence[Round], rates: Sequence[float]) -> list[Term]:
+def terms_of(rounds: Sequence[Round], rates: Sequence[float], n_outputs: int) -> list[Term]:
     """Return each tree, times its round's rate, at the outputs after those of the one before."""
     terms = []
     for trees, rate in zip(rounds, rates, strict=True):
         first_output = 0
         for arrays in trees:
-            terms.append(Term(arrays, arrays.leaf_value * rate, first_output))
+            terms.append(Term(arrays, arrays.leaf_value * rate, first_output % n_outputs))
             first_output += arrays.leaf_value.shape[1]
     return terms
 
@@ -38,7 +38,7 @@ class Booster(Stored):
         "identity", "exp", "logistic", "doubled_logistic" or "softmax".
     base : ndarray of shape (outputs,)
     rounds : list of list of TreeArrays
-        The trees of each round, which cover the outputs in order.
+        The trees of each round, which cover the outputs in order, once or several times over.
     rates : list of float
         The factor on each round's values.
     n_inputs : int
@@ -64,7 +64,7 @@ class Booster(Stored):
         self.derived = derived
         self.n_features = n_inputs if derived is None else len(derived.sources)
         self.n_outputs = len(base)
-        terms = partial(terms_of, self.rounds, self.rates)
+        terms = partial(terms_of, self.rounds, self.rates, self.n_outputs)
         self._scorer = Scorer(terms, self.n_features, self.n_outputs)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -83,7 +83,8 @@ class Booster(Stored):
         rounds = [[expand(tree, n_features) for tree in trees] for trees in state["rounds"]]
         base, rates = np.array(state["base"], np.float64), state["rates"].tolist()
         widths = {sum(arrays.leaf_value.shape[1] for arrays in trees) for trees in rounds}
-        if base.ndim != 1 or len(rates) != len(rounds) or not widths <= {len(base)}:
+        is_whole = base.ndim == 1 and base.size and all(w and w % base.size == 0 for w in widths)
+        if not is_whole or len(rates) != len(rounds):
             raise ValueError("The stored booster is damaged: its parts differ in size.")
         Booster.__init__(self, state["link"], base, rounds, rates, n_inputs, derived)
 
@@ -127,9 +128,18 @@ class Booster(Stored):
         return apply_link(self.link, raw)
 
     def apply(self, features: Features, n_jobs: int | None) -> NDArray[np.int64]:
-        """Return each row's leaf node, of shape (rows, rounds, trees in a round)."""
+        """Return each row's leaf node, of shape (rows, rounds, trees in the fullest round).
+
+        A round with fewer trees is filled up with 0.
+        """
         leaves = self._scorer.apply(self._table(features), n_jobs)
-        return leaves.reshape(len(leaves), len(self.rounds), -1 if self.rounds else self.n_outputs)
+        sizes = np.array([len(trees) for trees in self.rounds], np.intp)
+        has_tree = np.arange(sizes.max(initial=self.n_outputs)) < sizes[:, None]
+        if has_tree.all():
+            return leaves.reshape(len(leaves), *has_tree.shape)
+        filled = np.zeros((len(leaves), *has_tree.shape), np.int64)
+        filled[:, has_tree] = leaves
+        return filled
 
     @cached_property
     def gains(self) -> Floats:

@@ -19,6 +19,8 @@ class Stream(IntEnum):
     SURVEY = 4
     COLUMNS = 5
     TREES = 6
+    FOLDS = 7
+    RECIPES = 8
 
     def seed(self, root: int, *path: int) -> int:
         """Return this use's seed, for a round or a tree if ``path`` names one."""
@@ -82,6 +84,8 @@ class Config:
     categorical_method: str = "partition"
     category_smoothing: float = 0.0
     min_category_rows: int = 1
+    split_noise: float = 0.0
+    leaf_smoothing: float = 0.0
     base_score: float | Sequence[float] | None = None
     scores_sample: bool = False
     seed: int = 0

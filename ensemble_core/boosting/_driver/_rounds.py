@@ -142,7 +142,7 @@ class Driver:
         self._rounds.append(trees)
         self._rates.append(float(config.learning_rate))
         for watched in self._watched:
-            watched.shards.ask("add_trees", terms_of([trees], self._rates[-1:]))
+            watched.shards.ask("add_trees", terms_of([trees], self._rates[-1:], len(trees)))
         self._differentiate()
         if config.scores_sample:
             inside, outside = self._sample_loss(is_inside=True), self._sample_loss(is_inside=False)
@@ -163,7 +163,7 @@ class Driver:
     def _catch_up(self, shards: Shards) -> None:
         shards.ask("start", self._base)
         if self._rounds:
-            shards.ask("add_trees", terms_of(self._rounds, self._rates))
+            shards.ask("add_trees", terms_of(self._rounds, self._rates, len(self._base)))
 
     def _follow_residuals(self) -> None:
         loss = replace(self._config.loss, parameter=huber_deltas(self._shards, self._config))

@@ -1,0 +1,106 @@
+"""Test loss and fit time of BoostedTrees* at their defaults, beside the peers at theirs.
+
+A quarter of each table is held out, stratified by class. The loss is the log loss or the RMSE.
+"""
+
+import argparse
+import pickle
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+import catboost
+import lightgbm
+import numpy as np
+import pandas as pd
+import real_sets
+import xgboost
+from boosting import with_named_missing
+from datasets import split_table, stored_in
+from sklearn.metrics import log_loss, root_mean_squared_error
+
+import ensemble_core
+
+SAVED = Path(__file__).parents[1] / "build" / "accuracy.pickle"
+PEERS = ("CatBoost", "XGBoost", "LightGBM")
+Tables = dict[str, Callable[[], pd.DataFrame]]
+
+
+def _model(library: str, suffix: str, X: pd.DataFrame) -> Any:
+    if library == "CatBoost":
+        names = list(X.select_dtypes("category"))
+        quiet = {"verbose": 0, "allow_writing_files": False}
+        cls = getattr(catboost, f"CatBoost{suffix}")
+        return cls(cat_features=names, thread_count=2, random_seed=0, **quiet)
+    shared = {"n_jobs": 2, "random_state": 0}
+    if library == "XGBoost":
+        return getattr(xgboost, f"XGB{suffix}")(enable_categorical=True, **shared)
+    if library == "LightGBM":
+        return getattr(lightgbm, f"LGBM{suffix}")(verbose=-1, **shared)
+    return getattr(ensemble_core, f"BoostedTrees{suffix}")(**shared)
+
+
+def measure(library: str, table: pd.DataFrame, split: int) -> tuple[float, float]:
+    """Return the test loss and the seconds of the fit."""
+    X, X_test, y, y_test = split_table(table, 0.25, split)
+    is_classification = y.dtype == np.intp
+    if library == "CatBoost":
+        X, X_test = with_named_missing(X), with_named_missing(X_test)
+    model = _model(library, "Classifier" if is_classification else "Regressor", X)
+    started = time.perf_counter()
+    model.fit(X, y)
+    seconds = time.perf_counter() - started
+    if not is_classification:
+        return root_mean_squared_error(y_test, model.predict(X_test)), seconds
+    shares = model.predict_proba(X_test).astype(np.float64)
+    return log_loss(y_test, shares / shares.sum(axis=1, keepdims=True)), seconds
+
+
+def tables_of(group: str) -> Tables:
+    """Return the tables of "tuning", of "aside" or of a folder of Parquet files."""
+    if group in ("tuning", "aside"):
+        return {each.name: each.table for each in getattr(real_sets, group.upper())}
+    return {each.name: each.table for each in stored_in(Path(group))}
+
+
+def lines(tables: Tables, n_splits: int, done: dict) -> Iterator[str]:
+    """Yield a Markdown table, measuring what is not yet ``done``."""
+    yield "| Table | Rows | Our loss | Over CatBoost's | XGBoost's | LightGBM's | Fit, s | CatBoost, s |"
+    yield f"|---|{'--:|' * 7}"
+    all_ratios, all_seconds = [], []
+    for name, load in tables.items():
+        table, results = load(), []
+        for library in ("ours", *PEERS):
+            for split in range(n_splits):
+                if (name, library, split) not in done:
+                    done[name, library, split] = measure(library, table, split)
+                    SAVED.write_bytes(pickle.dumps(done))
+            results.append(np.mean([done[name, library, k] for k in range(n_splits)], axis=0))
+        losses, seconds = np.transpose(results)
+        all_ratios.append(losses[0] / losses[1:])
+        all_seconds.append(seconds[:2])
+        cells = [f"{len(table):,}", f"{losses[0]:.4g}", *(f"{r:.3f}" for r in all_ratios[-1])]
+        yield f"| {name} | {' | '.join(cells)} | {seconds[0]:.1f} | {seconds[1]:.1f} |"
+    means = " | ".join(f"**{geometric_mean(column):.3f}**" for column in np.transpose(all_ratios))
+    ours, theirs = np.sum(all_seconds, axis=0)
+    yield f"| Geometric mean; total | | | {means} | **{ours:.0f}** | **{theirs:.0f}** |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("group", help='"tuning", "aside", or a folder of Parquet files')
+    parser.add_argument("--splits", type=int, default=1)
+    parser.add_argument("--resume", action="store_true", help="go on from an interrupted run")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    SAVED.parent.mkdir(exist_ok=True)
+    done = pickle.loads(SAVED.read_bytes()) if options.resume and SAVED.exists() else {}
+    for line in lines(tables_of(options.group), options.splits, done):
+        print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""Boost one recipe on several folds in step, and stop when their held-out rows stop gaining."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._native._keyed_draws import uniforms
+from ..tree._structure import Floats
+from ._driver import Booster, Config, Driver, Rows, Shards
+from ._driver._config import Stream
+from ._problem import Problem
+from ._scoring import Patience
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+_GOLDEN = (5**0.5 - 1) / 2  # any run of its multiples spreads evenly over [0, 1)
+_ROUNDS_AT_A_TIME = 10
+
+
+class Fold(NamedTuple):
+    """The rows that one booster learns from, and those that it is judged by."""
+
+    training: Rows
+    held: Rows
+
+
+class Trial(NamedTuple):
+    """One recipe's boosters, cut back to their best round.
+
+    ``raw`` has their predictions for the held rows, fold after fold. ``scores`` has the mean over
+    the folds of the training and the validation score, before the first round and after each.
+    """
+
+    boosters: list[Booster]
+    raw: Floats
+    scores: Floats
+
+
+def draw_folds(problem: Problem, n_folds: int, share: float, seed: int) -> list[Fold]:
+    """Hold out ``share`` of the rows in each fold, evenly over the classes or the targets.
+
+    Every class keeps a row to train on. Folds overlap only if they must.
+    """
+    rows = problem.rows
+    n_rows, y = len(rows.y), rows.y[:, 0]
+    places = np.empty(n_rows)
+    order = np.lexsort((uniforms(Stream.HOLD_OUT.seed(seed), 0, n_rows), y))
+    places[order] = (np.arange(n_rows) * _GOLDEN + uniforms(seed, 0, 1)) % 1
+    folds = []
+    for number in range(n_folds):
+        is_held = (places - number / n_folds) % 1 < share
+        if problem.classes is not None:
+            is_held &= np.isin(y, y[~is_held])
+        if is_held.all() or not is_held.any():
+            raise ValueError(
+                f"n_folds={n_folds} leaves a fold with no rows to train on or none to validate on, "
+                f"with n_samples={n_rows}. Lower it, or change validation_fraction."
+            )
+        folds.append(Fold(rows.take(np.flatnonzero(~is_held)), rows.take(np.flatnonzero(is_held))))
+    return folds
+
+
+@contextmanager
+def side_by_side(n_threads: int) -> Iterator[Mapper]:
+    """Provide a ``map`` over some threads. Work that has not begun is dropped on an error."""
+    if n_threads == 1:
+        yield map
+        return
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class _Member:
+    def __init__(self, fold: Fold, n_categories: NDArray[np.int32], config: Config) -> None:
+        self.driver = Driver(Shards.of(fold.training), n_categories, config)
+        self.watched = self.driver.watch(Shards.of(fold.held))
+        self.scores = [self._score()]
+
+    def _score(self) -> tuple[float, float]:
+        return -self.driver.train_loss, -self.watched.loss()
+
+    def advance(self, n_rounds: int) -> None:
+        while self.driver.n_rounds < n_rounds:
+            self.driver.step()
+            self.scores.append(self._score())
+
+
+def boost_folds(
+    folds: list[Fold],
+    n_categories: NDArray[np.int32],
+    config: Config,
+    most_rounds: int,
+    patience_for: Callable[[list[float]], Patience],
+    apply: Mapper,
+) -> Trial:
+    """Each fold draws from a seed of its own. ``patience_for`` takes the scores so far."""
+
+    def start(number: int) -> _Member:
+        own = replace(config, seed=Stream.FOLDS.seed(config.seed, number))
+        return _Member(folds[number], n_categories, own)
+
+    members: list[_Member] = list(apply(start, range(len(folds))))
+    shares = [member.watched.weight for member in members]
+
+    def pooled(round_: int) -> list[float]:
+        by_kind = zip(*(member.scores[round_] for member in members), strict=True)
+        return [sum(map(float.__mul__, scores, shares)) / sum(shares) for scores in by_kind]
+
+    scores = [pooled(0)]
+    patience = patience_for([scores[0][1]])
+    while len(scores) <= most_rounds and not patience.is_exhausted:
+        if len(scores) > members[0].driver.n_rounds:
+            goal = min(most_rounds, len(scores) - 1 + _ROUNDS_AT_A_TIME)
+            list(apply(lambda member, goal=goal: member.advance(goal), members))  # type: ignore[misc]
+        scores.append(pooled(len(scores)))
+        patience.record(scores[-1][1])
+    boosters = [member.driver.booster().first(patience.best_round) for member in members]
+    raw = [
+        booster.raw(fold.held.table(), config.n_jobs)
+        for booster, fold in zip(boosters, folds, strict=True)
+    ]
+    return Trial(boosters, np.concatenate(raw), np.array(scores[: patience.best_round + 1]))

@@ -1,0 +1,183 @@
+"""What "auto" chooses, and the committee of folds and recipes."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.datasets import make_friedman1
+
+from ensemble_core import BoostedTreesClassifier, BoostedTreesRegressor
+from ensemble_core.boosting import _blend, _committee
+from ensemble_core.boosting._folds import draw_folds
+from tests.boosting.common import (
+    REGRESSION_LOSSES,
+    assert_same_booster,
+    classes_of,
+    table,
+    trees_of,
+)
+
+X, Y, W = table(300, n_categories=40)
+
+
+def regressor(**params):
+    return BoostedTreesRegressor(**{"random_state": 0, "learning_rate": 0.3} | params)
+
+
+def test_the_defaults_beat_one_plain_booster():
+    X, y = make_friedman1(3000, noise=1.0, random_state=0)
+    errors = [
+        np.mean((model.fit(X[:1000], y[:1000]).predict(X[1000:]) - y[1000:]) ** 2)
+        for model in (
+            BoostedTreesRegressor(random_state=0),
+            BoostedTreesRegressor(n_estimators=100),
+        )
+    ]
+    assert errors[0] < 0.8 * errors[1]
+
+
+def test_the_model_is_the_weighted_mean_of_its_boosters(monkeypatch):
+    merged, merge = [], _blend.merge
+    monkeypatch.setattr(_blend, "merge", lambda *given: merged.append(given) or merge(*given))
+    model = BoostedTreesClassifier(random_state=0).fit(X, classes_of(Y, 3))
+    ((trials, weights, factor, _),) = merged
+    expected = 0
+    for trial, weight, recipe in zip(trials, weights, model.recipes_, strict=True):
+        assert (recipe["weight"], recipe["n_folds"]) == (weight * factor, len(trial.boosters))
+        for booster in trial.boosters:
+            assert len(booster.rounds) == recipe["n_iter"]
+            raw = booster.base + factor * (booster.raw(X, 1) - booster.base)
+            expected += weight / len(trial.boosters) * raw
+    assert len(trials) > 1
+    assert sum(weights) == pytest.approx(1)
+    assert_allclose(model.decision_function(X), expected, atol=1e-10)
+
+
+def test_votes_and_the_stretch_follow_the_held_out_loss():
+    rng = np.random.default_rng(0)
+    y, first, second = rng.normal(size=(3, 5000, 1))
+
+    def loss_of(raw):
+        return np.sum((raw - y) ** 2)
+
+    assert _blend.weigh([y + first, y + second], loss_of) == [0.5, 0.5]
+    assert _blend.weigh([y + first, y], loss_of) == [1 / 8, 7 / 8]
+    booster = regressor(n_estimators=1, base_score=0).fit(X, Y)._booster
+    trial = _committee.Trial([booster], y / 1.2, None)
+    assert _blend.stretch([trial], [1.0], loss_of) == pytest.approx(1.2)
+
+
+def test_threads_layouts_and_pickles_change_no_bit(monkeypatch):
+    first = regressor(n_jobs=1, categorical_features=[3]).fit(X, Y, W)
+    for n_jobs, layout in [(2, np.asarray), (7, sparse.csr_array)]:
+        other = regressor(n_jobs=n_jobs, categorical_features=[3]).fit(layout(X), Y, W)
+        assert_same_booster(first._booster, other._booster)
+    monkeypatch.setattr(_committee, "_LARGE_TABLE", 0)
+    assert_same_booster(first._booster, other.fit(X, Y, W)._booster)
+    assert_array_equal(pickle.loads(pickle.dumps(first)).predict(X), first.predict(X))
+
+
+def test_stages_leaves_scores_and_importances():
+    model = regressor().fit(np.column_stack([X, np.ones(300)]), Y)
+    rows = np.column_stack([X, np.ones(300)])[:20]
+    stages = list(model.staged_predict(rows))
+    assert len(stages) == model.n_iter_ == len(model.validation_score_) - 1
+    assert_array_equal(stages[-1], model.predict(rows))
+    assert model.train_score_[-1] > model.validation_score_[-1] > model.validation_score_[0]
+    leaves, booster = model.apply(rows), model._booster
+    total = booster.base + sum(
+        booster.tree(r, k).value[leaves[:, r, k], 0, 0]
+        for r, trees in enumerate(booster.rounds)
+        for k in range(len(trees))
+    )
+    assert_allclose(total, stages[-1])
+    importances = model.feature_importances_
+    assert (importances.argmax(), importances[-1], importances.sum()) == (0, 0, pytest.approx(1))
+
+
+@pytest.mark.parametrize("loss", REGRESSION_LOSSES)
+def test_constraints_hold_in_the_blend(loss):
+    model = regressor(loss=loss, monotonic_cst=[1, 0, 1, 0], interaction_cst=[[0, 2], [1, 3]])
+    model.fit(X, Y)
+    for column in (0, 2):
+        rows = np.repeat(X[:10], 30, axis=0)
+        rows[:, column] = np.tile(np.linspace(-3, 3, 30), 10)
+        assert np.diff(model.predict(rows).reshape(10, 30)).min() >= 0
+    for tree in trees_of(model):
+        assert len(set(tree.feature[tree.feature >= 0] % 2)) <= 1
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"max_depth": 2}, {"max_leaves": 4}, {"grow_policy": "symmetric", "max_depth": 2}]
+    + [{"max_depth": 2, **other} for other in ({"tree_method": "exact"}, {"splitter": "random"})]
+    + [{"max_depth": 2, "grow_policy": "depthwise", "n_folds": 3, "n_estimators": 4}],
+)
+def test_a_given_value_binds_every_recipe(given):
+    model = regressor(**given).fit(X, Y)
+    assert max(tree.n_leaves for tree in trees_of(model)) == 4
+    assert model.n_iter_ <= given.get("n_estimators", np.inf)
+    assert all(given.keys().isdisjoint(recipe) for recipe in model.recipes_)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"n_estimators": 7},
+        {"early_stopping": False},
+        {"validation_fraction": 0.3},
+        {"warm_start": True},
+        {"scoring": "r2"},
+    ],
+)
+def test_these_ask_for_one_booster(given):
+    model = regressor(**given).fit(X, Y)
+    assert [recipe["n_folds"] for recipe in model.recipes_] == [1]
+    assert len(trees_of(model)) == model.n_iter_
+
+
+def test_folds_share_out_every_class_and_spare_a_lone_row():
+    labels = np.repeat([0, 1, 2], [250, 49, 1])
+    model = BoostedTreesClassifier(random_state=0)
+    folds = draw_folds(model._read_problem(X, labels, None, resumes=False), 5, 0.2, 0)
+    held = np.concatenate([fold.held.positions for fold in folds])
+    assert sorted(held) == list(range(299))
+    for training, held in folds:
+        assert sorted([*training.positions, *held.positions]) == list(range(300))
+        assert_allclose(np.bincount(labels[held.positions]), [50, 10], atol=2)
+    assert np.isfinite(model.fit(X, labels).predict_log_proba(X)).all()
+
+
+def test_an_identifier_leaks_no_label():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"id": rng.integers(500, size=2000).astype(str)})
+    y = rng.integers(2, size=2000)
+    model = BoostedTreesClassifier(random_state=0).fit(frame, y)
+    assert np.abs(model.predict_proba(frame) - 0.5).mean() < 0.05
+
+
+def test_a_warm_start_adds_rounds_to_a_committee():
+    model = regressor().fit(X, Y)
+    before, n_rounds = model.predict(X), model.n_iter_
+    assert_array_equal(model.set_params(warm_start=True).fit(X, Y).predict(X), before)
+    stages = list(model.set_params(n_estimators=n_rounds + 3).fit(X, Y).staged_predict(X))
+    assert len(stages) == n_rounds + 3
+    assert_array_equal(stages[n_rounds - 1], before)
+
+
+@pytest.mark.parametrize(
+    ("given", "fit", "message"),
+    [
+        ({"early_stopping": False}, {}, "early_stopping=False"),
+        ({}, {"X_val": X, "y_val": Y}, "X_val"),
+        ({"scoring": "r2"}, {}, "scoring"),
+        ({"validation_fraction": None}, {}, "validation_fraction=None"),
+        ({"n_folds": 1000}, {}, "n_samples=300"),
+    ],
+)
+def test_what_rules_out_folds_is_named(given, fit, message):
+    with pytest.raises(ValueError, match=message):
+        regressor(**{"n_folds": 3} | given).fit(X, Y, **fit)
