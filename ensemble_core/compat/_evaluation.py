@@ -44,6 +44,32 @@ def _of_two_classes(score: Callable[..., float]) -> Metric:
     return Metric(measure, True, "classification")
 
 
+def _area_against_the_rest(y: Any, p: Any, w: Any) -> float:
+    """Average each class's area under the ROC curve, by the classes' weights."""
+    if p.shape[1] == 2:
+        return AUC.measure(y, p, w)
+    totals = np.bincount(y, w)
+    present = np.flatnonzero(totals)
+    areas = [sk.roc_auc_score(y == k, p[:, k], sample_weight=w) for k in present]
+    return float(np.average(areas, weights=totals[present]))
+
+
+def _area_of_precision(y: Any, p: Any, sample_weight: Any) -> float:
+    """Integrate precision over recall, with counts that grow linearly between thresholds."""
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    ranks = np.unique(-p, return_inverse=True)[1]
+    hits, rows = np.bincount(ranks, weights * y), np.bincount(ranks, weights)
+    hits_before, rows_before = np.cumsum(hits) - hits, np.cumsum(rows) - rows
+    slope = hits / rows
+    growth = np.log1p(np.divide(rows, rows_before, np.zeros(len(rows)), where=rows_before > 0))
+    return float(slope @ (hits + (hits_before - slope * rows_before) * growth) / (hits.sum() or 1))
+
+
+def for_binary(p: Any) -> Any:
+    """Keep only the second of two classes' probabilities, as a user's metric expects."""
+    return p[:, 1] if p.shape[1] == 2 else p
+
+
 def _log_loss(y: Any, p: Any) -> Any:
     return -np.log(np.maximum(p[np.arange(len(y)), y], 1e-16))
 
@@ -58,6 +84,8 @@ LOG_LOSS = Metric(mean_of(_log_loss), False, "classification")
 ERROR = Metric(mean_of(lambda y, p: p.argmax(axis=1) != y), False, "classification")
 ACCURACY = Metric(mean_of(lambda y, p: p.argmax(axis=1) == y), True, "classification")
 AUC = _of_two_classes(sk.roc_auc_score)
+AUC_OF_ANY = Metric(_area_against_the_rest, True, "classification")
+AUC_PR = _of_two_classes(_area_of_precision)
 AVERAGE_PRECISION = _of_two_classes(sk.average_precision_score)
 F1 = _of_two_classes(lambda y, p, **w: sk.f1_score(y, p > 0.5, zero_division=0, **w))
 

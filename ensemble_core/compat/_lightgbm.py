@@ -1,8 +1,11 @@
 """LightGBM's scikit-learn classes."""
 
+import inspect
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from .._base import fit_method
 from .._data import warn
@@ -26,11 +29,13 @@ from ..tree._settings import seed_of
 from ..tree._structure import Floats
 from . import _evaluation as ev
 from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
+from ._poisson import damped
 
 _METRICS = {
     "l2": ev.MSE,
     "rmse": ev.RMSE,
     "l1": ev.MAE,
+    "mape": ev.Metric(ev.mean_of(lambda y, p: abs(y - p) / np.maximum(abs(y), 1))),
     "poisson": ev.POISSON,
     "gamma": ev.GAMMA,
     "binary_logloss": ev.LOG_LOSS,
@@ -40,14 +45,20 @@ _METRICS = {
     "auc": ev.AUC,
     "average_precision": ev.AVERAGE_PRECISION,
 }
+_SPELLINGS = {
+    **dict.fromkeys(("regression", "regression_l2", "mse", "mean_squared_error"), "l2"),
+    **dict.fromkeys(("regression_l1", "mae", "mean_absolute_error"), "l1"),
+    **dict.fromkeys(("l2_root", "root_mean_squared_error"), "rmse"),
+}
 # Each objective's loss, and its default metric.
 _OBJECTIVES = {
-    **dict.fromkeys(("regression", "regression_l2", "l2", "mse"), ("squared_error", "l2")),
-    **dict.fromkeys(("regression_l1", "l1", "mae"), ("absolute_error", "l1")),
+    "l2": ("squared_error", "l2"),
+    "l1": ("absolute_error", "l1"),
     **{name: (name, name) for name in ("quantile", "poisson", "gamma")},
     **{name: (name, "l2") for name in ("huber", "tweedie")},
     "rmse": ("squared_error", "rmse"),
 }
+_OBJECTIVES |= {spelling: _OBJECTIVES[name] for spelling, name in _SPELLINGS.items()}
 _SAME_NAME = (
     *("learning_rate", "min_child_weight", "reg_alpha", "reg_lambda", "top_rate", "other_rate"),
     *("colsample_bytree", "colsample_bynode"),
@@ -112,6 +123,8 @@ class LGBMModel(Namesake):
         "verbosity": 1,
         "device_type": "cpu",
         "deterministic": True,
+        "data_sample_strategy": "bagging",
+        "boost_from_average": True,
     }
     _aliases: ClassVar = {
         "boosting_type": "boosting",
@@ -135,8 +148,10 @@ class LGBMModel(Namesake):
     }
     _rules: ClassVar = {
         **{name: SHARED_RULES[name] for name in (*_SAME_NAME, "random_state", "n_jobs")},
-        **dict.fromkeys(("min_child_samples", "subsample_freq"), integer(0)),
-        **dict.fromkeys(("n_estimators", "num_class", "early_stopping_round"), COUNT),
+        **dict.fromkeys(
+            ("min_child_samples", "subsample_freq", "early_stopping_round"), integer(0)
+        ),
+        **dict.fromkeys(("n_estimators", "num_class"), COUNT),
         **dict.fromkeys(("min_split_gain", "cat_smooth", "max_delta_step"), PENALTY),
         **dict.fromkeys(("scale_pos_weight", "alpha"), POSITIVE),
         "boosting_type": only("gbdt", "goss"),
@@ -154,6 +169,8 @@ class LGBMModel(Namesake):
         "verbosity": integer(high=1),
         "device_type": only("cpu"),
         "deterministic": only(True),
+        "data_sample_strategy": one_of("bagging", "goss"),
+        "boost_from_average": BOOLEAN,
     }
 
     def __init__(
@@ -194,7 +211,7 @@ class LGBMModel(Namesake):
             parameter = p.tweedie_variance_power if kind == "tweedie" else p.alpha
             return Loss(kind, 1, parameter, function), metric
         n = len(problem.classes)
-        if p.num_class not in (None, n):
+        if p.num_class not in (None, n, 1 if n == 2 else n):
             raise ValueError(f"num_class={p.num_class}, but y has {n} classes.")
         is_multi = {"binary": False, "multiclass": True, "softmax": True}
         if ev.look_up(is_multi, "objective", objective or "binary") or n != 2:
@@ -214,26 +231,55 @@ class LGBMModel(Namesake):
             grow_policy="leafwise",
             min_samples_leaf=max(p.min_child_samples, 1),
             leaf_penalty=p.min_split_gain / 2,
-            max_delta_step=p.max_delta_step or (0.7 if loss.kind == "poisson" else None),
+            max_delta_step=p.max_delta_step or None,
+            base_score=_start(p, loss, problem),
             subsample=p.subsample if p.subsample_freq else 1.0,
-            sampling_method="goss" if p.boosting_type == "goss" else "uniform",
+            sampling_method="goss"
+            if "goss" in (p.boosting_type, p.data_sample_strategy)
+            else "uniform",
             monotonic_cst=p.monotone_constraints,
             random_state=seed_of(p.random_state or 0),
             n_jobs=p.n_jobs,
         )
         return replace(
-            config,
+            damped(config),
             sampling=replace(config.sampling, period=p.subsample_freq or 1),
             category_smoothing=p.cat_smooth,
             min_category_rows=max(1, int(p.cat_smooth)),
         )
 
-    def _metrics(self, p: SimpleNamespace, loss: Loss, names: list[Any]) -> dict[str, ev.Metric]:
+    def _metrics(
+        self, p: SimpleNamespace, loss: Loss, given: list[Any], problem: Problem
+    ) -> dict[str, ev.Metric]:
+        """Return the metrics that are named, and then those that are functions."""
         prefix = "multi_" if loss.kind == "softmax" else "binary_"
-        short = {"mse": "l2", "mae": "l1", **{key: prefix + key for key in ("logloss", "error")}}
+        short = _SPELLINGS | {key: prefix + key for key in ("logloss", "error")}
         known = _METRICS | {"quantile": ev.pinball(p.alpha)}
-        names = [short.get(name, name) for name in names]
-        return {name: ev.look_up(known, "eval_metric", name) for name in names}
+        words = [w.strip() for each in given if not callable(each) for w in str(each).split(",")]
+        names = [short.get(w, w) for w in words if w not in ("None", "na", "null", "custom")]
+        metrics = {name: ev.look_up(known, "eval_metric", name) for name in names}
+        return metrics | dict(self._own_metric(each, problem) for each in given if callable(each))
+
+    def _own_metric(self, function: Any, problem: Problem) -> tuple[str, ev.Metric]:
+        """Wrap a function, and call it once to learn its name and its direction."""
+        takes_weights = len(inspect.signature(function).parameters) > 2
+
+        def call(y: Any, p: Any, weights: Any) -> Any:
+            p = p if problem.classes is None else ev.for_binary(p)
+            answer = function(y, p, weights) if takes_weights else function(y, p)
+            if not (isinstance(answer, tuple) and len(answer) == 3 and isinstance(answer[0], str)):
+                raise ValueError(
+                    f"An eval_metric must return (name, value, is_higher_better). Got {answer!r}."
+                )
+            return answer
+
+        y: Any = problem.rows.y[:, 0].copy()
+        perfect = y
+        if problem.classes is not None:
+            y, n = y.astype(np.intp), len(problem.classes)
+            perfect = (np.eye(n)[y] + 1 / n) / 2
+        name, _, is_gain = call(y, perfect, problem.rows.weights)
+        return name, ev.Metric(lambda *scored: call(*scored)[1], bool(is_gain), self._task)
 
     @fit_method
     def fit(
@@ -248,8 +294,10 @@ class LGBMModel(Namesake):
         eval_metric: Any = None,
         categorical_feature: Any = "auto",
         callbacks: Any = None,
+        eval_X: Any = None,
+        eval_y: Any = None,
     ) -> Self:
-        """Boost, and score each ``(X, y)`` of ``eval_set``.
+        """Boost, and score each ``(X, y)`` of ``eval_set``, or ``eval_X`` against ``eval_y``.
 
         ``callbacks`` are those of ``early_stopping`` and ``log_evaluation`` in this package.
         """
@@ -266,13 +314,14 @@ class LGBMModel(Namesake):
             categorical_features="from_dtype" if is_auto else categorical_feature,
         )
         loss, default = self._loss(p, problem)
-        metrics = self._metrics(p, loss, ev.listed(eval_metric) + ev.listed(p.metric or default))
-        pairs = [eval_set] if isinstance(eval_set, tuple) else eval_set
+        given = ev.listed(eval_metric) + ev.listed(p.metric or default)
+        metrics = self._metrics(p, loss, given, problem)
+        pairs, names = _pairs(eval_set, eval_X, eval_y), ev.listed(eval_names)
         sets: dict[str, Examples | None] = {}
         for k, rows in enumerate(self._read_sets(problem, pairs, eval_sample_weight)):
             is_training = rows.X is X and pairs[k][1] is y
             name = "training" if is_training else f"valid_{k}"
-            sets[eval_names[k] if eval_names else name] = None if is_training else rows
+            sets[names[k] if k < len(names) else name] = None if is_training else rows
         stop = next((c for c in callbacks if c.patience), _Callback(p.early_stopping_round))
         keys = list(metrics)[: 1 if stop.first_metric_only else None] if stop.patience else []
         deciding = [(name, key) for name, rows in sets.items() if rows for key in keys]
@@ -307,10 +356,39 @@ class LGBMModel(Namesake):
         """Each feature's number of splits or their total gain, by ``importance_type``."""
         return self._total_gains() if self.importance_type == "gain" else self._split_counts()
 
+    def _up_to(self, num_iteration: int | None) -> Self:
+        """Return the model of the first rounds; a number out of range is all of them."""
+        self._fitted_schema()
+        is_within = num_iteration is not None and 0 < num_iteration < self.n_iter_
+        return self._first(num_iteration) if is_within else self
+
     def predict(self, X: Any, raw_score: bool = False, num_iteration: int | None = None) -> Any:
         """Return predictions or raw scores, from all rounds or the first ``num_iteration``."""
-        model = self._first(num_iteration)
+        model = self._up_to(num_iteration)
         return as_targets(model._raw(X)) if raw_score else super(LGBMModel, model).predict(X)
+
+
+def _pairs(eval_set: Any, X: Any, y: Any) -> Any:
+    """Return the evaluation sets as a list; ``X`` and ``y`` are one set, or tuples of several."""
+    if X is None and y is None:
+        return [eval_set] if isinstance(eval_set, tuple) else eval_set
+    if eval_set is not None or X is None or y is None:
+        raise ValueError("Give either eval_set, or both eval_X and eval_y.")
+    if not isinstance(X, tuple):
+        return [(X, y)]
+    if not isinstance(y, tuple) or len(X) != len(y):
+        raise ValueError("eval_X is a tuple of tables, so eval_y must be a tuple as long.")
+    return list(zip(X, y, strict=True))
+
+
+def _start(p: SimpleNamespace, loss: Loss, problem: Problem) -> float | None:
+    """Return the first raw score. The weight of the positive class has no part in it."""
+    if not p.boost_from_average:
+        return 0.0
+    if loss.link != "logistic" or callable(p.objective) or _positive_weight(p, problem) == 1:
+        return None
+    share = np.average(problem.rows.y[:, 0], weights=problem.rows.weights)
+    return float(loss.raw_from_mean(np.clip([share], 1e-15, 1 - 1e-15))[0])
 
 
 def _positive_weight(p: SimpleNamespace, problem: Problem) -> float:
@@ -334,9 +412,12 @@ class LGBMClassifier(LGBMModel, BoostedClassifier):
     ['b']
     """
 
-    def predict_proba(self, X: Any, num_iteration: int | None = None) -> Floats:
-        """Return the probability of each class, in the order of ``classes_``."""
-        return BoostedClassifier.predict_proba(self._first(num_iteration), X)
+    def predict_proba(
+        self, X: Any, raw_score: bool = False, num_iteration: int | None = None
+    ) -> Floats:
+        """Return the probability of each class, in the order of ``classes_``, or raw scores."""
+        model = self._up_to(num_iteration)
+        return as_targets(model._raw(X)) if raw_score else BoostedClassifier.predict_proba(model, X)
 
 
 class LGBMRegressor(LGBMModel, BoostedRegressor):

@@ -1,5 +1,6 @@
 """XGBoost's scikit-learn classes."""
 
+import json
 import math
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
@@ -9,7 +10,18 @@ from scipy import special
 from sklearn.base import MultiOutputMixin
 
 from .._base import fit_method
-from .._params import BOOLEAN, CALLABLE, COUNT, SEQUENCE, Rule, instance, integer, one_of, real
+from .._params import (
+    BOOLEAN,
+    CALLABLE,
+    COUNT,
+    SEQUENCE,
+    InvalidParameterError,
+    Rule,
+    instance,
+    integer,
+    one_of,
+    real,
+)
 from ..boosting._base import BoostedClassifier, BoostedRegressor
 from ..boosting._boosted_fit import SHARED_RULES
 from ..boosting._driver import Config, Loss, class_loss
@@ -19,10 +31,13 @@ from ..tree._settings import seed_of
 from ..tree._structure import Floats
 from . import _evaluation as ev
 from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
+from ._poisson import DAMPING, damped
 
 _METRICS = {
     "rmse": ev.RMSE,
     "mae": ev.MAE,
+    "mape": ev.Metric(ev.mean_of(lambda y, p: abs((y - p) / y))),
+    "rmsle": ev.Metric(ev.mean_of(lambda y, p: (np.log1p(y) - np.log1p(p)) ** 2, 0.5)),
     "poisson-nloglik": ev.Metric(
         ev.mean_of(lambda y, p: p - y * np.log(p) + special.gammaln(y + 1))
     ),
@@ -31,11 +46,12 @@ _METRICS = {
     "mlogloss": ev.LOG_LOSS,
     "error": ev.ERROR,
     "merror": ev.ERROR,
-    "auc": ev.AUC,
+    "auc": ev.AUC_OF_ANY,
+    "aucpr": ev.AUC_PR,
 }
 # Each objective's loss, and its default metric.
 _OBJECTIVES = {
-    "reg:squarederror": ("squared_error", "rmse"),
+    **dict.fromkeys(("reg:squarederror", "reg:linear"), ("squared_error", "rmse")),
     "reg:absoluteerror": ("absolute_error", "mae"),
     "reg:quantileerror": ("quantile", "quantile"),
     "count:poisson": ("poisson", "poisson-nloglik"),
@@ -48,12 +64,25 @@ _SAME_NAME = (
 )
 
 
+def _constraints(p: SimpleNamespace, name: str) -> Any:
+    """Return constraints, which may be written as a string such as ``"(1,0,-1)"``."""
+    given = getattr(p, name)
+    if not isinstance(given, str):
+        return given
+    try:
+        return json.loads(given.replace("(", "[").replace(")", "]").replace(",]", "]")) or None
+    except ValueError:
+        raise InvalidParameterError(f"{name}={given!r} does not spell a list.") from None
+
+
 class XGBModel(Namesake):
     """The parameters and the fit of both classes."""
 
     _rare: ClassVar = {
         "booster": "gbtree",
         "device": "cpu",
+        "sampling_method": "uniform",
+        "num_parallel_tree": 1,
         "verbosity": 1,
         "missing": math.nan,
         "use_label_encoder": False,
@@ -82,12 +111,14 @@ class XGBModel(Namesake):
         "tree_method": one_of("auto", "hist", "exact"),
         "scale_pos_weight": POSITIVE,
         "base_score": real(),
-        "monotone_constraints": SHARED_RULES["monotonic_cst"],
-        "interaction_constraints": SEQUENCE,
+        "monotone_constraints": SHARED_RULES["monotonic_cst"] | instance(str),
+        "interaction_constraints": SEQUENCE | instance(str),
         "importance_type": one_of("gain", "total_gain", "weight"),
         "enable_categorical": BOOLEAN,
         "booster": only("gbtree"),
         "device": only("cpu"),
+        "sampling_method": only("uniform"),
+        "num_parallel_tree": only(1),
         "verbosity": only(0, 1),
         "missing": Rule(lambda value: isinstance(value, float) and math.isnan(value), "NaN"),
         "use_label_encoder": only(False),
@@ -147,12 +178,16 @@ class XGBModel(Namesake):
 
     def _config(self, p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
         base, step = p.base_score, p.max_delta_step
+        if step is None and loss.kind == "poisson":
+            step = DAMPING
+        if base is None and callable(p.objective) and problem.classes is None:
+            base = 0.5
         if base is not None:
             highest = 1 if loss.link == "logistic" else math.inf
             if loss.link in ("logistic", "exp") and not 0 < base < highest:
                 raise ValueError(f"base_score={base} is not a mean that this objective predicts.")
             base = loss.raw_from_mean(np.full(loss.n_outputs, float(base)))
-        return config_of(
+        config = config_of(
             loss,
             problem,
             **{name: getattr(p, name) for name in _SAME_NAME},
@@ -162,13 +197,14 @@ class XGBModel(Namesake):
             grow_policy="leafwise" if p.grow_policy == "lossguide" else "depthwise",
             tree_method="exact" if p.tree_method == "exact" else "hist",
             leaf_penalty=p.gamma / 2,
-            max_delta_step=0.7 if step is None and loss.kind == "poisson" else step,
+            max_delta_step=step,
             base_score=base,
-            monotonic_cst=p.monotone_constraints,
-            interaction_cst=p.interaction_constraints,
+            monotonic_cst=_constraints(p, "monotone_constraints"),
+            interaction_cst=_constraints(p, "interaction_constraints"),
             random_state=seed_of(p.random_state or 0),
             n_jobs=p.n_jobs,
         )
+        return damped(config, step or 0.0)
 
     @fit_method
     def fit(
@@ -219,7 +255,7 @@ class XGBModel(Namesake):
             return given, ev.look_up(known, "eval_metric", given)
 
         def measure(y: Any, p: Any, weights: Any) -> float:
-            p = p[:, 1] if self._task == "classification" and p.shape[1] == 2 else p
+            p = ev.for_binary(p) if self._task == "classification" else p
             return given(y, p) if weights is None else given(y, p, sample_weight=weights)
 
         return getattr(given, "__name__", "custom"), ev.Metric(measure, False, self._task)
@@ -258,6 +294,11 @@ class XGBModel(Namesake):
         if start:
             raise ValueError("An iteration_range that does not start at 0 is not supported.")
         return super(XGBModel, self._first(stop))
+
+    def apply(self, X: Any, iteration_range: Any = None) -> Any:
+        """Return the node that is each row's leaf, with a column for each tree."""
+        leaves = self._within(iteration_range).apply(X)
+        return leaves.reshape(len(leaves), -1)
 
     def predict(self, X: Any, output_margin: bool = False, iteration_range: Any = None) -> Any:
         """Return predictions or raw scores, from all rounds or those in ``(0, stop)``."""

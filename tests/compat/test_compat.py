@@ -12,6 +12,7 @@ rng = np.random.default_rng(0)
 X, X_VAL = rng.integers(20, size=(2, 600, 4)).astype(float)
 Y, Y_VAL = (a[:, 0] * a[:, 1] / 99 + np.sin(a[:, 2]) + rng.normal(size=600) for a in (X, X_VAL))
 THREE, WEIGHTS = np.digitize(Y, [0, 2]), rng.uniform(1, 2, 600)
+COUNTS = np.round(abs(Y))
 LABELS = [(X_VAL, Y_VAL > 1)]
 
 
@@ -24,6 +25,24 @@ LABELS = [(X_VAL, Y_VAL > 1)]
         ("LGBMRegressor", Y, {"num_leaves": 8, "importance_type": "gain", "min_data": 1}),
         ("LGBMRegressor", Y, {"min_split_gain": 400, "max_depth": 1, "min_data": 1}),
         ("LGBMClassifier", THREE, {"num_leaves": 4, "reg_lambda": 2, "min_data": 1}),
+        ("XGBRegressor", COUNTS, {"objective": "count:poisson", "max_depth": 3}),
+        (
+            "XGBRegressor",
+            COUNTS,
+            {
+                "objective": "count:poisson",
+                "max_depth": 3,
+                "gamma": 9,
+                "max_delta_step": 0.2,
+                "min_child_weight": 200,
+            },
+        ),
+        ("XGBRegressor", Y, {"monotone_constraints": "(1,-1,0,0)", "max_depth": 2}),
+        ("XGBRegressor", Y, {"interaction_constraints": "[[0, 2], [1, 3]]", "max_depth": 3}),
+        ("LGBMRegressor", COUNTS, {"objective": "poisson", "num_leaves": 4, "min_data": 1}),
+        ("LGBMRegressor", Y, {"boost_from_average": False, "num_leaves": 4, "min_data": 1}),
+        ("LGBMClassifier", Y > 1, {"scale_pos_weight": 4, "num_leaves": 4, "min_data": 1}),
+        ("LGBMClassifier", Y > 2, {"is_unbalance": True, "num_leaves": 4, "min_data": 1}),
     ],
 )
 def test_the_model_is_the_librarys(name, y, params):
@@ -32,7 +51,7 @@ def test_the_model_is_the_librarys(name, y, params):
         getattr(module, name)(n_estimators=5, n_jobs=1, **params).fit(X, y, sample_weight=WEIGHTS)
         for module in (compat, library)
     )
-    method = "predict" if y is Y else "predict_proba"
+    method = "predict" if "Regressor" in name else "predict_proba"
     assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-4)
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, rtol=1e-3)
 
@@ -113,3 +132,58 @@ def test_catboost_keeps_the_best_model():
     assert min(losses) == pytest.approx(log_loss(Y_VAL > 1, model.predict_proba(X_VAL)))
     assert model.is_categorical_.tolist() == [False, False, False, True]
     assert model.get_feature_importance().sum() == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    ("y", "metric"),
+    [(COUNTS + 1, "mape"), (COUNTS, "rmsle"), (THREE, "auc"), ((Y > 1) * 1, "aucpr")],
+)
+def test_metrics_are_xgboosts(y, metric):
+    name = "XGBClassifier" if "auc" in metric else "XGBRegressor"
+    ours, theirs = (
+        getattr(module, name)(n_estimators=3, max_depth=2, n_jobs=1, eval_metric=metric)
+        .fit(X, y, eval_set=[(X, y)], sample_weight_eval_set=[WEIGHTS], verbose=False)
+        .evals_result()["validation_0"][metric]
+        for module in (compat, pytest.importorskip("xgboost"))
+    )
+    assert_allclose(ours, theirs, rtol=1e-5)
+
+
+def test_xgboost_starts_a_users_objective_at_a_half():
+    model = compat.XGBRegressor(n_estimators=1, objective=lambda y, p: (0 * p, 1 + 0 * p))
+    assert_allclose(model.fit(X, Y).predict(X), 0.5)
+
+
+def test_xgboost_gives_a_column_of_leaves_for_each_tree():
+    model = compat.XGBClassifier(n_estimators=4).fit(X, THREE)
+    assert model.apply(X).shape == (600, 12)
+    assert_array_equal(model.apply(X, iteration_range=(0, 2)), model.apply(X)[:, :6])
+
+
+def test_lightgbm_stops_on_a_users_metric():
+    def area(y, p):
+        return "area", roc_auc_score(y, p), True
+
+    model = compat.LGBMClassifier(metric="None", early_stopping_round=3)
+    model.fit(X, Y > 1, eval_X=X_VAL, eval_y=Y_VAL > 1, eval_metric=area)
+    (areas,) = model.evals_result_["valid_0"].values()
+    assert model.best_iteration_ == np.argmax(areas) + 1 == len(areas) - 3
+    assert max(areas) == pytest.approx(roc_auc_score(Y_VAL > 1, model.predict_proba(X_VAL)[:, 1]))
+    with pytest.raises(ValueError, match="is_higher_better"):
+        model.fit(X, Y > 1, eval_set=LABELS, eval_metric=lambda y, p: 0.0)
+
+
+def test_lightgbm_reads_lists_of_sets_and_metrics():
+    model = compat.LGBMRegressor(n_estimators=2, metric="mean_absolute_error, mape")
+    model.fit(X, Y, eval_X=(X_VAL, X_VAL), eval_y=(Y_VAL, Y), eval_names=["first"])
+    assert list(model.best_score_) == ["first", "valid_1"]
+    errors = abs(model.predict(X_VAL) - Y_VAL)
+    expected = {"l1": errors.mean(), "mape": (errors / np.maximum(abs(Y_VAL), 1)).mean()}
+    assert model.best_score_["first"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("num_iteration", [-1, 0, 99])
+def test_lightgbm_takes_all_rounds_for_a_number_out_of_range(num_iteration):
+    model = compat.LGBMClassifier(n_estimators=3).fit(X, Y > 1)
+    raw = model.predict_proba(X, raw_score=True, num_iteration=num_iteration)
+    assert_array_equal(raw, model.decision_function(X))
