@@ -41,7 +41,9 @@ def test_digits(run):
     pytest.importorskip("xgboost")
     table = run("digits")
     assert len(table) == 18
+    page = (DOCS / "examples.md").read_text(encoding="utf-8")
     for title, row in table.items():
+        assert f"| {title} | {row['Published']} |" in page
         # The published figures and the quick run are each of one split.
         noise = 0.015 if title.startswith("One-vs-all") else 0.09
         assert row["Ours"] == pytest.approx(float(row["Published"]), abs=noise), title
