@@ -145,13 +145,7 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self.estimator = estimator
-        self.code = code
-        self.weights = weights
-        self.cv = cv
-        self.n_estimators = n_estimators
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._keep_params(locals())
 
     @fit_method
     def fit(

@@ -87,13 +87,7 @@ class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self.estimators = estimators
-        self.gate = gate
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_init = n_init
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._keep_params(locals())
 
     def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
         raise NotImplementedError

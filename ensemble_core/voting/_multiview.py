@@ -121,15 +121,7 @@ class MultiViewClassifier(MetaEstimatorMixin, _MultiView, _ClassVote):
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
-        self.estimators = estimators
-        self.voting = voting
-        self.weights = weights
-        self.eta = eta
-        self.cv = cv
-        self.threshold = threshold
-        self.fallback = fallback
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._keep_params(locals())
 
 
 class MultiViewRegressor(MetaEstimatorMixin, _MultiView, _ValueVote):
@@ -175,10 +167,4 @@ class MultiViewRegressor(MetaEstimatorMixin, _MultiView, _ValueVote):
         n_jobs: int | None = None,
         verbose: bool | int = False,
     ) -> None:
-        self.estimators = estimators
-        self.aggregate = aggregate
-        self.weights = weights
-        self.eta = eta
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._keep_params(locals())

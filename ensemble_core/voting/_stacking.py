@@ -118,13 +118,7 @@ class StackingClassifier(ClassifierMixin, _Stack):
         passthrough: bool = False,
         verbose: int = 0,
     ) -> None:
-        self.estimators = estimators
-        self.final_estimator = final_estimator
-        self.cv = cv
-        self.stack_method = stack_method
-        self.n_jobs = n_jobs
-        self.passthrough = passthrough
-        self.verbose = verbose
+        self._keep_params(locals())
 
     def _default_final(self) -> Any:
         return LogisticRegression()
@@ -252,12 +246,7 @@ class StackingRegressor(RegressorMixin, _Stack):
         passthrough: bool = False,
         verbose: int = 0,
     ) -> None:
-        self.estimators = estimators
-        self.final_estimator = final_estimator
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.passthrough = passthrough
-        self.verbose = verbose
+        self._keep_params(locals())
 
     def _default_final(self) -> Any:
         return RidgeCV()

@@ -102,16 +102,7 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, _SharedInput, _Clas
         threshold: float | None = None,
         fallback: Any = None,
     ) -> None:
-        self.estimators = estimators
-        self.voting = voting
-        self.weights = weights
-        self.n_jobs = n_jobs
-        self.flatten_transform = flatten_transform
-        self.verbose = verbose
-        self.eta = eta
-        self.cv = cv
-        self.threshold = threshold
-        self.fallback = fallback
+        self._keep_params(locals())
 
     @property
     def le_(self) -> LabelEncoder:
@@ -214,13 +205,7 @@ class VotingRegressor(TransformerMixin, MetaEstimatorMixin, _SharedInput, _Value
         eta: float = 10.0,
         cv: Any = None,
     ) -> None:
-        self.estimators = estimators
-        self.weights = weights
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.aggregate = aggregate
-        self.eta = eta
-        self.cv = cv
+        self._keep_params(locals())
 
     def transform(self, X: Any) -> Floats:
         """Give each member's predictions, in the shape (n_rows, n_members)."""
