@@ -1,6 +1,7 @@
 """Fresh copies of a member, with its seeds and class weights set for the ensemble."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from .._data._labels import label_keys
 
 SEED_LIMIT = 2**31 - 1
+_CLASS_WEIGHTS = ("class_weight", "class_weights")  # the second is CatBoost's name
 
 
 def is_frozen(member: Any) -> bool:
@@ -36,11 +38,43 @@ def _deep_params(member: Any) -> dict[str, Any]:
     return member.get_params(deep=True) if hasattr(member, "get_params") else {}
 
 
-def _params_called(member: Any, name: str) -> Iterator[tuple[str, Any]]:
+def _params_called(member: Any, *names: str) -> Iterator[tuple[str, Any]]:
     """Find a parameter at any depth. A frozen estimator does not show its own."""
     for path, value in sorted(_deep_params(member).items()):
-        if path.rpartition("__")[2] == name:
+        if path.rpartition("__")[2] in names:
             yield path, value
+
+
+def _parts(member: Any) -> list[Any]:
+    return [member, *_deep_params(member).values()]
+
+
+def _hands_out_copies(part: Any) -> bool:
+    """Tell whether ``get_params`` copies the values, as CatBoost's does with lists and dicts."""
+    if isinstance(part, type) or not hasattr(part, "get_params"):
+        return False
+    first, second = part.get_params(deep=False), part.get_params(deep=False)
+    return any(first[name] is not second[name] for name in first)
+
+
+def _unfitted(value: Any) -> Any:
+    """Clone ``value``, even if a part of it hands out copies, which ``clone`` takes for a fault."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_unfitted, value))
+    try:
+        return clone(value, safe=False)
+    except RuntimeError:
+        if not any(map(_hands_out_copies, _parts(value))):
+            raise
+    params = value.get_params(deep=False)
+    return type(value)(**{name: _unfitted(each) for name, each in params.items()})
+
+
+def _fresh_copy(template: Any) -> Any:
+    try:
+        return clone(template)
+    except RuntimeError:
+        return _unfitted(template)
 
 
 def keeps_own_labels(member: Any) -> bool:
@@ -50,7 +84,7 @@ def keeps_own_labels(member: Any) -> bool:
     """
     return any(
         hasattr(part, "classes_") if is_frozen(part) else getattr(part, "_names_a_label", False)
-        for part in (member, *_deep_params(member).values())
+        for part in _parts(member)
     )
 
 
@@ -66,8 +100,19 @@ def _weights_by_code(weights: Mapping[Any, float], classes: NDArray[Any]) -> dic
     raise ValueError(f"The classes {strangers} are in a member's class_weight, but not in y.")
 
 
+def _is_by_position(value: Any, classes: NDArray[Any]) -> bool:
+    """Tell whether ``value`` lists one number for each class, as ``class_weights`` may."""
+    return (
+        isinstance(value, list | tuple | np.ndarray)
+        and len(value) == len(classes)
+        and all(isinstance(each, Real) for each in value)
+    )
+
+
 def _rekeyed(value: Any, classes: NDArray[Any], codes: Sequence[int]) -> Any:
     """Key a ``class_weight`` dict, or each one in a list, by position in ``codes``."""
+    if _is_by_position(value, classes):
+        return [value[code] for code in codes]
     if isinstance(value, list | tuple):
         return [_rekeyed(each, classes, codes) for each in value]
     if not isinstance(value, Mapping):
@@ -83,7 +128,7 @@ def _rekeyed_grid(grid: Any, classes: NDArray[Any], codes: Sequence[int]) -> Any
     if not isinstance(grid, Mapping):
         return grid
     return {
-        key: _rekeyed(tried, classes, codes) if key.split("__")[-1] == "class_weight" else tried
+        key: _rekeyed(tried, classes, codes) if key.split("__")[-1] in _CLASS_WEIGHTS else tried
         for key, tried in grid.items()
     }
 
@@ -102,7 +147,7 @@ def clone_member(
     ``keep_seeds``, only those that are None. ``classes`` re-keys each ``class_weight`` dict from
     these labels to 0 … K−1, or to positions in ``seen`` if the copy will meet only those codes.
     """
-    member = clone(template)
+    member = _fresh_copy(template)
     changes: dict[str, Any] = {}
     if seed is not None:
         stream = np.random.default_rng(seed)
@@ -111,30 +156,32 @@ def clone_member(
                 changes[path] = int(stream.integers(SEED_LIMIT))
     if classes is not None:
         codes = range(len(classes)) if seen is None else seen.tolist()
-        for path, value in _params_called(member, "class_weight"):
-            if isinstance(value, Mapping | list):
+        for path, value in _params_called(member, *_CLASS_WEIGHTS):
+            if isinstance(value, Mapping | list) or _is_by_position(value, classes):
                 changes[path] = _rekeyed(value, classes, codes)
-        for name in ("param_grid", "param_distributions"):
-            for path, value in _params_called(member, name):
-                changes[path] = _rekeyed_grid(value, classes, codes)
+        for path, value in _params_called(member, "param_grid", "param_distributions"):
+            changes[path] = _rekeyed_grid(value, classes, codes)
     if changes:
         member.set_params(**changes)
     return member
 
 
 def lift_class_weight(template: Any, classes: NDArray[Any]) -> tuple[Any, NDArray[Any] | None]:
-    """Take the ``class_weight`` dicts out of a member that will be fitted on other labels.
+    """Take the ``class_weight`` dicts out of a member that will be fitted on two sides, 0 and 1.
 
     Return a copy without them, and the weight of each class (None if there was no dict).
     """
-    member = clone(template)
+    member = _fresh_copy(template)
     factors = None
-    for path, value in list(_params_called(member, "class_weight")):
-        if isinstance(value, list) and len(value) == 1:  # one dict for each output
+    for path, value in list(_params_called(member, *_CLASS_WEIGHTS)):
+        if _is_by_position(value, classes):
+            value = dict(zip(label_keys(classes), value, strict=True))
+        elif isinstance(value, list) and len(value) == 1:  # one dict for each output
             (value,) = value
         if isinstance(value, Mapping):
             factors = np.ones(len(classes)) if factors is None else factors
             for code, weight in _weights_by_code(value, classes).items():
                 factors[code] *= weight
-            member.set_params(**{path: None})
+            # CatBoost cannot be cloned once a parameter is set to None.
+            member.set_params(**{path: [1.0, 1.0] if path.endswith("class_weights") else None})
     return member, factors

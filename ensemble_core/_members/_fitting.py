@@ -127,6 +127,11 @@ def fit_member(
     return member
 
 
+def _refuses_one_class(error: Exception) -> bool:
+    is_refusal = isinstance(error, ValueError) or type(error).__name__ == "CatBoostError"
+    return is_refusal and any(words in str(error).lower() for words in ("class", "one unique"))
+
+
 def fit_classifier(
     template: Any,
     X: Any,
@@ -152,8 +157,8 @@ def fit_classifier(
     model = clone_member(template, classes=classes, seen=seen)
     try:
         fit_member(model, X, labels, params, weights=weights, name=name)
-    except ValueError as error:
-        if len(seen) > 1 or "class" not in str(error).lower():
+    except Exception as error:
+        if len(seen) > 1 or not _refuses_one_class(error):
             raise
         model = DummyClassifier().fit(X, labels)
     if len(seen) == 1:

@@ -121,9 +121,9 @@ class BaseBag(CloneEnsemble):
 
     def _check_options(self, sample_weight: Any) -> None:
         if self.oob_score and not self.bootstrap:
-            raise ValueError("Out of bag estimation only available if bootstrap=True.")
+            raise ValueError("oob_score=True needs bootstrap=True, which leaves rows out of bag.")
         if self.oob_score and self.warm_start:
-            raise ValueError("Out of bag estimate only available if warm_start=False.")
+            raise ValueError("oob_score=True needs warm_start=False: the rows may have changed.")
         draws_rows = self._expects_bootstrap or self.max_samples is not None
         if sample_weight is not None and not self.bootstrap and draws_rows:
             warn(
@@ -154,7 +154,7 @@ class BaseBag(CloneEnsemble):
         if self.n_estimators < n_kept:
             raise ValueError(
                 f"A warm start cannot drop members: n_estimators={self.n_estimators} must be "
-                f"larger or equal to len(estimators_)={n_kept}."
+                f"at least the {n_kept} that are fitted."
             )
         if self.n_estimators == n_kept:
             warn("Warm-start fitting without increasing n_estimators does not fit new members.")

@@ -1,6 +1,7 @@
 """Members from any library, on any input and with any labels, in every kind of ensemble."""
 
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -127,6 +128,61 @@ def test_class_weight_is_keyed_by_the_users_labels(labels, in_pipeline):
 def test_class_weight_in_a_search_or_a_list(member):
     vote = ec.VotingClassifier([("m", member)], voting="soft").fit(X, Y + 1)
     assert_allclose(vote.predict_proba(X), clone(member).fit(X, Y + 1).predict_proba(X), atol=1e-8)
+
+
+@pytest.fixture(params=["catboost", "ensemble_core.compat"])
+def catboost(request):
+    library = pytest.importorskip(request.param)
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    return partial(library.CatBoostClassifier, iterations=3, random_seed=0, **quiet)
+
+
+CLASS_WEIGHTS = [{"setosa": 1, "versicolor": 2, "virginica": 50}, [1, 2, 50]]
+each_form = pytest.mark.parametrize("class_weights", CLASS_WEIGHTS, ids=["dict", "list"])
+
+
+@each_form
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_catboost_class_weights(catboost, class_weights, in_pipeline):
+    def member():
+        model = catboost(class_weights=class_weights)
+        return make_pipeline(StandardScaler(), model) if in_pipeline else model
+
+    expected = member().fit(X, NAMES).predict_proba(X)
+    vote = ec.VotingClassifier([("m", member())], voting="soft")
+    nested = ec.VotingClassifier([("inner", vote)], voting="soft")
+    assert_allclose(nested.fit(X, NAMES).predict_proba(X), expected, atol=1e-8)
+
+
+@each_form
+def test_catboost_class_weights_become_row_weights_of_binary_learners(catboost, class_weights):
+    by_class = ec.ApprovalVotingClassifier(catboost(class_weights=class_weights)).fit(X, NAMES)
+    by_row = ec.ApprovalVotingClassifier(catboost()).fit(X, NAMES, np.array([1, 2, 50])[Y])
+    assert_allclose(by_class.decision_function(X), by_row.decision_function(X), atol=1e-6)
+
+
+@each_form
+@pytest.mark.parametrize("first", [50, 100], ids=["two", "one"])
+def test_catboost_on_a_fold_that_lacks_classes(catboost, class_weights, first):
+    members = [("weighted", catboost(class_weights=class_weights)), ("plain", catboost())]
+    cv = [(np.r_[first:140], np.r_[0:10, 140:145])]
+    vote = ec.VotingClassifier(members, weights="accuracy", cv=cv).fit(X, NAMES)
+    assert_allclose(vote.errors_, [2 / 3, 2 / 3])
+
+
+def test_catboost_with_listed_categories(catboost):
+    table = pd.DataFrame({"width": X[:, 3], "kind": NAMES})
+    bag = ec.BaggingClassifier(catboost(cat_features=["kind"]), 2, random_state=0)
+    assert bag.fit(table, NAMES).score(table, NAMES) > 0.9
+
+
+def test_a_member_that_changes_its_parameters_is_refused():
+    class Doubling(GaussianNB):
+        def __init__(self, var_smoothing=1e-9):
+            super().__init__(var_smoothing=2 * var_smoothing)
+
+    with pytest.raises(RuntimeError, match="var_smoothing"):
+        ec.VotingClassifier([("m", make_pipeline(Doubling()))]).fit(X, Y)
 
 
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pa.table])
