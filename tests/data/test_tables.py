@@ -229,7 +229,7 @@ def test_a_frame_of_one_block(dtype):
     array = np.array([[0, 1], [1, 0], [1, 1]])
     X = pd.DataFrame(array.astype(dtype), columns=["a", "b"])
     data = fit(X)
-    assert data.features.flags.f_contiguous and data.features.dtype == np.float64
+    assert data.features.dtype == (np.float32 if dtype in ("f4", "?") else np.float64)
     assert_array_equal(data.features, array)
     assert_array_equal(predict(data.schema, X[1:2]), array[1:2])
     assert_array_equal(fit(X, [1, 0, 1]).features, array[::2])

@@ -143,6 +143,7 @@ def test_rounds_added_in_batches_keep_their_order(n_outputs, start, stop, monkey
     terms = [Term(t._arrays, t._arrays.leaf_value, k % n_outputs) for k, t in enumerate(trees)]
     X, expected = awkward_table(rng, 300, 300), np.zeros((300, n_outputs))
     for k in range(start, stop):
-        expected[:, k % n_outputs] += trees[k].value[walk.leaves_of(trees[k], X), 0, 0]
+        leaves = np.cumsum(trees[k].children_left < 0)[walk.leaves_of(trees[k], X)] - 1
+        expected[:, k % n_outputs] += terms[k].leaf_values[leaves, 0]
     scorer = Scorer(lambda: terms, 4, n_outputs)
     assert_array_equal(scorer.add(X, np.zeros_like(expected), 2, start, stop), expected)
