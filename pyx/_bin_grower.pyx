@@ -83,7 +83,7 @@ cdef class BinGrower:
         f.rules.monotonic_cst = &monotonic_cst[0]
         f.rules.min_count = limits["min_samples_leaf"]
         f.rules.min_category_count = limits["min_category_rows"]
-        f.rules.random_cuts, f.rules.noise = limits["random_splits"], limits["split_noise"]
+        f.rules.random_cuts = limits["random_splits"]
         self.leaf_smoothing = limits["leaf_smoothing"]
         f.candidates.n_features = is_categorical.shape[0]
         f.candidates.per_level = limits["features_per_level"]

@@ -20,7 +20,6 @@ cdef struct SearchRules:
     double category_smoothing
     int64_t min_category_count
     bint random_cuts  # each feature offers one cut, drawn among those allowed
-    double noise  # each feature's gain loses a random share, up to this, when they are compared
 
 
 cdef struct Target:

@@ -17,7 +17,7 @@ from ._cells cimport (
     score_cuts,
 )
 from ._sorting cimport index_of, sort_by_value
-from ._support cimport below, bits_of, from_bits, keyed_bits, order_key, unit_interval
+from ._support cimport below, bits_of, from_bits, keyed_bits, order_key
 
 cdef double PRECISION = 1e-11  # scores that differ by less than this share are a tie
 
@@ -327,15 +327,15 @@ cdef Cut choose_cut(
     int64_t n_features, SearchSpace* space, Vector[uint8_t]* sides,
 ) noexcept nogil:
     cdef Cut cut = Cut(-1, 0, False, 0)
-    cdef double gain, bar = 0
+    cdef double bar = 0
     cdef int64_t i
     for i in range(n):
         bar += nodes[i].bar
     for i in range(n_features):
-        if gains[i] > cut.gain:
-            gain = gains[i] * (1 - rules.noise * unit_interval(keyed_bits(~nodes.seed, i)))
-            if gain > cut.gain + PRECISION * fabs(gains[i] + bar) or cut.feature < 0:
-                cut = Cut(i, 0, False, gain)
+        if gains[i] > cut.gain and (
+            gains[i] > cut.gain + PRECISION * fabs(gains[i] + bar) or cut.feature < 0
+        ):
+            cut = Cut(i, 0, False, gains[i])
     if cut.feature >= 0:
         cut = cut_feature(rules, nodes, n, cut.feature, True, space)
         sides.resize(n_codes(rules, cut.feature) + 1)

@@ -74,6 +74,13 @@ cdef void route_dropped(void* context, int64_t _index, int _worker) noexcept nog
     apply_steps(&r.state.dropped, builder.table, r.steps, r.n_steps, r.sides, builder.n_threads)
 
 
+cdef void route_all(void* context, int64_t _index, int _worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef Builder* builder = &r.state.builder
+    fill_root(&r.state.sampled, builder.table.n_rows, NULL, 1)
+    apply_steps(&r.state.sampled, builder.table, r.steps, r.n_steps, r.sides, builder.n_threads)
+
+
 cdef inline int64_t count_bands(RowState* state) noexcept nogil:
     """Leaves are visited one band of rows at a time, so that each cache line is fetched once."""
     cdef int64_t n_rows = state.builder.table.n_rows, n_threads = state.builder.n_threads
@@ -148,10 +155,13 @@ cdef void mark_leaves(RowState* state, RowSets* sets, int32_t* leaf_of_row) noex
             leaf_of_row[sets.rows[i]] = leaf
 
 
-cdef int run(Request* r, int64_t n_tasks, Task task) except -1:
+cdef int run(Request* r, int64_t n_tasks, Task task, bint is_brief=True) except -1:
     cdef Builder* builder = &r.state.builder
+    cdef int n_threads = builder.n_threads if builder.table.n_rows > SHARED_ROWS else 1
+    if is_brief and builder.table.n_rows <= SHARED_ROWS:
+        return run_tasks(1, n_tasks, task, r)  # winning the GIL back would take longer
     with nogil:
-        run_tasks(builder.n_threads if builder.table.n_rows > SHARED_ROWS else 1, n_tasks, task, r)
+        run_tasks(n_threads, n_tasks, task, r)
     return 0
 
 
@@ -161,6 +171,14 @@ cdef Request request_for(BinnedRows rows, const int64_t[:, ::1] steps, const uin
     if steps is not None:
         r.steps, r.n_steps, r.sides = <const Step*>&steps[0, 0], steps.shape[0], &sides[0]
     return r
+
+
+cdef int set_leaves(RowState* state, const int64_t[::1] leaves) except -1:
+    cdef int64_t i
+    state.leaves.resize_or_raise(leaves.shape[0])
+    for i in range(leaves.shape[0]):
+        state.leaves[i] = leaves[i]
+    return 0
 
 
 cdef class BinnedRows:
@@ -177,7 +195,7 @@ cdef class BinnedRows:
         self.state.builder.table = &self.columns.table
         self.state.builder.n_threads = n_threads
         cdef Request r = request_for(self, None, None)
-        run(&r, 1, lay_out)
+        run(&r, 1, lay_out, False)
 
     @property
     def bundles(self):
@@ -219,7 +237,7 @@ cdef class BinnedRows:
         cdef int64_t[:, :, ::1] cells = result
         cdef Request r = request_for(self, steps, sides)
         r.histograms = <Cell*>&cells[0, 0, 0]
-        run(&r, 1, answer_steps)
+        run(&r, 1, answer_steps, False)
         return result
 
     def sum_leaves(self, const int64_t[::1] leaves):
@@ -228,9 +246,7 @@ cdef class BinnedRows:
         cdef int64_t[:, :, :, ::1] sums = parts
         cdef Request r = request_for(self, None, None)
         cdef int64_t i, n = 3 * leaves.shape[0]
-        self.state.leaves.resize_or_raise(leaves.shape[0])
-        for i in range(leaves.shape[0]):
-            self.state.leaves[i] = leaves[i]
+        set_leaves(&self.state, leaves)
         r.sums = <ExactSum*>&sums[0, 0, 0, 0]
         run(&r, count_bands(&self.state), sum_band)
         for i in range(n, sums.shape[0] * n):
@@ -241,6 +257,12 @@ cdef class BinnedRows:
         """Send the rows that the sample left out down the finished tree."""
         cdef Request r = request_for(self, steps, sides)
         run(&r, 1, route_dropped)
+
+    def follow(self, steps, sides, const int64_t[::1] leaves):
+        """Send all the rows down a tree that other rows grew, ready for ``add_values``."""
+        cdef Request r = request_for(self, steps, sides)
+        set_leaves(&self.state, leaves)
+        run(&r, 1, route_all)
 
     def leaf_of_row(self):
         """Return each row's leaf."""

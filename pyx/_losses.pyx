@@ -44,6 +44,7 @@ KINDS = {
 cdef enum:
     BLOCK = 256
     TASK_ROWS = 8 * BLOCK
+    BRIEF = 1 << 13  # values that take less time than winning the GIL back
 
 
 cdef cppclass Request:
@@ -139,8 +140,11 @@ def evaluate(
     r.weights = <const double*>NULL if weights is None else &weights[0]
     r.gradients = <double*>NULL if gradients is None else &gradients[0, 0, 0]
     r.shares.resize_or_raise(n_threads)
-    with nogil:
-        run_tasks(n_threads, n_tasks, evaluate_task, &r)
+    if n_threads == 1 and r.n_rows * r.n_outputs < BRIEF:
+        run_tasks(1, n_tasks, evaluate_task, &r)
+    else:
+        with nogil:
+            run_tasks(n_threads, n_tasks, evaluate_task, &r)
     for i in range(sums.shape[1], n_threads * sums.shape[1]):
         merge_sum(&r.sums[i % sums.shape[1]], r.sums[i])
     return parts[0]

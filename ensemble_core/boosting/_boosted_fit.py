@@ -47,6 +47,7 @@ SHARED_RULES = {
     "reg_lambda": real(0.0) | AUTO,
     "reg_alpha": real(0.0),
     "leaf_penalty": real(0.0),
+    "leaf_smoothing": real(0.0) | AUTO,
     "max_delta_step": real(0.0) | AUTO | NONE,
     "grow_policy": one_of("auto", "depthwise", "leafwise", "symmetric"),
     "splitter": one_of("auto", "best", "random"),
@@ -57,7 +58,7 @@ SHARED_RULES = {
     "top_rate": real(0.0, 1.0, "left"),
     "other_rate": _SHARE,
     "colsample_bytree": _SHARE | AUTO,
-    "colsample_bylevel": _SHARE | AUTO,
+    "colsample_bylevel": _SHARE,
     "colsample_bynode": _SHARE | AUTO,
     "categorical_features": CATEGORICAL_FEATURES,
     "categorical_method": one_of("auto", "partition", "ordered_target"),
@@ -116,12 +117,14 @@ def _config(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
         loss,
         growth,
         learning_rate=p.learning_rate,
+        rate_growth=p.rate_growth,
         tree_method=p.tree_method,
         grow_policy=p.grow_policy,
         max_bins=p.max_bins,
         sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
         features_per_tree=per_tree,
         categorical_method=p.categorical_method,
+        leaf_smoothing=p.leaf_smoothing,
         base_score=p.base_score,
         seed=p.random_state,
         n_jobs=p.n_jobs,
@@ -138,6 +141,7 @@ class BoostedTrees(BoostedModel):
     """The fit that the two public classes share; each adds its parameters and its losses."""
 
     _rules: ClassVar = SHARED_RULES
+    n_iter_: int
     _choices: Choices  # what "auto" and the random state came to at the first fit
 
     def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
@@ -162,11 +166,13 @@ class BoostedTrees(BoostedModel):
 
     def _left_open(self, choices: Choices) -> Choices:
         given = self._given()
+        given["rate_growth"] = given["learning_rate"]  # a rate that the user gives does not grow
         return {name: value for name, value in choices.items() if is_word(given[name])}
 
     def _settings(self, choices: Choices) -> SimpleNamespace:
         seed = {"random_state": choices["random_state"]}
-        return SimpleNamespace(**self._given() | self._left_open(choices) | seed)
+        given = self._given() | {"rate_growth": 0.0}
+        return SimpleNamespace(**given | self._left_open(choices) | seed)
 
     @fit_method
     def fit(
@@ -247,6 +253,7 @@ class BoostedTrees(BoostedModel):
         self.train_score_, self.validation_score_ = committee.scores.T.copy()
         # A warm start has no rows left to stop on: the committee has learned from them all.
         self._choices |= {"n_folds": 1, "early_stopping": False, "n_estimators": self.n_iter_}
+        self._choices["rate_growth"] = 0.0
         return self._adopt(committee.booster, problem)
 
     def _scorers(
@@ -281,7 +288,8 @@ class BoostedTrees(BoostedModel):
         loss: Loss,
     ) -> None:
         """Run the rounds, and set ``n_iter_`` and the scores up to it."""
-        records, comparable = {}, []
+        records: dict[str, list[float]] = {}
+        comparable: list[float] = []
         for name, score in scorers.items():
             earlier, now = getattr(self, name).tolist() if driver.n_rounds else [], score()
             unknown = [np.nan] * driver.n_rounds

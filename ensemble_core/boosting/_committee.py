@@ -45,10 +45,10 @@ def fit_committee(
     n_together = 1 if rows.features.size > _LARGE_TABLE else min(n_threads, n_folds)
     trials: list[Trial] = []
     with side_by_side(n_together) as apply:
-        for number, (config, *limits) in enumerate(recipes):
+        for number, (config, most_rounds, patience_for) in enumerate(recipes):
             seed = Stream.RECIPES.seed(shared.seed, number)
             own = replace(config, seed=seed, n_jobs=n_threads // n_together)
-            trials.append(boost_folds(folds, n_categories, own, *limits, apply))
+            trials.append(boost_folds(folds, n_categories, own, most_rounds, patience_for, apply))
             if verbose:
                 scores = trials[-1].scores
                 print(

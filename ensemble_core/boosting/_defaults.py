@@ -8,16 +8,20 @@ Choices = dict[str, Any]
 _ROWS_TO_STOP_EARLY = 60
 # Among more categories, ordering the rare ones by their own gradients would fit their noise.
 _FEW_CATEGORIES = 32
+_SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 8000, 100_000, 500_000
+_HEAVY_WORK = 5_000_000
+_REFITTED_LOSSES = ("absolute_error", "huber", "quantile")
 
 PLAIN: Choices = {
     "n_estimators": 100,
     "learning_rate": 0.1,
+    "rate_growth": 0.0,
     "grow_policy": "leafwise",
     "splitter": "best",
     "reg_lambda": 1.0,
+    "leaf_smoothing": 0.0,
     "max_bins": 255,
     "colsample_bytree": 1.0,
-    "colsample_bylevel": 1.0,
     "colsample_bynode": 1.0,
     "n_iter_no_change": 20,
     "validation_fraction": 0.1,
@@ -31,6 +35,16 @@ class Size(NamedTuple):
     n_features: int
     n_outputs: int
     most_categories: int
+
+    @property
+    def feature_share(self) -> float:
+        """The share of the features that a tree sees: 150 of them, or a fifth if that is more."""
+        return min(1.0, max(0.2, 150 / self.n_features))
+
+    @property
+    def work(self) -> float:
+        """The values that the roots of one round read."""
+        return self.n_rows * self.n_features * self.feature_share * self.n_outputs
 
 
 def is_word(value: Any, word: str = "auto") -> bool:
@@ -65,28 +79,44 @@ def _count_folds(params: Choices, size: Size, stops: bool, has_validation: bool)
     is_open = all(map(is_word, (params["n_estimators"], params["validation_fraction"])))
     if not is_open or params["warm_start"] or obstacle_to_folds(params, stops, has_validation):
         return 1
-    if size.n_rows < _ROWS_TO_STOP_EARLY:
+    if not _ROWS_TO_STOP_EARLY <= size.n_rows < _HUGE_ROWS:
         return 1
-    return 5
+    if size.n_rows >= _LARGE_ROWS or size.work > _HEAVY_WORK:
+        return 2
+    return 6 if params["loss"] == "log_loss" else 4  # regression runs for more rounds
 
 
-def _recipes(size: Size) -> list[Choices]:
-    shared = {"n_estimators": 1500, "learning_rate": 0.08, "n_iter_no_change": 30}
-    return [
-        shared | {"colsample_bynode": 0.4},
-        shared | {"splitter": "random"},
-        shared | {"grow_policy": "symmetric", "max_depth": 6, "max_leaves": None},
-    ]
-
-
-def _fits(recipe: Choices, params: Choices) -> bool:
-    """Whether the recipe's kind of tree is one that the user allows."""
-    if recipe["grow_policy"] == "symmetric":
-        return params["tree_method"] == "hist" and params["grow_policy"] in ("auto", "symmetric")
-    return params["grow_policy"] != "symmetric" and params["splitter"] in (
-        "auto",
-        recipe["splitter"],
-    )
+def _recipes(size: Size, params: Choices) -> list[Choices]:
+    """The first is the one to use alone."""
+    can_smooth = params["tree_method"] == "hist" and params["loss"] not in _REFITTED_LOSSES
+    growth = max(1.0, size.n_rows / _SMALL_ROWS) ** 0.5
+    is_quick = size.n_outputs > 2 or size.n_rows >= _HUGE_ROWS
+    shared = {
+        "n_estimators": 500,
+        "learning_rate": 0.12 if is_quick else 0.06,
+        "rate_growth": 0.005 if is_quick else 0.01,
+        "n_iter_no_change": 20 if is_quick else 30,
+        "colsample_bytree": size.feature_share,
+        "max_bins": 63 if size.feature_share < 1 else 255,
+    }
+    drawn: Choices = shared | {
+        "splitter": "random",
+        "max_leaves": min(128, round(32 * growth)),
+        "min_samples_leaf": 3,
+        "reg_lambda": 0.5,
+        "leaf_smoothing": 10.0 * can_smooth,
+        "colsample_bynode": 0.8,
+    }
+    best: Choices = shared | {
+        "max_leaves": min(128, round(6 * growth**2)),
+        "min_samples_leaf": min(10, size.n_rows // 20 + 1),
+        "reg_lambda": 2.0,
+        "colsample_bynode": 0.3 if size.n_rows < _LARGE_ROWS else 0.6,
+    }
+    if params["grow_policy"] in ("depthwise", "symmetric"):
+        for recipe in (drawn, best):
+            recipe |= {"max_depth": recipe["max_leaves"].bit_length(), "max_leaves": None}
+    return [drawn, best] if size.n_rows < _LARGE_ROWS else [best, drawn]
 
 
 def choose(params: Choices, size: Size, has_validation: bool) -> list[Choices]:
@@ -110,5 +140,4 @@ def choose(params: Choices, size: Size, has_validation: bool) -> list[Choices]:
         return [plain]
     if n_folds > 1:
         plain["validation_fraction"] = 1 / max(5, n_folds) if n_folds > 2 else 0.1
-    recipes = [plain | recipe for recipe in _recipes(size)]
-    return [recipe for recipe in recipes if _fits(recipe, params)][: None if n_folds > 1 else 1]
+    return [plain | recipe for recipe in _recipes(size, params)][: None if n_folds > 1 else 1]

@@ -38,6 +38,11 @@ GLOSSARY = {
     "reg_lambda": ("float", "λ, the penalty ½λv² on each leaf's value v."),
     "reg_alpha": ("float", "The penalty on each leaf's absolute value."),
     "leaf_penalty": ("float", "γ, the penalty on each leaf: a split must gain more."),
+    "leaf_smoothing": (
+        'float or "auto"',
+        "Each node's value is drawn towards its parent's, which counts as this many rows. Not for "
+        "exact trees, or the absolute, Huber and quantile losses.",
+    ),
     "max_delta_step": (
         'float, None or "auto"',
         "The largest absolute value of a leaf, before the learning rate; 0 and None are no limit. "

@@ -32,7 +32,7 @@ def only(*values: Any) -> Rule:
 
 def config_of(loss: Loss, problem: Problem, **params: Any) -> Config:
     """Configure the driver by the parameters of ``BoostedTrees*``; others are turned off."""
-    off = {"min_samples_leaf": 1, "max_delta_step": None, "max_leaves": None}
+    off: dict[str, Any] = {"min_samples_leaf": 1, "max_delta_step": None, "max_leaves": None}
     off |= {"categorical_method": "partition"}
     settings = vars(BoostedTreesRegressor()) | PLAIN | off | params
     return _config(SimpleNamespace(**settings), loss, problem)

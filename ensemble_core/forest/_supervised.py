@@ -144,7 +144,7 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
                 "`bootstrap=True` or set `max_sample=None`."
             )
         if self.oob_score:
-            raise ValueError("Out of bag estimation only available if bootstrap=True.")
+            raise ValueError("oob_score needs bootstrap=True: without it, no row is out of bag.")
         return RowSampling(training, None)
 
     def _grow(self, grove: Grove, training: TrainingSet) -> None:

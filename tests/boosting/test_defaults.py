@@ -56,6 +56,24 @@ def test_the_model_is_the_weighted_mean_of_its_boosters(monkeypatch):
     assert_allclose(model.decision_function(X), expected, atol=1e-10)
 
 
+def test_only_a_rate_left_open_grows():
+    for given, expected in [({}, [0.06, 0.0606, 0.0612]), ({"learning_rate": 0.1}, [0.1] * 3)]:
+        model = BoostedTreesRegressor(n_folds=1, random_state=0, **given).fit(X, Y)
+        assert_allclose(model._booster.rates[:3], expected)
+
+
+def test_smoothing_draws_each_node_towards_its_parent():
+    x, y = np.repeat([0.0, 1, 2], [30, 6, 4])[:, None], np.repeat([0.0, 10, 20], [30, 6, 4])
+    free = {"reg_lambda": 0, "min_samples_leaf": 1, "base_score": 0, "learning_rate": 1}
+    model = regressor(n_estimators=1, leaf_smoothing=10, **free).fit(x, y)
+    root, right = 3.5, (140 + 10 * 3.5) / 20
+    expected = [10 * root / 40, (60 + 10 * right) / 16, (80 + 10 * right) / 14]
+    assert_allclose(model.predict([[0], [1], [2]]), expected)
+    for other in ({"tree_method": "exact"}, {"loss": "quantile"}):
+        with pytest.raises(ValueError, match="leaf_smoothing"):
+            regressor(leaf_smoothing=10, **other).fit(x, y)
+
+
 def test_votes_and_the_stretch_follow_the_held_out_loss():
     rng = np.random.default_rng(0)
     y, first, second = rng.normal(size=(3, 5000, 1))

@@ -56,6 +56,8 @@ class Config:
         The rules of each tree, in terms of the input's columns. Histogram trees take the "newton"
         criterion, and of its limits on size only ``max_depth``, ``max_leaf_nodes``,
         ``min_samples_leaf`` and ``min_child_weight``.
+    rate_growth : float
+        Round i, from 0, has the rate ``learning_rate * (1 + i * rate_growth)``.
     tree_method : {"hist", "exact"}
     grow_policy : {"leafwise", "depthwise", "symmetric"}
         Under a limit on leaves, "depthwise" takes the best splits of the shallowest level first.
@@ -65,6 +67,8 @@ class Config:
         Histogram trees order categories by G / (H + this).
     min_category_rows : int
         In a histogram tree, categories with fewer rows in a node go with its missing values.
+    leaf_smoothing : float
+        In a histogram tree, a node's value counts its parent's as this many more rows.
     base_score : float, sequence or None
         On the raw scale. None is the constant with the least loss.
     scores_sample : bool
@@ -76,6 +80,7 @@ class Config:
     loss: Loss
     growth: Growth
     learning_rate: float = 0.1
+    rate_growth: float = 0.0
     tree_method: str = "hist"
     grow_policy: str = "leafwise"
     max_bins: int = 255
@@ -84,7 +89,6 @@ class Config:
     categorical_method: str = "partition"
     category_smoothing: float = 0.0
     min_category_rows: int = 1
-    split_noise: float = 0.0
     leaf_smoothing: float = 0.0
     base_score: float | Sequence[float] | None = None
     scores_sample: bool = False
@@ -100,6 +104,11 @@ class Config:
                 raise ValueError('GOSS and MVS need tree_method="hist", not "exact".')
         elif self.growth.criterion != "newton":
             raise ValueError("Histogram trees take only the second-order gain.")
+        if self.leaf_smoothing and (self.tree_method == "exact" or self.loss.refits_leaves):
+            raise ValueError(
+                'leaf_smoothing needs tree_method="hist", and a loss other than the absolute, Huber '
+                "and quantile losses."
+            )
         sampling = self.sampling
         if sampling.method == "goss" and sampling.top_rate + sampling.other_rate > 1 + 1e-12:
             raise ValueError(

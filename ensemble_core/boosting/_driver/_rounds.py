@@ -127,6 +127,7 @@ class Driver:
         if self._derived is not None:
             shards.ask("run", derive_in_place, self._derived)
         self._catch_up(shards)
+        self._trees.watch(shards)
         self._watched.append(watched)
         return watched
 
@@ -138,11 +139,10 @@ class Driver:
             self._differentiate()
         config = self._config
         before = self._sample_loss(is_inside=False) if config.scores_sample else math.nan
-        trees = [self._grow(output) for output in range(config.loss.n_outputs)]
+        rate = float(config.learning_rate) * (1 + self.n_rounds * config.rate_growth)
+        trees = [self._grow(output, rate) for output in range(config.loss.n_outputs)]
         self._rounds.append(trees)
-        self._rates.append(float(config.learning_rate))
-        for watched in self._watched:
-            watched.shards.ask("add_trees", terms_of([trees], self._rates[-1:], len(trees)))
+        self._rates.append(rate)
         self._differentiate()
         if config.scores_sample:
             inside, outside = self._sample_loss(is_inside=True), self._sample_loss(is_inside=False)
@@ -209,11 +209,11 @@ class Driver:
         draws = _keyed_draws.uniforms(seed, 0, n_features)
         return (draws < np.partition(draws, wanted)[wanted]).view(np.uint8)
 
-    def _grow(self, output: int) -> TreeArrays:
+    def _grow(self, output: int, rate: float) -> TreeArrays:
         config, trees = self._config, self._trees
         seed = Stream.TREES.seed(config.seed, self.n_rounds, output)
         arrays = trees.grow(output, seed, self._draw_features(output), self._magnitudes[output])
         if config.loss.refits_leaves:
             arrays = refit_leaves(arrays, self._shards, trees.leaf_of_row, output, config)
-        trees.add(output, arrays.leaf_value[:, 0] * float(config.learning_rate))
+        trees.add(output, arrays.leaf_value[:, 0] * rate)
         return arrays

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data import Features, take_rows, to_csr
+from ..._data import Features, take_rows, to_csc, to_csr
 from ..._native import _keyed_draws, _losses, _sums
 from ..._native._binned_rows import BinnedRows
 from ..._threads import thread_count
@@ -157,7 +157,8 @@ class Shard:
     def bin(self, bins: Any) -> None:
         """Put the rows into the bins that all shards share."""
         rows = self.rows
-        self.binned = BinnedRows(rows.features, rows.positions, bins, rows.weights, self.n_threads)
+        features = rows.features if isinstance(rows.features, np.ndarray) else to_csc(rows.features)
+        self.binned = BinnedRows(features, rows.positions, bins, rows.weights, self.n_threads)
 
     def start_tree(
         self, output: int, is_allowed: Mask | None, rounding: tuple[float, float, int]
@@ -176,6 +177,10 @@ class Shard:
     def route_dropped(self, steps: Ints, sides: Mask) -> None:
         """Apply all of a finished tree's splits to the rows outside the sample."""
         self.binned.route_dropped(steps, sides)
+
+    def follow(self, steps: Ints, sides: Mask, leaves: Ints) -> None:
+        """Send the rows down a tree that they did not help to grow."""
+        self.binned.follow(steps, sides, leaves)
 
     def add_leaves(self, output: int, values: Floats) -> None:
         """Add each leaf's value to its rows' raw predictions."""

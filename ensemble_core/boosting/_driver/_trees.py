@@ -11,6 +11,7 @@ from ..._native._bin_grower import BinGrower
 from ..._threads import thread_count
 from ...tree._arrays import LEAF, TreeArrays
 from ...tree._growing import Grower
+from ...tree._scorer import Term
 from ...tree._structure import Floats, Tree
 from ._binning import find_bins
 from ._config import Config, Stream
@@ -31,6 +32,9 @@ class Trees(Protocol):
 
     def leaf_of_row(self, shard: Shard) -> NDArray[np.int32]:
         """Return the leaf of each of a shard's rows, sampled or not."""
+
+    def watch(self, shards: Shards) -> None:
+        """Include some more rows in ``add`` from now on."""
 
     def add(self, output: int, values: Floats) -> None:
         """Add each leaf's value to the raw predictions of its rows."""
@@ -62,7 +66,8 @@ class HistogramTrees:
             directions = np.zeros(len(n_categories), np.int8)
         masks = growth._interaction_masks(len(n_categories))
         self._grower = BinGrower(bins, limits, directions, masks, n_threads)
-        self._shards = shards
+        self._shards, self._bins = shards, bins
+        self._watched: list[Shards] = []
         self._count_bits = n_rows.bit_length()
         self._least_curvature = max(1e-6 * growth.reg_lambda, 1e-6 * config.category_smoothing)
         self._drops_rows = config.sampling.drops_rows
@@ -81,7 +86,7 @@ class HistogramTrees:
         else:
             while grower.receive(shards.add_up("histograms", *grower.steps())):
                 pass
-        leaves = grower.leaves()
+        self._leaves = leaves = grower.leaves()
         owner = grower.finish(leaves, shards.total("sum_leaves", leaves))
         if self._drops_rows:
             shards.ask("route_dropped", *grower.steps(from_root=True))
@@ -91,8 +96,15 @@ class HistogramTrees:
     def leaf_of_row(shard: Shard) -> NDArray[np.int32]:
         return shard.binned.leaf_of_row()
 
+    def watch(self, shards: Shards) -> None:
+        shards.ask("bin", self._bins)
+        self._watched.append(shards)
+
     def add(self, output: int, values: Floats) -> None:
         self._shards.ask("add_leaves", output, values)
+        for shards in self._watched:
+            shards.ask("follow", *self._grower.steps(from_root=True), self._leaves)
+            shards.ask("add_leaves", output, values)
 
 
 class ExactTrees:
@@ -105,6 +117,7 @@ class ExactTrees:
             raise ValueError('Rows in several shards need tree_method="hist", not "exact".')
         self._shard = shard = shards.local
         self._loss = config.loss
+        self._watched: list[Shards] = []
         self._is_second_order = config.growth.criterion == "newton"
         shard.set_features(shard.rows.table())
         self._grower = Grower(
@@ -128,6 +141,7 @@ class ExactTrees:
             hessians=h if self._is_second_order else None,
             allowed_features=None if is_allowed is None else np.flatnonzero(is_allowed),
         )
+        self._arrays = tree._arrays
         if is_sampled is not None:
             nodes = tree._scorer.apply(shard.by_row, shard.n_jobs)[:, 0]
             self._leaves = (np.cumsum(tree._arrays.right == LEAF, dtype=np.int32) - 1)[nodes]
@@ -151,5 +165,10 @@ class ExactTrees:
     def leaf_of_row(self, shard: Shard) -> NDArray[np.int32]:
         return self._leaves
 
+    def watch(self, shards: Shards) -> None:
+        self._watched.append(shards)
+
     def add(self, output: int, values: Floats) -> None:
         self._shard.raw[:, output] += values.take(self._leaves)
+        for shards in self._watched:
+            shards.ask("add_trees", [Term(self._arrays, values[:, None], output)])
