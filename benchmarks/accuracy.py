@@ -26,10 +26,24 @@ import ensemble_core
 
 SAVED = Path(__file__).parents[1] / "build" / "accuracy.pickle"
 PEERS = ("CatBoost", "XGBoost", "LightGBM")
+CHANGES = [
+    {"n_estimators": 100},
+    {"n_folds": 1},
+    {"splitter": "best"},
+    {"splitter": "random"},
+    {"max_leaves": 32},
+    {"leaf_smoothing": 0},
+    {"learning_rate": 0.06},
+    {"colsample_bynode": 1.0},
+    {"subsample": 0.7},
+    {"grow_policy": "symmetric"},
+    {"categorical_method": "partition"},
+    {"categorical_method": "ordered_target"},
+]
 Tables = dict[str, Callable[[], pd.DataFrame]]
 
 
-def _model(library: str, suffix: str, X: pd.DataFrame) -> Any:
+def _model(library: str, suffix: str, X: pd.DataFrame, params: dict[str, Any]) -> Any:
     if library == "CatBoost":
         names = list(X.select_dtypes("category"))
         quiet = {"verbose": 0, "allow_writing_files": False}
@@ -40,16 +54,16 @@ def _model(library: str, suffix: str, X: pd.DataFrame) -> Any:
         return getattr(xgboost, f"XGB{suffix}")(enable_categorical=True, **shared)
     if library == "LightGBM":
         return getattr(lightgbm, f"LGBM{suffix}")(verbose=-1, **shared)
-    return getattr(ensemble_core, f"BoostedTrees{suffix}")(**shared)
+    return getattr(ensemble_core, f"BoostedTrees{suffix}")(**shared, **params)
 
 
-def measure(library: str, table: pd.DataFrame, split: int) -> tuple[float, float]:
+def measure(library: str, table: pd.DataFrame, split: int, **params: Any) -> tuple[float, float]:
     """Return the test loss and the seconds of the fit."""
     X, X_test, y, y_test = split_table(table, 0.25, split)
     is_classification = y.dtype == np.intp
     if library == "CatBoost":
         X, X_test = with_named_missing(X), with_named_missing(X_test)
-    model = _model(library, "Classifier" if is_classification else "Regressor", X)
+    model = _model(library, "Classifier" if is_classification else "Regressor", X, params)
     started = time.perf_counter()
     model.fit(X, y)
     seconds = time.perf_counter() - started
@@ -89,16 +103,29 @@ def lines(tables: Tables, n_splits: int, done: dict) -> Iterator[str]:
     yield f"| Geometric mean; total | | | {means} | **{ours:.0f}** | **{theirs:.0f}** |"
 
 
+def ablation(tables: Tables, n_splits: int) -> Iterator[str]:
+    """Yield a Markdown table of what each change does to our own loss."""
+    cases = [(load(), split) for load in tables.values() for split in range(n_splits)]
+    default = np.array([measure("ours", *case)[0] for case in cases])
+    yield "| Change | Loss over the default's | Worst |\n|---|--:|--:|"
+    for params in CHANGES:
+        ratios = np.array([measure("ours", *case, **params)[0] for case in cases]) / default
+        change = ", ".join(f"{name}={value!r}" for name, value in params.items()).replace("'", '"')
+        yield f"| `{change}` | {geometric_mean(ratios):.3f} | {ratios.max():.3f} |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("group", help='"tuning", "aside", or a folder of Parquet files')
     parser.add_argument("--splits", type=int, default=1)
     parser.add_argument("--resume", action="store_true", help="go on from an interrupted run")
+    parser.add_argument("--ablation", action="store_true", help="vary ours, with no peers")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     SAVED.parent.mkdir(exist_ok=True)
     done = pickle.loads(SAVED.read_bytes()) if options.resume and SAVED.exists() else {}
-    for line in lines(tables_of(options.group), options.splits, done):
+    given = tables_of(options.group), options.splits
+    for line in ablation(*given) if options.ablation else lines(*given, done):
         print(line, flush=True)
 
 

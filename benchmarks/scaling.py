@@ -37,9 +37,18 @@ def _threads() -> Iterator[str]:
         yield f"| Speed of two threads over one, 1M rows, {kind} | {ratio:.2f}× |"
 
 
+def _two_processes() -> Iterator[str]:
+    """What the machine itself gives for a second core, with nothing to share or wait for."""
+    command = [sys.executable, __file__, "depthwise", "tall", "1"]
+    alone = float(subprocess.check_output(command))
+    pair = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
+    ratio = sum(alone / float(process.communicate()[0]) for process in pair)
+    yield f"| Speed of two separate one-thread fits over one, 1M rows, depthwise | {ratio:.2f}× |"
+
+
 def _portable() -> Iterator[str]:
     for kind in ("depthwise", "forest"):
-        command = [sys.executable, __file__, kind]
+        command = [sys.executable, __file__, kind, "100k", "2"]
         portable, default = (
             float(subprocess.check_output(command, env=os.environ | {"ENSEMBLE_CORE_SIMD": path}))
             for path in ("portable", "")
@@ -85,12 +94,12 @@ def _limits() -> Iterator[str]:
 
 def rows() -> Iterator[str]:
     """Yield the lines of the table that HEADER starts."""
-    for part in (_threads, _portable, _search, _neighbour, _limits):
+    for part in (_threads, _two_processes, _portable, _search, _neighbour, _limits):
         yield from part()
 
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        print(_fit_time(sys.argv[1], "100k"))
+        print(_fit_time(sys.argv[1], sys.argv[2], int(sys.argv[3])))
     else:
         print(HEADER, *rows(), sep="\n")

@@ -49,7 +49,7 @@ def main() -> None:
     for number, (model, data, n_trees) in enumerate(jobs, 1):
         if (model, data.name) not in done:
             contenders = (forests if model in forests.MODELS else boosting).contenders
-            done[model, data.name] = compare(contenders, model, data, n_trees, Effort(patience=2))
+            done[model, data.name] = compare(contenders, model, data, n_trees, Effort(patience=1))
             _SAVED.write_bytes(pickle.dumps(done))
         for found in done[model, data.name]:
             comparisons.append(found)

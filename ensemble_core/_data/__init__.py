@@ -2,7 +2,7 @@
 
 from ._column import DATE
 from ._features import Features, stack, take_columns, take_rows, to_csc, to_csr
-from ._labels import encode_labels, read_labels, read_targets
+from ._labels import encode_labels, read_labels, read_targets, warn_of_column_vector
 from ._learn import CATEGORICAL_FEATURES
 from ._messages import warn
 from ._schema import Schema
@@ -29,4 +29,5 @@ __all__ = [
     "to_csc",
     "to_csr",
     "warn",
+    "warn_of_column_vector",
 ]

@@ -39,11 +39,16 @@ def open_y(y: Any, owner: str, multi_output: bool) -> tuple[np.ndarray, bool]:
     if array.dtype == object and not hasattr(y, "__array__"):
         array = _narrow_text(array)
     if array.ndim == 2 and not multi_output:
-        warn(
-            "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead.",
-            DataConversionWarning,
-        )
+        warn_of_column_vector()
     return array.reshape(len(array), -1), array.ndim == 1
+
+
+def warn_of_column_vector() -> None:
+    """scikit-learn's checks look for these opening words."""
+    warn(
+        "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead.",
+        DataConversionWarning,
+    )
 
 
 def _narrow_text(array: np.ndarray) -> np.ndarray:

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.dummy import DummyClassifier
-from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from .._data import TrainingSet, warn
+from .._data import TrainingSet, warn_of_column_vector
 from .._members import Params, Voter, tags_of
 from .._params import one_of
 from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -178,10 +177,7 @@ class BagRegressor(RegressorMixin, BaseBag):
         assert training.y is not None
         width = training.y.shape[1]
         if width == 1 and not training.y_was_1d:
-            warn(
-                "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
-                DataConversionWarning,
-            )
+            warn_of_column_vector()
         if is_warm and width != self._width:
             raise ValueError(f"A warm start needs {self._width} outputs, but y has {width}.")
         self._width: int = width

@@ -91,8 +91,9 @@ def _recipes(size: Size, params: Choices) -> list[Choices]:
     can_smooth = params["tree_method"] == "hist" and params["loss"] not in _REFITTED_LOSSES
     growth = max(1.0, size.n_rows / _SMALL_ROWS) ** 0.5
     is_quick = size.n_outputs > 2 or size.n_rows >= _HUGE_ROWS
+    rate = params["learning_rate"]
     shared = {
-        "n_estimators": 500,
+        "n_estimators": 500 if is_word(rate) else round(min(max(100 / rate, 500), 5000)),
         "learning_rate": 0.12 if is_quick else 0.06,
         "rate_growth": 0.005 if is_quick else 0.01,
         "n_iter_no_change": 20 if is_quick else 30,

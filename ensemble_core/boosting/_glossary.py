@@ -19,23 +19,29 @@ GLOSSARY = {
     "tweedie_power": ("float", 'Between 1 and 2: the power of the variance of ``loss="tweedie"``.'),
     "n_estimators": (
         'int or "auto"',
-        'The number of rounds, or with early stopping the most. "auto" is 1000 with it, else 100.',
+        'The number of rounds, or with early stopping the most. "auto" is 100 without it, and '
+        "with it 500, or more under a small ``learning_rate``.",
     ),
-    "learning_rate": ("float", "The factor on each tree."),
+    "learning_rate": (
+        'float or "auto"',
+        'The factor on each tree. "auto" is 0.1, or with ``n_estimators="auto"`` and early '
+        "stopping a rate that grows with the rounds.",
+    ),
     "max_depth": (
         'int, None or "auto"',
-        'The most splits on any path. "auto" is no limit for leafwise trees, else 6.',
+        'The most splits on any path. In a plain booster "auto" is 6, or no limit if leafwise.',
     ),
     "max_leaves": (
         'int, None or "auto"',
-        'The most leaves in a tree. "auto" is 31 for leafwise trees, else no limit.',
+        'The most leaves in a tree. In a plain booster "auto" is 31 if leafwise, else no limit.',
     ),
     "min_child_weight": ("float", "The least sum of weighted Hessians in a leaf."),
     "min_samples_leaf": (
         'int or "auto"',
-        'The fewest rows in a leaf. "auto" is one for every 50 rows, from 1 to 20.',
+        'The fewest rows in a leaf. In a plain booster "auto" is one for every 50 rows, from 1 '
+        "to 20.",
     ),
-    "reg_lambda": ("float", "λ, the penalty ½λv² on each leaf's value v."),
+    "reg_lambda": ('float or "auto"', "λ, the penalty ½λv² on each leaf's value v."),
     "reg_alpha": ("float", "The penalty on each leaf's absolute value."),
     "leaf_penalty": ("float", "γ, the penalty on each leaf: a split must gain more."),
     "leaf_smoothing": (
@@ -49,7 +55,7 @@ GLOSSARY = {
         '"auto" is 1 under the Poisson, gamma and Tweedie losses, else no limit.',
     ),
     "grow_policy": (
-        '{"leafwise", "depthwise", "symmetric"}',
+        '{"auto", "leafwise", "depthwise", "symmetric"}',
         "Split the leaf that gains most, split level by level, or make one split for each level.",
     ),
     "splitter": (
@@ -61,7 +67,10 @@ GLOSSARY = {
         'Split between bins, or between any two values. "exact" excludes symmetric trees, GOSS '
         "and MVS.",
     ),
-    "max_bins": ("int", "The most bins of a numeric feature, beside that of its missing values."),
+    "max_bins": (
+        'int or "auto"',
+        "The most bins of a numeric feature, beside that of its missing values.",
+    ),
     "subsample": (
         'float or "auto"',
         'The share of the rows that each round sees. "auto" is 0.8 under "mvs", else 1.',
@@ -73,13 +82,17 @@ GLOSSARY = {
     ),
     "top_rate": ("float", 'Under "goss", the share of the rows kept for their large gradients.'),
     "other_rate": ("float", 'Under "goss", the share of all rows drawn from the rest.'),
-    "colsample_bytree": ("float", "The share of the features that each tree may use."),
+    "colsample_bytree": ('float or "auto"', "The share of the features that each tree may use."),
     "colsample_bylevel": ("float", "The share of a tree's features that each level may use."),
-    "colsample_bynode": ("float", "The share of a level's features that each node may use."),
+    "colsample_bynode": (
+        'float or "auto"',
+        "The share of a level's features that each node may use.",
+    ),
     "categorical_method": (
         '{"auto", "partition", "ordered_target"}',
         "Split categories as sets, or replace each by the mean target of its rows that come "
-        "earlier in a random order. A column of up to 32 categories is then used both ways.",
+        "earlier in a random order. A column of up to 32 categories is then used both ways. "
+        '"auto" is "ordered_target" if a column has more.',
     ),
     "monotonic_cst": (
         "array-like, dict or None",
@@ -99,22 +112,25 @@ GLOSSARY = {
     "early_stopping": (
         'bool or "auto"',
         'Whether to stop when the score no longer rises, and keep the best round. "auto" does so '
-        'if ``X_val`` is given, or if ``n_estimators`` is "auto" and there are 2,000 rows.',
+        'if ``X_val`` is given, or if ``n_estimators`` is "auto" and there are 60 rows.',
     ),
     "n_folds": (
         'int or "auto"',
         "With more than 1, each of several recipes is boosted on this many folds, and the model is "
         "their weighted mean. That needs early stopping by a built-in loss, and no ``X_val``.",
     ),
-    "n_iter_no_change": ("int", "How many rounds in a row may fail to beat the best score."),
+    "n_iter_no_change": (
+        'int or "auto"',
+        "How many rounds in a row may fail to beat the best score.",
+    ),
     "tol": (
         "float",
         "By how much a score must beat the best. It is relative to the first score under the "
         "squared, absolute, Huber and quantile losses, whose scores are in the target's units.",
     ),
     "validation_fraction": (
-        "float, int or None",
-        "The share or the number of rows held out to stop on, unless ``X_val`` is given. None "
+        'float, int, None or "auto"',
+        "The share or the number of rows that a fold stops on, unless ``X_val`` is given. None "
         "stops on the training rows.",
     ),
     "scoring": (
@@ -123,15 +139,19 @@ GLOSSARY = {
         "``score``. A scorer sees at most 10,000 of the training rows.",
     ),
     "warm_start": ("bool", "Whether ``fit`` adds rounds to the model that is there."),
-    "verbose": ("int", "Whether to print the scores of each round."),
+    "verbose": ("int", "Whether to print the scores of each round, or of each recipe of folds."),
 }
 
 ATTRIBUTES = """
 n_iter_ : int
     The number of rounds in the model.
+recipes_ : list of dict
+    For each recipe, what every "auto" came to, its ``weight`` in the model and its ``n_iter``.
 n_trees_per_iteration_ : int
+    The trees in a round of one booster.
 train_score_, validation_score_ : ndarray of shape (n_iter_ + 1,)
-    The score before the first round and after each; empty if there was nothing to score.
+    The score before the first round and after each; empty if there was nothing to score. With
+    folds, it is the weighted mean of the boosters' own scores, which the blend usually beats.
 do_early_stopping_ : bool
 feature_importances_ : ndarray of shape (n_features_in_,)
     Each feature's share of the total gain.

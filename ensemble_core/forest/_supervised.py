@@ -6,12 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 
 from .._base import fit_method
-from .._data import TrainingSet, encode_labels, read_training, to_csr, warn
+from .._data import TrainingSet, encode_labels, read_training, to_csr, warn, warn_of_column_vector
 from .._params import BOOLEAN, CALLABLE, NONE, Rule, integer, one_of, real
 from ..tree._growing import Grower
 from ..tree._model import (
@@ -119,10 +118,7 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
         assert training.y is not None
         n_outputs = training.y.shape[1]
         if n_outputs == 1 and not training.y_was_1d:
-            warn(
-                "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
-                DataConversionWarning,
-            )
+            warn_of_column_vector()
         if self._warm_schema() is None:
             return training
         if n_outputs != self.n_outputs_:

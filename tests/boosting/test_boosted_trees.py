@@ -58,7 +58,7 @@ def test_a_warm_start_equals_one_longer_fit(params):
 
 
 def test_a_warm_start_keeps_its_choices_and_refuses_another_problem():
-    model = BoostedTreesRegressor(warm_start=True, max_depth=2).fit(X, Y)
+    model = BoostedTreesRegressor(warm_start=True, max_depth=2).fit(X[:50], Y[:50])
     before = model.predict(X)
     many, targets, _ = table(3000)
     model.set_params(n_estimators=103, learning_rate=0.5).fit(many, targets)

@@ -171,7 +171,7 @@ def test_folds_share_out_every_class_and_spare_a_lone_row():
 
 def test_an_identifier_leaks_no_label():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"id": rng.integers(500, size=2000).astype(str)})
+    frame = pd.DataFrame({"id": rng.integers(500, size=2000)}, dtype="category")
     y = rng.integers(2, size=2000)
     model = BoostedTreesClassifier(random_state=0).fit(frame, y)
     assert np.abs(model.predict_proba(frame) - 0.5).mean() < 0.05
