@@ -82,7 +82,10 @@ def tables_of(group: str) -> Tables:
 
 def lines(tables: Tables, n_splits: int, done: dict) -> Iterator[str]:
     """Yield a Markdown table, measuring what is not yet ``done``."""
-    yield "| Table | Rows | Our loss | Over CatBoost's | XGBoost's | LightGBM's | Fit, s | CatBoost, s |"
+    yield (
+        "| Table | Rows | Our loss | Over CatBoost's | XGBoost's | LightGBM's "
+        "| Fit, s | CatBoost, s |"
+    )
     yield f"|---|{'--:|' * 7}"
     all_ratios, all_seconds = [], []
     for name, load in tables.items():

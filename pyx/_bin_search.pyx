@@ -207,7 +207,9 @@ cdef inline Cut cut_node(
     for missing_left in range(1 + (bins.missing.h != 0)):
         while missing_left and first < bins.n and bins.cells[first].h == 0:
             first += 1
-        scored = score_bins(rules, node, feature, bins, missing_left, first, rules.random_cuts, space)
+        scored = score_bins(
+            rules, node, feature, bins, missing_left, first, rules.random_cuts, space
+        )
         slack = PRECISION * fabs(scored.best)
         if scored.stop == 0 or not scored.best - node.bar > best.gain + slack:
             continue

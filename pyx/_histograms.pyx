@@ -5,16 +5,7 @@ from libc.string cimport memset
 from libcpp.algorithm cimport lower_bound, stable_sort
 
 from ._bundles cimport panel_bytes, panel_stride
-from ._cells cimport (
-    PANEL,
-    TILE,
-    NodeRows,
-    add_cell,
-    add_cells,
-    cell_minus,
-    fill_listed,
-    fill_panel,
-)
+from ._cells cimport PANEL, TILE, NodeRows, add_cell, add_cells, fill_listed, fill_panel
 from ._worker_pool cimport checkpoint, run_subtasks
 
 cdef enum:

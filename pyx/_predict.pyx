@@ -125,9 +125,9 @@ cdef void walk(
     cdef Cursor cursor
     cdef int64_t i, _, line, n = 0, n_left, pair = 0, row = 0
     cdef int64_t n_steps = 4 if pairs.trees.nodes.size() > DEEP_NODES else 3
-    cdef int64_t n_lines = (pairs.n_slots + 7) // 8 if pairs.n_slots <= 64 and pairs.n_rows > 16 else 0
+    cdef int64_t n_lines = (pairs.n_slots + 7) // 8 * (pairs.n_slots <= 64 and pairs.n_rows > 16)
     while n > 0 or pair < pairs.n:
-        for i in range(min(IN_FLIGHT - n, pairs.n - pair)):
+        for _ in range(min(IN_FLIGHT - n, pairs.n - pair)):
             if row == pairs.n_rows:
                 pairs.trees += 1
                 root, row = pairs.trees.nodes.data(), 0

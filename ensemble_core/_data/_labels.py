@@ -52,7 +52,7 @@ def warn_of_column_vector() -> None:
 
 
 def _narrow_text(array: np.ndarray) -> np.ndarray:
-    """Give a list of strings (whole numbers among them too) or of numpy dates the dtype that numpy would."""
+    """Give a list of strings (with any whole numbers) or of numpy dates numpy's own dtype."""
     types = set(map(type, array.flat))
     is_text = types <= {str, np.str_} or types == {str, int}
     is_uniform = is_text or types in ({np.datetime64}, {np.timedelta64})

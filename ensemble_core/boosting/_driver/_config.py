@@ -106,8 +106,8 @@ class Config:
             raise ValueError("Histogram trees take only the second-order gain.")
         if self.leaf_smoothing and (self.tree_method == "exact" or self.loss.refits_leaves):
             raise ValueError(
-                'leaf_smoothing needs tree_method="hist", and a loss other than the absolute, Huber '
-                "and quantile losses."
+                'leaf_smoothing needs tree_method="hist", and a loss other than the absolute, '
+                "Huber and quantile losses."
             )
         sampling = self.sampling
         if sampling.method == "goss" and sampling.top_rate + sampling.other_rate > 1 + 1e-12:
