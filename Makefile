@@ -14,7 +14,7 @@ test: .venv/has-engine .venv/has-test
 lint: .venv/has-engine .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint pyx/*.pyx pyx/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint pyx/*.pyx pyx/*.pxd
 	$(BIN)/mypy
 
 # make bench ARGS="--data DIR" adds the Parquet files of a folder.

@@ -132,9 +132,19 @@ def _config(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
 
 
 def _patience(p: SimpleNamespace, loss: Loss, scores: list[float]) -> Patience:
-    first = next((score for score in scores if not np.isnan(score)), 0.0)
-    tol = p.tol * (abs(first) if loss.link == "identity" else 1)
-    return Patience(p.n_iter_no_change, tol, scores)
+    return Patience(p.n_iter_no_change, p.tol, scores, is_relative=loss.link == "identity")
+
+
+def _evidence(problem: Problem, has_counts: bool) -> float:
+    """Uneven weights, or a target that hardly ever differs, leave little to validate on."""
+    y, weights = problem.rows.y, problem.rows.weights
+    rows = float(len(y))
+    if weights is not None:
+        shares = weights / weights.max()
+        rows = shares.sum() ** 2 / np.square(shares).sum()
+    if problem.classes is not None:
+        return min(rows, 10 * np.sort(np.bincount(y[:, 0].astype(np.intp), minlength=2))[-2])
+    return min(rows, 10 * np.count_nonzero(y, axis=0).min()) if has_counts else rows
 
 
 class BoostedTrees(BoostedModel):
@@ -160,6 +170,7 @@ class BoostedTrees(BoostedModel):
             problem.schema.n_features,
             n_classes if n_classes > 2 else problem.rows.y.shape[1],
             int(problem.schema.n_categories.max()),
+            _evidence(problem, self.loss in ("poisson", "tweedie")),
         )
         seed = {"random_state": seed_of(self.random_state)}
         return [choices | seed for choices in choose(self._given(), size, has_validation)]

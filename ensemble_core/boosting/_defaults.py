@@ -35,6 +35,7 @@ class Size(NamedTuple):
     n_features: int
     n_outputs: int
     most_categories: int
+    evidence: float  # about how many rows of equal weight would tell as much about a loss
 
     @property
     def feature_share(self) -> float:
@@ -58,7 +59,7 @@ def _stops_early(params: Choices, size: Size, has_validation: bool) -> bool:
     if has_validation or (not is_word(params["n_folds"]) and params["n_folds"] > 1):
         return True
     can_score = not (callable(params["loss"]) and is_word(params["scoring"], "loss"))
-    return can_score and is_word(params["n_estimators"]) and size.n_rows >= _ROWS_TO_STOP_EARLY
+    return can_score and is_word(params["n_estimators"]) and size.evidence >= _ROWS_TO_STOP_EARLY
 
 
 def obstacle_to_folds(params: Choices, stops: bool, has_validation: bool) -> str | None:
@@ -79,7 +80,7 @@ def _count_folds(params: Choices, size: Size, stops: bool, has_validation: bool)
     is_open = all(map(is_word, (params["n_estimators"], params["validation_fraction"])))
     if not is_open or params["warm_start"] or obstacle_to_folds(params, stops, has_validation):
         return 1
-    if not _ROWS_TO_STOP_EARLY <= size.n_rows < _HUGE_ROWS:
+    if size.evidence < _ROWS_TO_STOP_EARLY or size.n_rows >= _HUGE_ROWS:
         return 1
     if size.n_rows >= _LARGE_ROWS or size.work > _HEAVY_WORK:
         return 2

@@ -125,7 +125,7 @@ GLOSSARY = {
     ),
     "tol": (
         "float",
-        "By how much a score must beat the best. It is relative to the first score under the "
+        "By how much a score must beat the best. It is relative to that score under the "
         "squared, absolute, Huber and quantile losses, whose scores are in the target's units.",
     ),
     "validation_fraction": (

@@ -51,8 +51,10 @@ def round_scorer(
 class Patience:
     """Follows scores, the first from before any round, until ``n_rounds`` in a row gain nothing."""
 
-    def __init__(self, n_rounds: int, tol: float, scores: Sequence[float]) -> None:
-        self._n_rounds, self._tol = n_rounds, tol
+    def __init__(
+        self, n_rounds: int, tol: float, scores: Sequence[float], *, is_relative: bool = False
+    ) -> None:
+        self._n_rounds, self._tol, self._is_relative = n_rounds, tol, is_relative
         self.scores: list[float] = []
         self.best_round = 0
         for score in scores:
@@ -62,7 +64,8 @@ class Patience:
         """Note the next round's score. The first round is always kept, and NaN never gains."""
         self.scores.append(score)
         best = self.scores[self.best_round]
-        if len(self.scores) == 2 or score > best + self._tol or best != best:
+        tol = self._tol * abs(best) if self._is_relative and np.isfinite(best) else self._tol
+        if len(self.scores) == 2 or score > best + tol or best != best:
             self.best_round = len(self.scores) - 1
 
     @property

@@ -87,6 +87,7 @@ class CatBoostModel(Namesake):
         **dict.fromkeys(("class_weights", "auto_class_weights", "monotone_constraints")),
         "scale_pos_weight": 1.0,
         "silent": False,
+        "random_strength": 1,
         "od_type": "Iter",
         "task_type": "CPU",
         "allow_writing_files": False,
@@ -120,6 +121,7 @@ class CatBoostModel(Namesake):
         "class_weights": ARRAY_LIKE | instance(dict),
         "auto_class_weights": only("Balanced"),
         "monotone_constraints": SHARED_RULES["monotonic_cst"],
+        "random_strength": only(0, 1),
         "od_type": only("Iter"),
         "task_type": only("CPU"),
         "allow_writing_files": only(False),
@@ -164,7 +166,8 @@ class CatBoostModel(Namesake):
             n = len(problem.classes)
             name = name or ("Logloss" if n == 2 else "MultiClass")
             losses = {"Logloss": class_loss(2)} if n == 2 else {}
-            losses["MultiClass"] = Loss("softmax", n)
+            # A tree for each class fits faster than CatBoost's one, so each takes a shorter step.
+            losses["MultiClass"] = Loss("softmax", n, parameter=1.5)
             return ev.look_up(losses, "loss_function", name), name, ev.LOG_LOSS
         name = name or "RMSE"
         if name.startswith("Quantile:alpha="):
@@ -206,6 +209,7 @@ class CatBoostModel(Namesake):
             colsample_bylevel=p.rsm,
             subsample=p.subsample or share,
             sampling_method="mvs" if is_mvs else "uniform",
+            splitter="random" if p.random_strength and problem.classes is not None else "best",
             categorical_method="ordered_target",
             monotonic_cst=p.monotone_constraints,
             random_state=seed_of(p.random_seed),

@@ -199,3 +199,19 @@ def test_a_warm_start_adds_rounds_to_a_committee():
 def test_what_rules_out_folds_is_named(given, fit, message):
     with pytest.raises(ValueError, match=message):
         regressor(**{"n_folds": 3} | given).fit(X, Y, **fit)
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_too_little_to_validate_on_gives_one_plain_booster():
+    first = np.arange(300) == 0
+    models = [
+        BoostedTreesClassifier().fit(X, Y > 1, np.where(first, 1000, 1)),
+        BoostedTreesClassifier().fit(X, first),
+        BoostedTreesClassifier(max_leaves=2).fit(X[:60], np.arange(60) % 57),
+        BoostedTreesRegressor(loss="poisson").fit(X, 3.0 * first),
+    ]
+    assert [(model.n_iter_, model.do_early_stopping_) for model in models] == [(100, False)] * 4
+
+
+def test_a_distant_base_score_does_not_end_the_fit_early():
+    assert regressor(base_score=1e5).fit(X, Y).score(X, Y) > 0.5
