@@ -196,6 +196,8 @@ class CatBoostModel(Namesake):
     def _config(self, p: SimpleNamespace, loss: Loss, problem: Problem, keeps_best: bool) -> Config:
         n_rows, is_mvs = len(problem.rows.y), p.bootstrap_type == "MVS"
         share = 1.0 if n_rows < _ROWS_TO_SAMPLE else 0.8 if is_mvs else 0.66
+        # Few trees of random cuts would miss a sharp boundary, and have no time to overfit.
+        draws_cuts = p.random_strength and problem.classes is not None and p.iterations >= 500
         return config_of(
             loss,
             problem,
@@ -209,7 +211,7 @@ class CatBoostModel(Namesake):
             colsample_bylevel=p.rsm,
             subsample=p.subsample or share,
             sampling_method="mvs" if is_mvs else "uniform",
-            splitter="random" if p.random_strength and problem.classes is not None else "best",
+            splitter="random" if draws_cuts else "best",
             categorical_method="ordered_target",
             monotonic_cst=p.monotone_constraints,
             random_state=seed_of(p.random_seed),
