@@ -1,7 +1,7 @@
 """The input layer: the only place that knows tables, sparse formats, labels and weights."""
 
 from ._column import DATE
-from ._features import Features, stack, take_columns, take_rows, to_csc, to_csr
+from ._features import Features, for_prediction, stack, take_columns, take_rows, to_csc, to_csr
 from ._labels import encode_labels, read_labels, read_targets, warn_of_column_vector
 from ._learn import CATEGORICAL_FEATURES
 from ._messages import warn
@@ -17,6 +17,7 @@ __all__ = [
     "TrainingSet",
     "class_weights",
     "encode_labels",
+    "for_prediction",
     "lift_small_weights",
     "read_labels",
     "read_targets",

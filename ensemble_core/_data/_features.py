@@ -40,6 +40,11 @@ def to_csr(features: Features) -> sparse.csr_array:
     return _compressed(features, "csr")
 
 
+def for_prediction(features: Features) -> Features:
+    """Return the layout that prediction reads: dense features as they are, sparse ones by row."""
+    return features if isinstance(features, np.ndarray) else to_csr(features)
+
+
 def to_csc(features: Features) -> sparse.csc_array:
     """Return the features stored by column; dense ones are made sparse."""
     return _compressed(features, "csc")

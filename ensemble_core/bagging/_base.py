@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._base import fit_method
-from .._data import TrainingSet, to_csr, warn
+from .._data import TrainingSet, for_prediction, warn
 from .._members import (
     Params,
     accepts_weights,
@@ -307,7 +307,7 @@ class BaseBag(CloneEnsemble):
                 number, members[number], self._own_columns(take_rows(X, rows), number), {}
             )
         features = training.features if training.kept is None else self._features(X)
-        features = features if isinstance(features, np.ndarray) else to_csr(features)
+        features = for_prediction(features)
         n_jobs = self._threads()
         return lambda number, rows: scorer.add(
             features, np.zeros((len(rows), self._width)), n_jobs, number, number + 1, rows

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import to_csr
+from .._data import for_prediction
 from .._native._keyed_draws import uniforms
 from ..tree._structure import Floats
 from ._driver import Booster, Config, Driver, Rows, Shards
@@ -124,9 +124,8 @@ def boost_folds(
         scores.append(pooled(len(scores)))
         patience.record(scores[-1][1])
     boosters = [member.driver.booster().first(patience.best_round) for member in members]
-    tables = [fold.held.table() for fold in folds]
     raw = [
-        booster.raw(table if isinstance(table, np.ndarray) else to_csr(table), config.n_jobs)
-        for booster, table in zip(boosters, tables, strict=True)
+        booster.raw(for_prediction(fold.held.table()), config.n_jobs)
+        for booster, fold in zip(boosters, folds, strict=True)
     ]
     return Trial(boosters, np.concatenate(raw), np.array(scores[: patience.best_round + 1]))

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.metrics import check_scoring
 
 from ._base import BoostedModel
+from ._defaults import is_word
 from ._driver import Driver, Watched
 from ._problem import Examples, Problem
 
@@ -26,7 +27,7 @@ def round_scorer(
 
     ``scoring`` is "loss", for the negative of the mean loss, or anything that scikit-learn takes.
     """
-    if isinstance(scoring, str) and scoring == "loss":
+    if is_word(scoring, "loss"):
         return lambda: -(driver.train_loss if watched is driver.training else watched.loss())
     scorer = check_scoring(model, scoring)
     scored: Any = slice(None)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from .._base import fit_method
-from .._data import Features, to_csr, warn
+from .._data import Features, for_prediction, warn
 from .._docstrings import with_parameters
 from .._members import take_columns
 from .._params import fraction, integer, one_of, real
@@ -128,9 +128,7 @@ class IsolationForest(OutlierMixin, BaseForest):
         self.offset_ = -0.5
         if self.contamination != "auto":
             features = training.features
-            scores = self._scores(
-                X, features if isinstance(features, np.ndarray) else to_csr(features)
-            )
+            scores = self._scores(X, for_prediction(features))
             self.offset_ = float(np.percentile(scores, 100 * self.contamination))
         return self
 

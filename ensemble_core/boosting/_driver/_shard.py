@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data import Features, take_rows, to_csc, to_csr
+from ..._data import Features, for_prediction, take_rows, to_csc
 from ..._native import _keyed_draws, _losses, _sums
 from ..._native._binned_rows import BinnedRows
 from ..._threads import thread_count
@@ -104,8 +104,7 @@ class Shard:
     @cached_property
     def by_row(self) -> Features:
         """The features in the layout that prediction reads."""
-        features = self.rows.features
-        return features if isinstance(features, np.ndarray) else to_csr(features)
+        return for_prediction(self.rows.features)
 
     def add_trees(self, terms: Sequence[Term]) -> None:
         """Add finished trees to the raw predictions."""
