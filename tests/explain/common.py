@@ -1,0 +1,87 @@
+"""Small data with every kind of column, and a model of every additive kind."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+import ensemble_core as ec
+from ensemble_core import compat
+
+
+def table(n_rows=240, seed=0):
+    """Return a frame with missing values and categories, and a number that depends on it."""
+    rng = np.random.default_rng(seed)
+    a, b, c = rng.normal(size=(3, n_rows))
+    few, many = rng.integers(5, size=n_rows), rng.integers(70, size=n_rows)
+    y = a * b + np.sin(2 * c) + (few % 2) * (1 + a) + many % 3 + rng.normal(size=n_rows) / 4
+    X = pd.DataFrame({"a": a, "few": few, "b": b, "many": many, "c": c})
+    X["few"] = pd.Categorical(np.array(list("vwxyz"))[few])
+    X["many"] = X["many"].astype("category")
+    return X.mask(rng.random(X.shape) < [0.1, 0.1, 0, 0.05, 0]), y
+
+
+def _ranks(y, n_classes):
+    return y.argsort().argsort() * n_classes // len(y)
+
+
+TARGETS = {
+    "number": lambda y: y,
+    "count": lambda y: _ranks(y, 6),
+    "numbers": lambda y: np.column_stack([y, np.abs(y)]),
+    "two": lambda y: _ranks(y, 2),
+    "three": lambda y: _ranks(y, 3),
+    "labels": lambda y: np.column_stack([_ranks(y, 2), _ranks(np.abs(y), 3)]),
+}
+_FEW = {"n_estimators": 4}
+_STUMP = ec.DecisionTreeClassifier(max_depth=2)
+MODELS = {
+    "tree": (ec.DecisionTreeRegressor(), "number"),
+    "tree of labels": (ec.ExtraTreeClassifier(), "labels"),
+    "forest": (ec.RandomForestClassifier(**_FEW), "three"),
+    "hard forest": (ec.RandomForestClassifier(**_FEW, voting="hard", max_depth=4), "two"),
+    "forest of numbers": (ec.ExtraTreesRegressor(**_FEW), "numbers"),
+    "isolation": (ec.IsolationForest(**_FEW, max_features=3), "number"),
+    "bag": (ec.BaggingClassifier(**_FEW, max_features=3), "three"),
+    "subspace": (ec.RandomSubspaceRegressor(**_FEW, max_features=1.0), "number"),
+    "adaboost": (ec.AdaBoostClassifier(_STUMP, **_FEW), "two"),
+    "samme": (ec.AdaBoostClassifier(_STUMP, **_FEW), "three"),
+    "gradient": (ec.GradientBoostingClassifier(**_FEW, loss="exponential"), "two"),
+    "from a median": (
+        ec.GradientBoostingRegressor(**_FEW, init=DummyRegressor(strategy="median")),
+        "number",
+    ),
+    "from a prior": (ec.GradientBoostingClassifier(**_FEW, init=DummyClassifier()), "three"),
+    "poisson": (ec.HistGradientBoostingRegressor(max_iter=4, loss="poisson"), "count"),
+    "committee": (ec.BoostedTreesRegressor(), "number"),
+    "boosted numbers": (ec.BoostedTreesRegressor(**_FEW), "numbers"),
+    "statistics": (
+        ec.BoostedTreesClassifier(**_FEW, categorical_method="ordered_target"),
+        "three",
+    ),
+    "xgboost": (compat.XGBClassifier(**_FEW, enable_categorical=True), "three"),
+    "lightgbm": (compat.LGBMRegressor(**_FEW), "number"),
+    "catboost": (compat.CatBoostRegressor(iterations=4, cat_features=["few", "many"]), "number"),
+}
+
+
+@cache
+def fitted(name):
+    """Return a model of ``MODELS``, fitted on ``table()``. Do not change it."""
+    (model, target), (X, y) = MODELS[name], table()
+    return model.set_params(random_state=0).fit(X, TARGETS[target](y))
+
+
+def response(model, X):
+    """Return the output after the link, from the model's public methods."""
+    if isinstance(model, ec.IsolationForest):
+        return model.score_samples(X)[:, None]
+    if not is_classifier(model):
+        return model.predict(X).reshape(X.shape[0], -1)
+    shares = model.predict_proba(X)
+    if not isinstance(shares, list):
+        return shares
+    width = max(part.shape[1] for part in shares)
+    return np.hstack([np.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in shares])

@@ -1,0 +1,49 @@
+"""The view of a model as a sum of trees."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
+
+import ensemble_core as ec
+from ensemble_core._additive import additive
+
+from .common import MODELS, fitted, response, table
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_view_predicts_as_the_model_does(name):
+    model, X = fitted(name), table(50, seed=1)[0]
+    view = additive(model, "test")
+    raw = view.raw(view.read(X))
+    assert_allclose(view.respond(raw), response(model, X), atol=1e-12)
+    if hasattr(model, "decision_function") and name != "isolation":
+        assert_allclose(raw.squeeze(), model.decision_function(X), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "error", "message"),
+    [
+        (ec.AdaBoostRegressor(n_estimators=2), TypeError, "AdaBoostRegressor predicts a weighted"),
+        (ec.RandomTreesEmbedding(2), TypeError, "not RandomTreesEmbedding"),
+        (RandomForestRegressor(2), TypeError, r"not RandomForestRegressor \(from sklearn\)"),
+        (ec.BaggingRegressor(LinearRegression(), 2), ValueError, r"members \(LinearRegression\)"),
+        (
+            ec.GradientBoostingRegressor(n_estimators=2, init=LinearRegression()),
+            ValueError,
+            "init=LinearRegression",
+        ),
+    ],
+)
+def test_other_models_are_refused_by_name(model, error, message):
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    with pytest.raises(error, match=f"^caller .*{message}"):
+        additive(model.fit(X, X[:, 0]), "caller")
+
+
+@pytest.mark.parametrize("name", ["tree", "forest", "isolation", "bag", "samme", "committee"])
+def test_an_unfitted_model_is_refused(name):
+    with pytest.raises(NotFittedError):
+        additive(type(MODELS[name][0])(), "test")
