@@ -1,0 +1,31 @@
+"""How a fit reports its progress: to the user by ``verbose``, and to scikit-learn's callbacks.
+
+An estimator puts :class:`Reporting` before its other bases, which gives it ``set_callbacks``, and
+opens :func:`track` once in each ``fit``. The block must end with the estimator fitted, since the
+callbacks then receive it. Leaving it by any route closes the bar and tears the callbacks down.
+
+Members that are made apart from one another go through ``gather``. If nobody is watching, that is
+one call of ``grow``. Otherwise it is a call for each batch, and a callback may end it early::
+
+    with track(self, (X, y, sample_weight), "tree", self.n_estimators, done=len(grove)) as progress:
+        plants = progress.gather(grow, new_seeds, model_of, thread_count(self.n_jobs))
+        self._keep(grove.extended(plants))  # there may be fewer plants than seeds
+
+Steps that follow one another are bracketed by ``begin`` and ``end``::
+
+    with track(self, (X, y, sample_weight), "round", self.n_estimators) as progress:
+        while driver.n_rounds < self.n_estimators:
+            progress.begin(model_so_far)
+            driver.step()
+            if progress.end(model_so_far, {"validation score": score()}):
+                break
+        self._adopt(driver.booster(), problem)
+
+``model_of(new_plants)`` and ``model_so_far()`` return a ``copy.copy`` of the estimator, fitted
+that far. They are called only for a callback that asks for ``fitted_estimator``, and must change
+nothing that the fit reads.
+"""
+
+from ._tracking import Data, Progress, Reporting, track
+
+__all__ = ["Data", "Progress", "Reporting", "track"]
