@@ -9,6 +9,9 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import ensemble_core as ec
 from ensemble_core import compat
+from ensemble_core._data import Schema
+from ensemble_core.tree._arrays import LEAF, UNDEFINED, TreeArrays
+from ensemble_core.tree._structure import Tree
 
 
 def table(n_rows=240, seed=0):
@@ -72,6 +75,35 @@ def fitted(name):
     """Return a model of ``MODELS``, fitted on ``table()``. Do not change it."""
     (model, target), (X, y) = MODELS[name], table()
     return model.set_params(random_state=0).fit(X, TARGETS[target](y))
+
+
+def chain(features, thresholds=0.5):
+    """Make the tree whose split i has a leaf of value sin(i) on its left; growing it takes long."""
+    depth = len(features)
+
+    def by_node(at_splits, at_leaves, dtype):
+        values = np.full(2 * depth + 1, at_leaves, dtype)
+        values[:-1:2] = at_splits
+        return values
+
+    ones = np.ones(depth + 1)
+    arrays = TreeArrays(
+        feature=by_node(features, UNDEFINED, np.int32),
+        right=by_node(2 * np.arange(depth) + 2, LEAF, np.int32),
+        threshold=by_node(thresholds, UNDEFINED, float),
+        missing_left=by_node(0, 0, np.uint8),
+        category_offsets=np.empty(0, np.int64),
+        categories=np.empty(0, np.int32),
+        leaf_count=ones.astype(np.int32),
+        leaf_weight=ones,
+        leaf_impurity=0 * ones,
+        leaf_value=np.sin(np.arange(depth + 1))[:, None],
+        inner_impurity=np.empty(0),
+        inner_value=np.empty((0, 1)),
+    )
+    schema = Schema.numeric(int(max(features)) + 1)
+    tree = Tree(arrays, schema.n_features, pooling="squared_error")
+    return ec.DecisionTreeRegressor()._adopt(tree, schema)
 
 
 def response(model, X):
