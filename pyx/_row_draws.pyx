@@ -11,9 +11,14 @@ from ._support cimport below, keyed_bits, order_key, scramble, unit_interval
 from ._worker_pool cimport checkpoint, run_tasks
 
 
-cdef inline uint32_t weighted_row(const DrawPlan* plan, uint64_t bits) noexcept nogil:
-    cdef double target = unit_interval(bits) * plan.cumulative[plan.n_rows - 1]
-    cdef int64_t half, first = 0, n = plan.n_rows
+cdef inline uint32_t pick(
+    const DrawPlan* plan, uint64_t bits, int64_t first, int64_t n
+) noexcept nogil:
+    """Choose one of the ``n`` places from ``first`` on."""
+    if plan.weights == NULL:
+        return first + below(bits, n)
+    cdef double target = unit_interval(bits) * plan.cumulative[first + n - 1]
+    cdef int64_t half
     while n > 1:
         half = n // 2
         first += half * (plan.cumulative[first + half - 1] <= target)
@@ -55,7 +60,10 @@ cdef inline uint32_t draw_one(const DrawPlan* plan, uint64_t seed, int64_t i) no
     cdef uint64_t bits = keyed_bits(seed, i)
     if i & 0xFFFFF == 0xFFFFF:
         checkpoint()
-    return weighted_row(plan, bits) if plan.weights else below(bits, plan.n_rows)
+    if plan.n_strata == 0:
+        return pick(plan, bits, 0, plan.n_rows)
+    cdef const int64_t* span = plan.stratum_starts + i % plan.n_strata
+    return plan.by_stratum[pick(plan, bits, span[0], span[1] - span[0])]
 
 
 cdef inline uint64_t row_stream(uint64_t seed) noexcept nogil:
@@ -81,7 +89,7 @@ cdef const uint64_t* draw_rows(
     )
 
 
-cdef void count_rows(
+cdef void count_draws(
     const DrawPlan* plan, uint64_t seed, DrawSpace* space, Vector[uint32_t]* rows, double* counts
 ) noexcept nogil:
     cdef const uint64_t* keys
@@ -106,6 +114,25 @@ cdef void count_rows(
         counts[row] += 1
 
 
+cdef void count_rows(
+    const DrawPlan* plan, uint64_t seed, DrawSpace* space, Vector[uint32_t]* rows, double* counts
+) noexcept nogil:
+    cdef int64_t i, row
+    if plan.group_of_row == NULL:
+        count_draws(plan, seed, space, rows, counts)
+    else:
+        space.groups.clear()
+        space.group_counts.assign(plan.n_rows, 0)
+        count_draws(plan, seed, space, &space.groups, space.group_counts.data())
+        for row in range(plan.n_table_rows):
+            counts[row] = space.group_counts[plan.group_of_row[row]]
+            if counts[row] > 0:
+                rows.push_back(row)
+    for i in range(<int64_t>rows.size() if plan.carried else 0):
+        row = rows[0][i]
+        counts[row] *= plan.carried[row]
+
+
 cdef cppclass Request:
     const DrawPlan* plan
     const uint64_t* seeds
@@ -121,26 +148,70 @@ cdef void list_rows(void* context, int64_t member, int _worker) noexcept nogil:
         request.out[member * request.plan.n_draws + i] = code_of(keys[i])
 
 
-cdef class RowDraws:
-    """Draws of ``n_draws`` among ``n_rows``, with chances in proportion to positive ``weights``."""
+def _sizes_of(codes, name):
+    """Count each code, having checked that they are 0, 1, 2... with no gap."""
+    if not (len(codes) and 0 <= codes.min() <= codes.max() < len(codes)):
+        raise ValueError(f"A code of the {name} is out of range.")
+    sizes = np.bincount(codes)
+    if not sizes.all():
+        raise ValueError(f"One of the {name} is empty.")
+    return sizes
 
-    def __init__(self, int64_t n_rows, n_draws, bint replace, const double[::1] weights=None):
+
+cdef class RowDraws:
+    """Draws of ``n_draws`` among ``n_rows``, with chances in proportion to positive ``weights``.
+
+    ``strata`` has a code for each row, and the draws go to the strata in turn. ``groups`` has a
+    code below ``n_rows`` for each row of a longer table, whose rows are then drawn together.
+    A tree weighs a row of the table by its count times its entry in ``carried``.
+    """
+
+    def __init__(
+        self, int64_t n_rows, n_draws, bint replace, const double[::1] weights=None, *,
+        const int32_t[::1] strata=None, const int32_t[::1] groups=None,
+        const double[::1] carried=None,
+    ):
         cdef const double[::1] cumulative
         if not 0 < n_draws <= (INT32_MAX if replace else n_rows) or not 0 < n_rows <= INT32_MAX:
             raise ValueError(
                 f"Cannot draw {n_draws} rows from {n_rows}, with{'' if replace else 'out'} "
                 "replacement: check max_samples and the scale of sample_weight."
             )
-        self.plan = DrawPlan(n_rows, n_draws, replace, NULL, NULL)
+        self.plan = DrawPlan(
+            n_rows, n_draws, replace, NULL, NULL, 0, NULL, NULL, n_rows, NULL, NULL
+        )
+        self.keep_alive = [weights, groups, carried]
         if weights is not None and weights.shape[0] != n_rows:
             raise ValueError("weights needs one entry for each row.")
+        parts = [slice(None)] if strata is None else self.stratify(np.asarray(strata))
         if weights is not None and np.ptp(weights) > 0:
-            weights, cumulative = self.keep_alive = weights, np.cumsum(weights)
+            cumulative = np.concatenate([np.cumsum(np.asarray(weights)[part]) for part in parts])
+            self.keep_alive.append(cumulative)
             self.plan.weights = &weights[0]
             self.plan.cumulative = &cumulative[0]
+        if groups is not None:
+            if len(_sizes_of(np.asarray(groups), "groups")) != n_rows:
+                raise ValueError(f"There are not {n_rows} groups.")
+            self.plan.n_table_rows, self.plan.group_of_row = groups.shape[0], &groups[0]
+        if carried is not None:
+            if carried.shape[0] != self.plan.n_table_rows or not np.min(carried) > 0:
+                raise ValueError("Each row must carry a positive weight.")
+            self.plan.carried = &carried[0]
+
+    cdef list stratify(self, strata):
+        """Return the rows of each stratum."""
+        if len(strata) != self.plan.n_rows or not self.plan.replace:
+            raise ValueError("Strata need one entry for each row, and draws with replacement.")
+        ends = np.cumsum(_sizes_of(strata, "strata"), dtype=np.int64)
+        order = np.argsort(strata, kind="stable").astype(np.int64)
+        cdef const int64_t[::1] starts = np.insert(ends, 0, 0), by_stratum = order
+        self.keep_alive += [starts, by_stratum]
+        self.plan.n_strata = len(ends)
+        self.plan.stratum_starts, self.plan.by_stratum = &starts[0], &by_stratum[0]
+        return np.split(order, ends[: len(ends) - 1])
 
     def rows(self, const uint64_t[::1] seeds):
-        """Return each seed's rows, in rising order."""
+        """Return each seed's rows, or groups if there are any, in rising order."""
         result = np.empty((seeds.shape[0], self.plan.n_draws), np.int64)
         cdef int64_t[:, ::1] out = result
         cdef Request request
@@ -153,4 +224,4 @@ cdef class RowDraws:
 
     @property
     def n_rows(self):
-        return self.plan.n_rows
+        return self.plan.n_table_rows

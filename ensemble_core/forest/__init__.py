@@ -3,12 +3,14 @@
 from ._embedding import RandomTreesEmbedding
 from ._extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._isolation import IsolationForest
+from ._quantile import QuantileForestRegressor
 from ._random_forest import RandomForestClassifier, RandomForestRegressor
 
 __all__ = [
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "IsolationForest",
+    "QuantileForestRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "RandomTreesEmbedding",

@@ -1,8 +1,9 @@
 """What every forest shares: growing in batches, warm starts, and the list of members."""
 
-import time
-from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +12,17 @@ from sklearn.utils import check_random_state
 
 from .._data import Features, Schema, TrainingSet, warn
 from .._params import BOOLEAN, COUNT, INT32_MAX, VERBOSE
+from .._progress import Reporting, track
 from .._threads import thread_count
 from ..tree._base import BaseTree
 from ..tree._model import TreeModel
 from ..tree._scorer import Scorer
 from ..tree._settings import GLOSSARY as TREE_GLOSSARY
-from ..tree._settings import GROWTH_RULES
+from ..tree._settings import GROWTH_RULES, growth_of
 from ..tree._structure import Floats, Tree
-from ._grove import Grove, Plant
+from ._grove import Grove
+from ._job import TreeJob
+from ._sampling import RowSampling
 
 FOREST_RULES = {
     **GROWTH_RULES,
@@ -30,18 +34,24 @@ FOREST_RULES = {
 GLOSSARY = {
     **TREE_GLOSSARY,
     "n_estimators": ("int", "The number of trees."),
-    "verbose": ("int", "If positive, ``fit`` prints its progress about ten times."),
+    "verbose": (
+        "int",
+        "1 shows a progress bar, or a few lines where there is no terminal. 2 prints each tree.",
+    ),
     "warm_start": (
         "bool",
         "If True, ``fit`` keeps the trees that it has and adds more, up to ``n_estimators``. "
         "The columns, categories and classes stay those of the first fit.",
     ),
 }
-_REPORTS = 10
 
 
-class BaseForest(MetaEstimatorMixin, TreeModel):
-    """Trees that are grown apart from one another, in one native call."""
+class BaseForest(Reporting, MetaEstimatorMixin, TreeModel):
+    """Trees that are grown apart from one another, in one native call.
+
+    A fit has three steps: ``_plan`` makes a job and changes nothing; the job grows the trees, here
+    or elsewhere; and ``_finish`` makes them the forest's.
+    """
 
     _tree_class: ClassVar[type[BaseTree]]
     _grove: Grove
@@ -99,9 +109,9 @@ class BaseForest(MetaEstimatorMixin, TreeModel):
     def _warm_schema(self) -> Schema | None:
         return vars(self).get("_schema") if self.warm_start else None
 
-    def _starting_grove(self, training: TrainingSet) -> Grove:
+    def _count_kept_trees(self) -> int:
         if self._warm_schema() is None:
-            return Grove(training.schema, training.classes)
+            return 0
         if self.n_estimators < len(self._grove):
             raise ValueError(
                 f"n_estimators={self.n_estimators} must be larger or equal to len(estimators_)="
@@ -109,25 +119,56 @@ class BaseForest(MetaEstimatorMixin, TreeModel):
             )
         if self.n_estimators == len(self._grove):
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
-        return self._grove
+        return len(self._grove)
 
-    def _plant(self, grove: Grove, grow: Callable[[NDArray[np.int64]], list[Plant]]) -> None:
-        """Fill the grove up with what ``grow`` makes of each tree's seed, and keep it."""
+    def _job(
+        self,
+        training: TrainingSet,
+        template: BaseTree,
+        sampling: RowSampling,
+        doubts_categories: bool = False,
+        **options: Any,
+    ) -> TreeJob:
+        first = self._count_kept_trees()
+        growth = replace(growth_of(vars(template), training), doubts_categories=doubts_categories)
         # Drawing the old trees' seeds again makes a warm start equal to one longer fit.
         seeds = check_random_state(self.random_state).randint(INT32_MAX, size=self.n_estimators)
-        step = self.n_estimators
-        if self.verbose:
-            step = max(-(-step // _REPORTS), thread_count(self.n_jobs))
-        started = time.perf_counter()
-        for first in range(len(grove), self.n_estimators, step):
-            grove = grove.extended(grow(seeds[first : first + step]))
-            if self.verbose:
-                print(
-                    f"[{type(self).__name__}] {len(grove)} of {self.n_estimators} trees in "
-                    f"{time.perf_counter() - started:.1f} s"
-                )
-        self._grove = grove
+        return TreeJob(training, template, growth, sampling, seeds, first, self.n_jobs, **options)
+
+    def _plan(self, X: Any, y: Any, sample_weight: Any) -> TreeJob:
+        """Read and check the arguments of ``fit``."""
+        raise NotImplementedError
+
+    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+        """Become a forest that predicts with the trees kept and with these new ones."""
+        training = job.training
+        is_fresh = self._warm_schema() is None
+        grove = Grove(training.schema, training.classes) if is_fresh else self._grove
+        self._grove = grove.extended(job.plants(trees))
         self._set_schema(grove.schema)
+        self.estimator_ = job.template
+
+    def _finish(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> Self:
+        """End the fit on ``X`` with the job's trees, in order from number ``job.first``."""
+        self._adopt(job, trees, X)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **metadata: Any) -> Self:
+        job = self._plan(X, y, sample_weight, **metadata)
+
+        def grow(numbers: range) -> list[Tree]:
+            return job.grow(numbers.start, numbers.stop)
+
+        def model_of(trees: list[Tree]) -> BaseForest:
+            model = copy(self)
+            model._adopt(job, trees, X)
+            return model
+
+        numbers = range(job.first, self.n_estimators)
+        with track(self, (X, y, sample_weight), "tree", numbers.stop, done=job.first) as progress:
+            trees = progress.gather(grow, numbers, model_of, thread_count(self.n_jobs))
+            job.release()
+            return self._finish(job, trees, X)
 
     def _leaf_values(self, tree: Tree) -> Floats:
         """Return what each leaf of a tree adds to the forest's sum."""

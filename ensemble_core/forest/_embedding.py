@@ -1,5 +1,6 @@
 """Rows as the leaves that they reach in random trees."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,9 +14,11 @@ from .._docstrings import with_parameters
 from .._params import BOOLEAN
 from ..tree import ExtraTreeRegressor
 from ..tree._model import as_configured_sparse
+from ..tree._structure import Tree
 from ._base import FOREST_RULES, GLOSSARY
 from ._inspection import InspectableForest
-from ._noise import NoiseGrower, read_unlabelled
+from ._job import TreeJob
+from ._noise import read_unlabelled
 from ._sampling import RowSampling
 
 _GLOSSARY = {
@@ -76,12 +79,15 @@ class RandomTreesEmbedding(TransformerMixin, InspectableForest):
     @fit_method
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Grow the trees on the rows of ``X``. ``y`` is there only for pipelines to pass."""
+        return self._fit(X, y, sample_weight)
+
+    def _plan(self, X: Any, y: Any, sample_weight: Any) -> TreeJob:
         training = read_unlabelled(self, X, sample_weight)
-        self.estimator_ = self._template(max_features=1)
+        return self._job(training, self._template(max_features=1), RowSampling(training, None))
+
+    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+        super()._adopt(job, trees, X)
         self.n_outputs_ = 1
-        grove = self._starting_grove(training)
-        self._plant(grove, NoiseGrower(training, self.estimator_, RowSampling(training, None)))
-        return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return the encoding of the same rows."""

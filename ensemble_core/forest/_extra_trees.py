@@ -59,6 +59,7 @@ class ExtraTreesClassifier(ForestClassifier):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         max_bins: int | None = None,
+        sampling: str = "rows",
         voting: str = "soft",
     ) -> None:
         self._keep_params(locals())
@@ -113,5 +114,6 @@ class ExtraTreesRegressor(ForestRegressor):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         max_bins: int | None = None,
+        sampling: str = "rows",
     ) -> None:
         self._keep_params(locals())

@@ -1,5 +1,6 @@
 """The isolation forest: an outlier is a row that few random splits set apart."""
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -15,10 +16,11 @@ from .._params import fraction, integer, one_of, real
 from ..tree import ExtraTreeRegressor
 from ..tree._scorer import Scorer
 from ..tree._settings import count_features
-from ..tree._structure import Floats
+from ..tree._structure import Floats, Tree
 from ._base import FOREST_RULES, GLOSSARY, BaseForest
 from ._grove import columns_of
-from ._noise import NoiseGrower, read_unlabelled
+from ._job import TreeJob
+from ._noise import read_unlabelled
 from ._sampling import RowSampling
 
 _AUTO_SAMPLES = 256
@@ -114,23 +116,31 @@ class IsolationForest(OutlierMixin, BaseForest):
     @fit_method
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Grow the trees on the rows of ``X``. ``y`` is there only for pipelines to pass."""
+        return self._fit(X, y, sample_weight)
+
+    def _plan(self, X: Any, y: Any, sample_weight: Any) -> TreeJob:
         training = read_unlabelled(self, X, sample_weight)
         n_rows, n_features = training.features.shape
         n_columns = count_features(self.max_features, n_features)
         if n_columns > n_features:
             raise ValueError(f"max_features must be <= n_features, which is {n_features}.")
-        self.max_samples_ = self._count_draws(n_rows)
-        depth = max(1, (self.max_samples_ - 1).bit_length())
-        self.estimator_ = self._template(max_features=1, max_depth=depth)
-        sampling = RowSampling(training, self.max_samples_, self.bootstrap)
-        grove = self._starting_grove(training)
-        self._plant(grove, NoiseGrower(training, self.estimator_, sampling, n_columns))
+        n_draws = self._count_draws(n_rows)
+        return self._job(
+            training,
+            self._template(max_features=1, max_depth=max(1, (n_draws - 1).bit_length())),
+            RowSampling(training, n_draws, self.bootstrap),
+            n_columns=None if n_columns == n_features else n_columns,
+        )
+
+    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+        assert job.sampling.n_draws is not None
+        super()._adopt(job, trees, X)
+        self.max_samples_ = job.sampling.n_draws
         self.offset_ = -0.5
         if self.contamination != "auto":
-            features = training.features
+            features = job.training.features
             scores = self._scores(X, for_prediction(features))
             self.offset_ = float(np.percentile(scores, 100 * self.contamination))
-        return self
 
     @property
     def estimators_features_(self) -> list[NDArray[np.intp]]:

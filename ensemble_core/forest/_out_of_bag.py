@@ -1,6 +1,7 @@
 """Predict each training row with only the trees that did not draw it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,13 +30,24 @@ def means_where_left_out(
                 f"oob_score needs the same rows in each warm start: a tree was grown on "
                 f"{sampling.n_rows_given} rows, and X has {n_rows}."
             )
-        is_out = np.ones(n_rows, bool)
-        is_out[sampling.rows(seed)] = False
+        is_out = sampling.left_out(seed)
         rows = np.flatnonzero(is_out)
         if rows.size:
             sums[rows] += answer(number, rows)
         counts[:, 0] += is_out
     return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+
+
+def check_same_groups(samplings: Iterable[RowSampling], groups: NDArray[Any] | None) -> None:
+    """Refuse older trees that drew across today's groups: they would leak into the estimate."""
+    if groups is None:
+        return
+    for old in {id(sampling): sampling.groups for sampling in samplings}.values():
+        if old is None or not np.array_equal(old, groups):
+            raise ValueError(
+                "oob_score needs the same groups in each warm start, but some trees were grown "
+                "with other groups, or with none."
+            )
 
 
 def out_of_bag_means(

@@ -1,7 +1,8 @@
 """Which rows each tree of an ensemble is grown on."""
 
+import zlib
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,26 @@ class RowSampling(Stored):
     """The draws of one fit. A tree's rows follow from its seed, so they are never stored.
 
     ``n_draws=None`` gives every tree all the rows, with their weights. Otherwise a row's weight
-    is its chance of being drawn.
+    is its chance of being drawn, unless the weights are ``carried``.
+
+    Attributes
+    ----------
+    carried : ndarray or None
+        A tree weighs each row by this times how often it drew the row.
+    strata : ndarray or None
+        A code for each row. Each stratum gets the same number of draws.
+    groups : ndarray or None
+        A code for each row given, those of weight 0 too. ``n_draws`` then counts groups. The rows
+        of the groups that have no weight share the code after the last.
+    target_digest : int or None
+        Recognises the targets of the fit.
     """
 
     _transient = ("_draws",)
+    carried: NDArray[np.float64] | None = None
+    strata: NDArray[np.integer] | None = None
+    groups: NDArray[np.integer] | None = None
+    target_digest: int | None = None
 
     def __init__(self, training: TrainingSet, n_draws: int | None, replace: bool = True) -> None:
         self.n_rows = training.features.shape[0]
@@ -28,34 +45,83 @@ class RowSampling(Stored):
         self.replace = replace
         self.weights = None if n_draws is None else training.weights
 
+    def carrying(self, weights: NDArray[np.float64] | None) -> Self:
+        """Draw with equal chances, and leave each row its weight."""
+        self.weights, self.carried = None, weights
+        return self
+
+    def _kept_groups(self) -> NDArray[np.int32] | None:
+        if self.groups is None:
+            return None
+        return (self.groups if self.kept is None else self.groups[self.kept]).astype(np.int32)
+
+    def _n_units(self) -> int:
+        groups = self._kept_groups()
+        return self.n_rows if groups is None else int(groups.max()) + 1
+
+    def row_share(self) -> float:
+        """Return about how many rows a tree draws, over how many there are."""
+        return 1.0 if self.n_draws is None else self.n_draws / self._n_units()
+
     def draws(self) -> RowDraws | None:
         """Return the plan that the grower follows."""
         if self.n_draws is None:
             return None
         if "_draws" not in vars(self):
-            self._draws = RowDraws(self.n_rows, self.n_draws, self.replace, self.weights)
+            self._draws = RowDraws(
+                self._n_units(),
+                self.n_draws,
+                self.replace,
+                self.weights,
+                strata=None if self.strata is None else self.strata.astype(np.int32),
+                groups=self._kept_groups(),
+                carried=self.carried,
+            )
         return self._draws
+
+    def _drawn(self, seed: int) -> NDArray[np.int64]:
+        draws = self.draws()
+        return (
+            np.arange(self.n_rows) if draws is None else draws.rows(np.array([seed], np.uint64))[0]
+        )
 
     def rows(self, seed: int) -> NDArray[np.int64]:
         """Return a tree's rows, with repeats, as positions in the caller's data."""
-        draws = self.draws()
-        rows = (
-            np.arange(self.n_rows) if draws is None else draws.rows(np.array([seed], np.uint64))[0]
-        )
+        rows = self._drawn(seed)
+        if (groups := self._kept_groups()) is not None:
+            rows = np.repeat(np.arange(len(groups)), np.bincount(rows, None, len(groups))[groups])
         return rows if self.kept is None else self.kept[rows]
 
+    def left_out(self, seed: int) -> NDArray[np.bool_]:
+        """Mark the caller's rows that a tree did not draw, nor any other row of their group."""
+        if self.groups is not None:
+            return ~np.isin(self.groups, self._drawn(seed))
+        is_out = np.ones(self.n_rows_given, bool)
+        is_out[self.rows(seed)] = False
+        return is_out
 
-def count_draws(max_samples: Any, training: TrainingSet) -> int:
-    """Resolve ``max_samples``: a count, a share of the total weight, or None for the rows."""
+
+def digest_of(y: NDArray[Any]) -> int:
+    """Return a checksum of targets or class codes, the same on any machine."""
+    return zlib.crc32(np.ascontiguousarray(y + 0.0, "<f8").data)
+
+
+def is_few(n_draws: int, n_rows: int) -> bool:
+    """Whether a sample is so small that the user may not have meant it."""
+    return bool(n_draws < max(10, np.cbrt(n_rows)))
+
+
+def count_draws(max_samples: Any, training: TrainingSet, by_weight: bool = True) -> int:
+    """Resolve ``max_samples``: a count, a share of the weight or of the rows, or None for all."""
     n_rows = training.features.shape[0]
     if max_samples is None:
         return n_rows
     if isinstance(max_samples, Integral):
         return int(max_samples)
-    weights = training.weights
+    weights = training.weights if by_weight else None
     total = n_rows if weights is None else float(lift_small_weights(weights).sum())
     n_draws = max(1, int(min(max_samples * total, 2.0**63)))
-    if n_draws < max(10, np.cbrt(n_rows)):
+    if is_few(n_draws, n_rows):
         warn(
             f"Using the fractional value max_samples={max_samples} gives each member a low number "
             f"({n_draws}) of rows. Pass max_samples as an integer if that is meant."

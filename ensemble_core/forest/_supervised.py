@@ -1,5 +1,6 @@
 """Forests that learn a target: their fit, their votes and their out-of-bag estimates."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,6 @@ from sklearn.utils import Tags
 from .._base import fit_method
 from .._data import TrainingSet, encode_labels, read_training, to_csr, warn, warn_of_column_vector
 from .._params import BOOLEAN, CALLABLE, NONE, Rule, integer, one_of, real
-from ..tree._growing import Grower
 from ..tree._model import (
     as_labels,
     as_log_probabilities,
@@ -25,16 +25,15 @@ from ..tree._settings import (
     CLASS_CRITERIA,
     CLASS_WEIGHT,
     VALUE_CRITERIA,
-    growth_of,
     read_directions,
 )
 from ..tree._structure import Floats, Tree
 from ._base import FOREST_RULES
 from ._base import GLOSSARY as FOREST_GLOSSARY
-from ._grove import Grove, Plant
 from ._inspection import InspectableForest
-from ._out_of_bag import out_of_bag_means
-from ._sampling import RowSampling, count_draws
+from ._job import TreeJob
+from ._out_of_bag import check_same_groups, out_of_bag_means
+from ._schemes import plan_sampling
 
 _POSITIVE = real(0.0, closed="neither")
 _RULES = {
@@ -47,8 +46,15 @@ GLOSSARY = {
     **FOREST_GLOSSARY,
     "bootstrap": (
         "bool",
-        "Whether each tree draws its rows with replacement, with chances in proportion to their "
-        "weights. If False, each tree has all the rows.",
+        "Whether each tree draws its own rows, as ``sampling`` says. If False, each tree has all "
+        "the rows.",
+    ),
+    "sampling": (
+        '{"rows", "without_replacement", "balanced", "groups"}',
+        '"rows" draws with replacement, with chances in proportion to the weights. "balanced", '
+        "for classifiers, does so equally often in each class. The others draw with equal chances "
+        'and leave the rows their weights: "without_replacement" draws distinct rows, and '
+        '"groups" draws whole groups, given to ``fit``, with replacement. Needs ``bootstrap``.',
     ),
     "oob_score": (
         "bool or callable",
@@ -58,7 +64,9 @@ GLOSSARY = {
     "max_samples": (
         "int, float or None",
         "How many rows a tree draws: a count, a multiple of the total weight, or as many as "
-        "there are. Needs ``bootstrap``.",
+        "there are. Without replacement a float is a share of the rows, and None is 0.632. For "
+        "balanced draws None is as many of each class as the smallest has. For draws of groups, "
+        "it counts groups. Needs ``bootstrap``.",
     ),
     "max_bins": (
         "int or None",
@@ -104,20 +112,21 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
             )
         if class_weight == "balanced_subsample":
             class_weight = None if self.bootstrap else "balanced"
+        multi_output = self.__sklearn_tags__().target_tags.multi_output
         training = read_training(
             X,
             y,
             sample_weight,
             owner=type(self).__name__,
             task=self._tree_class._task,
-            multi_output=True,
+            multi_output=multi_output,
             categorical_features=self.categorical_features,
             class_weight=class_weight,
             schema=self._warm_schema(),
         )
         assert training.y is not None
         n_outputs = training.y.shape[1]
-        if n_outputs == 1 and not training.y_was_1d:
+        if multi_output and n_outputs == 1 and not training.y_was_1d:
             warn_of_column_vector()
         if self._warm_schema() is None:
             return training
@@ -131,60 +140,55 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
             return replace(training, y=codes, classes=classes)
         return training
 
-    def _sampling(self, training: TrainingSet) -> RowSampling:
-        if self.bootstrap:
-            return RowSampling(training, count_draws(self.max_samples, training))
-        if self.max_samples is not None:
-            raise ValueError(
-                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
-                "`bootstrap=True` or set `max_sample=None`."
-            )
-        if self.oob_score:
-            raise ValueError("oob_score needs bootstrap=True: without it, no row is out of bag.")
-        return RowSampling(training, None)
-
-    def _grow(self, grove: Grove, training: TrainingSet) -> None:
-        y, weights = training.y, training.weights
-        assert y is not None
-        template = self._template()
-        if isinstance(self.monotonic_cst, dict):  # members have no column names
-            template.monotonic_cst = read_directions(self.monotonic_cst, training.schema)
-        sampling = self._sampling(training)
-        grower = Grower(
-            training.features,
-            training.schema.n_categories,
-            replace(growth_of(vars(template), training), doubts_categories=True),
-            n_jobs=self.n_jobs,
-            max_bins=self.max_bins,
-            weights=weights,
-            row_share=(sampling.n_draws or sampling.n_rows) / sampling.n_rows,
-        )
-        n_classes = [len(labels) for labels in training.classes] or None
-        balances = getattr(self, "class_weight", None) == "balanced_subsample"
-
-        def grow(seeds: NDArray[np.int64]) -> list[Plant]:
-            trees = grower.grow_many(
-                y, weights, seeds, n_classes=n_classes, draws=sampling.draws(),
-                balances_classes=balances,
-            )  # fmt: skip
-            pairs = zip(trees, seeds.tolist(), strict=True)
-            return [Plant(tree, template, seed, sampling) for tree, seed in pairs]
-
-        self._plant(grove, grow)
-        self.estimator_ = template
-        set_outputs(self, training.classes, y.shape[1])
-        self._width = y.shape[1] * max(n_classes or [1])
-
-    @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees on the rows of ``X`` and their targets ``y``, of one or more columns."""
+    def _plan(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TreeJob:
         training = self._read_training(X, y, sample_weight)
-        self._grow(self._starting_grove(training), training)
+        template = self._template()
+        if isinstance(template.monotonic_cst, dict):  # members have no column names
+            template.monotonic_cst = read_directions(template.monotonic_cst, training.schema)
+        sampling = plan_sampling(self, training, groups)
+        if self.oob_score and self._warm_schema() is not None:
+            check_same_groups((plant.sampling for plant in self._grove.plants()), sampling.groups)
+        return self._job(
+            training,
+            template,
+            sampling,
+            doubts_categories=True,
+            max_bins=self.max_bins,
+            balances_classes=getattr(self, "class_weight", None) == "balanced_subsample",
+        )
+
+    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+        y, classes = job.training.y, job.training.classes
+        assert y is not None
+        super()._adopt(job, trees, X)
+        set_outputs(self, classes, y.shape[1])
+        self._width = y.shape[1] * max(map(len, classes), default=1)
         for name in _OUT_OF_BAG:
             self.__dict__.pop(name, None)
+
+    def _finish(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> Self:
+        super()._finish(job, trees, X)
         if self.oob_score:
-            self._score_out_of_bag(X, training)
+            self._score_out_of_bag(X, job.training)
         return self
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Grow the trees on the rows of ``X`` and their targets ``y``.
+
+        ``groups`` has a label for each row, and goes with ``sampling="groups"``.
+        """
+        return self._fit(X, y, sample_weight, groups=groups)
+
+    def get_metadata_routing(self) -> Any:
+        """Return the requests for metadata. Unless set, that for ``groups`` follows ``sampling``.
+
+        Groups that are meant for a splitter alone thus need no ``set_fit_request``.
+        """
+        routing = super().get_metadata_routing()
+        if routing.fit.requests.get("groups", False) is None:
+            routing.fit.add_request(param="groups", alias=self.sampling == "groups")
+        return routing
 
     def _score_out_of_bag(self, X: Any, training: TrainingSet) -> None:
         """Rows of weight 0 are predicted, by every tree, but not scored."""
@@ -235,6 +239,7 @@ class ForestClassifier(ClassifierMixin, SupervisedForest):
         "criterion": CLASS_CRITERIA,
         "class_weight": one_of("balanced", "balanced_subsample") | CLASS_WEIGHT,
         "voting": one_of("soft", "hard"),
+        "sampling": one_of("rows", "without_replacement", "balanced", "groups"),
     }
 
     def __sklearn_tags__(self) -> Tags:
@@ -291,15 +296,19 @@ class ForestClassifier(ClassifierMixin, SupervisedForest):
 class ForestRegressor(RegressorMixin, SupervisedForest):
     """The mean of trees."""
 
-    _rules: ClassVar = {**_RULES, "criterion": VALUE_CRITERIA}
+    _rules: ClassVar = {
+        **_RULES,
+        "criterion": VALUE_CRITERIA,
+        "sampling": one_of("rows", "without_replacement", "groups"),
+    }
 
-    def _grow(self, grove: Grove, training: TrainingSet) -> None:
-        assert training.y is not None
+    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+        y = job.training.y
+        assert y is not None
         # Targets near the top of float64 are summed in a larger unit, so the sum stays finite.
-        unit = self._unit if len(grove) else 1.0
-        is_huge = max(training.y.max(), -training.y.min()) > 2.0**990
-        super()._grow(grove, training)
-        self._unit: float = 2.0**32 if is_huge else unit
+        unit = self._unit if job.first else 1.0
+        super()._adopt(job, trees, X)
+        self._unit: float = 2.0**32 if max(y.max(), -y.min()) > 2.0**990 else unit
 
     def _leaf_values(self, tree: Tree) -> Floats:
         values = tree._arrays.leaf_value

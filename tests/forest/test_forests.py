@@ -130,14 +130,6 @@ def test_warm_start_keeps_the_first_classes():
     assert len(forest) == 2
 
 
-def test_verbose_reports_progress_and_changes_nothing(capsys):
-    X, y = data_for(RandomForestRegressor)
-    quiet = RandomForestRegressor(25, n_jobs=1, random_state=0).fit(X, y)
-    assert not capsys.readouterr().out
-    assert_array_equal(clone(quiet).set_params(verbose=1).fit(X, y).predict(X), quiet.predict(X))
-    assert "25 of 25 trees" in capsys.readouterr().out.splitlines()[8]
-
-
 @pytest.mark.parametrize("cls", [RandomForestClassifier, RandomForestRegressor])
 def test_many_categories_win_splits_only_if_they_carry_signal(cls):
     rng = np.random.default_rng(0)

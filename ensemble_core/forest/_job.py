@@ -1,0 +1,92 @@
+"""The growing of a forest's trees, apart from the estimator that will hold them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import TrainingSet
+from ..tree._base import BaseTree
+from ..tree._growing import Grower, Growth
+from ..tree._structure import Tree
+from ._grove import Plant
+from ._noise import on_own_columns
+from ._sampling import RowSampling
+
+
+@dataclass(frozen=True, eq=False)
+class TreeJob:
+    """All that decides a forest's trees. It pickles, and grows the same trees in any process.
+
+    ``seeds`` has an entry for each tree of the forest, and ``first`` of those exist already, from
+    a warm start. With ``n_columns``, each tree has that many features of its own.
+    """
+
+    training: TrainingSet
+    template: BaseTree
+    growth: Growth
+    sampling: RowSampling
+    seeds: NDArray[np.int64]
+    first: int
+    n_jobs: int | None
+    max_bins: int | None = None
+    balances_classes: bool = False
+    n_columns: int | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_grower"}
+
+    @cached_property
+    def _grower(self) -> Grower:
+        return Grower(
+            self.training.features,
+            self.training.schema.n_categories,
+            self.growth,
+            n_jobs=self.n_jobs,
+            max_bins=self.max_bins,
+            weights=self.training.weights,
+            row_share=self.sampling.row_share(),
+        )
+
+    def release(self) -> None:
+        """Free the encoded table, and the memory in which trees grow."""
+        vars(self).pop("_grower", None)
+
+    def _columns(self, seed: int) -> NDArray[np.int32] | None:
+        if self.n_columns is None:
+            return None
+        stream = np.random.default_rng(seed)
+        drawn = stream.choice(self.training.schema.n_features, self.n_columns, replace=False)
+        return np.sort(drawn).astype(np.int32)
+
+    def grow(self, start: int, stop: int) -> list[Tree]:
+        """Grow trees number ``start`` to ``stop``. The first call encodes the table.
+
+        The grower's memory is reused, so one job serves one thread at a time.
+        """
+        training, seeds = self.training, self.seeds[start:stop]
+        assert training.y is not None
+        if not len(seeds):
+            return []
+        columns = None if self.n_columns is None else np.array(list(map(self._columns, seeds)))
+        trees = self._grower.grow_many(
+            training.y,
+            training.weights,
+            seeds,
+            n_classes=[len(labels) for labels in training.classes] or None,
+            draws=self.sampling.draws(),
+            balances_classes=self.balances_classes,
+            allowed_features=columns,
+        )
+        return trees if columns is None else list(map(on_own_columns, trees, columns))
+
+    def plants(self, trees: Sequence[Tree]) -> list[Plant]:
+        """Give their origins to the trees from number ``first`` on."""
+        seeds = self.seeds[self.first : self.first + len(trees)].tolist()
+        return [
+            Plant(tree, self.template, seed, self.sampling, self._columns(seed))
+            for tree, seed in zip(trees, seeds, strict=True)
+        ]

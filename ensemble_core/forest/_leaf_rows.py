@@ -1,0 +1,114 @@
+"""Trees that remember the training rows in each leaf, and the quantiles that follow from them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import Features, TrainingSet, for_prediction, take_rows
+from .._native._quantiles import QuantileModel, rows_by_node
+from .._storage import Stored
+from .._threads import thread_count
+from ..tree._arrays import LEAF, _require
+from ..tree._scorer import Scorer, Term
+from ..tree._structure import Floats, Tree
+
+_MOST_PAIRS = 1 << 21  # of a row and a tree, whose leaves are held at once
+
+
+class TrainingTargets(Stored):
+    """The targets and weights of one fit, which all of its trees share."""
+
+    def __init__(self, values: Floats, weights: Floats | None) -> None:
+        self.values = values
+        self.weights = None if weights is None or np.ptp(weights) == 0 else weights
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        values, weights = np.ascontiguousarray(state["values"], np.float64), state["weights"]
+        _require(values.ndim == 1 and values.size and np.isfinite(values).all(), "a target is bad")
+        if weights is not None:
+            weights = np.ascontiguousarray(weights, np.float64)
+            _require(weights.shape == values.shape, "an array has the wrong length")
+            with np.errstate(over="ignore"):
+                _require(weights.min() > 0 and weights.sum() < np.inf, "a weight is out of range")
+        TrainingTargets.__init__(self, values, weights)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "TrainingTargets":
+        return self
+
+
+class QuantileTree(Tree):
+    """A tree with all the training rows in its leaves, whether it drew them or not.
+
+    In memory the rows are listed leaf by leaf. Stored, each row has the number of its leaf among
+    the leaves, which takes one or two bytes in all but huge trees.
+    """
+
+    def __init__(self, tree: Tree, targets: TrainingTargets, node_of_row: NDArray[Any]) -> None:
+        super().__init__(tree._arrays, tree.n_features, tree._n_classes, tree._pooling)
+        self._lodge(targets, node_of_row)
+
+    def _lodge(self, targets: TrainingTargets, node_of_row: NDArray[Any]) -> None:
+        self._targets = targets
+        self._rows, self._starts = rows_by_node(node_of_row.astype(np.int32), self.node_count)
+        is_leaf = self._arrays.right == LEAF
+        _require(np.array_equal(np.diff(self._starts) > 0, is_leaf), "a leaf has no rows")
+
+    def __getstate__(self) -> dict[str, Any]:
+        sizes = np.diff(self._starts)
+        leaf_of_row = np.empty(len(self._rows), np.min_scalar_type(self.n_leaves - 1))
+        leaf_of_row[self._rows] = np.repeat(np.arange(self.n_leaves), sizes[sizes > 0])
+        return {**super().__getstate__(), "targets": self._targets, "leaf_of_row": leaf_of_row}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        targets, leaf_of_row = state["targets"], np.asarray(state["leaf_of_row"])
+        _require(isinstance(targets, TrainingTargets), "it has no targets")
+        _require(leaf_of_row.shape == targets.values.shape, "an array has the wrong length")
+        is_in_range = leaf_of_row.dtype.kind == "u" and leaf_of_row.max() < self.n_leaves
+        _require(is_in_range, "a row's leaf is out of range")
+        self._lodge(targets, np.flatnonzero(self._arrays.right == LEAF)[leaf_of_row])
+
+
+def with_rows(trees: Sequence[Tree], training: TrainingSet, n_jobs: int | None) -> list[Tree]:
+    """Send every training row down each tree."""
+    assert training.y is not None
+    targets = TrainingTargets(training.y[:, 0], training.weights)
+    features = for_prediction(training.features)
+    step = max(1, _MOST_PAIRS // features.shape[0])
+    result: list[Tree] = []
+    for first in range(0, len(trees), step):
+        batch = trees[first : first + step]
+        terms = [Term(tree._arrays, tree._arrays.leaf_value) for tree in batch]
+        nodes = Scorer(terms.copy, features.shape[1], 1).apply(features, n_jobs)
+        result += [QuantileTree(tree, targets, nodes[:, k]) for k, tree in enumerate(batch)]
+    return result
+
+
+class QuantileScorer:
+    """Predicts quantiles with trees of one fit or of several. Never stored: it is a cache."""
+
+    def __init__(self, trees: Sequence[QuantileTree]) -> None:
+        self._n_trees = len(trees)
+        fits = {id(tree._targets): tree._targets.values for tree in trees}
+        levels = np.unique(np.concatenate(list(fits.values())))
+        places = {key: np.searchsorted(levels, y).astype(np.int32) for key, y in fits.items()}
+        lodgings = [
+            (tree._rows, tree._starts, places[id(tree._targets)], tree._targets.weights)
+            for tree in trees
+        ]
+        self._model = QuantileModel(lodgings, levels)
+
+    def predict(
+        self, scorer: Scorer, features: Features, quantiles: Floats, n_jobs: int | None
+    ) -> Floats:
+        """Return an array of shape (rows, quantiles). ``scorer`` walks the same trees."""
+        n_rows, step = features.shape[0], max(1, _MOST_PAIRS // self._n_trees)
+        result = np.empty((n_rows, len(quantiles)))
+        for first in range(0, n_rows, step):
+            rows = slice(first, first + step)
+            part = features[rows] if isinstance(features, np.ndarray) else take_rows(features, rows)
+            leaves = scorer.apply(part, n_jobs)
+            result[rows] = self._model.quantiles(leaves, quantiles, thread_count(n_jobs))
+        return result

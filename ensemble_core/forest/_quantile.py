@@ -1,0 +1,125 @@
+"""The quantile regression forest: a whole distribution for each row."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+
+from .._docstrings import with_parameters
+from ..tree import DecisionTreeRegressor
+from ..tree._scorer import Scorer
+from ..tree._structure import Floats, Tree
+from ._job import TreeJob
+from ._leaf_rows import QuantileScorer, QuantileTree, with_rows
+from ._supervised import ATTRIBUTES, GLOSSARY, ForestRegressor
+
+# A forest makes a new scorer whenever its trees change, so these live exactly as long as they hold.
+_QUANTILE_SCORERS: WeakKeyDictionary[Scorer, QuantileScorer] = WeakKeyDictionary()
+
+
+def _read_quantiles(quantiles: ArrayLike) -> Floats:
+    try:
+        shares = np.asarray(quantiles)
+    except ValueError:
+        shares = np.empty(0)
+    is_numeric = shares.dtype.kind in "iuf" and shares.ndim <= 1 and shares.size > 0
+    if not (is_numeric and ((shares >= 0) & (shares <= 1)).all()):
+        raise ValueError(
+            f"quantiles must be a number from 0 to 1, or a list of them. Got {quantiles!r}."
+        )
+    return shares.astype(np.float64)
+
+
+@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+class QuantileForestRegressor(ForestRegressor):
+    """A random forest that also predicts quantiles of one target (Meinshausen, 2006).
+
+    Each tree shares a mass of 1 among the training rows in a new row's leaf. The quantiles are
+    those of the training targets under the summed masses, so they never cross.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    oob_prediction_ : ndarray of shape (rows,)
+        The means, only with ``oob_score``. NaN for a row that every tree drew.
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from ensemble_core import QuantileForestRegressor
+    >>> X, y = make_friedman1(1000, noise=1.0, random_state=0)
+    >>> forest = QuantileForestRegressor(random_state=0).fit(X[::2], y[::2])
+    >>> low, high = forest.predict(X[1::2], quantiles=[0.05, 0.95]).T
+    >>> bool(((low <= y[1::2]) & (y[1::2] <= high)).mean() > 0.85)
+    True
+    """
+
+    _tree_class = DecisionTreeRegressor
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 5,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: bool | Callable[..., float] = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        categorical_features: Any = "from_dtype",
+        max_bins: int | None = None,
+        sampling: str = "rows",
+    ) -> None:
+        self._keep_params(locals())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
+        return tags
+
+    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+        super()._adopt(job, with_rows(trees, job.training, self.n_jobs), X)
+
+    def _quantile_scorer(self, scorer: Scorer) -> QuantileScorer:
+        if scorer not in _QUANTILE_SCORERS:
+            trees = [tree for tree, _ in self._grove.trees()]
+            if not all(isinstance(tree, QuantileTree) for tree in trees):
+                raise ValueError(
+                    "estimators_ holds a tree that no QuantileForestRegressor grew, or that was "
+                    "fitted again, so the targets in its leaves are unknown."
+                )
+            _QUANTILE_SCORERS[scorer] = QuantileScorer(trees)
+        return _QUANTILE_SCORERS[scorer]
+
+    def predict(self, X: Any, quantiles: ArrayLike | None = None) -> Floats:
+        """Return the mean of the trees' predictions, or else the given quantiles.
+
+        A list of numbers from 0 to 1, in any order, gives an array of shape (rows, quantiles), and
+        one number an array of shape (rows,).
+        """
+        if quantiles is None:
+            return super().predict(X)
+        features, shares, scorer = self._read(X), _read_quantiles(quantiles), self._scorer()
+        if scorer is None:
+            raise ValueError("Quantiles need trees that were grown on the forest's own columns.")
+        result = self._quantile_scorer(scorer).predict(
+            scorer, features, shares.reshape(-1), self.n_jobs
+        )
+        return result if shares.ndim else result[:, 0]

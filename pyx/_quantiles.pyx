@@ -1,0 +1,169 @@
+"""Quantiles of the training targets that share leaves with a row (Meinshausen, 2006)."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libcpp.algorithm cimport lower_bound
+
+from ._sorting cimport code_of, make_key, sort_keys
+from ._support cimport Vector, prefetch
+from ._worker_pool cimport checkpoint, run_tasks
+
+cdef enum:
+    BLOCK_ROWS = 64
+    LARGE_LEAF = 1 << 12
+
+# A share that equals a quantile on paper must reach it, however its sum was rounded.
+cdef double SLACK = 1 - 1e-12
+
+
+cdef struct Lodging:
+    # The training rows in one tree: those of a node are ``rows[starts[node]:starts[node + 1]]``.
+    const int32_t* rows
+    const int32_t* starts
+    int64_t n_nodes
+    const int32_t* level_of_row
+    const double* weights  # NULL if equal
+
+
+cdef cppclass Tally:
+    Vector[double] mass  # by level; all 0 between rows
+    Vector[uint64_t] found, spare
+    Vector[double] cumulative
+
+
+cdef cppclass Request:
+    const Lodging* trees
+    const double* levels
+    const int64_t* leaves
+    const double* quantiles
+    double* out
+    int64_t n_trees, n_levels, n_rows, n_quantiles
+    Vector[Tally] tallies
+
+
+cdef inline int64_t add_leaf(
+    const Lodging* tree, int64_t node, double* mass, uint64_t* found, int64_t n_found
+) noexcept nogil:
+    """Share a mass of 1 among a leaf's rows, and list the levels that had none before."""
+    cdef const int32_t* rows = tree.rows + tree.starts[node]
+    cdef int64_t i, level, n = tree.starts[node + 1] - tree.starts[node]
+    cdef double total = 0, share = 1.0 / n
+    if n > LARGE_LEAF:
+        checkpoint()
+    for i in range(n if tree.weights else 0):
+        total += tree.weights[rows[i]]
+    for i in range(n):
+        if tree.weights:
+            share = tree.weights[rows[i]] / total
+        level = tree.level_of_row[rows[i]]
+        found[n_found] = make_key(level, 0)
+        n_found += (mass[level] == 0) & (share > 0)
+        mass[level] += share
+    return n_found
+
+
+cdef void answer_row(Request* r, Tally* tally, int64_t row) noexcept nogil:
+    cdef const int64_t* leaves = r.leaves + row * r.n_trees
+    cdef double* mass = tally.mass.data()
+    cdef uint64_t* found = tally.found.data()
+    cdef int64_t i, t, place, n = 0
+    cdef double total = 0
+    for t in range(r.n_trees):
+        prefetch(r.trees[t].rows + r.trees[t].starts[leaves[t]])
+    for t in range(r.n_trees):
+        n = add_leaf(&r.trees[t], leaves[t], mass, found, n)
+    found = sort_keys(found, tally.spare.room(n), n, 0, r.n_levels - 1)
+    cdef double* cumulative = tally.cumulative.room(n)
+    for i in range(n):
+        total += mass[code_of(found[i])]
+        mass[code_of(found[i])] = 0
+        cumulative[i] = total
+    for i in range(r.n_quantiles):
+        place = n - 1
+        if r.quantiles[i] < 1:
+            place = lower_bound(
+                cumulative, cumulative + place, r.quantiles[i] * SLACK * total
+            ) - cumulative
+        r.out[row * r.n_quantiles + i] = r.levels[code_of(found[place])]
+
+
+cdef void answer_block(void* context, int64_t block, int worker) noexcept nogil:
+    cdef Request* r = <Request*>context
+    cdef Tally* tally = &r.tallies[worker]
+    cdef int64_t row
+    if tally.mass.empty():
+        tally.mass.assign(r.n_levels, 0)
+        tally.found.room(r.n_levels + 1)
+    for row in range(block * BLOCK_ROWS, min((block + 1) * BLOCK_ROWS, r.n_rows)):
+        answer_row(r, tally, row)
+
+
+def rows_by_node(const int32_t[::1] node_of_row, int64_t n_nodes):
+    """Return the rows in the order of their nodes, and where each node's rows start."""
+    cdef int64_t i, n = node_of_row.shape[0]
+    result = np.empty(n, np.int32), np.zeros(n_nodes + 1, np.int32)
+    cdef int32_t[::1] rows = result[0], starts = result[1]
+    for i in range(n):
+        if not 0 <= node_of_row[i] < n_nodes:
+            raise ValueError("A row lies outside the tree.")
+        starts[node_of_row[i]] += 1
+    for i in range(n_nodes):
+        starts[i + 1] += starts[i]
+    for i in range(n - 1, -1, -1):
+        starts[node_of_row[i]] -= 1
+        rows[starts[node_of_row[i]]] = i
+    return result
+
+
+cdef class QuantileModel:
+    """The training rows in the leaves of a forest.
+
+    ``levels`` are the distinct targets in rising order. Each tree is the result of
+    ``rows_by_node``, then each row's position in ``levels``, then the rows' weights (positive, with
+    a finite sum) or None.
+    """
+
+    cdef Vector[Lodging] trees
+    cdef const double[::1] levels
+    cdef list keep_alive
+
+    def __init__(self, list trees, const double[::1] levels):
+        cdef const int32_t[::1] rows, starts, level_of_row
+        cdef const double[::1] weights
+        cdef int64_t t, n_trees = len(trees)
+        if n_trees == 0:
+            raise ValueError("Quantiles need at least one tree.")
+        self.keep_alive, self.levels = trees, levels
+        self.trees.resize_or_raise(n_trees)
+        for t in range(n_trees):
+            rows, starts, level_of_row, weights = trees[t]
+            if len(level_of_row) != len(rows) or weights is not None and len(weights) != len(rows):
+                raise ValueError("Each row of a tree needs one target and one weight.")
+            self.trees[t] = Lodging(
+                &rows[0], &starts[0], starts.shape[0] - 1, &level_of_row[0], NULL
+            )
+            if weights is not None:
+                self.trees[t].weights = &weights[0]
+
+    def quantiles(self, const int64_t[:, ::1] leaves, const double[::1] quantiles, int n_threads):
+        """Return the quantiles for rows that reach the nodes ``leaves``, one in each tree."""
+        cdef Request r
+        cdef int64_t row, t, node
+        cdef const Lodging* tree
+        r.n_rows, r.n_trees, r.n_quantiles = leaves.shape[0], self.trees.size(), quantiles.shape[0]
+        if leaves.shape[1] != r.n_trees:
+            raise ValueError("Each row needs one leaf in each tree.")
+        for row in range(r.n_rows):
+            for t in range(r.n_trees):
+                tree, node = &self.trees[t], leaves[row, t]
+                if not 0 <= node < tree.n_nodes or tree.starts[node] == tree.starts[node + 1]:
+                    raise ValueError("A row has reached a node that holds no training rows.")
+        result = np.empty((r.n_rows, r.n_quantiles))
+        cdef double[:, ::1] out = result
+        r.trees, r.levels, r.n_levels = self.trees.data(), &self.levels[0], self.levels.shape[0]
+        r.leaves, r.quantiles, r.out = &leaves[0, 0], &quantiles[0], &out[0, 0]
+        r.tallies.resize_or_raise(n_threads)
+        with nogil:
+            run_tasks(n_threads, (r.n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS, answer_block, &r)
+        return result
