@@ -49,6 +49,14 @@ def _routes_missing_values(tree: Tree) -> bool:
     return bool((is_lighter | np.isposinf(tree.threshold[splits])).any())
 
 
+def _category(value: Any) -> str:
+    """Write a whole number without its point, and quote a name that would blur a list."""
+    if not isinstance(value, str):
+        return str(value).removesuffix(".0")
+    is_plain = value and value == value.strip() and value.isprintable()
+    return value if is_plain and not set(value) & set(",{}") else repr(str(value))
+
+
 class Conditions:
     """Says which rows take each side of a split. ``number`` formats a threshold."""
 
@@ -73,7 +81,7 @@ class Conditions:
         codes = self._tree.split_categories(node)
         known = self._categories[self._tree.feature[node]]
         shown = codes[: self._most]
-        words = [str(value) for value in (shown if known is None else known[shown])]
+        words = [_category(value) for value in (shown if known is None else known[shown])]
         if len(shown) < len(codes):
             words.append(f"and {len(codes) - len(shown)} more")
         return "{" + ", ".join(words) + "}"

@@ -1,10 +1,13 @@
 """A tree drawn with matplotlib."""
 
+from collections import defaultdict
+from itertools import pairwise
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from .._docstrings import with_parameters
+from .._extras import require
 from .._params import NONE, check_params, real
 from ._boxes import BOX_GLOSSARY, BOX_RULES, Boxes
 
@@ -15,14 +18,6 @@ _GLOSSARY = {
     "fontsize": ("float or None", "By default, the largest at which no boxes overlap."),
 }
 _LARGEST_FONT = 14
-
-
-def _current_axes() -> Any:
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError("plot_tree needs matplotlib: run `pip install matplotlib`.") from error
-    return pyplot.gca()
 
 
 def _columns(boxes: Boxes, nodes: list[int]) -> dict[int, float]:
@@ -47,11 +42,18 @@ def _columns(boxes: Boxes, nodes: list[int]) -> dict[int, float]:
     return {node: shift - leftmost for node, shift in shifts.items()}
 
 
-def _fit_font(ax: Any, drawn: list[Any], n_columns: float, n_rows: int) -> float:
+def _fit_font(ax: Any, drawn: list[Any], n_rows: int) -> float:
+    """Return the size at which each box clears its neighbours in its row, and the edges."""
     ax.figure.draw_without_rendering()
     room = ax.get_window_extent()
     extents = [box.get_bbox_patch().get_window_extent() for box in drawn]
-    across = room.width / n_columns / max(extent.width for extent in extents)
+    edges = [(0.0, 0.0), (1.0, 0.0)]  # as boxes of no width
+    rows: dict[float, list[tuple[float, float]]] = defaultdict(edges.copy)
+    for box, extent in zip(drawn, extents, strict=True):
+        centre, height = box.get_position()
+        rows[height].append((centre, extent.width / room.width))
+    neighbours = (pair for row in rows.values() for pair in pairwise(sorted(row)))
+    across = min(2 * (b[0] - a[0]) / (a[1] + b[1]) for a, b in neighbours)
     down = room.height / n_rows / max(extent.height for extent in extents)
     return min(_LARGEST_FONT, drawn[0].get_fontsize() * min(0.92 * across, 0.75 * down))
 
@@ -90,7 +92,7 @@ def plot_tree(
     """
     check_params("plot_tree", _RULES, locals())
     boxes = Boxes(dict(locals()))
-    ax = _current_axes() if ax is None else ax
+    ax = require("matplotlib.pyplot", "plot", "plot_tree").gca() if ax is None else ax
     ax.clear()
     ax.set_axis_off()
     parents = dict(boxes.nodes())
@@ -102,7 +104,6 @@ def plot_tree(
     }
     common = {
         "xycoords": "axes fraction",
-        "va": "center",
         "fontsize": fontsize,
         "parse_math": False,
     }
@@ -114,6 +115,7 @@ def plot_tree(
             places[node if parent is None else parent],
             places[node],
             ha="center",
+            va="center",
             zorder=n_rows + 3 - boxes.depths[node],  # a parent hides the start of its arrows
             bbox={"facecolor": colour, "boxstyle": "round" if rounded else "square"},
             arrowprops=None if parent is None else {"arrowstyle": "<-"},
@@ -123,10 +125,10 @@ def plot_tree(
         annotations.append(box)
         if parent == 0:
             middle = [(a + b) / 2 for a, b in zip(places[0], places[node], strict=True)]
-            text, side = ("True  ", "right") if node == 1 else ("  False", "left")
-            annotations.append(ax.annotate(text, middle, ha=side, **common))
+            text, side = ("True   ", "right") if node == 1 else ("   False", "left")
+            annotations.append(ax.annotate(text, middle, ha=side, va="center", **common))
     if fontsize is None:
-        size = max(1.0, _fit_font(ax, drawn, n_columns, n_rows))
+        size = max(1.0, _fit_font(ax, drawn, n_rows))
         for annotation in annotations:
             annotation.set_fontsize(size)
     return annotations

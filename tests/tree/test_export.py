@@ -39,6 +39,34 @@ def test_conditions_name_columns_categories_and_the_missing_side():
     )
 
 
+@pytest.mark.parametrize(
+    ("category", "shown"),
+    [(2, "2"), (2.5, "2.5"), ("2.0", "2.0"), ("a, b", "'a, b'"), ("a\nb", r"'a\nb'"), (" ", "' '")],
+)
+def test_categories_are_written_so_that_they_can_be_told_apart(category, shown):
+    other = "z" if isinstance(category, str) else 9
+    assert rules(pd.Categorical([category, other, other]), [0, 1, 1])[0] == f"x in {{{shown}}}"
+
+
+def test_pictures_name_categories_and_the_missing_side():
+    X = pd.DataFrame({"town": ["Ayr", None, "Ely", "Ely", "Ely", "Rye"]})
+    tree = DecisionTreeRegressor().fit(X, [0, 0, 1, 1, 1, 1])
+    condition = "town not in {Ely, Rye} or missing"
+    assert condition in export_graphviz(tree)
+    assert plot_tree(tree, ax=Figure().subplots())[0].get_text().startswith(condition)
+
+
+def test_one_wide_box_does_not_shrink_the_others():
+    X, y = np.arange(16).reshape(8, 2) // [8, 1], [0, 1, 2, 3, 20, 21, 22, 23]
+    tree = DecisionTreeRegressor().fit(X, y)
+    tree.tree_ = tree.tree_._with(feature=np.where(np.arange(15), 1, 0).astype(np.int32))
+    short, long = (
+        plot_tree(tree, feature_names=[name, "b"], ax=Figure().subplots())[0].get_fontsize()
+        for name in ("a", "a" * 50)
+    )
+    assert long == pytest.approx(short)
+
+
 def test_members_show_the_names_of_their_forest():
     forest = RandomForestRegressor(1, bootstrap=False).fit(pd.DataFrame({"age": [1, 2]}), [0, 1])
     assert "age <= 1.50" in export_text(forest[0])
