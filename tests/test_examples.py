@@ -29,12 +29,21 @@ def column(table, name):
 
 
 def test_every_example_has_a_test_a_picture_and_a_section():
-    names = {path.stem for path in (DOCS / "examples").glob("*.py")} - {"gallery"}
+    names = {path.stem for path in (DOCS / "examples").glob("*.py")} - {"gallery", "plots"}
     page = (DOCS / "examples.md").read_text(encoding="utf-8")
     assert set(re.findall(r"images/(\w+)\.png", page)) == names
     for name in names:
         assert f"test_{name}" in globals()
         assert (DOCS / "images" / f"{name}.png").stat().st_size < 60_000
+
+
+def test_the_pictures_of_the_page_on_plots(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(DOCS / "examples")
+    importlib.import_module("plots").draw_page(tmp_path)
+    page = (DOCS / "plots.md").read_text(encoding="utf-8")
+    names = set(re.findall(r"images/(\w+\.png)", page))
+    assert {path.name for path in tmp_path.iterdir()} == names
+    assert all((DOCS / "images" / name).stat().st_size < 30_000 for name in names)
 
 
 def test_digits(run):
