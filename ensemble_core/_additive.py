@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ._data import Features, Schema
+from ._data._column import EMPTY
 from .bagging._base import BaseBag
+from .bagging._crew import Fitted, as_voter, fitted_of, is_own_tree
 from .boosting import AdaBoostClassifier, AdaBoostRegressor
 from .boosting._base import BoostedModel
 from .boosting._driver._derived import DerivedFeatures
@@ -108,9 +110,7 @@ def additive(model: Any, caller: str) -> Additive:
     if isinstance(model, SupervisedForest | IsolationForest):
         return _of_forest(model, caller)
     if isinstance(model, BaseBag):
-        scorer = _packed(model, model._scorer(), caller)
-        scale = getattr(model, "_unit", 1.0) / len(model)
-        return _plain(model, _schema_of_members(model), scorer, scale, model._threads())
+        return _of_bag(model, caller)
     if isinstance(model, AdaBoostClassifier):
         return _of_adaboost(model, caller)
     if isinstance(model, AdaBoostRegressor):
@@ -129,7 +129,7 @@ def _refusal(model: Any, caller: str, reason: str) -> str:
 def _packed(model: Any, scorer: Scorer | None, caller: str) -> Scorer:
     if scorer is None:
         kinds = ", ".join(sorted({type(member).__name__ for member in model.estimators_}))
-        reason = f"has members ({kinds}) that are not trees grown on its own encoding of X"
+        reason = f"has members ({kinds}) that are not all our trees, or differ in their categories"
         raise ValueError(_refusal(model, caller, reason))
     return scorer
 
@@ -152,6 +152,44 @@ def _of_forest(model: SupervisedForest | IsolationForest, caller: str) -> Additi
     if isinstance(model, IsolationForest):  # raw is the mean path length over its expectation
         return replace(view, base=np.ones(1), link="isolation")
     return view
+
+
+def _of_bag(model: BaseBag, caller: str) -> Additive:
+    scorer = model._scorer()
+    schema = _joint_schema(model) if scorer is None else _schema_of_members(model)
+    if scorer is None and schema is not None:
+        terms = [_term_of_member(model, *each) for each in enumerate(fitted_of(model._crew))]
+        scorer = Scorer(lambda: terms, schema.n_features, model._width)
+    scorer, scale = _packed(model, scorer, caller), getattr(model, "_unit", 1.0) / len(model)
+    assert schema is not None
+    return _plain(model, schema, scorer, scale, model._threads())
+
+
+def _joint_schema(bag: BaseBag) -> Schema | None:
+    """Return the schema of trees that were fitted one by one, if they encode each column alike."""
+    if not bag.estimators_ or not all(is_own_tree(tree, bag._task) for tree in bag.estimators_):
+        return None
+    found: dict[int, tuple[str, Any]] = {}
+    for tree, columns in zip(bag.estimators_, bag.estimators_features_, strict=True):
+        own = tree._fitted_schema()
+        for column, kind, categories in zip(columns, own.kinds, own.categories, strict=True):
+            first = found.setdefault(int(column), (kind, categories))
+            if first[0] != kind or not np.array_equal(first[1], categories):
+                return None
+    described = [found.get(column, (EMPTY, None)) for column in range(bag.n_features_in_)]
+    kinds, all_categories = map(list, zip(*described, strict=True))
+    return Schema(kinds, all_categories, getattr(bag, "feature_names_in_", None))
+
+
+def _term_of_member(bag: BaseBag, number: int, fitted: Fitted) -> Term:
+    tree = fitted[0].tree_
+    if hasattr(bag, "classes_"):  # the member may have drawn only some of them
+        codes = as_voter(fitted, bag.classes_, number).codes
+        shares = np.zeros((tree.n_leaves, len(bag.classes_)))
+        shares[:, codes] = tree._arrays.leaf_value
+        tree = tree._with(leaf_value=shares)
+    columns = np.array(bag.estimators_features_[number], np.int32)
+    return Term(tree._arrays, bag._leaf_values(tree), 0, columns)
 
 
 def _of_booster(model: BoostedModel, caller: str) -> Additive:

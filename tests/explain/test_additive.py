@@ -23,6 +23,23 @@ def test_the_view_predicts_as_the_model_does(name):
         assert_allclose(raw.squeeze(), model.decision_function(X), atol=1e-12)
 
 
+@pytest.mark.parametrize("voting", ["soft", "hard"])
+def test_a_bag_of_trees_that_were_fitted_one_by_one(voting):
+    X, y = table(40)
+    X, labels = X.drop(columns=["few", "many"]).assign(word=["p", "q"] * 20), y.round()
+    member = ec.ExtraTreeClassifier(max_depth=3)
+    bag = ec.BaggingClassifier(member, 5, max_features=2, voting=voting, random_state=0)
+    view = additive(bag.fit(X, labels), "test")
+    assert bag._scorer() is None
+    assert_allclose(view.raw(view.read(X)), bag.predict_proba(X), atol=1e-12)
+
+
+def test_a_bag_whose_trees_know_different_categories_is_refused():
+    bag = ec.BaggingRegressor(ec.ExtraTreeRegressor(), max_features=4, random_state=0)
+    with pytest.raises(ValueError, match="differ in their categories"):
+        additive(bag.fit(*table()), "test")
+
+
 @pytest.mark.parametrize(
     ("model", "error", "message"),
     [
