@@ -23,9 +23,11 @@ Steps that follow one another are bracketed by ``begin`` and ``end``::
 
 ``model_of(new_plants)`` and ``model_so_far()`` return a ``copy.copy`` of the estimator, fitted
 that far. They are called only for a callback that asks for ``fitted_estimator``, and must change
-nothing that the fit reads.
+nothing that the fit reads. :class:`Running` spares such a copy from walking its earlier steps
+again when it is scored on the training rows.
 """
 
+from ._running import Running
 from ._tracking import Data, Progress, Reporting, track
 
-__all__ = ["Data", "Progress", "Reporting", "track"]
+__all__ = ["Data", "Progress", "Reporting", "Running", "track"]

@@ -17,15 +17,19 @@ Member = TypeVar("Member")
 # Where scikit-learn keeps an estimator's callbacks, and what it adds for the length of a fit.
 _CALLBACKS = "_skl_callbacks"
 _DURING_FIT = ("_callback_fit_ctx", "_skl_callbacks_to_teardown", "_parent_callback_ctx")
+_NOT_STORED = {*_DURING_FIT, "_known"}
 _BATCH_SECONDS = 0.2  # batches double until they last this long, so threads rarely wait
 
 
 class Reporting(CallbackSupportMixin):
     """An estimator that takes callbacks. A copy made during its fit has no part in that fit."""
 
+    # Only in a copy that stands in for a model on its way: see ``Running.lend``.
+    _known: Callable[..., Any] | None = None
+
     def __getstate__(self) -> dict[str, Any]:
         state: Any = super().__getstate__()
-        return {name: value for name, value in state.items() if name not in _DURING_FIT}
+        return {name: value for name, value in state.items() if name not in _NOT_STORED}
 
 
 class Progress:
@@ -39,6 +43,8 @@ class Progress:
         The most steps. Lower it when some turn out not to be needed.
     figures : mapping
         The scores and counts on display. The last is the one that matters most.
+    is_stopped : bool
+        Whether a callback has asked to stop.
     """
 
     def __init__(
@@ -56,9 +62,10 @@ class Progress:
         self._step: CallbackContext | None = None
         self.total, self.done = total, done
         self.figures: Figures = {}
+        self.is_stopped = False
 
-    def begin(self, model: Snapshot) -> None:
-        """Open a step."""
+    def begin(self, model: Snapshot | None) -> None:
+        """Open a step. ``model`` is not called before the first."""
         if self._context is not None:
             self._step = self._context.subcontext(task_name=self._unit)
             self._step.call_on_fit_task_begin(**self._arguments(model if self.done else None))
@@ -69,7 +76,9 @@ class Progress:
         self.figures = figures or {}
         if self._display is not None:
             self._display.show(self.done, self.total, self.figures)
-        return self._step is not None and self._close_step(model)
+        if self._step is not None:
+            self.is_stopped = self._close_step(model)
+        return self.is_stopped
 
     def gather(
         self,

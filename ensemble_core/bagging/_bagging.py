@@ -34,7 +34,10 @@ GLOSSARY = {
         "members, the number of joblib workers, where None is one. It never changes the result.",
     ),
     "random_state": ("int, RandomState or None", "The seed of the draws and of every member."),
-    "verbose": ("int", "If positive, ``fit`` prints its progress."),
+    "verbose": (
+        "int",
+        "1 shows a progress bar, or a few lines in a log; 2 a line for each member.",
+    ),
     "voting": (
         '{"soft", "hard"}',
         "Average the members' probabilities, or count their labels. A member without "

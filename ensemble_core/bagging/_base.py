@@ -1,12 +1,14 @@
 """What all bags share: drawing, fitting, warm starts, and the mean of the members' answers."""
 
-import time
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import copy
 from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.parallel import Parallel, delayed
@@ -23,7 +25,9 @@ from .._members import (
     take_rows,
 )
 from .._params import BOOLEAN, N_JOBS, NONE, VERBOSE, fraction, integer
-from ..forest._grove import Grove
+from .._progress import Progress, Running, track
+from .._threads import thread_count
+from ..forest._grove import Grove, Plant
 from ..forest._out_of_bag import means_where_left_out
 from ..forest._sampling import RowSampling, count_draws
 from ..tree._scorer import Scorer
@@ -48,6 +52,8 @@ BAG_RULES = {
 _OUT_OF_BAG = ("oob_score_", "oob_prediction_", "oob_decision_function_")
 
 Question = Callable[[int, Fitted, Any], Any]  # a member's number, the member, and its own X
+Made = list[tuple[Any, Columns]]  # plants or fitted clones, each with its columns
+Maker = Callable[[list[int]], Made]
 
 
 class BaseBag(CloneEnsemble):
@@ -101,22 +107,67 @@ class BaseBag(CloneEnsemble):
         if earlier is None:
             self.estimators_features_, self._row_draws = [], []
         # Drawing the old members' seeds again makes a warm start equal to one longer fit.
-        seeds = self._seeds()[self._count_kept(earlier) :]
-        if not seeds:
-            return self
-        draws = self._draws(training)
-        if by_engine:
-            crew, columns = self._grow(earlier, draws, seeds)
+        n_kept = self._count_kept(earlier)
+        seeds, data = self._seeds()[n_kept:], (X, y, sample_weight)
+        with track(self, data, "member", self.n_estimators, done=n_kept) as progress:
+            if seeds:
+                draws = self._draws(training)
+                self._note_outputs(training, earlier is not None)
+                making: AbstractContextManager[tuple[Maker, int]]
+                if by_engine:
+                    making = nullcontext(self._grower(draws))
+                else:
+                    making = self._fitter(draws, for_members(X), params)
+                with making as (make, n_workers):
+                    self._fill(earlier, draws, seeds, make, n_workers, progress, X)
+                if self.oob_score:
+                    self._score_out_of_bag(X, training)
+                    progress.figures = {"out-of-bag score": self.oob_score_}
+        return self
+
+    def _fill(
+        self,
+        earlier: Crew | None,
+        draws: Draws,
+        seeds: list[int],
+        make: Maker,
+        n_workers: int,
+        progress: Progress,
+        X: Any,
+    ) -> None:
+        """Add a member for each seed, or for the first few if a callback stops the fit."""
+        running = Running(X)
+
+        def model_of(made: Made) -> BaseBag:
+            model = copy(self)._take(earlier, draws, seeds, made)
+            n_members = len(model._crew)
+
+            def extend(first: int, total: Floats | None) -> Floats:
+                if total is None:
+                    return copy(model)._means(X, {}) * n_members
+                later = copy(self)
+                later.estimators_features_ = []
+                later._take(None, draws, seeds, made[first - n_members :])
+                return total + later._means(X, {}) * (n_members - first)
+
+            return running.lend(model, n_members, extend, self._leaf_key())
+
+        self._take(earlier, draws, seeds, progress.gather(make, seeds, model_of, n_workers))
+
+    def _take(self, earlier: Crew | None, draws: Draws, seeds: list[int], made: Made) -> Self:
+        """Become the bag of the earlier members and those that were made of the first seeds."""
+        training, members = draws.training, [member for member, _ in made]
+        if members and not isinstance(members[0], Plant):
+            crew: Crew = Roster(([] if earlier is None else fitted_of(earlier)) + members)
+        elif earlier is None:
+            crew = MemberGrove(training.schema, training.classes).extended(members)
         else:
-            crew, columns = self._fit_members(earlier, draws, seeds, for_members(X), params)
-        self._note_outputs(training, earlier is not None)
+            crew = earlier.extended(members) if isinstance(earlier, Grove) else earlier
         self._keep(crew, training)
         everything = np.arange(draws.n_features, dtype=np.int32)
-        drawn = [everything if own is None else own for own in columns]
+        drawn = [everything if own is None else own for _, own in made]
         self.estimators_features_ = [*self.estimators_features_, *drawn]
-        self._row_draws = self._row_draws + [(draws.sampling, seed) for seed in seeds]
-        if self.oob_score:
-            self._score_out_of_bag(X, training)
+        self._row_draws = self._row_draws + [(draws.sampling, seed) for seed in seeds[: len(made)]]
         return self
 
     def _check_options(self, sample_weight: Any) -> None:
@@ -194,21 +245,18 @@ class BaseBag(CloneEnsemble):
     def _threads(self) -> int | None:
         return super()._threads() if self.n_jobs is None else self.n_jobs
 
-    def _grow(
-        self, earlier: Crew | None, draws: Draws, seeds: list[int]
-    ) -> tuple[Crew, list[Columns]]:
-        started, training, template = time.perf_counter(), draws.training, self._template()
-        plants = TreeBatch(template, draws, self._threads())(seeds)
-        if self.verbose:
-            seconds = time.perf_counter() - started
-            print(f"[{type(self).__name__}] {len(plants)} trees in {seconds:.1f} s")
-        empty = MemberGrove(training.schema, training.classes)
-        grove = earlier if isinstance(earlier, Grove) else empty
-        return grove.extended(plants), [plant.columns for plant in plants]
+    def _grower(self, draws: Draws) -> tuple[Maker, int]:
+        """Return what grows trees from seeds, and how many it grows at once."""
+        batch = TreeBatch(self._template(), draws, self._threads())
 
-    def _fit_members(
-        self, earlier: Crew | None, draws: Draws, seeds: list[int], X: Any, params: Params
-    ) -> tuple[Crew, list[Columns]]:
+        def make(seeds: list[int]) -> Made:
+            return [(plant, plant.columns) for plant in batch(seeds)]
+
+        return make, thread_count(self._threads())
+
+    @contextmanager
+    def _fitter(self, draws: Draws, X: Any, params: Params) -> Iterator[tuple[Maker, int]]:
+        """Provide what fits clones from seeds, on workers that last from batch to batch."""
         template, weights = self._template(), draws.training.weights
         if draws.sampling.n_draws is None and weights is not None and not accepts_weights(template):
             if np.ptp(weights) > 0 and not self._expects_bootstrap:
@@ -218,11 +266,13 @@ class BaseBag(CloneEnsemble):
                 )
             draws = draws.unweighted()
         by_weight = weighs_every_part(template, params)
-        results = Parallel(n_jobs=self.n_jobs, verbose=self.verbose)(
-            delayed(fit_one)(template, draws, seed, X, params, by_weight) for seed in seeds
-        )
-        kept = [] if earlier is None else fitted_of(earlier)
-        return Roster(kept + [fitted for fitted, _ in results]), [own for _, own in results]
+        with Parallel(n_jobs=self.n_jobs) as parallel:
+
+            def make(seeds: list[int]) -> Made:
+                job = delayed(fit_one)
+                return parallel(job(template, draws, seed, X, params, by_weight) for seed in seeds)
+
+            yield make, effective_n_jobs(self.n_jobs)
 
     def _note_outputs(self, training: TrainingSet, is_warm: bool) -> None:
         """Set ``_width``, the number of values in a member's answer for one row."""
@@ -290,6 +340,9 @@ class BaseBag(CloneEnsemble):
         return parallel(delayed(ask)(number) for number in range(len(members)))
 
     def _means(self, X: Any, params: Params) -> Floats:
+        total = None if self._known is None or params else self._known(X, self._leaf_key())
+        if total is not None:
+            return total / len(self._crew)
         scorer = self._scorer()
         if scorer is None:
             return average(self._ask_each(partial(self._answer, params=params), X))

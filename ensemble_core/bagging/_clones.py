@@ -23,6 +23,7 @@ from .._members import (
     unite_classes,
 )
 from .._params import COUNT, NONE, RANDOM_STATE, Rule, has_methods
+from .._progress import Reporting
 from ..forest._grove import Grove
 from ._crew import Crew
 
@@ -66,7 +67,7 @@ def relabelled(training: TrainingSet, y: Any, classes: Any) -> TrainingSet:
     return replace(training, y=codes, classes=[classes])
 
 
-class CloneEnsemble(MetaEstimatorMixin, Estimator):
+class CloneEnsemble(Reporting, MetaEstimatorMixin, Estimator):
     """Our own trees are grown by the engine, into a grove. Other members make a roster."""
 
     _task: ClassVar[Literal["classification", "regression"]]
@@ -91,11 +92,13 @@ class CloneEnsemble(MetaEstimatorMixin, Estimator):
     @property
     def estimators_(self) -> list[Any]:
         """The fitted members. Changing or replacing the list changes the predictions."""
+        self.__dict__.pop("_known", None)
         return self._fitted_crew().members()
 
     @estimators_.setter
     def estimators_(self, members: Any) -> None:
         members = members if isinstance(members, list) else list(members)
+        self.__dict__.pop("_known", None)
         self._crew = self._fitted_crew().with_members(members)
 
     def __len__(self) -> int:
@@ -161,6 +164,7 @@ class CloneEnsemble(MetaEstimatorMixin, Estimator):
             self.feature_names_in_ = names.copy()
 
     def _keep(self, crew: Crew, training: TrainingSet) -> None:
+        self.__dict__.pop("_known", None)
         self._crew = crew
         self.estimator_ = self._template()
         if training.classes:

@@ -162,14 +162,18 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
         for sums, total in zip(self._running_sums(X, weights), weights.cumsum(), strict=True):
             yield sums / total
 
-    def _shares(self, X: Any) -> Floats:
-        weights = self._member_weights()
+    def _tally(self, X: Any, weights: Floats, earlier: Floats | None = None) -> Floats:
+        """Return the weight behind each class."""
         scorer = self._scorer(weights)
         if scorer is None:
             *_, sums = self._running_sums(X, weights)
         else:
             sums = scorer.total(self._features(X), self._threads())
-        return sums / weights.cumsum()[-1]
+        return sums if earlier is None else earlier + sums
+
+    def _shares(self, X: Any) -> Floats:
+        weights = self._member_weights()
+        return self._whole_tally(X, weights) / weights.cumsum()[-1]
 
     def _labels(self, shares: Floats) -> NDArray[Any]:
         return self.classes_.take(majority(shares))
@@ -306,10 +310,13 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
             return np.array([predict_numbers(member, X) for member in self.estimators_])
         return scorer.total(self._features(X), self._threads()).T
 
+    def _tally(self, X: Any, weights: Floats, earlier: Floats | None = None) -> Floats:
+        return self._answers(X) if earlier is None else np.concatenate([earlier, self._answers(X)])
+
     def predict(self, X: Any) -> Floats:
         """Return the weighted median of the members' predictions."""
         weights = self._member_weights()
-        return _medians(self._answers(X), weights)
+        return _medians(self._whole_tally(X, weights), weights)
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield ``predict`` after each round."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._base import fit_method
 from .._data import TrainingSet
 from .._members import is_pairwise
 from .._params import real
+from .._progress import Progress, Running, track
 from ..bagging._clones import CLONE_RULES, CloneEnsemble, for_members
 from ..tree._structure import Floats
 from ..voting import average
@@ -35,6 +37,10 @@ class BaseAdaBoost(CloneEnsemble):
     def _boost(self, rounds: Rounds, training: TrainingSet) -> Iterator[Round]:
         raise NotImplementedError
 
+    def _tally(self, X: Any, weights: Floats, earlier: Floats | None = None) -> Floats:
+        """Return all that the members say of X, joined to what any ``earlier`` members said."""
+        raise NotImplementedError
+
     def _check_member(self, template: Any) -> None:
         """Raise if the method cannot use such members."""
 
@@ -50,6 +56,7 @@ class BaseAdaBoost(CloneEnsemble):
         """
         template = self._template()
         self._check_member(template)
+        data = X, y, sample_weight
         rounds: Rounds
         if engine_can_boost(template, self._task):
             training = self._read_for_trees(X, y, sample_weight)
@@ -63,12 +70,45 @@ class BaseAdaBoost(CloneEnsemble):
                     "be boosted only for classes, and without weights of 0."
                 )
             rounds = MemberRounds(template, training, X)
-        members, weights, errors = zip(*self._boost(rounds, training), strict=True)
+        with track(self, data, "round", self.n_estimators) as progress:
+            self._run(rounds, training, progress, data[0])
+        return self
+
+    def _run(self, rounds: Rounds, training: TrainingSet, progress: Progress, X: Any) -> None:
+        kept: list[Round] = []
+        coming, running = self._boost(rounds, training), Running(X)
+
+        def so_far() -> BaseAdaBoost:
+            model = copy(self)._take(kept, rounds, training)
+            weights = model._member_weights().copy()
+
+            def extend(first: int, earlier: Floats | None) -> Floats:
+                later = copy(self)._take(kept[first : len(weights)], rounds, training)
+                return later._tally(X, weights[first:], earlier)
+
+            return running.lend(model, len(kept), extend, weights.tobytes())
+
+        while len(kept) < self.n_estimators:
+            progress.begin(so_far)
+            round_ = next(coming, None)
+            if round_ is None:
+                break
+            kept.append(round_)
+            if progress.end(so_far) or round_.error == 0:
+                break
+        self._take(kept, rounds, training)
+
+    def _take(self, kept: list[Round], rounds: Rounds, training: TrainingSet) -> Self:
+        members, weights, errors = zip(*kept, strict=True)
         n_unused = self.n_estimators - len(members)
         self.estimator_weights_ = np.concatenate([weights, np.zeros(n_unused)])
         self.estimator_errors_ = np.concatenate([errors, np.ones(n_unused)])
         self._keep(rounds.crew(list(members)), training)
         return self
+
+    def _whole_tally(self, X: Any, weights: Floats) -> Floats:
+        known = None if self._known is None else self._known(X, weights.tobytes())
+        return self._tally(X, weights) if known is None else known
 
     def _member_weights(self) -> Floats:
         """Return a weight for each member. A lone member that earned none still answers."""

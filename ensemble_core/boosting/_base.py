@@ -9,20 +9,24 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from .._data import Features, lift_small_weights, read_training
+from .._progress import Reporting, Running
 from ..tree._model import TreeModel, as_log_probabilities, as_targets
 from ..tree._structure import Floats
 from ._driver import Booster, Rows
 from ._problem import Problem
 
 
-class BoostedModel(TreeModel):
+def rounds_from(booster: Booster, first: int) -> Booster:
+    """Return the booster of what the later rounds add."""
+    base, rounds, rates = np.zeros_like(booster.base), booster.rounds[first:], booster.rates[first:]
+    return Booster(booster.link, base, rounds, rates, booster.n_inputs, booster.derived)
+
+
+class BoostedModel(Reporting, TreeModel):
     """An estimator around one ``Booster``. ``boosting._driver`` says how to write its ``fit``."""
 
     _task: ClassVar[Literal["classification", "regression"]]
-    _transient: ClassVar[tuple[str, ...]] = ("_known",)
     _booster: Booster
-    # In a stand-in: one X, and its raw predictions.
-    _known: tuple[Any, Floats] | None = None
     n_jobs: int | None
 
     def _read_problem(
@@ -62,6 +66,7 @@ class BoostedModel(TreeModel):
 
     def _adopt(self, booster: Booster, problem: Problem) -> Self:
         """Become the fitted estimator of a booster."""
+        self.__dict__.pop("_known", None)
         self._set_schema(problem.schema)
         self._booster = booster
         self.n_trees_per_iteration_ = booster.n_outputs
@@ -72,16 +77,28 @@ class BoostedModel(TreeModel):
     def _stand_in(self, booster: Booster, problem: Problem, X: Any, raw: Floats) -> Self:
         """Return a fitted copy that answers for this very ``X`` from ``raw``, walking no tree."""
         model = copy(self)._adopt(booster, problem)
-        model._known = (X, raw)
+        model._known = lambda asked: (None, raw) if asked is X else None
         return model
+
+    def _following(self, running: Running, X: Any) -> Self:
+        """Answer for this very ``X`` by adding the last rounds to what ``running`` has summed."""
+        booster = self._booster
+
+        def extend(first: int, known: tuple[Features, Floats] | None) -> tuple[Features, Floats]:
+            if known is not None:
+                return known[0], rounds_from(booster, first).raw(known[0], self.n_jobs, known[1])
+            features = self._read(X)
+            return features, booster.raw(features, self.n_jobs, self._offset(X, features))
+
+        return running.lend(self, len(booster.rounds), extend)
 
     def _offset(self, X: Any, features: Features) -> Floats | None:
         """Return what the raw predictions start from, beside the booster's base score."""
         return None
 
     def _raw(self, X: Any) -> Floats:
-        if self._known is not None and X is self._known[0]:
-            return self._known[1].copy()
+        if self._known is not None and (known := self._known(X)) is not None:
+            return known[1].copy()
         features = self._read(X)
         return self._booster.raw(features, self.n_jobs, self._offset(X, features))
 

@@ -1,6 +1,7 @@
 """How ``BoostedTreesClassifier`` and ``BoostedTreesRegressor`` turn their parameters into a fit."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
@@ -24,15 +25,16 @@ from .._params import (
     one_of,
     real,
 )
+from .._progress import Data, Progress, Running, track
 from ..tree._growing import Growth
 from ..tree._settings import GROWTH_RULES, read_directions, seed_of
 from ._base import BoostedModel
-from ._committee import Recipe, fit_committee
+from ._committee import Committee, Recipe, fit_committee
 from ._defaults import Choices, Size, choose, is_word, obstacle_to_folds
 from ._driver import Config, Driver, Loss, Sampling, Shards
 from ._interactions import INTERACTION_CST, read_interactions
 from ._problem import Examples, Problem
-from ._scoring import Patience, round_scorer
+from ._scoring import Patience, round_scorer, scores_at
 
 AUTO = one_of("auto")
 _SHARE = real(0.0, 1.0, "right")
@@ -213,11 +215,12 @@ class BoostedTrees(BoostedModel):
             class_weight=getattr(self, "class_weight", None),
             categorical_features=self.categorical_features,
         )
+        data = X, y, sample_weight
         if not resumes:
             recipes = self._choose(problem, X_val is not None)
             self._choices = recipes[0]
             if self._choices["n_folds"] > 1:
-                return self._fit_committee(problem, recipes, X_val is not None)
+                return self._fit_committee(problem, data, recipes, X_val is not None)
         p = self._settings(self._choices)
         if p.n_folds > 1:
             raise ValueError(
@@ -236,35 +239,43 @@ class BoostedTrees(BoostedModel):
         previous = self._booster if resumes else None
         driver = Driver(Shards.of(training.rows), problem.schema.n_categories, config, previous)
         scorers = self._scorers(p, problem, driver, training, held)
-        self._boost(p, driver, scorers, config.loss)
-        self.recipes_ = [self._left_open(self._choices) | {"weight": 1.0, "n_iter": self.n_iter_}]
-        return self._adopt(driver.booster().first(self.n_iter_), problem)
+        with track(self, data, "round", p.n_estimators, done=driver.n_rounds) as progress:
+            self._boost(p, problem, driver, scorers, config.loss, progress)
+        return self
 
     def _fit_committee(
-        self, problem: Problem, recipes: list[Choices], has_validation: bool
+        self, problem: Problem, data: Data, recipes: list[Choices], has_validation: bool
     ) -> Self:
         settings = [self._settings(choices) for choices in recipes]
         first, loss = settings[0], self._loss(settings[0], problem)
         if obstacle := obstacle_to_folds(vars(first), first.early_stopping, has_validation):
             raise ValueError(f"n_folds={first.n_folds} cannot be combined with {obstacle}.")
         size = first.validation_fraction
-        committee = fit_committee(
-            problem,
-            [
-                Recipe(_config(p, loss, problem), p.n_estimators, partial(_patience, p, loss))
-                for p in settings
-            ],
-            first.n_folds,
-            size / len(problem.rows.y) if isinstance(size, int) else size,
-            bool(first.verbose),
-        )
+        share = size / len(problem.rows.y) if isinstance(size, int) else size
+        plans = [
+            Recipe(_config(p, loss, problem), p.n_estimators, partial(_patience, p, loss))
+            for p in settings
+        ]
+
+        def model_of(committee: Committee) -> BoostedTrees:
+            return copy(self)._adopt_committee(committee, recipes, problem)
+
+        with track(self, data, "round", sum(plan.most_rounds for plan in plans)) as progress:
+            committee = fit_committee(problem, plans, first.n_folds, share, progress, model_of)
+            self._adopt_committee(committee, recipes, problem)
+            progress.figures = {"validation score": self.validation_score_[-1]}
+        return self
+
+    def _adopt_committee(
+        self, committee: Committee, recipes: list[Choices], problem: Problem
+    ) -> Self:
         results = zip(recipes, committee.weights, committee.n_rounds, strict=True)
         self.recipes_ = [self._left_open(r) | {"weight": w, "n_iter": n} for r, w, n in results]
         self.n_iter_, self.do_early_stopping_ = max(committee.n_rounds), True
         self.train_score_, self.validation_score_ = committee.scores.T.copy()
         # A warm start has no rows left to stop on: the committee has learned from them all.
-        self._choices |= {"n_folds": 1, "early_stopping": False, "n_estimators": self.n_iter_}
-        self._choices["rate_growth"] = 0.0
+        alone = {"n_folds": 1, "early_stopping": False, "n_estimators": self.n_iter_}
+        self._choices = self._choices | alone | {"rate_growth": 0.0}
         return self._adopt(committee.booster, problem)
 
     def _scorers(
@@ -294,11 +305,13 @@ class BoostedTrees(BoostedModel):
     def _boost(
         self,
         p: SimpleNamespace,
+        problem: Problem,
         driver: Driver,
         scorers: dict[str, Callable[[], float]],
         loss: Loss,
+        progress: Progress,
     ) -> None:
-        """Run the rounds, and set ``n_iter_`` and the scores up to it."""
+        """Run the rounds, and become the model of those that are kept."""
         records: dict[str, list[float]] = {}
         comparable: list[float] = []
         for name, score in scorers.items():
@@ -308,16 +321,27 @@ class BoostedTrees(BoostedModel):
             # A warm start on other rows, or by another score, must not be judged by the old ones.
             comparable = records[name] if earlier[-1:] == [now] else [*unknown, now]
         patience = _patience(p, loss, comparable) if p.early_stopping else None
+        running = Running(problem.X)
+
+        def settle(model: Self, n_iter: int) -> Self:
+            model.n_iter_, model.do_early_stopping_ = n_iter, bool(p.early_stopping)
+            for name in ("train_score_", "validation_score_"):
+                setattr(model, name, np.array(records.get(name, [])[: n_iter + 1]))
+            model.recipes_ = [self._left_open(self._choices) | {"weight": 1.0, "n_iter": n_iter}]
+            return model._adopt(driver.booster().first(n_iter), problem)
+
+        def so_far() -> BoostedTrees:
+            return settle(copy(self), driver.n_rounds)._following(running, problem.X)
+
         while driver.n_rounds < p.n_estimators and not (patience and patience.is_exhausted):
+            progress.begin(so_far)
             driver.step()
             for name, score in scorers.items():
                 records[name].append(score())
             if patience:
                 patience.record(list(records.values())[-1][-1])
-            if p.verbose:
-                scores = (f", {name[:-7]} score {s[-1]:.6g}" for name, s in records.items())
-                print(f"Round {driver.n_rounds}", *scores, sep="")
-        self.n_iter_ = driver.n_rounds if patience is None else patience.best_round
-        self.do_early_stopping_ = bool(p.early_stopping)
-        for name in ("train_score_", "validation_score_"):
-            setattr(self, name, np.array(records.get(name, [])[: self.n_iter_ + 1]))
+            if progress.end(so_far, scores_at(records, -1) if p.verbose else None):
+                break
+        settle(self, driver.n_rounds if patience is None else patience.best_round)
+        if patience:
+            progress.figures = {"kept": self.n_iter_, **scores_at(records, self.n_iter_)}

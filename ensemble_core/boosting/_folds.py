@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._data import for_prediction
 from .._native._keyed_draws import uniforms
+from .._progress import Progress
 from ..tree._structure import Floats
 from ._driver import Booster, Config, Driver, Rows, Shards
 from ._driver._config import Stream
@@ -40,6 +41,7 @@ class Trial(NamedTuple):
     boosters: list[Booster]
     raw: Floats
     scores: Floats
+    was_cut: bool = False  # whether a callback stopped it before its time
 
 
 def draw_folds(problem: Problem, n_folds: int, share: float, seed: int) -> list[Fold]:
@@ -101,8 +103,15 @@ def boost_folds(
     most_rounds: int,
     patience_for: Callable[[list[float]], Patience],
     apply: Mapper,
+    progress: Progress,
+    model_of: Callable[[list[Booster], Floats], Any],
+    label: dict[str, int],
 ) -> Trial:
-    """Each fold draws from a seed of its own. ``patience_for`` takes the scores so far."""
+    """Each fold draws from a seed of its own. ``patience_for`` takes the scores so far.
+
+    Each round is a step of ``progress``, shown under ``label``. ``model_of`` takes the boosters
+    and the scores up to a round.
+    """
 
     def start(number: int) -> _Member:
         own = replace(config, seed=Stream.FOLDS.seed(config.seed, number))
@@ -117,15 +126,30 @@ def boost_folds(
 
     scores = [pooled(0)]
     patience = patience_for([scores[0][1]])
-    while len(scores) <= most_rounds and not patience.is_exhausted:
+
+    def first(n_rounds: int) -> list[Booster]:
+        return [member.driver.booster().first(n_rounds) for member in members]
+
+    def so_far() -> Any:
+        return model_of(first(len(scores) - 1), np.array(scores))
+
+    def goes_on() -> bool:
+        return len(scores) <= most_rounds and not patience.is_exhausted
+
+    while goes_on():
+        progress.begin(so_far if len(scores) > 1 else None)
         if len(scores) > members[0].driver.n_rounds:
             goal = min(most_rounds, len(scores) - 1 + _ROUNDS_AT_A_TIME)
             list(apply(lambda member, goal=goal: member.advance(goal), members))  # type: ignore[misc]
         scores.append(pooled(len(scores)))
-        patience.record(scores[-1][1])
-    boosters = [member.driver.booster().first(patience.best_round) for member in members]
+        train, validation = scores[-1]
+        patience.record(validation)
+        if progress.end(so_far, {**label, "train score": train, "validation score": validation}):
+            break
+    boosters = first(patience.best_round)
     raw = [
         booster.raw(for_prediction(fold.held.table()), config.n_jobs)
         for booster, fold in zip(boosters, folds, strict=True)
     ]
-    return Trial(boosters, np.concatenate(raw), np.array(scores[: patience.best_round + 1]))
+    kept = np.array(scores[: patience.best_round + 1])
+    return Trial(boosters, np.concatenate(raw), kept, was_cut=goes_on())

@@ -139,7 +139,7 @@ GLOSSARY = {
         "``score``. A scorer sees at most 10,000 of the training rows.",
     ),
     "warm_start": ("bool", "Whether ``fit`` adds rounds to the model that is there."),
-    "verbose": ("int", "Whether to print the scores of each round, or of each recipe of folds."),
+    "verbose": ("int", "1 shows a progress bar, or a few lines in a log; 2 a line for each round."),
 }
 
 ATTRIBUTES = """

@@ -31,7 +31,7 @@ _GLOSSARY = {
         'The quantile that ``loss="quantile"`` predicts, or the quantile of the absolute errors '
         'at which ``loss="huber"`` turns from square to linear.',
     ),
-    "verbose": ("int", "1 prints ever fewer of the rounds, and more prints all."),
+    "verbose": ("int", "1 shows a progress bar, or a few lines in a log; 2 a line for each round."),
     "validation_fraction": ("float", "The share of the rows held out for early stopping."),
     "n_iter_no_change": (
         "int or None",

@@ -1,7 +1,7 @@
 """How ``GradientBoostingClassifier`` and ``GradientBoostingRegressor`` run the driver."""
 
-import time
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._base import fit_method
 from .._data import Features, TrainingSet, warn
 from .._params import BOOLEAN, COUNT, NONE, VERBOSE, one_of, real
+from .._progress import Progress, Running, track
 from ..tree import DecisionTreeRegressor
 from ..tree._settings import GROWTH_RULES, count_features, growth_of, seed_of
 from ..tree._structure import Floats
@@ -43,26 +44,6 @@ SHARED_RULES = {
 _OUT_OF_BAG = ("oob_scores_", "oob_improvement_")
 
 
-class _Progress:
-    """Prints a table of rounds: all of them, or ever fewer if ``verbose`` is 1."""
-
-    def __init__(self, verbose: int, n_rounds: int, has_sample: bool) -> None:
-        self._is_thinned, self._n_rounds, self._start = verbose == 1, n_rounds, time.monotonic()
-        self._titles = {"train_score_": "Train Loss"}
-        if has_sample:
-            self._titles["oob_improvement_"] = "OOB Improve"
-        titles = [*self._titles.values(), "Remaining Time"]
-        print("Iter".rjust(10), *(title.rjust(16) for title in titles), "")
-
-    def show(self, round_: int, n_done: int, records: dict[str, Floats]) -> None:
-        if self._is_thinned and n_done % 10 ** (len(str(n_done)) - 1):
-            return
-        left = (time.monotonic() - self._start) * (self._n_rounds - n_done) / n_done
-        remaining = f"{left / 60:.2f}m" if left > 60 else f"{left:.2f}s"
-        figures = (f"{records[name][round_]:16.4f}" for name in self._titles)
-        print(f"{round_ + 1:10}", *figures, remaining.rjust(16))
-
-
 class _RecentLosses:
     """Stops at a validation loss that is not ``tol`` below any of the last ``n_rounds``."""
 
@@ -84,7 +65,7 @@ def _reported(loss: Loss, value: float) -> float:
 class GradientBoosting(BoostedModel):
     """The fit that the two public classes share; each adds its parameters and its losses."""
 
-    _transient = (*BoostedModel._transient, "estimators_", "init_")
+    _transient = ("estimators_", "init_")
     _initial: InitialModel | None
     _starts_at_zero: bool
     _start_level: float | None  # the quantile that the default start is, if it is one
@@ -132,7 +113,9 @@ class GradientBoosting(BoostedModel):
         config = self._config(loss, problem, training)
         previous = self._booster if resumes else None
         driver = Driver(self._shards(training), problem.schema.n_categories, config, previous)
-        self._boost(driver, loss, problem, training, held, monitor)
+        data = X, y, sample_weight
+        with track(self, data, "round", self.n_estimators, done=driver.n_rounds) as progress:
+            self._boost(driver, loss, problem, training, held, monitor, progress)
         return self
 
     def _start_afresh(self, loss: Loss, problem: Problem, training: Examples) -> None:
@@ -175,13 +158,21 @@ class GradientBoosting(BoostedModel):
     def _offset(self, X: Any, features: Features) -> Floats | None:
         return None if self._initial is None else self._initial.raw(X)
 
-    def _stopping_test(self, driver: Driver, loss: Loss, held: Examples) -> Callable[[], bool]:
+    def _stopping_test(
+        self, driver: Driver, loss: Loss, held: Examples
+    ) -> Callable[[], tuple[float, bool]]:
+        """Return a function that gives the last round's validation loss, and whether to stop."""
         watched = driver.watch(self._shards(held))
         if self._first_loss is None:
             self._first_loss = _reported(loss, watched.loss())
         unit = self._first_loss if loss.kind == "squared_error" else 1.0
         recent = _RecentLosses(self.n_iter_no_change, self.tol * unit)
-        return lambda: recent.stops_at(_reported(loss, watched.loss()))
+
+        def test() -> tuple[float, bool]:
+            value = _reported(loss, watched.loss())
+            return value, recent.stops_at(value)
+
+        return test
 
     def _open_records(self) -> dict[str, Floats]:
         """Return room for each round's scores. Rounds that had no sample have 0 out of bag."""
@@ -212,26 +203,34 @@ class GradientBoosting(BoostedModel):
         training: Examples,
         held: Examples | None,
         monitor: Monitor | None,
+        progress: Progress,
     ) -> None:
         first, records = driver.n_rounds, self._open_records()
-        should_stop = None if held is None else self._stopping_test(driver, loss, held)
-        if self.verbose:
-            progress = _Progress(self.verbose, self.n_estimators - first, self.subsample < 1)
+        test = None if held is None else self._stopping_test(driver, loss, held)
         X = None if monitor is None else training.as_given()
+        running = Running(problem.X)
+
+        def so_far() -> GradientBoosting:
+            return copy(self)._publish(driver, problem, records)._following(running, problem.X)
+
         for round_ in range(first, self.n_estimators):
+            progress.begin(so_far)
             driver.step()
             self._record(records, driver, loss)
-            if self.verbose:
-                progress.show(round_, round_ + 1 - first, records)
+            figures, stops = {"train loss": records["train_score_"][round_]}, False
+            if self.subsample < 1:
+                figures["out-of-bag loss"] = records["oob_scores_"][round_]
+            if test is not None:
+                figures["validation loss"], stops = test()
             if monitor is not None:
                 self._publish(driver, problem, records)
-                if monitor(round_, self, {"i": round_, "X": X, **_row_state(driver, training)}):
-                    break
-            if should_stop is not None and should_stop():
+                state = {"i": round_, "X": X, **_row_state(driver, training)}
+                stops = bool(monitor(round_, self, state)) or stops
+            if progress.end(so_far, figures) or stops:
                 break
         self._publish(driver, problem, records)
 
-    def _publish(self, driver: Driver, problem: Problem, records: dict[str, Floats]) -> None:
+    def _publish(self, driver: Driver, problem: Problem, records: dict[str, Floats]) -> Self:
         """Become the fitted estimator of the rounds so far."""
         for name in self._transient:
             self.__dict__.pop(name, None)
@@ -241,6 +240,7 @@ class GradientBoosting(BoostedModel):
             setattr(self, name, values[: driver.n_rounds])
         if "oob_scores_" in records:
             self.oob_score_ = float(self.oob_scores_[-1])
+        return self
 
     @cached_property
     def estimators_(self) -> NDArray[np.object_]:

@@ -32,7 +32,7 @@ _GLOSSARY = {
         "By how much they must beat it. Under squared error it is relative to the first score, if "
         'that is "loss" or a "neg_" error.',
     ),
-    "verbose": ("int", "1 prints a summary, and more a line for each round."),
+    "verbose": ("int", "1 shows a progress bar, or a few lines in a log; 2 a line for each round."),
 }
 
 

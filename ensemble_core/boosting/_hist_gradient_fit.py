@@ -1,14 +1,15 @@
 """How ``HistGradientBoostingClassifier`` and ``HistGradientBoostingRegressor`` run the driver."""
 
 import math
-import time
 from collections.abc import Callable
+from copy import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .._base import fit_method
 from .._params import COUNT, NONE, fraction, integer, real
+from .._progress import Progress, Running, track
 from ..tree._growing import Growth
 from ..tree._settings import read_directions, seed_of
 from ._base import BoostedModel
@@ -16,7 +17,7 @@ from ._boosted_fit import SHARED_RULES as BOOSTED_RULES
 from ._driver import Config, Driver, Loss, Shards
 from ._interactions import read_interactions
 from ._problem import Examples, Problem
-from ._scoring import round_scorer
+from ._scoring import round_scorer, scores_at
 
 SHARED_RULES = {
     **BOOSTED_RULES,
@@ -58,7 +59,6 @@ class HistGradientBoosting(BoostedModel):
 
         Early stopping watches ``X_val``, ``y_val`` and ``sample_weight_val`` if they are given.
         """
-        started = time.monotonic()
         self._check_validation_rows(X_val, y_val, sample_weight_val)
         resumes = self.warm_start and hasattr(self, "_booster")
         problem = self._read_problem(
@@ -87,12 +87,10 @@ class HistGradientBoosting(BoostedModel):
             training, held = problem.hold_out(self.validation_fraction, self._seed)
         previous = self._booster if resumes else None
         driver = Driver(Shards.of(training.rows), problem.schema.n_categories, config, previous)
-        self._boost(driver, self._scorers(problem, driver, training, held) if stops else {})
-        self._adopt(driver.booster(), problem)
-        if self.verbose:
-            leaves = [len(tree.leaf_count) for trees in self._booster.rounds for tree in trees]
-            seconds = time.monotonic() - started
-            print(f"Fit {len(leaves)} trees in {seconds:.3f} s, ({sum(leaves)} total leaves)")
+        scorers = self._scorers(problem, driver, training, held) if stops else {}
+        data = X, y, sample_weight
+        with track(self, data, "round", self.max_iter, done=driver.n_rounds) as progress:
+            self._boost(problem, driver, scorers, progress)
         return self
 
     def _check_validation_rows(self, X_val: Any, y_val: Any, weights: Any) -> None:
@@ -149,19 +147,34 @@ class HistGradientBoosting(BoostedModel):
         before, *recent = scores[-self.n_iter_no_change - 1 :]
         return not any(score > before + self.tol * unit for score in recent)
 
-    def _boost(self, driver: Driver, scorers: dict[str, Callable[[], float]]) -> None:
+    def _boost(
+        self,
+        problem: Problem,
+        driver: Driver,
+        scorers: dict[str, Callable[[], float]],
+        progress: Progress,
+    ) -> None:
         """Run the rounds. The last of the scorers, if there are any, decides when to stop."""
         records = {name: list(getattr(self, name)) if driver.n_rounds else [] for name in _RECORDS}
         for name, score in scorers.items():
             records[name] = records[name] or [score()]
+        running, current = Running(problem.X), {name: records[name] for name in scorers}
+
+        def settle(model: Self) -> Self:
+            model.n_iter_ = driver.n_rounds
+            model.train_score_, model.validation_score_ = map(np.array, records.values())
+            return model._adopt(driver.booster(), problem)
+
+        def so_far() -> HistGradientBoosting:
+            return settle(copy(self))._following(running, problem.X)
+
         while driver.n_rounds < self.max_iter:
+            progress.begin(so_far)
             driver.step()
             for name, score in scorers.items():
                 records[name].append(score())
-            if self.verbose > 1:
-                scores = (f", {name[:-7]} score {records[name][-1]:.5f}" for name in scorers)
-                print(f"[{driver.n_rounds}/{self.max_iter}]", *scores, sep="")
+            if progress.end(so_far, scores_at(current, -1) if self.verbose else None):
+                break
             if scorers and self._should_stop(records[list(scorers)[-1]]):
                 break
-        self.n_iter_ = driver.n_rounds
-        self.train_score_, self.validation_score_ = map(np.array, records.values())
+        settle(self)

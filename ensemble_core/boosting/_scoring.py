@@ -49,6 +49,13 @@ def round_scorer(
     return score
 
 
+def scores_at(records: dict[str, list[float]], round_: int) -> dict[str, float]:
+    """Return one round's scores, named for display after the attributes that record them."""
+    return {
+        name.replace("_", " ").strip(): scores[round_] for name, scores in records.items() if scores
+    }
+
+
 class Patience:
     """Follows scores, the first from before any round, until ``n_rounds`` in a row gain nothing."""
 

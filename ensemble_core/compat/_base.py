@@ -1,6 +1,7 @@
 """What the three libraries' classes share: keyword parameters, aliases, and running a fit."""
 
 import inspect
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._params import InvalidParameterError, Rule, check_params, integer, real
+from .._progress import Data, Running, track
 from ..boosting import BoostedTreesRegressor
 from ..boosting._base import BoostedModel
 from ..boosting._boosted_fit import _config
@@ -102,14 +104,16 @@ class Namesake(BoostedModel):
     def _boost(
         self,
         problem: Problem,
+        data: Data,
         config: Config,
         n_rounds: int,
         evaluation: Evaluation,
+        note: Callable[[Self, int], None],
         *,
         keeps_best: bool,
         positive_weight: float = 1.0,
-    ) -> int:
-        """Fit, and return the best number of rounds."""
+    ) -> None:
+        """Fit. ``note(model, best number of rounds)`` sets the library's own attributes."""
         rows = problem.rows
         if positive_weight != 1:
             if problem.classes is None or len(problem.classes) != 2:
@@ -117,10 +121,25 @@ class Namesake(BoostedModel):
             factors = np.where(rows.y[:, 0] == 1, float(positive_weight), 1.0)
             rows = replace(rows, weights=factors * (1 if rows.weights is None else rows.weights))
         driver = Driver(Shards.of(rows), problem.schema.n_categories, config)
-        best = evaluation.run(driver, n_rounds, problem.rows, self._task)
-        self._adopt(driver.booster().first(best if keeps_best else driver.n_rounds), problem)
-        self.evals_result_ = evaluation.history
-        return best
+        running = Running(problem.X)
+
+        def settle(model: Self, best: int) -> Self:
+            model._adopt(driver.booster().first(best if keeps_best else driver.n_rounds), problem)
+            model.evals_result_ = {
+                name: {key: values.copy() for key, values in records.items()}
+                for name, records in evaluation.history.items()
+            }
+            note(model, best)
+            return model
+
+        def so_far() -> Namesake:
+            best = driver.n_rounds if keeps_best else evaluation.best
+            return settle(copy(self), best)._following(running, problem.X)
+
+        # The evaluation prints the namesake's lines, which is all that ``verbose`` means there.
+        with track(self, data, "round", n_rounds, verbose=0) as progress:
+            evaluation.run(driver, problem.rows, self._task, progress, so_far)
+            settle(self, evaluation.best)
 
     def _first(self, n_rounds: int | None) -> Self:
         """Return the model of the first rounds; 0 and None are all."""

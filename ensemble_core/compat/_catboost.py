@@ -258,20 +258,26 @@ class CatBoostModel(Namesake):
             int(_first_given(verbose, 0 if p.silent else p.verbose)),
         )
         config = self._config(p, loss, problem, keeps_best)
-        best = self._boost(
+
+        def note(model: Self, best: int) -> None:
+            model.tree_count_ = len(model._booster.rounds)
+            model.learning_rate_ = config.learning_rate
+            model.best_iteration_ = best - 1 if held else None
+            model.best_score_ = {
+                rows: {k: (max if metrics[k].is_gain else min)(v) for k, v in records.items()}
+                for rows, records in model.evals_result_.items()
+            }
+
+        self._boost(
             problem,
+            (pool.data, pool.label, pool.weight),
             config,
             p.iterations,
             evaluation,
+            note,
             keeps_best=keeps_best,
             positive_weight=p.scale_pos_weight,
         )
-        self.tree_count_, self.learning_rate_ = len(self._booster.rounds), config.learning_rate
-        self.best_iteration_ = best - 1 if held else None
-        self.best_score_ = {
-            rows: {k: (max if metrics[k].is_gain else min)(v) for k, v in records.items()}
-            for rows, records in self.evals_result_.items()
-        }
         return self
 
     @property

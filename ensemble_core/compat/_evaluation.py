@@ -8,6 +8,7 @@ import numpy as np
 from sklearn import metrics as sk
 
 from .._params import InvalidParameterError
+from .._progress import Progress
 from ..boosting._driver import Driver, Rows, Shards
 from ..boosting._driver._loss import apply_link
 from ..boosting._problem import Examples
@@ -118,9 +119,18 @@ class Evaluation:
     period: int
     min_delta: float = 0.0
     history: History = field(init=False)
+    best: int = field(init=False)  # how many rounds so far are best; all, if no pair decides
 
-    def run(self, driver: Driver, n_rounds: int, training: Rows, task: str) -> int:
-        """Boost, and return how many rounds are best, or all of them if no pair decides."""
+    def run(
+        self,
+        driver: Driver,
+        training: Rows,
+        task: str,
+        progress: Progress,
+        so_far: Callable[[], Any],
+    ) -> None:
+        """Boost for the steps of ``progress``, or until a pair or a callback stops the fit."""
+        n_rounds = progress.total
         if self.patience and not self.deciding:
             raise ValueError("Early stopping needs an eval_set and a metric.")
         for name, metric in self.metrics.items():
@@ -136,17 +146,26 @@ class Evaluation:
         wait = self.patience or n_rounds
         followers = {pair: Patience(wait, self.min_delta, [-np.inf]) for pair in self.deciding}
         for round_ in range(n_rounds):
+            progress.begin(so_far)
             driver.step()
             for name, (rows, state) in watched.items():
                 self._measure(name, rows, apply_link(state.current_loss.link, state.raw()), task)
             if self.period and watched and (round_ % self.period == 0 or round_ == n_rounds - 1):
                 self._show(round_)
-            for (name, key), follower in followers.items():
-                sign = 1 if self.metrics[key].is_gain else -1
-                follower.record(sign * self.history[name][key][-1])
-                if follower.is_exhausted:
-                    return follower.best_round
-        return next((follower.best_round for follower in followers.values()), n_rounds)
+            is_exhausted = self._judge(followers, round_ + 1)
+            if progress.end(so_far) or is_exhausted:
+                return
+
+    def _judge(self, followers: dict[tuple[str, str], Patience], n_rounds: int) -> bool:
+        """Set ``best``, by the first pair that has run out of patience if one has."""
+        for (name, key), follower in followers.items():
+            sign = 1 if self.metrics[key].is_gain else -1
+            follower.record(sign * self.history[name][key][-1])
+            if follower.is_exhausted:
+                self.best = follower.best_round
+                return True
+        self.best = next((follower.best_round for follower in followers.values()), n_rounds)
+        return False
 
     def _measure(self, name: str, rows: Rows, predictions: Any, task: str) -> None:
         y: Any

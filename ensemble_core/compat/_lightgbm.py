@@ -326,22 +326,27 @@ class LGBMModel(Namesake):
         keys = list(metrics)[: 1 if stop.first_metric_only else None] if stop.patience else []
         deciding = [(name, key) for name, rows in sets.items() if rows for key in keys]
         period = max((callback.period for callback in callbacks), default=0)
-        best = self._boost(
+
+        def note(model: Self, best: int) -> None:
+            model.n_estimators_ = model.n_iter_ = best
+            model.best_iteration_ = best if stop.patience else 0
+            model.best_score_ = {
+                name: {key: values[best - 1] for key, values in records.items()}
+                for name, records in model.evals_result_.items()
+            }
+
+        self._boost(
             problem,
+            (X, y, sample_weight),
             self._config(p, loss, problem),
             p.n_estimators,
             ev.Evaluation(sets, metrics, deciding, stop.patience, period, stop.min_delta),
+            note,
             keeps_best=True,
             positive_weight=_positive_weight(p, problem),
         )
-        self.n_estimators_ = self.n_iter_ = best
-        self.best_iteration_ = best if stop.patience else 0
-        self.best_score_ = {
-            name: {key: values[best - 1] for key, values in records.items()}
-            for name, records in self.evals_result_.items()
-        }
         if stop.announces:
-            print(f"The best iteration is {best}.")
+            print(f"The best iteration is {self.n_iter_}.")
         return self
 
     @property

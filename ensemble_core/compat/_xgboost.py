@@ -237,17 +237,22 @@ class XGBModel(Namesake):
         evaluation = ev.Evaluation(
             sets, metrics, deciding, p.early_stopping_rounds, int(verbose or 0)
         )
-        best = self._boost(
+
+        def note(model: Self, best: int) -> None:
+            model._best = None
+            for name, metric in deciding:
+                model._best = (best - 1, evaluation.history[name][metric][best - 1])
+
+        self._boost(
             problem,
+            (X, y, sample_weight),
             self._config(p, loss, problem),
             p.n_estimators,
             evaluation,
+            note,
             keeps_best=True,
             positive_weight=p.scale_pos_weight,
         )
-        self._best = None
-        for name, metric in deciding:
-            self._best = (best - 1, evaluation.history[name][metric][best - 1])
         return self
 
     def _metric(self, given: Any, known: dict[str, ev.Metric]) -> tuple[str, ev.Metric]:

@@ -316,14 +316,6 @@ def test_numpy_scalars_are_plain_parameters():
     assert_same_booster(first._booster, second._booster)
 
 
-def test_verbose_prints_each_round(capsys):
-    regressor(2, verbose=1, early_stopping=True).fit(X, Y)
-    lines = capsys.readouterr().out.splitlines()
-    assert len(lines) == 2
-    assert lines[1].startswith("Round 2, train score -")
-    assert "validation score" in lines[1]
-
-
 def test_a_damaged_pickle_is_refused():
     rebuild, (kind, version, state) = regressor().fit(X, Y)._booster.__reduce_ex__(5)
     with pytest.raises(ValueError, match="damaged"):

@@ -126,10 +126,3 @@ def test_an_init_gets_the_callers_table_and_may_be_frozen():
     assert_allclose(model.predict_proba(table), first.predict_proba(table), atol=1e-6)
     with pytest.raises(ValueError, match="KNeighborsRegressor does not support sample weights"):
         ec.GradientBoostingRegressor(init=KNeighborsRegressor()).fit(X, Y, WEIGHTS)
-
-
-def test_verbose_prints_ever_fewer_rounds(capsys):
-    ec.GradientBoostingRegressor(n_estimators=30, verbose=1).fit(X, Y)
-    header, *lines = capsys.readouterr().out.splitlines()
-    assert header.split() == ["Iter", "Train", "Loss", "Remaining", "Time"]
-    assert [int(line.split()[0]) for line in lines] == [*range(1, 11), 20, 30]
