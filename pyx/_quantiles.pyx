@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libcpp.algorithm cimport lower_bound
 
 from ._sorting cimport code_of, make_key, sort_keys
@@ -114,6 +114,52 @@ def rows_by_node(const int32_t[::1] node_of_row, int64_t n_nodes):
         starts[node_of_row[i]] -= 1
         rows[starts[node_of_row[i]]] = i
     return result
+
+
+def add_levels(
+    const int32_t[::1] rows, const int32_t[::1] starts, const double[::1] y,
+    const double[::1] weights, const int32_t[::1] units, const uint8_t[::1] is_out,
+    double[:, ::1] sums,
+):
+    """Add to each row that ``is_out`` the shares of its leaf below and at its target, and a 1.
+
+    ``rows`` and ``starts`` are from ``rows_by_node``, and ``y`` rises. Rows of the same unit, the
+    row itself among them, do not count: a new row has none in the leaf.
+    """
+    cdef int64_t i, row, node, run, run_end, n = rows.shape[0]
+    cdef double total, passed, tied, rest
+    if not n == len(y) == len(weights) == len(units) == len(is_out) == len(sums):
+        raise ValueError("A tree holds other rows than those that are scored.")
+    if sums.shape[1] != 3 or not 0 <= np.min(units) <= np.max(units) < n:
+        raise ValueError("A unit is out of range, or there are not three sums for each row.")
+    # For each unit in the leaf: its weight, the part of that before this run of ties, and in it.
+    cdef double[:, ::1] own = np.zeros((n, 3))
+    with nogil:
+        for node in range(starts.shape[0] - 1):
+            total = passed = 0
+            for i in range(starts[node], starts[node + 1]):
+                own[units[rows[i]], 0] = own[units[rows[i]], 1] = 0
+            for i in range(starts[node], starts[node + 1]):
+                total += weights[rows[i]]
+                own[units[rows[i]], 0] += weights[rows[i]]
+            run = starts[node]
+            while run < starts[node + 1]:
+                run_end, tied = run, 0
+                while run_end < starts[node + 1] and not y[rows[run_end]] > y[rows[run]]:
+                    tied += weights[rows[run_end]]
+                    own[units[rows[run_end]], 2] += weights[rows[run_end]]
+                    run_end += 1
+                for i in range(run, run_end):
+                    row = rows[i]
+                    rest = total - own[units[row], 0]
+                    if is_out[row] and rest > 0:
+                        sums[row, 0] += (passed - own[units[row], 1]) / rest
+                        sums[row, 1] += (tied - own[units[row], 2]) / rest
+                        sums[row, 2] += 1
+                for i in range(run, run_end):
+                    own[units[rows[i]], 1] += weights[rows[i]]
+                    own[units[rows[i]], 2] = 0
+                passed, run = passed + tied, run_end
 
 
 cdef class QuantileModel:

@@ -99,17 +99,21 @@ class Grove(Stored):
             self._plants = []
         return self._members
 
-    def plants(self) -> list[Plant]:
-        """Return the origin of every tree, which is known only if a forest grew it."""
+    def known_plants(self) -> list[Plant]:
+        """Return the origins of those trees that a forest grew."""
         if self._members is None:
             return self._plants
-        plants = [_plant_of(member) for member in self._members]
-        if any(plant is None for plant in plants):
+        return [plant for plant in map(_plant_of, self._members) if plant is not None]
+
+    def plants(self) -> list[Plant]:
+        """Return the origin of every tree, which is known only if a forest grew it."""
+        plants = self.known_plants()
+        if len(plants) < len(self):
             raise ValueError(
                 "estimators_ holds a model that no forest grew, or that was fitted again, so the "
                 "rows that it saw are unknown."
             )
-        return [plant for plant in plants if plant is not None]
+        return plants
 
     def trees(self) -> list[tuple[Any, NDArray[np.int32] | None]]:
         """Return each ``tree_`` with its columns."""

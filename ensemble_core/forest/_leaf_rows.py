@@ -18,7 +18,7 @@ _MOST_PAIRS = 1 << 21  # of a row and a tree, whose leaves are held at once
 
 
 class TrainingTargets(Stored):
-    """The targets and weights of one fit, which all of its trees share."""
+    """The targets of one fit in rising order, with their weights. Its trees share them."""
 
     def __init__(self, values: Floats, weights: Floats | None) -> None:
         self.values = values
@@ -71,10 +71,17 @@ class QuantileTree(Tree):
         self._lodge(targets, np.flatnonzero(self._arrays.right == LEAF)[leaf_of_row])
 
 
+def target_order(training: TrainingSet) -> NDArray[np.intp]:
+    """Return the order in which quantile trees number the training rows."""
+    assert training.y is not None
+    return np.argsort(training.y[:, 0], kind="stable")
+
+
 def with_rows(trees: Sequence[Tree], training: TrainingSet, n_jobs: int | None) -> list[Tree]:
     """Send every training row down each tree."""
     assert training.y is not None
-    targets = TrainingTargets(training.y[:, 0], training.weights)
+    order, weights = target_order(training), training.weights
+    targets = TrainingTargets(training.y[order, 0], None if weights is None else weights[order])
     features = for_prediction(training.features)
     step = max(1, _MOST_PAIRS // features.shape[0])
     result: list[Tree] = []
@@ -82,7 +89,7 @@ def with_rows(trees: Sequence[Tree], training: TrainingSet, n_jobs: int | None) 
         batch = trees[first : first + step]
         terms = [Term(tree._arrays, tree._arrays.leaf_value) for tree in batch]
         nodes = Scorer(terms.copy, features.shape[1], 1).apply(features, n_jobs)
-        result += [QuantileTree(tree, targets, nodes[:, k]) for k, tree in enumerate(batch)]
+        result += [QuantileTree(tree, targets, nodes[order, k]) for k, tree in enumerate(batch)]
     return result
 
 

@@ -1,7 +1,7 @@
 """The quantile regression forest: a whole distribution for each row."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,13 +9,23 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from .._docstrings import with_parameters
+from .._params import BOOLEAN, one_of
 from ..tree import DecisionTreeRegressor
 from ..tree._scorer import Scorer
 from ..tree._structure import Floats, Tree
+from ._calibration import calibrated, calibration_curve
 from ._job import TreeJob
 from ._leaf_rows import QuantileScorer, QuantileTree, with_rows
 from ._supervised import ATTRIBUTES, GLOSSARY, ForestRegressor
 
+_GLOSSARY = {
+    **GLOSSARY,
+    "calibrate": (
+        '"auto" or bool',
+        "Whether to read each quantile at the level that has that share of the out-of-bag targets "
+        'below it. "auto" does so if any row is out of bag; False is the plain method.',
+    ),
+}
 # A forest makes a new scorer whenever its trees change, so these live exactly as long as they hold.
 _QUANTILE_SCORERS: WeakKeyDictionary[Scorer, QuantileScorer] = WeakKeyDictionary()
 
@@ -33,12 +43,13 @@ def _read_quantiles(quantiles: ArrayLike) -> Floats:
     return shares.astype(np.float64)
 
 
-@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(_GLOSSARY, attributes=ATTRIBUTES)
 class QuantileForestRegressor(ForestRegressor):
     """A random forest that also predicts quantiles of one target (Meinshausen, 2006).
 
     Each tree shares a mass of 1 among the training rows in a new row's leaf. The quantiles are
-    those of the training targets under the summed masses, so they never cross.
+    those of the training targets under the summed masses, so they never cross. Out-of-bag rows
+    correct their levels, so that an interval covers about the share that it claims.
 
     Parameters
     ----------
@@ -62,6 +73,7 @@ class QuantileForestRegressor(ForestRegressor):
     """
 
     _tree_class = DecisionTreeRegressor
+    _rules: ClassVar = {**ForestRegressor._rules, "calibrate": one_of("auto") | BOOLEAN}
 
     def __init__(
         self,
@@ -86,6 +98,7 @@ class QuantileForestRegressor(ForestRegressor):
         categorical_features: Any = "from_dtype",
         max_bins: int | None = None,
         sampling: str = "rows",
+        calibrate: bool | str = "auto",
     ) -> None:
         self._keep_params(locals())
 
@@ -96,6 +109,14 @@ class QuantileForestRegressor(ForestRegressor):
 
     def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
         super()._adopt(job, with_rows(trees, job.training, self.n_jobs), X)
+        self._curve: Floats | None = None
+        if self.calibrate:
+            self._curve = calibration_curve(self._grove.known_plants(), job.training, job.sampling)
+            if self._curve is None and self.calibrate != "auto":
+                raise ValueError(
+                    "calibrate=True needs out-of-bag rows, but every tree drew them all. Use "
+                    "bootstrap=True, with a max_samples that leaves some out."
+                )
 
     def _quantile_scorer(self, scorer: Scorer) -> QuantileScorer:
         if scorer not in _QUANTILE_SCORERS:
@@ -119,7 +140,7 @@ class QuantileForestRegressor(ForestRegressor):
         features, shares, scorer = self._read(X), _read_quantiles(quantiles), self._scorer()
         if scorer is None:
             raise ValueError("Quantiles need trees that were grown on the forest's own columns.")
-        result = self._quantile_scorer(scorer).predict(
-            scorer, features, shares.reshape(-1), self.n_jobs
-        )
+        levels = shares.reshape(-1)
+        levels = levels if self._curve is None else calibrated(levels, self._curve)
+        result = self._quantile_scorer(scorer).predict(scorer, features, levels, self.n_jobs)
         return result if shares.ndim else result[:, 0]

@@ -92,6 +92,17 @@ class RowSampling(Stored):
             rows = np.repeat(np.arange(len(groups)), np.bincount(rows, None, len(groups))[groups])
         return rows if self.kept is None else self.kept[rows]
 
+    def draws_among_same(self, other: "RowSampling") -> bool:
+        """Whether both draw from the same targets, in the same rows and groups."""
+        return self.target_digest is not None and (
+            self is other
+            or (
+                (self.target_digest, self.n_rows_given) == (other.target_digest, other.n_rows_given)
+                and np.array_equal(self.kept, other.kept)  # type: ignore[arg-type]
+                and np.array_equal(self.groups, other.groups)  # type: ignore[arg-type]
+            )
+        )
+
     def left_out(self, seed: int) -> NDArray[np.bool_]:
         """Mark the caller's rows that a tree did not draw, nor any other row of their group."""
         if self.groups is not None:

@@ -4,13 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from ensemble_core import QuantileForestRegressor, RandomForestRegressor
-from ensemble_core.forest import _leaf_rows
+from ensemble_core.forest import _calibration, _leaf_rows
 from tests.common import awkward_table, target_for
-from tests.reference.quantiles import forest_quantiles
+from tests.reference.quantiles import forest_quantiles, out_of_bag_levels
 
 N = 120
 RNG = np.random.default_rng(0)
@@ -36,18 +36,21 @@ def fitted(n_estimators=4, rows=slice(None), **params):
     ],
 )
 def test_equal_to_the_definition(params, weights):
-    forest = QuantileForestRegressor(4, random_state=0, **params).fit(X, Y, weights)
+    forest = QuantileForestRegressor(4, random_state=0, calibrate=False, **params).fit(
+        X, Y, weights
+    )
     expected = forest_quantiles([(m.tree_, X, Y, weights) for m in forest], NEW, SHARES)
     assert_array_equal(forest.predict(NEW, quantiles=SHARES), expected)
 
 
 def test_a_share_that_is_met_exactly_takes_the_lower_value():
-    forest = QuantileForestRegressor(7).fit(np.zeros((10, 1)), range(10))
+    forest = QuantileForestRegressor(7, calibrate=False).fit(np.zeros((10, 1)), range(10))
     assert forest.predict([[0]], np.arange(11) / 10).tolist() == [[0, *range(10)]]
 
 
 def test_weights_of_any_spread():
-    forest = QuantileForestRegressor(3).fit(np.zeros((3, 1)), [1, 2, 3], [1e-100, 1e100, 1e-100])
+    forest = QuantileForestRegressor(3, calibrate=False)
+    forest.fit(np.zeros((3, 1)), [1, 2, 3], [1e-100, 1e100, 1e-100])
     assert forest.predict([[0]], [0, 0.01, 0.99, 1]).tolist() == [[1, 2, 2, 3]]
 
 
@@ -75,6 +78,55 @@ def test_intervals_follow_the_noise_and_never_cross():
     assert np.mean((high - low)[is_noisy]) > 1.5 * np.mean((high - low)[~is_noisy])
 
 
+@pytest.mark.parametrize("weights", [ONES, WEIGHTS])
+@pytest.mark.parametrize("groups", [None, np.arange(N) // 4])
+def test_out_of_bag_levels_leave_out_the_row_and_its_group(weights, groups, monkeypatch):
+    seen, add_levels = [], _calibration.add_levels
+    monkeypatch.setattr(_calibration, "add_levels", lambda *a: seen.append(a[-1]) or add_levels(*a))
+    forest = QuantileForestRegressor(5, sampling="rows" if groups is None else "groups")
+    forest.fit(X, Y, weights, groups=groups)
+    expected = out_of_bag_levels(forest, X, Y, weights, np.arange(N) if groups is None else groups)
+    kept = weights > 0
+    assert_allclose(seen[-1], expected[kept][np.argsort(Y[kept], kind="stable")], atol=1e-12)
+
+
+@pytest.mark.parametrize(("noise", "leaf"), [(0.01, 30), (10, 2)])
+def test_calibration_mends_intervals_that_are_too_wide_or_too_narrow(noise, leaf):
+    rng = np.random.default_rng(0)
+    table = rng.random((4000, 2))
+    y = table.sum(axis=1) + noise * rng.normal(size=4000)
+
+    def coverage(calibrate):
+        forest = QuantileForestRegressor(min_samples_leaf=leaf, calibrate=calibrate, random_state=0)
+        low, high = forest.fit(table[::2], y[::2]).predict(table[1::2], [0.1, 0.9]).T
+        return np.mean((low <= y[1::2]) & (y[1::2] <= high))
+
+    assert abs(coverage(False) - 0.8) > 0.07
+    assert coverage(True) == pytest.approx(0.8, abs=0.035)
+
+
+def test_many_ties_do_not_narrow_the_intervals_of_other_rows():
+    rng = np.random.default_rng(0)
+    is_noisy = rng.random(3000) < 0.1
+    forest = QuantileForestRegressor(20, random_state=0)
+    forest.fit(is_noisy[:, None], is_noisy * rng.random(3000))
+    assert_allclose(forest.predict([[0], [1]], [0.05, 0.95]), [[0, 0], [0.05, 0.95]], atol=0.04)
+
+
+def test_calibration_needs_rows_out_of_bag():
+    with pytest.raises(ValueError, match="calibrate=True needs out-of-bag rows"):
+        fitted(bootstrap=False, calibrate=True)
+    plain = fitted(bootstrap=False, calibrate=False).predict(NEW, SHARES)
+    assert_array_equal(fitted(bootstrap=False).predict(NEW, SHARES), plain)
+
+
+def test_a_warm_start_on_other_rows_calibrates_with_the_new_trees():
+    forest = fitted(2, slice(50), warm_start=True).set_params(n_estimators=5).fit(X, Y)
+    other = fitted(2, slice(70), warm_start=True).set_params(n_estimators=5).fit(X, Y)
+    assert len(forest._curve) > N / 2
+    assert_array_equal(forest._curve, other._curve)
+
+
 def test_threads_chunks_containers_and_pickles_change_no_bit(monkeypatch):
     expected = fitted(n_jobs=1).predict(X, SHARES)
     forest = pickle.loads(pickle.dumps(fitted(n_jobs=3)))
@@ -87,7 +139,7 @@ def test_threads_chunks_containers_and_pickles_change_no_bit(monkeypatch):
 
 def test_each_tree_keeps_the_rows_of_its_own_fit():
     early, late = slice(50), slice(50, None)
-    forest = fitted(2, early, warm_start=True)
+    forest = fitted(2, early, warm_start=True, calibrate=False)
     forest.predict(NEW, SHARES)
     forest.set_params(n_estimators=5).fit(X[late], Y[late], WEIGHTS[late])
     data = [(X[early], Y[early], ONES[early])] * 2 + [(X[late], Y[late], WEIGHTS[late])] * 3
@@ -107,7 +159,7 @@ def test_the_stored_rows_take_a_byte_each_in_small_trees():
         len(pickle.dumps(cls(20, max_depth=4).fit(table, y)))
         for cls in (RandomForestRegressor, QuantileForestRegressor)
     )
-    assert ours - plain < len(y) * (20 + 8) + 4000
+    assert ours - plain < len(y) * (20 + 8) + 12_000
 
 
 @pytest.mark.parametrize(

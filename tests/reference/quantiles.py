@@ -26,3 +26,14 @@ def _quantile(mass, share):
     values = sorted(mass)
     reached = accumulate(mass[value] for value in values)
     return next(value for value, total in zip(values, reached, strict=True) if total >= share)
+
+
+def out_of_bag_levels(forest, X, y, weights, groups):
+    """Sum over the trees that left a row out: its leaf's shares below and at its target, and 1."""
+    sums = np.zeros((len(y), 3))
+    for member, drawn in zip(forest, forest.estimators_samples_, strict=True):
+        leaves = leaves_of(member.tree_, X)
+        for i in np.flatnonzero(~np.isin(groups, groups[drawn])):
+            mates = weights * (leaves == leaves[i]) * (groups != groups[i])
+            sums[i] += [np.average(y < y[i], 0, mates), np.average(y == y[i], 0, mates), 1]
+    return sums
