@@ -30,7 +30,7 @@ def _rule_for(n_players: int) -> Floats:
     return _gauss_legendre(math.ceil(min(n_players / 2, math.sqrt(24 * n_players))))
 
 
-def shap_values(model: Any, X: Any) -> tuple[Floats, Any]:
+def shap_values(model: Any, X: Any) -> tuple[Floats, Floats]:
     """Share each row's raw output among its features, by exact path-dependent Shapley values.
 
     A feature that is left out is averaged over by the training weight that took each branch.
@@ -46,8 +46,9 @@ def shap_values(model: Any, X: Any) -> tuple[Floats, Any]:
     Returns
     -------
     values : ndarray of shape (rows, features), or (rows, features, outputs) if there are several
-    base : float, or ndarray of shape (outputs,)
-        The raw output when no feature is known. ``base + values.sum(axis=1)`` is the raw output.
+    base : ndarray of shape (rows,) or (rows, outputs)
+        The raw output when no feature is known, repeated for each row as ``shap.Explanation``
+        needs it. ``base + values.sum(axis=1)`` is the raw output.
 
     Examples
     --------
@@ -55,16 +56,14 @@ def shap_values(model: Any, X: Any) -> tuple[Floats, Any]:
     >>> from ensemble_core.explain import shap_values
     >>> tree = DecisionTreeRegressor().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 8])
     >>> values, base = shap_values(tree, [[1, 1], [1, 0]])
-    >>> values.round(6).tolist(), base
-    ([[3.0, 3.0], [1.0, -3.0]], 2.0)
+    >>> values.round(6).tolist(), base.tolist()
+    ([[3.0, 3.0], [1.0, -3.0]], [2.0, 2.0])
     """
     view = additive(model, "shap_values")
     features, trees = view.read(X), covered(view)
     values = np.zeros((*features.shape, view.n_outputs))
     n_threads = thread_count(view.n_jobs)
     add_shapley_values(trees, view.table(features), values, view.scale, _rule_for, n_threads)
-    base = view.base + view.scale * trees.mean
-    if view.n_outputs == 1:
-        return values[:, :, 0], float(base[0])
-    outputs = reported_outputs(view)
-    return values[:, :, outputs], base[outputs]
+    base = (view.base + view.scale * trees.mean)[None].repeat(len(values), axis=0)
+    outputs = 0 if view.n_outputs == 1 else reported_outputs(view)
+    return values[:, :, outputs], base[:, outputs]

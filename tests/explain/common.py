@@ -46,6 +46,7 @@ MODELS = {
     "forest": (ec.RandomForestClassifier(**_FEW), "three"),
     "hard forest": (ec.RandomForestClassifier(**_FEW, voting="hard", max_depth=4), "two"),
     "forest of numbers": (ec.ExtraTreesRegressor(**_FEW), "numbers"),
+    "quantile forest": (ec.QuantileForestRegressor(**_FEW), "number"),
     "isolation": (ec.IsolationForest(**_FEW, max_features=3), "number"),
     "bag": (ec.BaggingClassifier(**_FEW, max_features=3), "three"),
     "subspace": (ec.RandomSubspaceRegressor(**_FEW, max_features=1.0), "number"),

@@ -18,7 +18,7 @@ from ensemble_core.explain._covers import reported_outputs
 
 from ..reference.shapley import by_all_subsets, in_fractions
 from ..test_processes import linux_only, run
-from .common import MODELS, chain, fitted, table
+from .common import MODELS, chain, fitted, response, table
 
 
 def assert_adds_up(model, X, **tolerance):
@@ -39,7 +39,7 @@ def test_values_equal_those_from_all_subsets(name):
     for i in awkward[: 1 if name == "committee" else 3]:
         expected, expected_base = by_all_subsets(view, rows[i])
         assert_allclose(values[i].reshape(5, -1), expected[:, outputs], rtol=0, atol=1e-12)
-        assert_allclose(base, expected_base[outputs], rtol=0, atol=1e-12)
+        assert_allclose(base[i], expected_base[outputs], rtol=0, atol=1e-12)
 
 
 def test_the_models_cover_derived_and_repeated_columns():
@@ -53,7 +53,7 @@ def test_the_models_cover_derived_and_repeated_columns():
 )
 def test_shapes(name, outputs):
     values, base = shap_values(fitted(name), table(7)[0])
-    assert (values.shape, np.shape(base)) == ((7, 5, *outputs), outputs)
+    assert (values.shape, base.shape) == ((7, 5, *outputs), (7, *outputs))
 
 
 @pytest.mark.parametrize("name", ["forest", "committee", "statistics"])
@@ -172,13 +172,11 @@ def test_the_portable_path_gives_the_same_bits_and_ctrl_c_stops_a_call():
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_shap_agrees_and_plots_the_values():
-    shap, plt = pytest.importorskip("shap"), pytest.importorskip("matplotlib.pyplot")
-    plt.switch_backend("agg")
+def test_the_shap_package_finds_the_same_values():
+    shap = pytest.importorskip("shap")
     X = np.random.default_rng(0).normal(size=(200, 12)).astype(np.float32)
     model = ec.DecisionTreeRegressor(random_state=0).fit(X, X[:, 0] * X[:, 1] + X[:, 2])
-    values, base = shap_values(model, X)
-    tree = model.tree_
+    values, tree = shap_values(model, X)[0], model.tree_
     nodes = {
         "children_left": tree.children_left,
         "children_right": tree.children_right,
@@ -189,8 +187,24 @@ def test_shap_agrees_and_plots_the_values():
         "node_sample_weight": tree.weighted_n_node_samples,
     }
     assert_allclose(values, shap.TreeExplainer({"trees": [nodes]}).shap_values(X), atol=1e-10)
-    explanation = shap.Explanation(values, base, X, feature_names=list("abcdefghijkl"))
-    for plot, part in [(shap.plots.beeswarm, explanation), (shap.plots.waterfall, explanation[0])]:
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("name", "output"), [("tree", ()), ("forest", (2,))])
+def test_shap_plots_the_values(name, output):
+    shap, plt = pytest.importorskip("shap"), pytest.importorskip("matplotlib.pyplot")
+    plt.switch_backend("agg")
+    model, X = fitted(name), table(20)[0]
+    explanation = shap.Explanation(*shap_values(model, X), X.to_numpy(), feature_names=list(X))
+    explanation = explanation[:, :, *output]
+    row = explanation[7]
+    assert row.base_values + row.values.sum() == pytest.approx(response(model, X)[7, *output])
+    plots = shap.plots
+    for plot, part in [
+        (plots.beeswarm, explanation),
+        (plots.bar, explanation),
+        (plots.waterfall, row),
+    ]:
         plot(part, show=False)
-        assert any("c" in label.get_text() for label in plt.gcf().axes[0].get_yticklabels())
+        assert any("many" in label.get_text() for label in plt.gcf().axes[0].get_yticklabels())
         plt.close("all")
