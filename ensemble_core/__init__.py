@@ -1,7 +1,8 @@
 """Every ensemble method on one compiled engine, behind scikit-learn's API."""
 
-from . import bagging, boosting, compat, diagnostics, forest, tree, voting
+from . import bagging, boosting, compat, diagnostics, explain, forest, plot, tree, voting
 from ._params import InvalidParameterError
+from ._storage._files import load, save
 from .bagging import *  # noqa: F403
 from .boosting import *  # noqa: F403
 from .forest import *  # noqa: F403
@@ -10,7 +11,7 @@ from .voting import *  # noqa: F403
 
 __version__ = "0.1.0"
 
-__all__ = ["InvalidParameterError", "compat", "diagnostics"]
+__all__ = ["InvalidParameterError", "compat", "diagnostics", "explain", "load", "plot", "save"]
 __all__ += bagging.__all__
 __all__ += boosting.__all__
 __all__ += forest.__all__

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, TypeVar, cast
 from sklearn.base import BaseEstimator
 
 from ._params import Rules, check_params
-from ._storage import Stored
+from ._storage import Stored, require
+from ._storage._requests import restore_requests, with_plain_requests
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -25,6 +26,21 @@ class Estimator(Stored, BaseEstimator):
 
     def _check_params(self) -> None:
         check_params(type(self).__name__, self._rules, self.get_params(deep=False))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return with_plain_requests(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        restore_requests(self)
+        # What a fit chose for "auto" reaches the engine at a warm start, as a parameter would.
+        chosen = dict(state.get("_choices", ()))
+        chosen.pop("n_estimators", None)  # the rounds that were kept, which may be none
+        check_params(type(self).__name__, self._rules, chosen)
+        if "_schema" in state:
+            width = state["_schema"].n_features
+            require(getattr(state.get("tree_"), "n_features", width) == width, "tree")
+            require(getattr(state.get("_booster"), "n_inputs", width) == width, "booster")
 
 
 def fit_method(fit: Method) -> Method:

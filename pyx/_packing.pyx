@@ -1,5 +1,7 @@
 """Lay trees out for prediction: 16-byte nodes over the columns that the model uses."""
 
+from libc.stdint cimport INT32_MAX
+
 from ._support cimport order_key
 from ._worker_pool cimport run_subtasks, run_tasks
 
@@ -157,6 +159,8 @@ cdef class PackedModel:
         cdef const double[:, ::1] values
         cdef PackedTree* tree
         cdef int64_t t
+        if not 0 < n_features <= INT32_MAX:
+            raise ValueError(f"A model cannot have {n_features} features.")
         self.keep_alive = terms
         self.n_features, self.n_outputs, self.n_trees = n_features, n_outputs, len(terms)
         self.trees.resize_or_raise(self.n_trees)

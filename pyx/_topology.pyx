@@ -1,7 +1,7 @@
 """Loops over a tree in preorder, where a node's left child is the next node.
 
-``right`` holds each node's right child, or -1 at a leaf. Only ``link`` makes one, so the other
-functions trust it.
+``right`` holds each node's right child, or -1 at a leaf. Only the growers, ``link`` and the
+reader of stored trees make one, so the other functions trust it.
 """
 
 import numpy as np
@@ -25,7 +25,7 @@ def link(const uint8_t[::1] is_split):
             return result
         else:
             break
-    raise ValueError("The stored splits and leaves do not form a tree.")
+    raise ValueError("The splits and leaves do not form a tree.")
 
 
 def depths(const int32_t[::1] right):
@@ -52,6 +52,8 @@ def sum_subtrees(const int32_t[::1] right, double[:, ::1] values):
 
 def paths(const int32_t[::1] right, const int64_t[::1] leaves):
     """Return ``(indptr, indices)`` of the nodes from the root to each of ``leaves``."""
+    if np.min(leaves, initial=0) < 0:
+        raise IndexError("A node's number cannot be negative.")
     starts = np.concatenate([[0], np.cumsum(depths(right)[np.asarray(leaves)] + 1)])
     nodes = np.empty(starts[len(leaves)], np.int32)
     cdef const int64_t[::1] indptr = starts

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .._params import INT32_MAX
-from .._storage import Stored
+from .._storage import Stored, require
 from ._categories import Coder
 from ._column import (
     EMPTY,
@@ -63,6 +63,29 @@ class Schema(Stored):
         )
         self.checks_names = True
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A byte for each column: sparse tables have millions.
+        numbers = {kind: number for number, kind in enumerate(dict.fromkeys(self.kinds))}
+        categorical = np.flatnonzero(self.n_categories).tolist()
+        return {
+            "kinds": list(numbers),
+            "kind_of_column": bytes(map(numbers.__getitem__, self.kinds)),
+            "categories": {index: self.categories[index] for index in categorical},
+            "names": self.names,
+            "checks_names": self.checks_names,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        words, numbers, names = state["kinds"], state["kind_of_column"], state["names"]
+        require(isinstance(numbers, bytes) and all(isinstance(w, str) for w in words), "kinds")
+        require(names is None or names.shape == (len(numbers),), "names")
+        categories: list[np.ndarray | None] = [None] * len(numbers)
+        for index, values in state["categories"].items():
+            require(isinstance(values, np.ndarray) and values.ndim == 1, "categories")
+            categories[index] = values
+        Schema.__init__(self, [words[number] for number in numbers], categories, names)
+        self.checks_names = bool(state["checks_names"])
+
     @classmethod
     def numeric(cls, n_features: int) -> "Schema":
         """The schema of an array of numbers."""
@@ -81,7 +104,7 @@ class Schema(Stored):
 
     def without_names(self) -> "Schema":
         """The schema of an ensemble's member, which reads tables and arrays by position."""
-        schema = copy(self)  # goes through the stored state, so the caches stay behind
+        schema = copy(self)  # the caches stay behind
         schema.names, schema.checks_names = None, False
         return schema
 

@@ -4,11 +4,24 @@ Every pickle names :func:`rebuild` by this module's path, so neither may move or
 All other private modules are free to.
 """
 
-from typing import Any, ClassVar, SupportsIndex
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
+
+from . import _helpers
 
 FORMAT_VERSION = 1
 
+State = dict[str, Any]
+
+# For each earlier version, a function that restates a class name and its state in the next.
+MIGRATIONS: dict[int, Callable[[str, State], tuple[str, State]]] = {}
+
 _KINDS: dict[str, type["Stored"]] = {}
+_HELPER_DEPTH = 2  # as in a list of (name, member)
+
+
+class NewerFormatError(ValueError):
+    """What was stored is sound, perhaps, but this release cannot know."""
 
 
 class Stored:
@@ -25,26 +38,96 @@ class Stored:
         if cls.__module__.startswith("ensemble_core."):
             _KINDS[cls.__name__] = cls
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         return {name: value for name, value in vars(self).items() if name not in self._transient}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(item for item in state.items() if item[0] not in self._transient)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(Stored.__getstate__(self))
+        return twin
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        kind = type(self).__name__
-        if _KINDS.get(kind) is not type(self):  # a user's subclass keeps its own import path
+        if not is_own(self):  # a user's subclass keeps its own import path
             return super().__reduce_ex__(protocol)
-        return rebuild, (kind, FORMAT_VERSION, self.__getstate__())
+        forms: dict[int, _Form] = {}
+        state = {key: _portable(value, forms) for key, value in self.__getstate__().items()}
+        return rebuild, (type(self).__name__, FORMAT_VERSION, state)
 
 
-def rebuild(kind: str, version: int, state: dict[str, Any]) -> Stored:
-    """Make an object from its stored state."""
-    if version > FORMAT_VERSION or kind not in _KINDS:
-        raise ValueError(
-            f"This {kind} was stored by a newer ensemble_core (format {version}; this release "
+class _Form(NamedTuple):
+    """Stands for one of scikit-learn's objects in a pickle."""
+
+    kind: str
+    state: State
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return rebuild, (self.kind, FORMAT_VERSION, self.state)
+
+
+def _portable(value: Any, forms: dict[int, _Form], depth: int = _HELPER_DEPTH) -> Any:
+    """Put forms in the place of helpers; a value without any is returned itself."""
+    if type(value) in (list, tuple) and depth:
+        items = [_portable(item, forms, depth - 1) for item in value]
+        is_same = all(new is old for new, old in zip(items, value, strict=True))
+        return value if is_same else type(value)(items)
+    state = _helpers.state_of(value)
+    if state is None:
+        return value
+    return forms.setdefault(id(value), _Form(type(value).__name__, state))
+
+
+def is_own(value: Any) -> bool:
+    """Tell whether a value is of one of our stored classes, and not of a subclass of one."""
+    return _KINDS.get(type(value).__name__) is type(value)
+
+
+def require(condition: Any, part: str) -> None:
+    """Refuse a stored state, unless the condition on its ``part`` holds."""
+    if not condition:
+        raise ValueError(f"there is a fault in its {part}.")
+
+
+def cause_of(error: Exception) -> str:
+    """Say what was wrong with a state, without repeating that it is damaged."""
+    text = str(error) if isinstance(error, ValueError) else repr(error)
+    return text.rpartition(" is damaged: ")[2]
+
+
+def check_version(version: int, subject: str) -> None:
+    """Refuse a format that this release cannot read."""
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{subject} was stored by a newer ensemble_core (format {version}; this release "
             f"reads up to {FORMAT_VERSION}). Upgrade ensemble_core to open it."
+        )
+    if version < 1:
+        raise ValueError(f"{subject} is damaged: there is no format {version}.")
+
+
+def _make(kind: str, state: State) -> Any:
+    if kind in _helpers.KINDS:
+        return _helpers.make(kind, state)
+    if kind not in _KINDS:
+        raise NewerFormatError(
+            f"This release has no {kind}, which a newer ensemble_core may have stored. Upgrade "
+            "ensemble_core to open it."
         )
     stored = object.__new__(_KINDS[kind])
     stored.__setstate__(state)
     return stored
+
+
+def rebuild(kind: str, version: int, state: State) -> Any:
+    """Make an object from its stored state, of this format or any earlier one."""
+    check_version(version, f"This {kind}")
+    try:
+        for step in range(version, FORMAT_VERSION):
+            kind, state = MIGRATIONS[step](kind, state)
+        return _make(kind, state)
+    except NewerFormatError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ValueError(f"The stored {kind} is damaged: {cause_of(error)}") from error

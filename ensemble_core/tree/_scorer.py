@@ -41,7 +41,8 @@ def _check(term: Term, n_features: int, n_outputs: int) -> None:
     n_leaves, width = term.leaf_values.shape
     columns = term.arrays.feature if term.feature_map is None else term.feature_map
     fits = (
-        n_leaves == len(term.arrays.leaf_count)
+        type(term.arrays) is TreeArrays  # which no stored state can imitate
+        and n_leaves == len(term.arrays.leaf_count)
         and 0 <= term.first_output <= n_outputs - width
         and columns.max() < n_features
         and (

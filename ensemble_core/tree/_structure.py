@@ -1,6 +1,7 @@
 """A fitted tree, with the attributes of scikit-learn's ``tree_``."""
 
 from collections.abc import Sequence
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse, special
 
 from .._data import Features, Schema
 from .._native import _topology
-from .._storage import Stored
+from .._storage import Stored, require
 from ._arrays import LEAF, TreeArrays, compact, expand
 from ._scorer import Scorer, Term
 
@@ -76,9 +77,11 @@ class Tree(Stored):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        n_features = int(state["n_features"])
+        n_features = index(state["n_features"])
         arrays = expand(state["nodes"], n_features)
         Tree.__init__(self, arrays, n_features, state["n_classes"], state["pooling"])
+        width = self.n_outputs * self.max_n_classes
+        require(min(self._n_classes) > 0 and width == arrays.leaf_value.shape[1], "classes")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Tree":
         return self

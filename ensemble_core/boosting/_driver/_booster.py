@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from operator import index
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._data import Features
-from ..._storage import Stored
+from ..._storage import Stored, require
 from ...tree._arrays import TreeArrays, compact, expand
 from ...tree._scorer import Scorer, Term
 from ...tree._structure import Floats, Tree
@@ -16,6 +17,8 @@ from ._derived import DerivedFeatures
 from ._loss import apply_link
 
 Round = Sequence[TreeArrays]
+
+_LINKS = ("identity", "exp", "logistic", "doubled_logistic", "softmax")
 
 
 def terms_of(rounds: Sequence[Round], rates: Sequence[float], n_outputs: int) -> list[Term]:
@@ -78,15 +81,17 @@ class Booster(Stored):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        n_inputs, derived = int(state["n_inputs"]), state["derived"]
+        n_inputs, derived = index(state["n_inputs"]), state["derived"]
+        is_derived = isinstance(derived, DerivedFeatures) and derived.n_inputs == n_inputs
+        require(derived is None or is_derived, "derived features")
         n_features = n_inputs if derived is None else len(derived.sources)
         rounds = [[expand(tree, n_features) for tree in trees] for trees in state["rounds"]]
-        base, rates = np.array(state["base"], np.float64), state["rates"].tolist()
+        base, rates = np.array(state["base"], np.float64), np.array(state["rates"], np.float64)
         widths = {sum(arrays.leaf_value.shape[1] for arrays in trees) for trees in rounds}
         is_whole = base.ndim == 1 and base.size and all(w and w % base.size == 0 for w in widths)
-        if not is_whole or len(rates) != len(rounds):
-            raise ValueError("The stored booster is damaged: its parts differ in size.")
-        Booster.__init__(self, state["link"], base, rounds, rates, n_inputs, derived)
+        require(is_whole and rates.shape == (len(rounds),), "rounds")
+        require(state["link"] in _LINKS, "link")
+        Booster.__init__(self, state["link"], base, rounds, rates.tolist(), n_inputs, derived)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Booster":
         return self

@@ -1,13 +1,14 @@
 """The table of features that a booster's trees read, and the target statistics in it."""
 
 from dataclasses import replace
+from operator import index
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._data import Features, stack, take_columns
-from ..._storage import Stored
+from ..._storage import Stored, require
 from ...tree._growing import Growth
 from ...tree._structure import Floats
 from ._loss import Loss
@@ -51,7 +52,13 @@ class DerivedFeatures(Stored):
         return {name: getattr(self, name) for name in ("n_inputs", "kept", "encoded", "tables")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        DerivedFeatures.__init__(self, **state)
+        n_inputs, encoded = index(state["n_inputs"]), list(map(index, state["encoded"]))
+        kept = np.array(list(map(index, state["kept"])), np.intp)
+        tables = [np.asarray(table, np.float64) for table in state["tables"]]
+        require(all(0 <= column < n_inputs for column in [*kept, *encoded]), "columns")
+        require(all(table.ndim == 2 and table.size for table in tables), "tables")
+        require(len(tables) == len(encoded), "tables")
+        DerivedFeatures.__init__(self, n_inputs, kept, encoded, tables)
 
     def join(self, features: Features, statistics: list[Floats]) -> Features:
         """Put the statistics after the kept columns; sparse features keep their layout."""

@@ -1,0 +1,3 @@
+from ._nodes import FlatTreeOwner
+
+def unpack(data: bytes, n_nodes: int, width: int, n_features: int) -> FlatTreeOwner: ...

@@ -1,0 +1,146 @@
+"""From the two sections of a file to a model, in time and memory that the file's size bounds."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from . import Stored, _foreign, _pandas, _sklearn, _values, rebuild, require
+from ._checks import check_attributes, check_counts
+
+MAX_DEPTH = 120
+_MAX_AXES = 8
+# A reference counts as all that it stands for, since ``clone`` or a nested vote would visit it all.
+_VALUES_PER_BYTE, _FREE_VALUES = 100, 100_000
+
+_JOINS = {
+    codec.tag: codec.join
+    for codec in (
+        *_values.CODECS.values(),
+        *(_values.SCALAR, _values.DTYPE, _values.NUMBER_TYPE, _sklearn.CLASS),
+        *_pandas.CODECS,
+    )
+}
+_NOT_BRACKETS = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+def _parse(text: bytes) -> Any:
+    """Measure the depth first: the parser recurses, on a stack that may be small."""
+    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_BRACKETS)
+    codes = np.frombuffer(marks, np.uint8)
+    is_quote = codes == ord('"')
+    brackets = codes[~(is_quote | np.logical_xor.accumulate(is_quote))]
+    steps = (brackets & 2).astype(np.int8) - 1  # the opening ones have this bit
+    require(steps.cumsum().max(initial=0) <= MAX_DEPTH + 2, "nesting")
+    return json.loads(text.decode("ascii"))
+
+
+class Reader:
+    """Reads one file. Arrays take their bytes from ``data`` in turn, so none is used twice."""
+
+    def __init__(
+        self, version: int, structure: bytes, data: memoryview, trusted: frozenset[str]
+    ) -> None:
+        self._version, self._structure, self._data = version, structure, data
+        self._trusted = trusted
+        self._size = len(structure) + len(data)
+        self._position = 0
+        # Each value, its weight, its height, and whether it is or holds an estimator.
+        self._finished: list[tuple[Any, int, int, bool]] = []
+        self._weight = self._height = self._n_estimators = 0
+        self._most_weight = _FREE_VALUES + _VALUES_PER_BYTE * self._size
+        self._makers: dict[str, Callable[..., Any]] = _JOINS | {
+            "bytes": lambda size: bytes(self._take(size)),
+            "array": self._array,
+            "objects": self._objects,
+            "strings": lambda *parts: self._objects(*parts, of=str).astype("T"),
+            "object": self._object,
+            "sklearn": self._library_object,
+            "skops": lambda names, archive: _foreign.load(names, archive, trusted),
+        }
+
+    def model(self) -> Any:
+        """Return the model; a fault raises an exception of any type."""
+        document = _parse(self._structure)
+        if unknown := sorted(set(document["trusted"]) - self._trusted):
+            raise _foreign.UntrustedError(
+                "The file holds objects that cannot be checked. If you trust its author, and have "
+                f"read these names, pass trusted={unknown}."
+            )
+        model = self._read(document["model"])
+        require(self._position == len(self._data) and isinstance(model, BaseEstimator), "contents")
+        return model
+
+    def _read(self, node: Any) -> Any:
+        is_entries = type(node) is dict
+        if not is_entries and node[0] == "ref":
+            return self._follow(node[1])
+        weight, height, n_estimators = self._weight, self._height, self._n_estimators
+        self._height = 0
+        parts = [
+            self._read(part) if type(part) is list or type(part) is dict else part
+            for part in (node.values() if is_entries else node)
+        ]
+        self._weight += len(node)
+        if self._height >= MAX_DEPTH or self._weight > self._most_weight:
+            require(False, "nesting, which is too deep or repeats too much")
+        if is_entries:
+            value = dict(zip(node, parts, strict=True))
+        else:
+            value = self._makers[node[0]](*parts[1:])
+        has_estimator = self._n_estimators > n_estimators
+        if isinstance(value, Stored) and not has_estimator:
+            self._weight = weight + 1  # nothing walks into a tree or a schema
+        self._finished.append((value, self._weight - weight, self._height + 1, has_estimator))
+        self._height = max(height, self._height + 1)
+        return value
+
+    def _follow(self, number: int) -> Any:
+        require(number >= 0, "references")
+        value, weight, height, has_estimator = self._finished[number]
+        self._weight += weight
+        self._height = max(self._height, height)
+        self._n_estimators += has_estimator
+        return value
+
+    def _take(self, n_bytes: int) -> memoryview:
+        start, self._position = self._position, self._position + n_bytes
+        require(start <= self._position <= len(self._data), "arrays' sizes")
+        self._weight += n_bytes // 8
+        return self._data[start : self._position]
+
+    def _count(self, shape: Sequence[int]) -> int:
+        """An array with no entries must not have more rows than the file has bytes, either."""
+        require(len(shape) <= _MAX_AXES and all(type(n) is int and n >= 0 for n in shape), "shapes")
+        require(math.prod(filter(None, shape)) <= self._size, "shapes")
+        return math.prod(shape)
+
+    def _array(self, type_name: str, order: Any, *shape: int) -> np.ndarray:
+        dtype = _values.read_dtype(type_name)
+        require(dtype.itemsize <= self._size and order in ("C", "F"), "array types")
+        flat = np.frombuffer(self._take(self._count(shape) * dtype.itemsize), dtype).copy()
+        if dtype.kind in "bU":
+            unit, most = ("u1", 1) if dtype.kind == "b" else (f"{type_name[0]}u4", 0x10FFFF)
+            require(flat.view(unit).max(initial=0) <= most, "arrays' values")
+        return flat.reshape(shape, order=order)
+
+    def _objects(self, shape: list[int], *items: Any, of: type = object) -> np.ndarray:
+        require(self._count(shape) == len(items), "shapes")
+        require(of is object or all(isinstance(item, of) for item in items), "strings")
+        return np.fromiter(items, object, len(items)).reshape(shape)
+
+    def _object(self, kind: str, state: dict[str, Any]) -> Any:
+        check_counts(state, self._size)
+        value = rebuild(kind, self._version, state)
+        held = vars(value)
+        check_attributes(type(value), {name: held[name] for name in state if name in held})
+        self._n_estimators += isinstance(value, BaseEstimator)
+        return value
+
+    def _library_object(self, path: str, state: dict[str, Any]) -> Any:
+        check_counts(state, self._size)
+        self._n_estimators += 1
+        return _sklearn.INSTANCE.join(path, state)

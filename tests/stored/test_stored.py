@@ -1,0 +1,48 @@
+"""What earlier releases stored must load, and answer as it did."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ensemble_core as ec
+from ensemble_core._storage import _KINDS, FORMAT_VERSION, MIGRATIONS
+from tests.stored import make
+
+FILES = sorted([*make.HERE.glob("v*/*.ecm"), *make.HERE.glob("v*/*.pkl")])
+
+
+def test_every_format_has_its_models_and_a_way_forward():
+    assert {path.parent.name for path in FILES} == {f"v{n + 1}" for n in range(FORMAT_VERSION)}
+    assert sorted(MIGRATIONS) == list(range(1, FORMAT_VERSION))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_stored_model_answers_as_it_did(path):
+    model = ec.load(path) if path.suffix == ".ecm" else pickle.loads(path.read_bytes())
+    found = make.expected_of(model, path.parent)
+    with np.load(path.with_suffix(".npz")) as expected:
+        assert expected.files
+        for name in expected.files:
+            if expected[name].dtype.kind == "f":  # BLAS rounds differently on other processors
+                assert_allclose(found[name], expected[name], rtol=1e-12, atol=1e-14, err_msg=name)
+            else:
+                assert_array_equal(found[name], expected[name], err_msg=name)
+
+
+def test_the_keys_of_every_state_are_those_of_the_format():
+    pinned = json.loads((make.HERE / f"v{FORMAT_VERSION}" / "keys.json").read_text())
+    found = make.state_keys(make.every_model())
+    assert {kind: found.get(kind) for kind in pinned} == pinned, (
+        "Stored state has changed. Raise FORMAT_VERSION, add a migration, and run "
+        "`python -m tests.stored.make`."
+    )
+    assert {name for name, cls in _KINDS.items() if not cls.__subclasses__()} <= found.keys()
+
+
+def test_the_script_never_overwrites():
+    with pytest.raises(FileExistsError):
+        make.write(make.HERE / "v1")
