@@ -44,6 +44,7 @@ EXAMPLES = [
     ec.BoostedTreesClassifier(),
     ec.BoostedTreesRegressor(),
     ec.RandomForestClassifier(5, max_bins=16, voting="hard", bootstrap=False),
+    ec.QuantileForestRegressor(5, sampling="without_replacement"),
 ]
 
 

@@ -36,7 +36,8 @@ GLOSSARY = {
     "n_estimators": ("int", "The number of trees."),
     "verbose": (
         "int",
-        "1 shows a progress bar, or a few lines where there is no terminal. 2 prints each tree.",
+        "1 shows a progress bar, or a few lines where there is no terminal. 2 prints a line for "
+        "each tree.",
     ),
     "warm_start": (
         "bool",

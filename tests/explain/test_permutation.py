@@ -10,8 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 import ensemble_core as ec
-from ensemble_core.explain import _permutation
-from ensemble_core.explain._permutation import oob_importances
+from ensemble_core.explain import _permutation, oob_importances
 from tests.common import awkward_table, target_for
 from tests.reference.shuffles import falls_of_score
 
