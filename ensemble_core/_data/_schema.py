@@ -1,6 +1,5 @@
 """What a fit learned about its columns, and how later input is read to match."""
 
-from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -104,7 +103,8 @@ class Schema(Stored):
 
     def without_names(self) -> "Schema":
         """The schema of an ensemble's member, which reads tables and arrays by position."""
-        schema = copy(self)  # the caches stay behind
+        schema = object.__new__(Schema)
+        Stored.__setstate__(schema, vars(self))  # shares the lists, and leaves the caches behind
         schema.names, schema.checks_names = None, False
         return schema
 

@@ -46,7 +46,7 @@ class Stored:
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(Stored.__getstate__(self))
+        twin.__setstate__(self.__getstate__())  # and not __reduce_ex__, whose state has forms
         return twin
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -52,15 +52,6 @@ class Reader:
         self._finished: list[tuple[Any, int, int, bool]] = []
         self._weight = self._height = self._n_estimators = 0
         self._most_weight = _FREE_VALUES + _VALUES_PER_BYTE * self._size
-        self._makers: dict[str, Callable[..., Any]] = _JOINS | {
-            "bytes": lambda size: bytes(self._take(size)),
-            "array": self._array,
-            "objects": self._objects,
-            "strings": lambda *parts: self._objects(*parts, of=str).astype("T"),
-            "object": self._object,
-            "sklearn": self._library_object,
-            "skops": lambda names, archive: _foreign.load(names, archive, trusted),
-        }
 
     def model(self) -> Any:
         """Return the model; a fault raises an exception of any type."""
@@ -75,27 +66,28 @@ class Reader:
         return model
 
     def _read(self, node: Any) -> Any:
-        is_entries = type(node) is dict
-        if not is_entries and node[0] == "ref":
-            return self._follow(node[1])
         weight, height, n_estimators = self._weight, self._height, self._n_estimators
-        self._height = 0
-        parts = [
-            self._read(part) if type(part) is list or type(part) is dict else part
-            for part in (node.values() if is_entries else node)
-        ]
-        self._weight += len(node)
-        if self._height >= MAX_DEPTH or self._weight > self._most_weight:
+        self._weight, self._height = weight + len(node), 0
+        is_entries = type(node) is dict
+        for key, part in node.items() if is_entries else enumerate(node):
+            if type(part) is list:
+                node[key] = self._follow(part[1]) if part[0] == "ref" else self._read(part)
+            elif type(part) is dict:
+                node[key] = self._read(part)
+        own_height = self._height + 1
+        if own_height > MAX_DEPTH or self._weight > self._most_weight:
             require(False, "nesting, which is too deep or repeats too much")
         if is_entries:
-            value = dict(zip(node, parts, strict=True))
+            value = node
+        elif node[0] in _JOINS:
+            value = _JOINS[node[0]](*node[1:])
         else:
-            value = self._makers[node[0]](*parts[1:])
+            value = self._MAKERS[node[0]](self, *node[1:])
         has_estimator = self._n_estimators > n_estimators
-        if isinstance(value, Stored) and not has_estimator:
+        if not has_estimator and isinstance(value, Stored):
             self._weight = weight + 1  # nothing walks into a tree or a schema
-        self._finished.append((value, self._weight - weight, self._height + 1, has_estimator))
-        self._height = max(height, self._height + 1)
+        self._finished.append((value, self._weight - weight, own_height, has_estimator))
+        self._height = height if height > own_height else own_height
         return value
 
     def _follow(self, number: int) -> Any:
@@ -144,3 +136,13 @@ class Reader:
         check_counts(state, self._size)
         self._n_estimators += 1
         return _sklearn.INSTANCE.join(path, state)
+
+    _MAKERS: ClassVar[dict[str, Callable[..., Any]]] = {
+        "bytes": lambda self, size: bytes(self._take(size)),
+        "array": _array,
+        "objects": _objects,
+        "strings": lambda self, *parts: self._objects(*parts, of=str).astype("T"),
+        "object": _object,
+        "sklearn": _library_object,
+        "skops": lambda self, names, archive: _foreign.load(names, archive, self._trusted),
+    }

@@ -203,6 +203,33 @@ def test_callbacks_are_left_out_of_a_file_but_not_of_a_pickle():
         assert pickle.loads(pickle.dumps(model))._skl_callbacks
 
 
+class Checkpoint:
+    """A callback that saves the model as it stands."""
+
+    def __init__(self):
+        self.models = []
+
+    def setup(self, estimator, context):
+        pass
+
+    teardown = on_fit_task_begin = setup
+
+    def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
+        self.models.append((copy.copy(fitted_estimator), reloaded(fitted_estimator)))
+
+
+@pytest.mark.parametrize(
+    "cls", [ec.RandomForestRegressor, ec.BaggingRegressor, ec.BoostedTreesRegressor]
+)
+def test_a_callback_can_save_the_model_so_far(cls):
+    checkpoint = Checkpoint()
+    example(cls).set_callbacks(checkpoint).fit(X, Y)
+    assert len(checkpoint.models) > 1
+    for twin, loaded in checkpoint.models:
+        assert not {"_known", "_callback_fit_ctx"} & vars(twin).keys()
+        assert_same_answers(twin, loaded, X)
+
+
 def test_a_pipeline_around_a_model():
     scaled = make_pipeline(SimpleImputer(), StandardScaler())
     columns = ColumnTransformer([("size", scaled, ["size"])], remainder="passthrough")
