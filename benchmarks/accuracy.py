@@ -32,7 +32,6 @@ CHANGES = [
     {"splitter": "best"},
     {"splitter": "random"},
     {"max_leaves": 32},
-    {"leaf_smoothing": 0},
     {"learning_rate": 0.06},
     {"colsample_bynode": 1.0},
     {"subsample": 0.7},

@@ -56,7 +56,7 @@ cdef class BinGrower:
 
     cdef Frontier frontier
     cdef Objective objective  # in real units
-    cdef double leaf_penalty, min_child_weight, category_smoothing, leaf_smoothing, value_unit
+    cdef double leaf_penalty, min_child_weight, category_smoothing, value_unit
     cdef const double[::1] edges
     cdef object keep_alive
 
@@ -84,7 +84,6 @@ cdef class BinGrower:
         f.rules.min_count = limits["min_samples_leaf"]
         f.rules.min_category_count = limits["min_category_rows"]
         f.rules.random_cuts = limits["random_splits"]
-        self.leaf_smoothing = limits["leaf_smoothing"]
         f.candidates.n_features = is_categorical.shape[0]
         f.candidates.per_level = limits["features_per_level"]
         f.candidates.per_node = limits["max_features"]
@@ -172,7 +171,7 @@ cdef class BinGrower:
         cdef FlatTreeOwner owner = FlatTreeOwner()
         cdef Harvest request = Harvest(
             &self.frontier.sapling, &self.frontier.rules, &self.edges[0], &leaves[0],
-            &leaf_sums[0, 0], self.objective, self.value_unit, self.leaf_smoothing, &owner.tree,
+            &leaf_sums[0, 0], self.objective, self.value_unit, &owner.tree,
         )
         run_tasks(1, 1, harvest, &request)
         return owner

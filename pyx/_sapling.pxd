@@ -42,7 +42,6 @@ cdef struct Harvest:
     const double* leaf_sums  # G, H and the weight, which is 0 if rows have none
     Objective objective  # in real units
     double value_unit
-    double smoothing  # a node's value counts its parent's as this many more rows
     FlatTree* tree
 
 

@@ -94,10 +94,6 @@ cdef void harvest(void* context, int64_t _index, int _worker) noexcept nogil:
         bud, node, value = &h.sapling.buds[i], &draft.nodes[i], 0
         if sums[i].h + h.objective.reg_lambda > FLAT:
             value = best_value(h.objective, sums[i].g, sums[i].h)
-        if i > 0 and h.smoothing > 0:
-            value += (draft.values[bud.parent] - value) * h.smoothing / (
-                h.smoothing + count_of(bud.total, h.objective.count_bits)
-            )
         value = min(max(value, bud.lower * h.value_unit), bud.upper * h.value_unit)
         draft.values[i] = value
         node.count, node.weight = count_of(bud.total, h.objective.count_bits), sums[i].weight

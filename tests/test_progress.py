@@ -229,15 +229,17 @@ def test_a_committee_reports_the_rounds_of_one_recipe_after_another(method):
     model.set_callbacks(keeper).fit(table, Y)
     assert_array_equal(model.predict(table), plain.predict(table))
     assert model.recipes_ == plain.recipes_
-    assert [each.n_iter_ for each in keeper.models] == [*range(1, 13), *range(1, 13), 12]
-    assert [recipe["weight"] for recipe in keeper.models[15].recipes_] == [0, 1]
+    assert [each.n_iter_ for each in keeper.models] == [*range(1, 13)] * 3 + [12]
+    assert [recipe["weight"] for recipe in keeper.models[15].recipes_] == [0, 1, 0]
     for interim, said in zip(keeper.models, keeper.said, strict=True):
         assert_array_equal(said, interim.predict(table.copy()))
     errors = [mean_squared_error(Y, said) for said in keeper.said[:12]]
     assert errors == sorted(errors, reverse=True)
 
 
-@pytest.mark.parametrize(("n_steps", "n_rounds"), [(5, [5, 0]), (13, [12, 0]), (24, [12, 12])])
+@pytest.mark.parametrize(
+    ("n_steps", "n_rounds"), [(5, [5, 0, 0]), (13, [12, 0, 0]), (24, [12, 12, 0])]
+)
 def test_a_stopped_committee_keeps_the_recipes_that_help(n_steps, n_rounds):
     model = committee().set_callbacks(Quiet(n_steps)).fit(X, Y)
     assert [recipe["n_iter"] for recipe in model.recipes_] == n_rounds
@@ -329,7 +331,7 @@ def test_a_log_gets_ever_fewer_whole_lines(capsys, monkeypatch):
 @pytest.mark.parametrize(
     ("pattern", "n_steps", "words"),
     [
-        (committee(), 24, "recipe 2, train score"),
+        (committee(), 36, "recipe 3, train score"),
         (ec.GradientBoostingRegressor(n_estimators=3, n_iter_no_change=5), 3, "validation loss"),
         (ec.HistGradientBoostingRegressor(max_iter=3, early_stopping=True), 3, "validation score"),
         (ec.RandomSubspaceRegressor(LinearRegression(), n_estimators=3), 3, "3/3 members"),

@@ -71,7 +71,7 @@ def label_codes(y: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     codes = np.empty(y.shape, dtype=np.int32)
     classes = []
     for output in range(y.shape[1]):
-        labels, codes[:, output] = _distinct_labels(y[:, output])
+        labels, codes[:, output] = distinct_labels(y[:, output])
         classes.append(labels)
     if len(classes) == 1 and len(y) > 20 and len(classes[0]) > round(len(y) / 2):
         warn(
@@ -81,7 +81,8 @@ def label_codes(y: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     return codes, classes
 
 
-def _distinct_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distinct_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted classes of one output, and each row's place among them."""
     if labels.dtype.kind in "OT":
         classes, codes = _distinct_objects(labels)
     else:
@@ -126,7 +127,7 @@ def encode_labels(y: Any, classes: Sequence[np.ndarray]) -> np.ndarray:
         raise ValueError(f"y has {array.shape[1]} output(s), but the fit had {len(classes)}.")
     codes = np.empty(array.shape, dtype=np.int32)
     for output, known in enumerate(classes):
-        labels, places = _distinct_labels(array[:, output])
+        labels, places = distinct_labels(array[:, output])
         positions = {label: code for code, label in enumerate(label_keys(known))}
         keys = label_keys(labels)
         if unseen := [label for label in keys if label not in positions]:

@@ -1,8 +1,9 @@
 """Learn a schema from training data."""
 
 from collections import Counter
+from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from .._params import ARRAY_LIKE, NONE, one_of
 from ._categories import learn_categories
 from ._column import EMPTY, MIXED, NUMBER, ORDERED, TEXT, Column, unreadable
 from ._features import Features
-from ._messages import MixedColumnError
+from ._messages import MixedColumnError, column_label
 from ._mistyped import warn_if_mistyped
 from ._schema import Schema
 from ._source import Source, SparseSource
@@ -18,26 +19,79 @@ from ._source import Source, SparseSource
 CATEGORICAL_FEATURES = one_of("from_dtype") | ARRAY_LIKE | NONE
 
 
+class Survey(NamedTuple):
+    """What some rows hold, column by column. ``n_texts`` counts the cells of plain text columns."""
+
+    names: list[str] | None
+    kinds: list[str]
+    categories: list[np.ndarray | None]
+    n_texts: dict[int, int]
+
+    def schema(self) -> Schema:
+        """Return the schema, with a warning for each text column that seems to be mistyped."""
+        for index, n_rows in self.n_texts.items():
+            values = self.categories[index]
+            assert values is not None
+            warn_if_mistyped(values, n_rows, column_label(self.names, index))
+        return Schema(self.kinds, self.categories, self.names)
+
+
 def learn_schema(source: Source, categorical_features: Any) -> tuple[Schema, Features]:
     """Return the schema of a source, and its features (sparse ones as CSC)."""
+    survey, coded = survey_columns(source, categorical_features)
+    schema = survey.schema()
+    return schema, schema.encode(source, "csc", coded)
+
+
+def survey_columns(source: Source, categorical_features: Any) -> tuple[Survey, dict[int, Column]]:
+    """Also return the columns that were costly to read."""
     _check_unique(source.names)
     listed = _listed_columns(categorical_features, source)
     n_features = source.shape[1]
-    kinds = [NUMBER] * n_features
-    categories: list[np.ndarray | None] = [None] * n_features
+    survey = Survey(source.names, [NUMBER] * n_features, [None] * n_features, {})
     coded = {}
     for index in _columns_to_read(source, listed or set()):
         column = source.column(index)
-        kinds[index] = EMPTY if column.is_empty() else column.kind
-        if _is_categorical(column, kinds[index], index, listed, source):
-            categories[index] = values = learn_categories(column)
-            if listed is None and kinds[index] == TEXT and not column.declared:
-                warn_if_mistyped(column, values, source.label(index))
-        # Keep what was costly to read. Plain numbers are cheaper to read again than to hold.
+        survey.kinds[index] = kind = EMPTY if column.is_empty() else column.kind
+        if _is_categorical(column, kind, index, listed, source):
+            survey.categories[index] = learn_categories(column)
+            if listed is None and kind == TEXT and not column.declared:
+                cells = column.values if column.codes is None else column.codes[column.codes >= 0]
+                survey.n_texts[index] = len(cells)
+        # Plain numbers are cheaper to read again than to hold.
         if column.codes is not None or column.values.dtype == object:
             coded[index] = column
-    schema = Schema(kinds, categories, source.names)
-    return schema, schema.encode(source, "csc", coded)
+    return survey, coded
+
+
+def unite_surveys(parts: Sequence[Survey]) -> Survey:
+    """Return the survey of a table from those of its partitions."""
+    first = parts[0]
+    if any((part.names, len(part.kinds)) != (first.names, len(first.kinds)) for part in parts):
+        raise ValueError("The partitions of X must all have the same columns, in the same order.")
+    whole = Survey(first.names, [], [], sum((Counter(part.n_texts) for part in parts), Counter()))
+    for index in range(len(first.kinds)):
+        found = [(part.kinds[index], part.categories[index]) for part in parts]
+        kind, categories = _unite_column(found, column_label(first.names, index))
+        whole.kinds.append(kind)
+        whole.categories.append(categories)
+    return whole
+
+
+def _unite_column(
+    found: list[tuple[str, np.ndarray | None]], label: str
+) -> tuple[str, np.ndarray | None]:
+    types = {(kind, values is not None) for kind, values in found if kind != EMPTY}
+    if len(types) > 1:
+        words = sorted(f"{kind} categories" if is_set else f"{kind}s" for kind, is_set in types)
+        raise MixedColumnError(
+            f"{label} differs between partitions: it holds {' and '.join(words)}. Give it one type."
+        )
+    kind, is_categorical = types.pop() if types else (EMPTY, True)
+    sets = [values.astype(object) for _, values in found if values is not None]
+    if not (sets and is_categorical):
+        return kind, None
+    return kind, learn_categories(Column(kind, np.concatenate(sets)))
 
 
 def _check_unique(names: list[str] | None) -> None:

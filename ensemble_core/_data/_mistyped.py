@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from ._column import Column
 from ._messages import warn
 
 _SIGN, _CURRENCY = r"[-+−]?", r"[$€£¥₹]?"
@@ -26,8 +25,8 @@ _MOST = 0.9
 _FEWEST_IDENTIFIERS = 50  # in a smaller table, honest categories need not repeat
 
 
-def warn_if_mistyped(column: Column, categories: np.ndarray, label: str) -> None:
-    """Warn if a text column seems to hold numbers, dates or identifiers."""
+def warn_if_mistyped(categories: np.ndarray, n_rows: int, label: str) -> None:
+    """Warn if a column with text in ``n_rows`` seems to hold numbers, dates or identifiers."""
     sample = categories[:: max(1, len(categories) // _SAMPLE)]
     texts = [text for text in map(str.strip, sample) if text.lower() not in _PLACEHOLDERS]
     for pattern, noun in ((_DATE, "dates or times"), (_NUMBER, "numbers")):
@@ -42,7 +41,6 @@ def warn_if_mistyped(column: Column, categories: np.ndarray, label: str) -> None
                 "unordered categories. Convert it, or give it a category dtype if that is meant."
             )
             return
-    n_rows = len(column.values) if column.codes is None else np.count_nonzero(column.codes >= 0)
     if n_rows >= _FEWEST_IDENTIFIERS and len(categories) > _MOST * n_rows:
         warn(
             f"{label} looks like identifiers: it has {len(categories)} different strings in "

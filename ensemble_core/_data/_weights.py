@@ -1,11 +1,13 @@
 """Sample weights and class weights."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 
+from .._native import _sums
 from ._labels import label_keys, read_floats
 from ._source import as_array
 from ._tables import has_nulls
@@ -15,6 +17,11 @@ Weights = TypeVar("Weights", np.ndarray, None)
 
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     """Return a checked float64 copy of the weights, zeros included, or None if none are given."""
+    return _not_all_zero(read_some_weights(sample_weight, n_rows), "sample_weight")
+
+
+def read_some_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    """``read_weights`` for a part of the rows, whose weights may all be 0."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, Real):
@@ -44,21 +51,48 @@ def _checked(weights: np.ndarray, name: str) -> np.ndarray:
         total = weights.sum()
     if np.isinf(total):
         raise ValueError(f"Input {name} contains infinity, or has a sum too large for float64.")
-    if total == 0:
-        raise ValueError(f"Sample weights must contain at least one non-zero number: see {name}.")
     return weights
+
+
+def _not_all_zero(weights: np.ndarray | None, name: str) -> np.ndarray | None:
+    if weights is not None and not weights.any():
+        raise no_weight_error(name)
+    return weights
+
+
+def no_weight_error(name: str) -> ValueError:
+    """Return the error for weights that leave no row."""
+    return ValueError(f"Sample weights must contain at least one non-zero number: see {name}.")
 
 
 def lift_small_weights(weights: Weights) -> Weights:
     """Scale the weights up so that the positive ones have mean 1, if their mean is below 1."""
     if weights is None:
         return None
-    n_positive = np.count_nonzero(weights)
-    if weights.sum() >= n_positive:
-        return weights
+    lift = find_lift(lambda function: [function(weights)])
+    return weights if lift is None else lift(weights)
+
+
+def find_lift(on_each_part: Callable[[Callable], list[Any]]) -> Callable | None:
+    """Return the function that lifts small weights, the same however they are divided in parts."""
+    counts, peaks, sums = zip(*on_each_part(_summary), strict=True)
+    if not _sums.total(list(sums)) < sum(counts):
+        return None
     # The reciprocal of a tiny mean overflows. This way also makes equal weights exactly 1.
-    relative = weights / weights.max()
-    return relative * (n_positive / relative.sum())
+    relative = float(_sums.total(on_each_part(partial(_relative_sum, max(peaks)))))
+    return partial(_lifted, max(peaks), sum(counts) / relative)
+
+
+def _summary(weights: np.ndarray) -> tuple[int, float, np.ndarray]:
+    return int(np.count_nonzero(weights)), weights.max(initial=0), _relative_sum(1.0, weights)
+
+
+def _relative_sum(peak: float, weights: np.ndarray) -> np.ndarray:
+    return _sums.partial_sum(weights / peak)
+
+
+def _lifted(peak: float, factor: float, weights: np.ndarray) -> np.ndarray:
+    return weights / peak * factor
 
 
 def class_weights(
@@ -71,17 +105,39 @@ def class_weights(
     """
     if class_weight is None:
         return weights
-    codes = codes.reshape(len(codes), -1)
-    product = np.ones(len(codes)) if weights is None else weights
-    for output, rule in enumerate(_rules_by_output(class_weight, len(classes))):
-        labels = codes[:, output]
-        with np.errstate(over="ignore", invalid="ignore"):  # _checked reports these
-            if isinstance(rule, Mapping):
-                factors = _given_factors(rule, classes[output])
-            else:
-                factors = _balancing_factors(labels, weights)
-            product = product * factors[labels]
-    return _checked(product, "class_weight")
+    product = weights
+    rules = _rules_by_output(class_weight, len(classes))
+    for rule, labels, known in zip(rules, codes.reshape(len(codes), -1).T, classes, strict=True):
+        totals = [] if isinstance(rule, Mapping) else [class_totals(labels, len(known), weights)]
+        product = times_factors(product, class_factors(rule, known, totals)[labels])
+    return _not_all_zero(product, "class_weight")
+
+
+def times_factors(weights: np.ndarray | None, factors: np.ndarray) -> np.ndarray:
+    """Multiply each row's weight by that of its class."""
+    with np.errstate(over="ignore", invalid="ignore"):  # _checked reports these
+        return _checked(factors if weights is None else weights * factors, "class_weight")
+
+
+def class_totals(labels: np.ndarray, n_classes: int, weights: np.ndarray | None) -> np.ndarray:
+    """Return a partial sum of each class's weight."""
+    counts = np.bincount(labels, minlength=n_classes)
+    if weights is None:
+        groups = list(counts.astype(np.float64)[:, None])
+    else:
+        groups = np.split(weights[np.argsort(labels)], np.cumsum(counts)[:-1])
+    return np.array([_sums.partial_sum(group) for group in groups])
+
+
+def class_factors(rule: Any, classes: np.ndarray, totals: list[np.ndarray]) -> np.ndarray:
+    """Return the weight of each class. "balanced" needs the ``class_totals`` of all the parts."""
+    if isinstance(rule, Mapping):
+        return _given_factors(rule, classes)
+    # Every class that has any weight gets the same total, and the sum stays.
+    sums = _sums.total(totals)
+    present = sums > 0
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.divide(sums.sum(), present.sum() * sums, out=np.zeros_like(sums), where=present)
 
 
 def _rules_by_output(class_weight: Any, n_outputs: int) -> Sequence[Any]:
@@ -104,13 +160,6 @@ def _rules_by_output(class_weight: Any, n_outputs: int) -> Sequence[Any]:
             f"Got {len(class_weight)} for {n_outputs}."
         )
     return class_weight
-
-
-def _balancing_factors(labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """Give every class that has any weight the same total, and keep the sum."""
-    totals = np.bincount(labels, weights).astype(np.float64)
-    present = totals > 0
-    return np.divide(totals.sum(), present.sum() * totals, out=np.zeros_like(totals), where=present)
 
 
 def _given_factors(given: Mapping[Any, Any], classes: np.ndarray) -> np.ndarray:

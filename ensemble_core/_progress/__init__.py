@@ -28,6 +28,6 @@ again when it is scored on the training rows.
 """
 
 from ._running import Running
-from ._tracking import Data, Progress, Reporting, track
+from ._tracking import Data, Progress, Reporting, callbacks_of, track
 
-__all__ = ["Data", "Progress", "Reporting", "Running", "track"]
+__all__ = ["Data", "Progress", "Reporting", "Running", "callbacks_of", "track"]

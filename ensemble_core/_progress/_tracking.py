@@ -91,6 +91,8 @@ class Progress:
 
         Members beyond a stop are dropped, so the result does not depend on the batches.
         """
+        if (supplier := vars(self._estimator).get("_supplier")) is not None:
+            return supplier(make, seeds)  # a cluster makes the members, a share at a time
         if self._context is None and self._display is None:
             return list(make(seeds)) if len(seeds) else []
         members: list[Member] = []
@@ -128,6 +130,11 @@ class Progress:
         }
 
 
+def callbacks_of(estimator: Any) -> list[Any]:
+    """Return what ``set_callbacks`` was given."""
+    return list(getattr(estimator, _CALLBACKS, []))
+
+
 @with_callbacks
 def _tear_down(estimator: Any) -> None:
     """The decorator does it, on return."""
@@ -146,7 +153,7 @@ def track(
     context: CallbackContext | None = None
     display: Bar | Lines | None = None
     with ExitStack() as stack:
-        if getattr(estimator, _CALLBACKS, None):
+        if callbacks_of(estimator):
             stack.callback(_tear_down, estimator)
             context = estimator._init_callback_context(max_subtasks=total - done)
         if verbose:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from .._data import Features, lift_small_weights, read_training
+from .._data import Features
 from .._progress import Reporting, Running
 from ..tree._model import TreeModel, as_log_probabilities, as_targets
 from ..tree._structure import Floats
-from ._driver import Booster, Rows
-from ._problem import Problem
+from ._driver import Booster
+from ._problem import Problem, RemoteInput, read_problem
 
 
 def rounds_from(booster: Booster, first: int) -> Booster:
@@ -41,28 +41,22 @@ class BoostedModel(Reporting, TreeModel):
         categorical_features: Any = "from_dtype",
     ) -> Problem:
         """Read the arguments of ``fit``; if it ``resumes``, by the first fit's columns."""
-        owner = type(self).__name__
-        training = read_training(
-            X,
-            y,
-            sample_weight,
-            owner=owner,
-            task=self._task,
-            multi_output=multi_output,
-            categorical_features=categorical_features,
-            class_weight=class_weight,
-            schema=self._schema if resumes else None,
-        )
-        assert training.y is not None
-        classes = training.classes[0] if training.classes else None
+        options = {
+            "owner": type(self).__name__,
+            "task": self._task,
+            "multi_output": multi_output,
+            "categorical_features": categorical_features,
+            "class_weight": class_weight,
+            "schema": self._schema if resumes else None,
+        }
+        is_remote = isinstance(X, RemoteInput)
+        problem = X.read(**options) if is_remote else read_problem(X, y, sample_weight, **options)
+        classes = problem.classes
         if resumes and classes is not None and not np.array_equal(classes, self.classes_):
             raise ValueError(
                 f"warm_start needs the classes of the first fit, {self.classes_}, not {classes}."
             )
-        targets = np.asarray(training.y, np.float64)
-        weights = None if training.weights is None else lift_small_weights(training.weights)
-        rows = Rows(training.features, targets, weights)
-        return Problem(rows, X, training.kept, owner, training.schema, classes, class_weight)
+        return problem
 
     def _adopt(self, booster: Booster, problem: Problem) -> Self:
         """Become the fitted estimator of a booster."""

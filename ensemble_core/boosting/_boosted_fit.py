@@ -31,7 +31,7 @@ from ..tree._settings import GROWTH_RULES, read_directions, seed_of
 from ._base import BoostedModel
 from ._committee import Committee, Recipe, fit_committee
 from ._defaults import Choices, Size, choose, is_word, obstacle_to_folds
-from ._driver import Config, Driver, Loss, Sampling, Shards
+from ._driver import Config, Driver, Loss, Sampling
 from ._interactions import INTERACTION_CST, read_interactions
 from ._problem import Examples, Problem
 from ._scoring import Patience, round_scorer, scores_at
@@ -49,7 +49,6 @@ SHARED_RULES = {
     "reg_lambda": real(0.0) | AUTO,
     "reg_alpha": real(0.0),
     "leaf_penalty": real(0.0),
-    "leaf_smoothing": real(0.0) | AUTO,
     "max_delta_step": real(0.0) | AUTO | NONE,
     "grow_policy": one_of("auto", "depthwise", "leafwise", "symmetric"),
     "splitter": one_of("auto", "best", "random"),
@@ -126,7 +125,6 @@ def _config(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
         sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
         features_per_tree=per_tree,
         categorical_method=p.categorical_method,
-        leaf_smoothing=p.leaf_smoothing,
         base_score=p.base_score,
         seed=p.random_state,
         n_jobs=p.n_jobs,
@@ -137,24 +135,14 @@ def _patience(p: SimpleNamespace, loss: Loss, scores: list[float]) -> Patience:
     return Patience(p.n_iter_no_change, p.tol, scores, is_relative=loss.link == "identity")
 
 
-def _evidence(problem: Problem, has_counts: bool) -> float:
-    """Uneven weights, or a target that hardly ever differs, leave little to validate on."""
-    y, weights = problem.rows.y, problem.rows.weights
-    rows = float(len(y))
-    if weights is not None:
-        shares = weights / weights.max()
-        rows = shares.sum() ** 2 / np.square(shares).sum()
-    if problem.classes is not None:
-        return min(rows, 10 * np.sort(np.bincount(y[:, 0].astype(np.intp), minlength=2))[-2])
-    return min(rows, 10 * np.count_nonzero(y, axis=0).min()) if has_counts else rows
-
-
 class BoostedTrees(BoostedModel):
     """The fit that the two public classes share; each adds its parameters and its losses."""
 
     _rules: ClassVar = SHARED_RULES
     n_iter_: int
     _choices: Choices  # what "auto" and the random state came to at the first fit
+    _n_blended: int  # the recipes of the first fit's folds, which a warm start leaves as they are
+    recipes_: list[Choices]
 
     def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
         raise NotImplementedError
@@ -168,11 +156,12 @@ class BoostedTrees(BoostedModel):
         """Return, for each recipe, the seed and a value for each parameter that can be "auto"."""
         n_classes = 0 if problem.classes is None else len(problem.classes)
         size = Size(
-            len(problem.rows.y),
+            problem.n_rows,
             problem.schema.n_features,
-            n_classes if n_classes > 2 else problem.rows.y.shape[1],
+            n_classes if n_classes > 2 else problem.n_targets,
             int(problem.schema.n_categories.max()),
-            _evidence(problem, self.loss in ("poisson", "tweedie")),
+            problem.evidence(self.loss in ("poisson", "tweedie")),
+            problem.is_local,
         )
         seed = {"random_state": seed_of(self.random_state)}
         return [choices | seed for choices in choose(self._given(), size, has_validation)]
@@ -218,7 +207,7 @@ class BoostedTrees(BoostedModel):
         data = X, y, sample_weight
         if not resumes:
             recipes = self._choose(problem, X_val is not None)
-            self._choices = recipes[0]
+            self._choices, self._n_blended = recipes[0], 0
             if self._choices["n_folds"] > 1:
                 return self._fit_committee(problem, data, recipes, X_val is not None)
         p = self._settings(self._choices)
@@ -237,7 +226,7 @@ class BoostedTrees(BoostedModel):
         if held is None and p.early_stopping and p.validation_fraction is not None:
             training, held = problem.hold_out(p.validation_fraction, config.seed)
         previous = self._booster if resumes else None
-        driver = Driver(Shards.of(training.rows), problem.schema.n_categories, config, previous)
+        driver = Driver(training.shards(), problem.schema.n_categories, config, previous)
         scorers = self._scorers(p, problem, driver, training, held)
         with track(self, data, "round", p.n_estimators, done=driver.n_rounds) as progress:
             self._boost(p, problem, driver, scorers, config.loss, progress)
@@ -251,7 +240,7 @@ class BoostedTrees(BoostedModel):
         if obstacle := obstacle_to_folds(vars(first), first.early_stopping, has_validation):
             raise ValueError(f"n_folds={first.n_folds} cannot be combined with {obstacle}.")
         size = first.validation_fraction
-        share = size / len(problem.rows.y) if isinstance(size, int) else size
+        share = size / problem.n_rows if isinstance(size, int) else size
         plans = [
             Recipe(_config(p, loss, problem), p.n_estimators, partial(_patience, p, loss))
             for p in settings
@@ -271,6 +260,7 @@ class BoostedTrees(BoostedModel):
     ) -> Self:
         results = zip(recipes, committee.weights, committee.n_rounds, strict=True)
         self.recipes_ = [self._left_open(r) | {"weight": w, "n_iter": n} for r, w, n in results]
+        self._n_blended = len(recipes)
         self.n_iter_, self.do_early_stopping_ = max(committee.n_rounds), True
         self.train_score_, self.validation_score_ = committee.scores.T.copy()
         # A warm start has no rows left to stop on: the committee has learned from them all.
@@ -296,7 +286,7 @@ class BoostedTrees(BoostedModel):
             return {}
         sets = {"train_score_": (training, driver.training)}
         if held is not None:
-            sets["validation_score_"] = (held, driver.watch(Shards.of(held.rows)))
+            sets["validation_score_"] = (held, driver.watch(held.shards()))
         return {
             name: round_scorer(self, p.scoring, problem, driver, *rows)
             for name, rows in sets.items()
@@ -322,12 +312,14 @@ class BoostedTrees(BoostedModel):
             comparable = records[name] if earlier[-1:] == [now] else [*unknown, now]
         patience = _patience(p, loss, comparable) if p.early_stopping else None
         running = Running(problem.X)
+        blended = self.recipes_[: self._n_blended] if self._n_blended else []
 
         def settle(model: Self, n_iter: int) -> Self:
             model.n_iter_, model.do_early_stopping_ = n_iter, bool(p.early_stopping)
             for name in ("train_score_", "validation_score_"):
                 setattr(model, name, np.array(records.get(name, [])[: n_iter + 1]))
-            model.recipes_ = [self._left_open(self._choices) | {"weight": 1.0, "n_iter": n_iter}]
+            own = {"weight": 1.0, "n_iter": n_iter - max([0, *(r["n_iter"] for r in blended)])}
+            model.recipes_ = [*blended, self._left_open(self._choices) | own]
             return model._adopt(driver.booster().first(n_iter), problem)
 
         def so_far() -> BoostedTrees:

@@ -16,13 +16,17 @@ from ._glossary import ATTRIBUTES, GLOSSARY
 from ._problem import Problem
 
 _LEVEL = real(0.0, 1.0, "neither")
-_LEVELS = Rule(
-    lambda value: ARRAY_LIKE.accepts(value) and len(value) > 0 and all(map(_LEVEL.accepts, value)),
-    "a list of such",
-)
+_POSITIVE = real(0.0, closed="neither")
 _REGRESSION_LOSSES = one_of(
     "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
 )
+
+
+def _one_or_more(rule: Rule) -> Rule:
+    def accepts(value: Any) -> bool:
+        return ARRAY_LIKE.accepts(value) and len(value) > 0 and all(map(rule.accepts, value))
+
+    return rule | Rule(accepts, "a list of such")
 
 
 @with_parameters(GLOSSARY, attributes=ATTRIBUTES)
@@ -71,7 +75,6 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
         reg_lambda: float | str = "auto",
         reg_alpha: float = 0.0,
         leaf_penalty: float = 0.0,
-        leaf_smoothing: float | str = "auto",
         max_delta_step: float | str | None = "auto",
         grow_policy: str = "auto",
         splitter: str = "auto",
@@ -135,8 +138,8 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
     _rules: ClassVar = {
         **SHARED_RULES,
         "loss": _REGRESSION_LOSSES | CALLABLE,
-        "quantile": _LEVEL | _LEVELS,
-        "huber_delta": real(0.0, closed="neither") | AUTO,
+        "quantile": _one_or_more(_LEVEL),
+        "huber_delta": _one_or_more(_POSITIVE) | AUTO,
         "tweedie_power": real(1.0, 2.0, "neither"),
     }
 
@@ -145,7 +148,7 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
         *,
         loss: Any = "squared_error",
         quantile: Any = 0.5,
-        huber_delta: float | str = "auto",
+        huber_delta: Any = "auto",
         tweedie_power: float = 1.5,
         n_estimators: int | str = "auto",
         learning_rate: float | str = "auto",
@@ -156,7 +159,6 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
         reg_lambda: float | str = "auto",
         reg_alpha: float = 0.0,
         leaf_penalty: float = 0.0,
-        leaf_smoothing: float | str = "auto",
         max_delta_step: float | str | None = "auto",
         grow_policy: str = "auto",
         splitter: str = "auto",
@@ -193,7 +195,7 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
         return [choices | {"huber_delta": delta} for choices in recipes]
 
     def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
-        n_targets = problem.rows.y.shape[1]
+        n_targets = problem.n_targets
         self._keeps_columns = p.loss == "quantile" and np.ndim(p.quantile) > 0
         if callable(p.loss):
             return Loss("squared_error", n_targets, function=p.loss)
@@ -201,7 +203,10 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
             if n_targets > 1:
                 raise ValueError(f"A list of quantiles needs one target, but y has {n_targets}.")
             return Loss("quantile", len(p.quantile), tuple(p.quantile))
-        parameters = {"huber": p.huber_delta, "quantile": p.quantile, "tweedie": p.tweedie_power}
+        delta = tuple(p.huber_delta) if np.ndim(p.huber_delta) else p.huber_delta
+        if p.loss == "huber" and np.shape(delta) not in ((), (n_targets,)):
+            raise ValueError(f"huber_delta has {len(delta)} values, but y has {n_targets} targets.")
+        parameters = {"huber": delta, "quantile": p.quantile, "tweedie": p.tweedie_power}
         return Loss(p.loss, n_targets, parameters.get(p.loss, 1.0))
 
 

@@ -8,9 +8,8 @@ Choices = dict[str, Any]
 _ROWS_TO_STOP_EARLY = 60
 # Among more categories, ordering the rare ones by their own gradients would fit their noise.
 _FEW_CATEGORIES = 32
-_SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 8000, 100_000, 500_000
+_TINY_ROWS, _SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 3000, 8000, 100_000, 500_000
 _HEAVY_WORK = 5_000_000
-_REFITTED_LOSSES = ("absolute_error", "huber", "quantile")
 
 PLAIN: Choices = {
     "n_estimators": 100,
@@ -19,7 +18,6 @@ PLAIN: Choices = {
     "grow_policy": "leafwise",
     "splitter": "best",
     "reg_lambda": 1.0,
-    "leaf_smoothing": 0.0,
     "max_bins": 255,
     "colsample_bytree": 1.0,
     "colsample_bynode": 1.0,
@@ -36,6 +34,7 @@ class Size(NamedTuple):
     n_outputs: int
     most_categories: int
     evidence: float  # about how many rows of equal weight would tell as much about a loss
+    is_local: bool = True  # rows on a cluster take neither folds nor ordered statistics
 
     @property
     def feature_share(self) -> float:
@@ -80,7 +79,7 @@ def _count_folds(params: Choices, size: Size, stops: bool, has_validation: bool)
     is_open = all(map(is_word, (params["n_estimators"], params["validation_fraction"])))
     if not is_open or params["warm_start"] or obstacle_to_folds(params, stops, has_validation):
         return 1
-    if size.evidence < _ROWS_TO_STOP_EARLY or size.n_rows >= _HUGE_ROWS:
+    if size.evidence < _ROWS_TO_STOP_EARLY or size.n_rows >= _HUGE_ROWS or not size.is_local:
         return 1
     if size.n_rows >= _LARGE_ROWS or size.work > _HEAVY_WORK:
         return 2
@@ -89,7 +88,6 @@ def _count_folds(params: Choices, size: Size, stops: bool, has_validation: bool)
 
 def _recipes(size: Size, params: Choices) -> list[Choices]:
     """The first is the one to use alone."""
-    can_smooth = params["tree_method"] == "hist" and params["loss"] not in _REFITTED_LOSSES
     growth = max(1.0, size.n_rows / _SMALL_ROWS) ** 0.5
     is_quick = size.n_outputs > 2 or size.n_rows >= _HUGE_ROWS
     rate = params["learning_rate"]
@@ -106,7 +104,6 @@ def _recipes(size: Size, params: Choices) -> list[Choices]:
         "max_leaves": min(128, round(32 * growth)),
         "min_samples_leaf": 3,
         "reg_lambda": 0.5,
-        "leaf_smoothing": 10.0 * can_smooth,
         "colsample_bynode": 0.8,
     }
     best: Choices = shared | {
@@ -115,10 +112,20 @@ def _recipes(size: Size, params: Choices) -> list[Choices]:
         "reg_lambda": 2.0,
         "colsample_bynode": 0.3 if size.n_rows < _LARGE_ROWS else 0.6,
     }
+    additive: Choices = drawn | {
+        "learning_rate": 0.2,
+        "max_leaves": 2,
+        "min_samples_leaf": best["min_samples_leaf"],
+        "colsample_bynode": 0.5,
+    }
+    recipes = [drawn, best] if size.n_rows < _LARGE_ROWS else [best, drawn]
+    if size.n_rows < _TINY_ROWS and all(map(is_word, (params["max_leaves"], params["max_depth"]))):
+        recipes.append(additive)
     if params["grow_policy"] in ("depthwise", "symmetric"):
-        for recipe in (drawn, best):
-            recipe |= {"max_depth": recipe["max_leaves"].bit_length(), "max_leaves": None}
-    return [drawn, best] if size.n_rows < _LARGE_ROWS else [best, drawn]
+        for recipe in recipes:
+            depth = 1 if recipe is additive else recipe["max_leaves"].bit_length()
+            recipe |= {"max_depth": depth, "max_leaves": None}
+    return recipes
 
 
 def choose(params: Choices, size: Size, has_validation: bool) -> list[Choices]:
@@ -126,7 +133,7 @@ def choose(params: Choices, size: Size, has_validation: bool) -> list[Choices]:
     stops = _stops_early(params, size, has_validation)
     n_folds = _count_folds(params, size, stops, has_validation)
     is_leafwise = params["grow_policy"] in ("auto", "leafwise")
-    has_many_categories = size.most_categories > _FEW_CATEGORIES
+    has_many_categories = size.most_categories > _FEW_CATEGORIES and size.is_local
     plain = PLAIN | {
         "early_stopping": stops,
         "n_folds": n_folds,

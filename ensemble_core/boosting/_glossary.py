@@ -12,9 +12,9 @@ GLOSSARY = {
         'The quantile that ``loss="quantile"`` predicts; a list gives a column for each.',
     ),
     "huber_delta": (
-        'float or "auto"',
-        'The error at which ``loss="huber"`` turns from square to linear. "auto" is the '
-        "target's median absolute deviation.",
+        'float, list of float or "auto"',
+        'The error at which ``loss="huber"`` turns from square to linear, for all targets or for '
+        'each. "auto" is a target\'s median absolute deviation.',
     ),
     "tweedie_power": ("float", 'Between 1 and 2: the power of the variance of ``loss="tweedie"``.'),
     "n_estimators": (
@@ -44,11 +44,6 @@ GLOSSARY = {
     "reg_lambda": ('float or "auto"', "λ, the penalty ½λv² on each leaf's value v."),
     "reg_alpha": ("float", "The penalty on each leaf's absolute value."),
     "leaf_penalty": ("float", "γ, the penalty on each leaf: a split must gain more."),
-    "leaf_smoothing": (
-        'float or "auto"',
-        "Each node's value is drawn towards its parent's, which counts as this many rows. Not for "
-        "exact trees, or the absolute, Huber and quantile losses.",
-    ),
     "max_delta_step": (
         'float, None or "auto"',
         "The largest absolute value of a leaf, before the learning rate; 0 and None are no limit. "
@@ -125,8 +120,8 @@ GLOSSARY = {
     ),
     "tol": (
         "float",
-        "By how much a score must beat the best. It is relative to that score under the "
-        "squared, absolute, Huber and quantile losses, whose scores are in the target's units.",
+        "By how much a score must beat the best. Under the squared, absolute, Huber and quantile "
+        "losses it is a share of that score, or of the gain so far if that is less.",
     ),
     "validation_fraction": (
         'float, int, None or "auto"',

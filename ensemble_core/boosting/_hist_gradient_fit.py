@@ -14,7 +14,7 @@ from ..tree._growing import Growth
 from ..tree._settings import read_directions, seed_of
 from ._base import BoostedModel
 from ._boosted_fit import SHARED_RULES as BOOSTED_RULES
-from ._driver import Config, Driver, Loss, Shards
+from ._driver import Config, Driver, Loss
 from ._interactions import read_interactions
 from ._problem import Examples, Problem
 from ._scoring import round_scorer, scores_at
@@ -79,14 +79,14 @@ class HistGradientBoosting(BoostedModel):
         config = self._config(problem)
         stops = self.early_stopping
         if isinstance(stops, str):
-            stops = X_val is not None or len(problem.rows.y) > _ROWS_TO_STOP_EARLY
+            stops = X_val is not None or problem.n_rows > _ROWS_TO_STOP_EARLY
         self.do_early_stopping_ = bool(stops)
         training: Examples = problem
         held = None if X_val is None else problem.read_more(X_val, y_val, sample_weight_val)
         if stops and held is None and self.validation_fraction is not None:
             training, held = problem.hold_out(self.validation_fraction, self._seed)
         previous = self._booster if resumes else None
-        driver = Driver(Shards.of(training.rows), problem.schema.n_categories, config, previous)
+        driver = Driver(training.shards(), problem.schema.n_categories, config, previous)
         scorers = self._scorers(problem, driver, training, held) if stops else {}
         data = X, y, sample_weight
         with track(self, data, "round", self.max_iter, done=driver.n_rounds) as progress:
@@ -134,7 +134,7 @@ class HistGradientBoosting(BoostedModel):
     ) -> dict[str, Callable[[], float]]:
         sets = [(training, driver.training)]
         if held is not None:
-            sets.append((held, driver.watch(Shards.of(held.rows))))
+            sets.append((held, driver.watch(held.shards())))
         scorers = (round_scorer(self, self.scoring, problem, driver, *rows) for rows in sets)
         return dict(zip(_RECORDS, scorers, strict=False))
 

@@ -1,18 +1,54 @@
 """The arguments of a booster's ``fit``, as rows for the driver."""
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Schema, class_weights, encode_labels, read_targets, read_weights
+from .._data import (
+    Schema,
+    class_weights,
+    encode_labels,
+    lift_small_weights,
+    read_targets,
+    read_training,
+    read_weights,
+)
 from .._members import rows_indexable, take_rows
 from .._native._keyed_draws import uniforms
 from ..tree._structure import Floats
-from ._driver import Rows
+from ._driver import Rows, Shards
 from ._driver._config import Stream
+
+
+def stratified_draws(
+    y: Floats, has_classes: bool, seed: int, first_row: int
+) -> tuple[NDArray[np.intp], Floats]:
+    """Return each row's stratum and its draw. A stratum gives up the rows with the least draws."""
+    strata = y[:, 0].astype(np.intp) if has_classes else np.zeros(len(y), np.intp)
+    return strata, uniforms(Stream.HOLD_OUT.seed(seed), first_row, len(y))
+
+
+def share_out(size: int, counts: NDArray[np.intp], *, spares_one: bool) -> NDArray[np.intp]:
+    """Return how many of about ``size`` rows each stratum gives."""
+    quotas = np.diff(np.cumsum(counts) * size // counts.sum(), prepend=0)
+    return np.minimum(quotas, counts - 1) if spares_one else np.clip(quotas, 1, counts)
+
+
+def _tally(n_classes: int, y: Floats, weights: Floats | None) -> tuple[Any, ...]:
+    """The largest weight; Σw and Σw² in its unit; the rows in each class, or that are not 0."""
+    counts = np.count_nonzero(y, axis=0)
+    if n_classes:
+        counts = np.bincount(y[:, 0].astype(np.intp), minlength=n_classes)
+    if weights is None:
+        return 1.0, len(y), len(y), counts
+    shares = weights / weights.max()
+    return weights.max(), shares.sum(), np.square(shares).sum(), counts
 
 
 @dataclass(frozen=True)
@@ -22,6 +58,19 @@ class Examples:
     rows: Rows
     X: Any
     places: NDArray[np.intp] | None
+
+    @property
+    def n_rows(self) -> int:
+        """How many examples there are."""
+        return len(self.rows.y)
+
+    def shards(self) -> Shards:
+        """Return the rows, ready for one driver."""
+        return Shards.of(self.rows)
+
+    def on_each_part(self, function: Callable[[Floats, Floats | None], Any]) -> list[Any]:
+        """Return ``function(y, weights)`` for each of the places where rows lie."""
+        return [function(self.rows.y, self.rows.weights)]
 
     def take(self, rows: NDArray[np.int64]) -> "Examples":
         """Return some of the examples."""
@@ -42,15 +91,32 @@ class Problem(Examples):
     classes: NDArray[Any] | None
     class_weight: Any
 
+    is_local: ClassVar[bool] = True  # or else ``rows`` lie in other processes
+
+    @property
+    def n_targets(self) -> int:
+        """How many columns y has."""
+        return self.rows.y.shape[1]
+
+    def evidence(self, has_counts: bool) -> float:
+        """About how many rows of equal weight would tell as much about a loss.
+
+        Uneven weights, or a target that hardly ever differs, leave little to validate on.
+        """
+        n_classes = 0 if self.classes is None else max(2, len(self.classes))
+        tallies = self.on_each_part(partial(_tally, n_classes))
+        peaks, sums, squares, counts = map(np.array, zip(*tallies, strict=True))
+        scales, counts = peaks / peaks.max(), counts.sum(axis=0)
+        rows = float((sums @ scales) ** 2 / (squares @ scales**2))
+        if n_classes:
+            return min(rows, 10 * np.sort(counts)[-2])
+        return min(rows, 10 * counts.min()) if has_counts else rows
+
     def draw(self, rows: Rows, size: int, seed: int, *, spares_one: bool) -> NDArray[np.bool_]:
         """Mark about ``size`` rows, class by class: never all of a class, or else never none."""
-        n_rows = len(rows.y)
-        strata = np.zeros(n_rows) if self.classes is None else rows.y[:, 0]
-        draws = uniforms(Stream.HOLD_OUT.seed(seed), 0, n_rows)
-        counts = np.bincount(strata.astype(np.intp))
-        quotas = np.diff(np.cumsum(counts) * size // n_rows, prepend=0)
-        quotas = np.minimum(quotas, counts - 1) if spares_one else np.clip(quotas, 1, counts)
-        is_drawn = np.zeros(n_rows, bool)
+        strata, draws = stratified_draws(rows.y, self.classes is not None, seed, 0)
+        quotas = share_out(size, np.bincount(strata), spares_one=spares_one)
+        is_drawn = np.zeros(len(strata), bool)
         for stratum in np.flatnonzero(quotas > 0):
             members, quota = np.flatnonzero(strata == stratum), quotas[stratum]
             is_drawn[members[np.argpartition(draws[members], quota - 1)[:quota]]] = True
@@ -61,14 +127,18 @@ class Problem(Examples):
 
         Every class keeps at least one row to train on.
         """
-        n_rows = len(self.rows.y)
+        n_rows = self.n_rows
         n_held = int(size) if isinstance(size, int | np.integer) else math.ceil(size * n_rows)
-        is_held = self.draw(self.rows, n_held, seed, spares_one=True)
-        if n_held >= n_rows or not is_held.any():
+        parts = self._part(n_held, seed) if n_held < n_rows else None
+        if parts is None or not parts[1].n_rows:
             raise ValueError(
                 f"validation_fraction={size} leaves no rows to train on or none to validate on, "
                 f"with n_samples={n_rows}. Change it, pass X_val, or turn early stopping off."
             )
+        return parts
+
+    def _part(self, n_held: int, seed: int) -> tuple[Examples, Examples]:
+        is_held = self.draw(self.rows, n_held, seed, spares_one=True)
         return self.take(np.flatnonzero(~is_held)), self.take(np.flatnonzero(is_held))
 
     def read_more(self, X: Any, y: Any, sample_weight: Any = None) -> Examples:
@@ -96,3 +166,21 @@ class Problem(Examples):
         if self.classes is not None:
             return self.classes[rows.y[:, 0].astype(np.intp)]
         return rows.y[:, 0] if rows.y.shape[1] == 1 else rows.y
+
+
+def read_problem(X: Any, y: Any, sample_weight: Any, **options: Any) -> Problem:
+    """Read the arguments of ``fit``, with the options of ``read_training``."""
+    training = read_training(X, y, sample_weight, **options)
+    classes = training.classes[0] if training.classes else None
+    weights = None if training.weights is None else lift_small_weights(training.weights)
+    rows = Rows(training.features, np.asarray(training.y, np.float64), weights)
+    owner, class_weight = options["owner"], options["class_weight"]
+    return Problem(rows, X, training.kept, owner, training.schema, classes, class_weight)
+
+
+class RemoteInput(ABC):
+    """Stands for X, y and the weights in a ``fit`` whose rows lie in other processes."""
+
+    @abstractmethod
+    def read(self, *, owner: str, task: str, **options: Any) -> Problem:
+        """Do what ``read_training`` does, with its options, and leave the rows where they are."""

@@ -72,7 +72,10 @@ class Patience:
         """Note the next round's score. The first round is always kept, and NaN never gains."""
         self.scores.append(score)
         best = self.scores[self.best_round]
-        tol = self._tol * abs(best) if self._is_relative and np.isfinite(best) else self._tol
+        tol = self._tol
+        if self._is_relative and np.isfinite(best):
+            # One huge outlier swells a robust loss, but not what the rounds have gained.
+            tol *= min(abs(best), abs(best - self.scores[0]))
         if len(self.scores) == 2 or score > best + tol or best != best:
             self.best_round = len(self.scores) - 1
 

@@ -16,7 +16,7 @@ from ..boosting import BoostedTreesRegressor
 from ..boosting._base import BoostedModel
 from ..boosting._boosted_fit import _config
 from ..boosting._defaults import PLAIN
-from ..boosting._driver import Config, Driver, Loss, Shards
+from ..boosting._driver import Config, Driver, Loss
 from ..boosting._problem import Examples, Problem
 from ..tree._structure import Floats
 from ._evaluation import Evaluation, listed
@@ -98,7 +98,7 @@ class Namesake(BoostedModel):
             isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs
         ):
             raise ValueError("eval_set must be a list of (X, y), and its weights a list as long.")
-        plain = replace(problem, class_weight=None)
+        plain = replace(problem, class_weight=None) if pairs else problem
         return [plain.read_more(X, y, w) for (X, y), w in zip(pairs, weights, strict=True)]
 
     def _boost(
@@ -114,13 +114,15 @@ class Namesake(BoostedModel):
         positive_weight: float = 1.0,
     ) -> None:
         """Fit. ``note(model, best number of rounds)`` sets the library's own attributes."""
-        rows = problem.rows
+        training: Examples = problem
         if positive_weight != 1:
             if problem.classes is None or len(problem.classes) != 2:
                 raise ValueError("scale_pos_weight and is_unbalance need two classes.")
+            rows = problem.rows
             factors = np.where(rows.y[:, 0] == 1, float(positive_weight), 1.0)
-            rows = replace(rows, weights=factors * (1 if rows.weights is None else rows.weights))
-        driver = Driver(Shards.of(rows), problem.schema.n_categories, config)
+            weights = factors * (1 if rows.weights is None else rows.weights)
+            training = replace(problem, rows=replace(rows, weights=weights))
+        driver = Driver(training.shards(), problem.schema.n_categories, config)
         running = Running(problem.X)
 
         def settle(model: Self, best: int) -> Self:
@@ -138,7 +140,7 @@ class Namesake(BoostedModel):
 
         # The evaluation prints the namesake's lines, which is all that ``verbose`` means there.
         with track(self, data, "round", n_rounds, verbose=0) as progress:
-            evaluation.run(driver, problem.rows, self._task, progress, so_far)
+            evaluation.run(driver, problem, self._task, progress, so_far)
             settle(self, evaluation.best)
 
     def _first(self, n_rounds: int | None) -> Self:

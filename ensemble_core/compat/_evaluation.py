@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 
 from .._params import InvalidParameterError
 from .._progress import Progress
-from ..boosting._driver import Driver, Rows, Shards
+from ..boosting._driver import Driver, Rows
 from ..boosting._driver._loss import apply_link
 from ..boosting._problem import Examples
 from ..boosting._scoring import Patience
@@ -124,7 +124,7 @@ class Evaluation:
     def run(
         self,
         driver: Driver,
-        training: Rows,
+        training: Examples,
         task: str,
         progress: Progress,
         so_far: Callable[[], Any],
@@ -137,9 +137,9 @@ class Evaluation:
             if metric.task != task:
                 raise InvalidParameterError(f"eval_metric={name!r} is for {metric.task}.")
         watched = {
-            name: (training, driver.training)
+            name: (training.rows, driver.training)
             if held is None
-            else (held.rows, driver.watch(Shards.of(held.rows)))
+            else (held.rows, driver.watch(held.shards()))
             for name, held in self.sets.items()
         }
         self.history = {name: {metric: [] for metric in self.metrics} for name in watched}

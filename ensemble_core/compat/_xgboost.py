@@ -162,7 +162,7 @@ class XGBModel(Namesake):
 
     def _loss(self, p: SimpleNamespace, problem: Problem) -> tuple[Loss, str]:
         """Return the loss, and the name of its default metric."""
-        function, width = p.objective if callable(p.objective) else None, problem.rows.y.shape[1]
+        function, width = p.objective if callable(p.objective) else None, problem.n_targets
         objective = None if function else p.objective
         if problem.classes is None:
             kind, metric = ev.look_up(_OBJECTIVES, "objective", objective or "reg:squarederror")

@@ -392,3 +392,12 @@ def test_ctrl_c_and_a_failed_allocation_leave_the_model_as_it_was():
             print(*model.predict([[1]]))
     """
     assert run(script).split() == ["5.0", "5.0"]
+
+
+def test_each_target_may_have_its_own_huber_delta():
+    X, y, _ = table(200)
+    both = regressor(loss="huber", huber_delta=[0.1, 2]).fit(X, np.column_stack([y, y])).predict(X)
+    for column, delta in zip(both.T, (0.1, 2), strict=True):
+        assert_allclose(column, regressor(loss="huber", huber_delta=delta).fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="huber_delta has 2 values, but y has 1 targets"):
+        regressor(loss="huber", huber_delta=[0.1, 2]).fit(X, y)

@@ -62,16 +62,22 @@ def test_only_a_rate_left_open_grows():
         assert_allclose(model._booster.rates[:3], expected)
 
 
-def test_smoothing_draws_each_node_towards_its_parent():
-    x, y = np.repeat([0.0, 1, 2], [30, 6, 4])[:, None], np.repeat([0.0, 10, 20], [30, 6, 4])
-    free = {"reg_lambda": 0, "min_samples_leaf": 1, "base_score": 0, "learning_rate": 1}
-    model = regressor(n_estimators=1, leaf_smoothing=10, **free).fit(x, y)
-    root, right = 3.5, (140 + 10 * 3.5) / 20
-    expected = [10 * root / 40, (60 + 10 * right) / 16, (80 + 10 * right) / 14]
-    assert_allclose(model.predict([[0], [1], [2]]), expected)
-    for other in ({"tree_method": "exact"}, {"loss": "quantile"}):
-        with pytest.raises(ValueError, match="leaf_smoothing"):
-            regressor(leaf_smoothing=10, **other).fit(x, y)
+def test_one_huge_outlier_does_not_end_a_robust_fit():
+    def error(outlier):
+        model = BoostedTreesRegressor(loss="absolute_error", random_state=0)
+        model.fit(X, np.append(Y[:-1], outlier))
+        return np.abs(model.predict(X) - Y)[:-1].mean()
+
+    assert error(1e9) < 1.1 * error(Y.max())
+
+
+def test_a_warm_start_after_folds_adds_to_the_recipes():
+    model = BoostedTreesRegressor(random_state=0).fit(X, Y)
+    before, n_iter = model.recipes_, model.n_iter_
+    for more in (2, 5):
+        model.set_params(warm_start=True, n_estimators=n_iter + more).fit(X, Y)
+        assert model.recipes_[:3] == before
+        assert [(each["n_folds"], each["n_iter"]) for each in model.recipes_[3:]] == [(1, more)]
 
 
 def test_votes_and_the_stretch_follow_the_held_out_loss():

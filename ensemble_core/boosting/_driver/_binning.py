@@ -1,5 +1,6 @@
 """Choose the bins that all shards share, from one sample of their rows."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,10 @@ class Bins(NamedTuple):
     is_categorical: NDArray[np.uint8]
 
 
-def _sample(shard: Shard, seed: int, share: float) -> tuple[Features, Floats | None]:
+Sample = tuple[Features, Floats | None]
+
+
+def _sample(shard: Shard, seed: int, share: float) -> Sample:
     rows = shard.rows if share >= 1 else shard.rows.take(np.flatnonzero(shard.draws(seed) < share))
     return rows.table(), rows.weights
 
@@ -40,7 +44,15 @@ def find_bins(
 ) -> Bins:
     """Cut each numeric column into at most ``max_bins`` bins of about equal weight."""
     share = max(_SAMPLE_ROWS, _ROWS_PER_BIN * int(max_bins)) / n_rows
-    tables, weights = zip(*shards.ask("run", _sample, seed, share), strict=True)
+    return shards.condense(
+        partial(_sample, seed=seed, share=share), partial(_cut, n_categories, max_bins, n_threads)
+    )
+
+
+def _cut(
+    n_categories: NDArray[np.int32], max_bins: int, n_threads: int, samples: list[Sample]
+) -> Bins:
+    tables, weights = zip(*samples, strict=True)
     columns = Columns(
         tables[0] if len(tables) == 1 else stack(tables, axis=0),
         n_categories,

@@ -67,8 +67,6 @@ class Config:
         Histogram trees order categories by G / (H + this).
     min_category_rows : int
         In a histogram tree, categories with fewer rows in a node go with its missing values.
-    leaf_smoothing : float
-        In a histogram tree, a node's value counts its parent's as this many more rows.
     base_score : float, sequence or None
         On the raw scale. None is the constant with the least loss.
     scores_sample : bool
@@ -89,7 +87,6 @@ class Config:
     categorical_method: str = "partition"
     category_smoothing: float = 0.0
     min_category_rows: int = 1
-    leaf_smoothing: float = 0.0
     base_score: float | Sequence[float] | None = None
     scores_sample: bool = False
     seed: int = 0
@@ -104,11 +101,6 @@ class Config:
                 raise ValueError('GOSS and MVS need tree_method="hist", not "exact".')
         elif self.growth.criterion != "newton":
             raise ValueError("Histogram trees take only the second-order gain.")
-        if self.leaf_smoothing and (self.tree_method == "exact" or self.loss.refits_leaves):
-            raise ValueError(
-                'leaf_smoothing needs tree_method="hist", and a loss other than the absolute, '
-                "Huber and quantile losses."
-            )
         sampling = self.sampling
         if sampling.method == "goss" and sampling.top_rate + sampling.other_rate > 1 + 1e-12:
             raise ValueError(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..._native import _keyed_draws, _sums
 from ...tree._arrays import TreeArrays
+from ...tree._scorer import Term
 from ...tree._structure import Floats
 from ._booster import Booster, terms_of
 from ._config import Config, Stream
@@ -143,6 +145,8 @@ class Driver:
         trees = [self._grow(output, rate) for output in range(config.loss.n_outputs)]
         self._rounds.append(trees)
         self._rates.append(rate)
+        for watched in (self.training, *self._watched):
+            watched.shards.settle(self._base, partial(self._terms, self.n_rounds))
         self._differentiate()
         if config.scores_sample:
             inside, outside = self._sample_loss(is_inside=True), self._sample_loss(is_inside=False)
@@ -160,10 +164,13 @@ class Driver:
             raise ValueError("warm_start cannot change how categories are encoded.")
         self._base, self._derived = previous.base, previous.derived
 
+    def _terms(self, n_rounds: int) -> list[Term]:
+        return terms_of(self._rounds[:n_rounds], self._rates[:n_rounds], len(self._base))
+
     def _catch_up(self, shards: Shards) -> None:
-        shards.ask("start", self._base)
+        shards.tell("start", self._base)
         if self._rounds:
-            shards.ask("add_trees", terms_of(self._rounds, self._rates, len(self._base)))
+            shards.tell("add_trees", self._terms(self.n_rounds))
 
     def _follow_residuals(self) -> None:
         loss = replace(self._config.loss, parameter=huber_deltas(self._shards, self._config))

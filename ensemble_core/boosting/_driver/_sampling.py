@@ -43,7 +43,7 @@ def sample_uniformly(shards: Shards, n_rows: int, share: float, seed: int) -> No
     if n_rows <= _EXACT_ROWS:
         last = max(1, int(share * n_rows)) - 1
         bound = np.nextafter(np.partition(_keyed_draws.uniforms(seed, 0, n_rows), last)[last], 1)
-    shards.ask("run", _keep_below, seed, bound)
+    shards.tell("run", _keep_below, seed, bound)
 
 
 def _survey(shard: Shard, seed: int, share: float, units: tuple[float, float]) -> tuple[Floats]:

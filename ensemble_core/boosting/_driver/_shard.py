@@ -1,6 +1,6 @@
 """The only code that touches rows. Every answer adds up over shards to what one would give."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
@@ -187,7 +187,7 @@ class Shard:
 
 
 class Shards:
-    """All the rows. A subclass that sends ``ask`` to other processes is a distributed fit."""
+    """All the rows. A subclass that sends its calls to other processes is a distributed fit."""
 
     def __init__(self, shards: Sequence[Shard]) -> None:
         self._shards = list(shards)
@@ -206,6 +206,17 @@ class Shards:
     def ask(self, method: str, *arguments: Any) -> list[Any]:
         """Call a method of every shard, and return the answers in the order of the rows."""
         return [getattr(shard, method)(*arguments) for shard in self._shards]
+
+    def tell(self, method: str, *arguments: Any) -> None:
+        """Make a call that has no answer, and so may wait to travel with the next question."""
+        self.ask(method, *arguments)
+
+    def condense(self, read: Callable[[Shard], Any], combine: Callable[[list[Any]], Any]) -> Any:
+        """Combine what ``read`` takes from each shard's features, somewhere that may hold it."""
+        return combine(self.ask("run", read))
+
+    def settle(self, base: Floats, terms: Callable[[], Sequence[Term]]) -> None:
+        """Note that no tree is under way: a lost shard could be made anew from these alone."""
 
     def total(self, method: str, *arguments: Any) -> Floats:
         """Add up answers that are partial sums."""

@@ -15,7 +15,7 @@ from ...tree._scorer import Term
 from ...tree._structure import Floats, Tree
 from ._binning import find_bins
 from ._config import Config, Stream
-from ._shard import Mask, Shard, Shards
+from ._shard import Ints, Mask, Shard, Shards
 
 _FLAT = 1e-150  # below this curvature, a Newton step means nothing
 
@@ -56,7 +56,7 @@ class HistogramTrees:
         growth, n_threads = config.growth, thread_count(config.n_jobs)
         seed = Stream.BINS.seed(config.seed)
         bins = find_bins(shards, n_rows, n_categories, config.max_bins, seed, n_threads)
-        shards.ask("bin", bins)
+        shards.tell("bin", bins)
         limits: dict[str, Any] = {**vars(config), **growth._limits()}
         limits["max_leaves"] = limits["max_leaf_nodes"] or n_rows
         if config.grow_policy == "symmetric" and limits["max_leaf_nodes"]:
@@ -79,32 +79,38 @@ class HistogramTrees:
         g, h = magnitudes.tolist()
         h_scale = _scale(max(h, self._least_curvature), min(50, 63 - self._count_bits))
         rounding = (_scale(g, 50), h_scale, self._count_bits)
-        shards.ask("start_tree", output, is_allowed, rounding)
+        shards.tell("start_tree", output, is_allowed, rounding)
         grower.start(seed, is_allowed, rounding)
         if shards.local is not None:
             grower.grow_on(shards.local.binned)
         else:
-            while grower.receive(shards.add_up("histograms", *grower.steps())):
+            while grower.receive(self._histograms(*grower.steps())):
                 pass
         self._leaves = leaves = grower.leaves()
         owner = grower.finish(leaves, shards.total("sum_leaves", leaves))
         if self._drops_rows:
-            shards.ask("route_dropped", *grower.steps(from_root=True))
+            shards.tell("route_dropped", *grower.steps(from_root=True))
         return TreeArrays(**owner.arrays())
+
+    def _histograms(self, steps: Ints, sides: Mask) -> Ints:
+        if steps[:, 4:].any():
+            return self._shards.add_up("histograms", steps, sides)
+        self._shards.tell("histograms", steps, sides)  # the last splits need none
+        return np.empty((0, self._bins.offsets[-1], 2), np.int64)
 
     @staticmethod
     def leaf_of_row(shard: Shard) -> NDArray[np.int32]:
         return shard.binned.leaf_of_row()
 
     def watch(self, shards: Shards) -> None:
-        shards.ask("bin", self._bins)
+        shards.tell("bin", self._bins)
         self._watched.append(shards)
 
     def add(self, output: int, values: Floats) -> None:
-        self._shards.ask("add_leaves", output, values)
+        self._shards.tell("add_leaves", output, values)
         for shards in self._watched:
-            shards.ask("follow", *self._grower.steps(from_root=True), self._leaves)
-            shards.ask("add_leaves", output, values)
+            shards.tell("follow", *self._grower.steps(from_root=True), self._leaves)
+            shards.tell("add_leaves", output, values)
 
 
 class ExactTrees:
@@ -171,4 +177,4 @@ class ExactTrees:
     def add(self, output: int, values: Floats) -> None:
         self._shard.raw[:, output] += values.take(self._leaves)
         for shards in self._watched:
-            shards.ask("add_trees", [Term(self._arrays, values[:, None], output)])
+            shards.tell("add_trees", [Term(self._arrays, values[:, None], output)])
