@@ -1,0 +1,150 @@
+"""Fit a forest or a bag: each worker gathers the table, and makes a share of the members."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from copy import copy, deepcopy
+from functools import partial
+from itertools import compress, pairwise
+from typing import Any, NoReturn
+
+import numpy as np
+from dask.sizeof import sizeof
+from distributed import Future
+from scipy import sparse
+from sklearn.utils import check_random_state
+
+from .._data import warn
+from .._params import INT32_MAX
+from .._progress import track
+from ._partitions import Given, count_rows, partitions
+from ._session import Session, tasks
+
+_SHARES_EACH = 2  # more would even the work out better, but each encodes the table anew
+_USABLE_MEMORY = 0.8  # above this share of its limit, a worker pauses
+_BYTES_A_VALUE, _BYTES_A_ROW = 12, 64  # a float64 and its rank; targets, weights and row lists
+
+
+class _ShareMade(Exception):
+    """Ends a fit that was begun only to make some members."""
+
+
+def _measure(given: Given) -> tuple[int, int]:
+    """Return a partition's rows, and the bytes that it takes when gathered and encoded."""
+    X = given[0]
+    n_values = X.nnz if sparse.issparse(X) else int(np.prod(X.shape))
+    encoded = _BYTES_A_VALUE * n_values + _BYTES_A_ROW * count_rows(X)
+    return count_rows(X), sizeof(given) + max(sizeof(given), encoded)
+
+
+def _lanes(session: Session, needed: int, owner: str) -> list[str]:
+    """List each worker once for every share that its threads and its memory can run at a time."""
+    workers = session.workers()
+    lanes = [
+        address
+        for address, worker in workers.items()
+        for _ in range(int(min(worker.n_threads, _USABLE_MEMORY * worker.memory / needed)))
+    ]
+    if not lanes:
+        raise MemoryError(
+            f"{owner} needs the whole table on one worker: about {needed / 1e9:.2f} GB once it is "
+            f"encoded, within {_USABLE_MEMORY:.0%} of a limit of "
+            f"{max(w.memory for w in workers.values()) / 1e9:.2f} GB. Boosting leaves the rows "
+            "spread over the workers: use BoostedTreesClassifier or BoostedTreesRegressor."
+        )
+    return lanes
+
+
+def _join(parts: Sequence[Any]) -> Any:
+    if parts[0] is None:
+        return None
+    if sparse.issparse(parts[0]):
+        return sparse.vstack(parts)
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    from dask.dataframe.dispatch import concat  # unites the partitions' categories
+
+    return concat(list(parts), ignore_order=True)
+
+
+def _gather(given: list[Given]) -> Given:
+    return tuple(map(_join, zip(*given, strict=True)))
+
+
+def _fit(model: Any, names: list[str], table: Given, supplier: Callable) -> Any:
+    model = copy(model)  # tasks on one worker share their arguments
+    model.random_state, model._supplier = deepcopy(model.random_state), supplier
+    X, y, *others = table
+    model.fit(X, y, **{name: v for name, v in zip(names, others, strict=True) if v is not None})
+    del model._supplier
+    return model
+
+
+def _make_share(
+    model: Any, names: list[str], table: Given, share: slice, _before: Any
+) -> list[Any]:
+    def supplier(make: Callable, seeds: Any) -> NoReturn:
+        raise _ShareMade(list(make(seeds[share])) if len(seeds[share]) else [])
+
+    try:
+        _fit(model, names, table, supplier)
+    except _ShareMade as made:
+        return made.args[0]
+    return []  # a warm start with nothing to add
+
+
+def _assemble(model: Any, names: list[str], table: Given, shares: list[list[Any]]) -> Any:
+    """Run the fit once more, with its members ready. Return it with its warnings."""
+    members = [member for share in shares for member in share]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        fitted = _fit(model, names, table, lambda make, seeds: members)
+    return fitted, [(str(each.message), each.category) for each in caught]
+
+
+def _start_shares(
+    session: Session, make: Callable, table: Future, lanes: list[str], shares: list[slice]
+) -> list[Future]:
+    """Each share waits for the one before it in its lane, and moves if its worker is gone."""
+    futures: list[Future] = []
+    for number, share in enumerate(shares):
+        before = futures[number - len(lanes)] if number >= len(lanes) else None
+        where = {"workers": [lanes[number % len(lanes)]], "allow_other_workers": True}
+        futures += session.start(tasks(make, [table], [share], [before]), **where)
+    return futures
+
+
+def _divide(model: Any, n_shares: int) -> list[slice]:
+    is_warm = model.warm_start and hasattr(model, "estimator_")
+    n_new = max(0, model.n_estimators - (len(model) if is_warm else 0))
+    bounds = sorted({n_new * share // n_shares for share in range(n_shares + 1)})
+    return [slice(*pair) for pair in pairwise(bounds)]
+
+
+def fit_members(session: Session, estimator: Any, X: Any, y: Any, columns: dict[str, Any]) -> None:
+    """Fit in place. ``columns`` are the other arguments of ``fit``, by name."""
+    owner, given = type(estimator).__name__, partitions(X, y=y, **columns)
+    counts, sizes = zip(*session.run(tasks(_measure, given)), strict=True)
+    if not sum(counts):
+        raise ValueError(f"X has no rows, but {owner} needs at least one.")
+    lanes = _lanes(session, sum(sizes), owner)
+    model = copy(estimator).set_params(verbose=0)
+    if model.random_state is None:  # every share must draw the same seeds
+        model.random_state = check_random_state(None).randint(INT32_MAX)
+    shares = _divide(model, _SHARES_EACH * len(lanes))
+    where = {"workers": sorted(set(lanes)), "allow_other_workers": True}
+    (table,) = session.start(tasks(_gather, [list(compress(given, counts))]), **where)
+    made = _start_shares(session, partial(_make_share, model, list(columns)), table, lanes, shares)
+    with track(estimator, (None, None, None), "member", shares[-1].stop if shares else 0) as shown:
+        for future, share in zip(made, shares, strict=True):
+            session.wait([future])
+            for _ in range(share.start, share.stop):
+                shown.end(lambda: None)
+        assembly = tasks(partial(_assemble, model, list(columns)), [table], [made])
+        ((fitted, caught),) = session.run(assembly, **where)
+    for message, category in caught:
+        warn(message, category)
+    if isinstance(estimator.random_state, np.random.RandomState):  # as a local fit would leave it
+        estimator.random_state.set_state(fitted.random_state.get_state())
+    params = estimator.get_params(deep=False)
+    vars(estimator).clear()
+    vars(estimator).update(vars(fitted) | params)

@@ -1,0 +1,93 @@
+"""Refuse, by name and before any work, the options of a booster that are not distributed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sklearn.callback import ScoringMonitor
+
+from .._progress import callbacks_of
+from ..boosting._base import BoostedModel
+from ..boosting._boosted_fit import BoostedTrees
+from ..boosting._defaults import is_word
+from ..boosting._driver import Loss
+from ..boosting._hist_gradient_fit import HistGradientBoosting
+from ..compat._lightgbm import _OBJECTIVES, LGBMModel
+from ..compat._xgboost import XGBModel
+
+_REFITS = "its leaves are refitted on every row's residual"
+_RANKS = "it ranks the gradients of all the rows"
+_EXACT = "exact splits need all the rows in one place"
+_FUNCTION = "a function is given all the rows at once"
+_EVAL_SET = "it needs an eval_set; BoostedTrees* can stop early"
+_POSITIVES = "give sample_weight in its place"
+
+Obstacles = dict[str, Callable[[Any], str | None]]
+
+
+def _among(*words: str, why: str) -> Callable[[Any], str | None]:
+    def reason(value: Any) -> str | None:
+        if callable(value):
+            return _FUNCTION
+        return why if isinstance(value, str) and value in words else None
+
+    return reason
+
+
+def _unless(*harmless: Any, why: str) -> Callable[[Any], str | None]:
+    return lambda value: None if value in harmless else why
+
+
+_OURS: Obstacles = {
+    "loss": _among("absolute_error", "huber", "quantile", why=_REFITS),
+    "scoring": lambda value: None if is_word(value, "loss") else 'only "loss" adds up over workers',
+    "sampling_method": _among("goss", "mvs", why=_RANKS),
+    "tree_method": _among("exact", why=_EXACT),
+    "categorical_method": _among("ordered_target", why="ordered statistics need the raw features"),
+    "n_folds": _unless("auto", 1, why="each fold would need its own copy of the rows"),
+}
+_XGBOOST: Obstacles = {
+    "objective": _among("reg:absoluteerror", "reg:quantileerror", why=_REFITS),
+    "tree_method": _among("exact", why=_EXACT),
+    "scale_pos_weight": _unless(1, why=_POSITIVES),
+    "early_stopping_rounds": _unless(None, 0, why=_EVAL_SET),
+}
+_REFITTED = [name for name, (kind, _) in _OBJECTIVES.items() if Loss(kind).refits_leaves]
+_LIGHTGBM: Obstacles = {
+    "objective": _among(*_REFITTED, why=_REFITS),
+    "boosting_type": _among("goss", why=_RANKS),
+    "data_sample_strategy": _among("goss", why=_RANKS),
+    "scale_pos_weight": _unless(1, why=_POSITIVES),
+    "is_unbalance": _unless(False, why='give class_weight="balanced" in its place'),
+    "early_stopping_round": _unless(None, 0, why=_EVAL_SET),
+}
+_VALIDATION: tuple[str, ...] = ("X_val", "y_val", "sample_weight_val")
+
+
+def check_booster(model: BoostedModel, fit_params: dict[str, Any]) -> None:
+    """Raise a ValueError that names whatever keeps the model from a distributed fit."""
+    owner = type(model).__name__
+    if isinstance(model, BoostedTrees | HistGradientBoosting):
+        params, obstacles, passed = model.get_params(), _OURS, _VALIDATION
+    elif isinstance(model, XGBModel | LGBMModel):
+        params, passed = vars(model._settings()), ("categorical_feature", "verbose")
+        obstacles = _XGBOOST if isinstance(model, XGBModel) else _LIGHTGBM
+    else:
+        needs = "MVS and ordered statistics" if "CatBoost" in owner else "exact splits"
+        raise ValueError(
+            f"{owner} uses {needs}, which are not distributed. Use BoostedTrees* with Dask."
+        )
+    for name, obstacle in obstacles.items():
+        if name in params and (reason := obstacle(params[name])):
+            raise ValueError(f"{name}={params[name]!r} of {owner} is not distributed: {reason}.")
+    if unknown := [name for name in fit_params if name not in passed]:
+        raise ValueError(f"The argument {unknown[0]} of {owner}.fit is not distributed.")
+
+
+def check_callbacks(model: Any) -> None:
+    """A booster's rounds run on the client, which has no rows to score. Members are made afar."""
+    for callback in callbacks_of(model):
+        if isinstance(callback, ScoringMonitor) or not isinstance(model, BoostedModel):
+            raise ValueError(
+                f"The callback {type(callback).__name__} of {type(model).__name__} is not "
+                "distributed. Use verbose, or a booster's train_score_ and validation_score_."
+            )

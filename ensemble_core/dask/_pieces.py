@@ -1,0 +1,91 @@
+"""The targets and weights of each partition, which stay on the workers for a whole fit."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import accumulate, compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import Schema
+from .._data._source import Source, open_source
+from ..boosting._driver import Rows
+from ..tree._structure import Floats
+from ._partitions import Given, count_rows
+from ._session import Session, tasks
+
+
+def fingerprint(given: Given) -> tuple[int, int]:
+    """Tell two readings of a partition apart, by its length and its targets."""
+    y = np.asarray(given[1])
+    content = repr(y.tolist()).encode() if y.dtype.kind in "OT" else y.tobytes()
+    return count_rows(given[0]), zlib.crc32(content)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some rows of a partition, without their features. ``kept`` says which, unless it is all."""
+
+    owner: str
+    origin: tuple[int, int]
+    y: NDArray[Any]
+    weights: Floats | None
+    kept: NDArray[np.intp] | None = None
+
+    def __sizeof__(self) -> int:
+        return sum(part.nbytes for part in (self.y, self.weights, self.kept) if part is not None)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, is_kept: NDArray[np.bool_]) -> "Piece":
+        """Keep some of the rows."""
+        if is_kept.all():
+            return self
+        weights = None if self.weights is None else self.weights[is_kept]
+        kept = np.flatnonzero(is_kept) if self.kept is None else self.kept[is_kept]
+        return replace(self, y=self.y[is_kept], weights=weights, kept=kept)
+
+    def source(self, given: Given, schema: Schema | None = None) -> Source:
+        """Open the features of these rows, from a fresh reading of their partition."""
+        if fingerprint(given) != self.origin:
+            raise ValueError(
+                "A partition had other rows, or another order, when it was computed again. "
+                "Shuffles and unseeded samples do that: first persist() the table, or save it."
+            )
+        source = open_source(given[0], self.owner, "csc")
+        if schema is not None:
+            schema.check(source, self.owner)
+        if self.kept is not None:
+            source.keep(self.kept)
+        return source
+
+    def rows(self, given: Given | None, schema: Schema) -> Rows:
+        """Return the examples; with no partition given, they have no features."""
+        if given is None:
+            return Rows(np.empty((len(self), 0)), self.y, self.weights)
+        return Rows(schema.encode(self.source(given, schema), "csc"), self.y, self.weights)
+
+
+class Pieces:
+    """The pieces that have rows, in order: ``held`` by workers, and ``given`` as delayed tasks."""
+
+    def __init__(self, session: Session, given: list[Any], held: list[Any]) -> None:
+        counts = session.run(tasks(len, held))
+        self.session = session
+        self.given, self.held = list(compress(given, counts)), list(compress(held, counts))
+        *self.firsts, self.n_rows = accumulate(filter(None, counts), initial=0)
+
+    def __len__(self) -> int:
+        return len(self.held)
+
+    def ask(self, function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
+        """Return what ``function`` makes of each piece, and of one item of each column."""
+        return self.session.run(tasks(function, self.held, *columns))
+
+    def changed(self, function: Callable[..., Piece], *columns: Iterable[Any]) -> "Pieces":
+        """Put what ``function`` makes of each piece in its place."""
+        held = self.session.start(tasks(function, self.held, *columns))
+        return Pieces(self.session, self.given, held)

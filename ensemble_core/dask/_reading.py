@@ -1,0 +1,107 @@
+"""Agree on the classes, the weights and the columns of all partitions, as a local fit would."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import Schema, _labels, _weights
+from .._data._learn import Survey, survey_columns, unite_surveys
+from ._partitions import Given, count_rows
+from ._pieces import Piece, Pieces, fingerprint
+from ._session import Session, tasks
+
+Surveyor = Callable[[Piece, Given], Survey | None]
+
+
+def _open(owner: str, multi_output: bool, given: Given) -> Piece:
+    X, y, weights = given
+    if not count_rows(X):
+        return Piece(owner, fingerprint(given), np.empty((0, 1)), None)
+    return Piece(
+        owner,
+        fingerprint(given),
+        _labels.open_y(y, owner, multi_output)[0].copy(),  # a view could keep X in memory
+        _weights.read_some_weights(weights, count_rows(X)),
+    )
+
+
+def _survey(categorical_features: Any, piece: Piece, given: Given) -> Survey | None:
+    return survey_columns(piece.source(given), categorical_features)[0] if len(piece) else None
+
+
+def _distinct(piece: Piece) -> NDArray[Any]:
+    return _labels.distinct_labels(piece.y[:, 0])[0]
+
+
+def _as_numbers(classes: NDArray[Any] | None, piece: Piece) -> Piece:
+    if classes is None:
+        return replace(piece, y=_labels.target_values(piece.y))
+    return replace(piece, y=_labels.encode_labels(piece.y, [classes]).astype(np.float64))
+
+
+def _class_totals(n_classes: int, piece: Piece) -> NDArray[np.int64]:
+    return _weights.class_totals(piece.y[:, 0].astype(np.intp), n_classes, piece.weights)
+
+
+def _weighted(factors: NDArray[np.float64] | None, piece: Piece) -> Piece:
+    weights = piece.weights
+    if factors is not None:
+        weights = _weights.times_factors(weights, factors[piece.y[:, 0].astype(np.intp)])
+    return piece if weights is None else replace(piece, weights=weights).take(weights > 0)
+
+
+def _of_weights(function: Any, piece: Piece) -> Any:
+    return function(piece.weights)
+
+
+def _lifted(lift: Any, piece: Piece) -> Piece:
+    return replace(piece, weights=lift(piece.weights))
+
+
+def open_pieces(
+    session: Session, given: list[Any], owner: str, multi_output: bool, survey: Surveyor | None
+) -> tuple[Pieces, list[Survey | None]]:
+    """Read every partition once, for its targets, its weights and any survey of its columns."""
+    opened = tasks(partial(_open, owner, multi_output), given)
+    futures = session.start([*opened, *([] if survey is None else tasks(survey, opened, given))])
+    pieces = Pieces(session, given, futures[: len(given)])
+    if not pieces.n_rows:
+        raise ValueError(f"X has no rows, but {owner} needs at least one.")
+    return pieces, session.gather(futures[len(given) :])
+
+
+def surveyor(categorical_features: Any) -> Surveyor:
+    """Return the function that surveys a piece's columns."""
+    return partial(_survey, categorical_features)
+
+
+def schema_of(surveys: list[Survey | None]) -> Schema:
+    """Return the schema that all partitions share."""
+    return unite_surveys([survey for survey in surveys if survey is not None]).schema()
+
+
+def classes_of(pieces: Pieces) -> NDArray[Any]:
+    """Return the sorted labels of all partitions."""
+    return _labels.distinct_labels(np.concatenate(pieces.ask(_distinct)))[0]
+
+
+def as_examples(pieces: Pieces, classes: NDArray[Any] | None, class_weight: Any) -> Pieces:
+    """Turn the targets into numbers, apply the class weights, and drop the rows of weight 0."""
+    pieces, factors = pieces.changed(partial(_as_numbers, classes)), None
+    if classes is not None and class_weight is not None:
+        totals = pieces.ask(partial(_class_totals, len(classes)))
+        factors = _weights.class_factors(class_weight, classes, totals)
+    pieces = pieces.changed(partial(_weighted, factors))
+    if not pieces.n_rows:
+        raise _weights.no_weight_error("sample_weight" if factors is None else "class_weight")
+    return pieces
+
+
+def with_lifted_weights(pieces: Pieces) -> Pieces:
+    """Scale up weights whose mean is below 1."""
+    lift = _weights.find_lift(lambda function: pieces.ask(partial(_of_weights, function)))
+    return pieces if lift is None else pieces.changed(partial(_lifted, lift))

@@ -1,0 +1,113 @@
+"""Workers that die, and fits that are cancelled."""
+
+import os
+import signal
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+from numpy.testing import assert_array_equal
+
+import ensemble_core as ec
+from ensemble_core.boosting._driver import Driver
+from ensemble_core.dask import _session, _shards, _worker, fit
+from tests.boosting.common import classifier, regressor
+from tests.dask.common import (
+    assert_fits_as_locally,
+    assert_nothing_left,
+    count_held,
+    frame,
+    spread,
+)
+
+X, T = frame()
+
+
+def kill(client, address):
+    os.kill(client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
+
+
+def test_a_killed_worker_costs_no_round_and_changes_no_bit(client, monkeypatch):
+    """One dies inside a tree of the third round, and one as the fifth is being validated."""
+    steps, victims = [], []
+    step, send = Driver.step, _shards.WorkerShards._send
+
+    def send_after_a_death(shards, parts, calls, combine):
+        moment = (len(steps) - 6, calls[-1][0], len(victims))
+        is_deep = calls[-1][0] == "histograms" and calls[-1][1][0, 0] > 0
+        if (moment == (3, "histograms", 0) and is_deep) or moment == (5, "sum_loss", 1):
+            victims.append(shards._homes[parts[-1]])
+            kill(client, victims[-1])
+        return send(shards, parts, calls, combine)
+
+    monkeypatch.setattr(Driver, "step", lambda driver: steps.append(step(driver)))
+    monkeypatch.setattr(_shards.WorkerShards, "_send", send_after_a_death)
+    options = {"early_stopping": True, "subsample": 0.7, "categorical_method": "partition"}
+    assert_fits_as_locally(classifier(6, max_leaves=5, **options), X, T.three, T.weight)
+    assert (len(victims), len(steps)) == (2, 6 + 6)  # the local fit's rounds, then the cluster's
+    assert_nothing_left(client)
+
+
+def test_a_forest_survives_a_killed_worker(client, monkeypatch):
+    wait, victims = _session.Session.wait, []
+
+    def wait_then_kill(session, futures):
+        wait(session, futures)
+        if futures[0].key.startswith("make_share") and not victims:
+            victims.extend(client.who_has(futures)[futures[0].key])
+            kill(client, victims[0])
+
+    monkeypatch.setattr(_session.Session, "wait", wait_then_kill)
+    model = fit(ec.RandomForestRegressor(12, random_state=0), spread(X), spread(T.value))
+    local = ec.RandomForestRegressor(12, random_state=0).fit(X, T.value)
+    assert victims
+    assert_array_equal(model.predict(X), local.predict(X))
+
+
+def test_shards_that_keep_vanishing_end_in_an_error(client, monkeypatch):
+    make = _shards.WorkerShards._make
+
+    def make_in_vain(shards, numbers):
+        make(shards, numbers)
+        client.run(_worker.forget, shards._session.key)
+
+    monkeypatch.setattr(_shards.WorkerShards, "_make", make_in_vain)
+    with pytest.raises(RuntimeError, match="Workers died 5 times"):
+        fit(regressor(), spread(X), spread(T.value))
+
+
+def test_an_interrupted_fit_leaves_nothing(client, monkeypatch):
+    step, rounds, model = Driver.step, count(), regressor()
+
+    def interrupted(driver):
+        if next(rounds) == 1:
+            assert count_held(client) > 0
+            raise KeyboardInterrupt
+        step(driver)
+
+    monkeypatch.setattr(Driver, "step", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fit(model, spread(X), spread(T.value))
+    assert not hasattr(model, "n_iter_")
+    assert_nothing_left(client)
+
+
+DIES = """
+import os, sys
+import dask.array as da
+from distributed import Client
+from ensemble_core import BoostedTreesRegressor
+from ensemble_core.boosting._driver import Driver
+from ensemble_core.dask import fit
+
+Driver.step = lambda driver: os._exit(7)
+X = da.arange(100, chunks=20)[:, None]
+fit(BoostedTreesRegressor(), X, X[:, 0], client=Client(sys.argv[1]))
+"""
+
+
+def test_a_client_that_dies_leaves_nothing(client):
+    died = subprocess.run([sys.executable, "-c", DIES, client.scheduler.address], check=False)
+    assert died.returncode == 7
+    assert_nothing_left(client)
