@@ -29,6 +29,7 @@ _COUNTS = {
 }
 _COUNTS |= {"n_trees_per_iteration_"}
 _MOST_JOBS = 1024
+_UNLISTED_COLUMNS = 1 << 24  # a member that reads a few columns of many stores nothing for the rest
 
 
 def _is_callback(name: str) -> bool:
@@ -71,3 +72,5 @@ def check_counts(attributes: Mapping[str, Any], file_size: int) -> None:
         value = attributes[name]
         counts = value if isinstance(value, list | np.ndarray) else [value]
         require(all(0 <= index(n) <= 8 * file_size for n in counts), name)
+    width = attributes.get("n_features_in_") or 0
+    require(index(width) <= _UNLISTED_COLUMNS + 8 * file_size, "n_features_in_")

@@ -45,6 +45,11 @@ _CODECS = {
         lambda span: [span.to_timedelta64()],
         lambda span: _pandas().Timedelta(span),
     ),
+    "Period": Codec(
+        "pandas.Period",
+        lambda period: (period.ordinal, period.freqstr),
+        lambda ordinal, freq: _pandas().Period(ordinal=ordinal, freq=freq),
+    ),
     "Interval": Codec(
         "pandas.Interval",
         lambda span: (span.left, span.right, span.closed),

@@ -6,6 +6,7 @@ Any Python exception from the use is acceptable. A crash, a hang or a huge alloc
 import copy
 import json
 import pickle
+import re
 import warnings
 from contextlib import redirect_stdout, suppress
 from functools import cache
@@ -30,8 +31,9 @@ PROPERTIES = (
     *("feature_importances_", "estimators_", "categories_", "weights_", "init_"),
     "one_hot_encoder_",
 )
-# These ask for a long fit in plain sight, as they may in a model that nobody changed.
+# A model that nobody changed may also ask for many trees, or for billions of draws.
 SHORT_FIT = {"n_estimators": 5, "max_iter": 5, "warm_start": True, "verbose": 0, "n_jobs": 1}
+HUGE_SAMPLE = re.compile(rb'"(max_samples|n_draws|n_rows|n_rows_given)": (\d{5}|1e)')
 
 
 @cache
@@ -98,14 +100,13 @@ def mutant(below):
     return seal(bytes(text), [bytes(data)]), X, y
 
 
-def _uses(model, X, y, n_rows):
+def _uses(model, X, y, n_rows, is_huge_sample):
     many = X.iloc[[row % len(X) for row in range(n_rows)]]
     for name in (*METHODS, "decision_path"):
         yield lambda name=name: getattr(model, name)(many)
     yield lambda: model.predict(X[:1])
     yield lambda: model.predict(sparse.eye_array(4, X.shape[1], format="csr"))
     yield lambda: model.predict(X, quantiles=[0, 0.3, 1])
-    yield lambda: ec.explain.oob_importances(model, X, y)
     yield lambda: list(model.staged_predict(X))
     yield lambda: model.get_feature_names_out()
     yield lambda: pickle.loads(pickle.dumps(model))
@@ -116,6 +117,9 @@ def _uses(model, X, y, n_rows):
     for tree in (lambda: model.tree_, lambda: model.estimators_[0].tree_):
         yield lambda tree=tree: [getattr(tree(), name) for name in (*NODE_ARRAYS, "max_depth")]
         yield lambda tree=tree: tree().decision_path([[0.0] * X.shape[1]])
+    if is_huge_sample:
+        return
+    yield lambda: ec.explain.oob_importances(model, X, y)
     if "warm_start" in vars(model):
         known = {name: value for name, value in SHORT_FIT.items() if name in vars(model)}
         yield lambda: model.set_params(**known).fit(X, y).predict(X)
@@ -129,7 +133,7 @@ def try_out(contents, X, y, n_rows=40):
             model = read(contents)
         except ValueError:
             return False
-        for use in _uses(model, X, y, n_rows):
+        for use in _uses(model, X, y, n_rows, HUGE_SAMPLE.search(contents)):
             with suppress(Exception):
                 try:
                     use()

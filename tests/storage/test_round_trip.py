@@ -125,6 +125,7 @@ def test_a_warm_start_goes_on_after_a_load(cls):
         dt.datetime(2020, 10, 25, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Paris")),
         dt.time(1, 2, tzinfo=dt.timezone(dt.timedelta(hours=2))),
         *(pd.Timestamp("2020-01-01 00:00:00.000000001", tz="Asia/Tokyo"), pd.Timedelta(1, "ns")),
+        pd.Period("2020-02", "M"),
         *(pd.Interval(0, 1.5), pd.Index(["a", "b"]), pd.Series([1.0, 2.0], ["a", "b"], name="w")),
     ],
     ids=ascii,
