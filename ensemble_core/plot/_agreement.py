@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import read_labels, read_targets
-from .._members import count_rows, locate
+from .._members import count_rows
 from .._params import check_params
 from ..diagnostics import _convene, _Panel
 from ..tree._structure import Floats
@@ -62,7 +62,10 @@ def _edges(shares: Floats, n_members: int) -> Floats:
 
 def _is_right(ensemble: Any, predicted: NDArray[Any], y: Any) -> NDArray[np.bool_]:
     codes, (labels,) = read_labels(y, owner=_CALLER)
-    truth = ensemble.classes_[locate(labels, ensemble.classes_, "y")[codes[:, 0]]]
+    known = ensemble.classes_.tolist()
+    if set(known).isdisjoint(labels.tolist()):
+        raise ValueError(f"y holds none of the ensemble's classes, such as {known[0]!r}.")
+    truth = labels[codes[:, 0]]
     return np.asarray(predicted.astype(object) == truth.astype(object))
 
 

@@ -135,6 +135,14 @@ def test_agreement_counts_the_votes(ax):
         assert counts(container) == pd.Series(shares[rows]).value_counts().to_dict()
 
 
+def test_a_class_that_was_not_learned_counts_as_wrong(ax):
+    model = ec.RandomForestClassifier(3, random_state=0).fit(X[:100], Y[:100])
+    plot.vote_agreement(model, X, Y, ax=ax)
+    assert sum(counts(ax.containers[0]).values()) == 50
+    with pytest.raises(ValueError, match="none of the ensemble's classes"):
+        plot.vote_agreement(model, X, Y.astype(str), ax=ax)
+
+
 def test_an_abstention_is_not_right(ax):
     members = [
         (c, DummyClassifier(strategy="constant", constant=k))
