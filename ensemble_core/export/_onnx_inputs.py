@@ -1,0 +1,71 @@
+"""An ONNX graph's inputs, and the table of float64 features that its trees read."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._additive import Additive
+from .._data import Schema
+from .._data._column import EMPTY, NUMBER
+from ._columns import label_of
+from ._graph import ML, SECOND_AXIS, Graph
+
+
+def _input_type(view: Additive, column: int) -> np.dtype[Any]:
+    known = view.schema.categories[column]
+    if known is None or not len(known):
+        return np.dtype(np.float64)
+    if known.dtype in (np.float64, np.int64) or all(isinstance(each, str) for each in known):
+        return known.dtype
+    raise ValueError(
+        f"to_onnx cannot express this {view.owner}: the categories of {label_of(view, column)} "
+        "are not all text, all float64 or all int64, and an ONNX input has one type."
+    )
+
+
+def _codes(graph: Graph, values: str, known: NDArray[Any]) -> str:
+    """Look categories up by value. Missing and unseen ones get the code after the last."""
+    return graph.apply(
+        "LabelEncoder",
+        values,
+        domain=ML,
+        keys_tensor=known,
+        values_tensor=np.arange(len(known), dtype=np.int64),
+        default_tensor=np.array([len(known)], np.int64),
+    )
+
+
+def _column_names(graph: Graph, schema: Schema) -> list[str]:
+    if schema.names is None:
+        return [graph.reserve(f"x{column}") for column in range(schema.n_features)]
+    return [graph.reserve(name) for name in schema.names]
+
+
+def read_table(graph: Graph, view: Additive) -> tuple[str, NDArray[np.intp]]:
+    """Declare the inputs. Return the table, and where in it each of the trees' features is."""
+    schema, derived = view.schema, view.derived
+    types = [_input_type(view, column) for column in range(schema.n_features)]
+    coded = {
+        i: known for i, known in enumerate(schema.categories) if known is not None and len(known)
+    }
+    if set(schema.kinds) <= {NUMBER, EMPTY} and all(each == np.float64 for each in types):
+        parts = [graph.input(graph.reserve("X"), np.float64, [schema.n_features])]
+        values = {column: graph.columns(parts[0], column) for column in coded}
+        order = [*range(schema.n_features), *coded]
+    else:
+        values = dict(enumerate(map(graph.input, _column_names(graph, schema), types)))
+        numeric = [column for column in values if column not in coded]
+        parts = [graph.apply("Unsqueeze", values[column], SECOND_AXIS) for column in numeric]
+        order = [*numeric, *coded]
+    codes = {column: _codes(graph, values[column], known) for column, known in coded.items()}
+    for each in codes.values():
+        parts.append(graph.apply("Unsqueeze", graph.cast(each, np.float64), SECOND_AXIS))
+    last_place = {column: place for place, column in enumerate(order)}
+    places = np.array([last_place[column] for column in range(schema.n_features)], np.intp)
+    if derived is not None:
+        for column, table in zip(derived.encoded, derived.tables, strict=True):
+            parts.append(graph.apply("Gather", table, codes[column]))
+        n_statistics = len(derived.sources) - len(derived.kept)
+        places = np.append(places[derived.kept], len(order) + np.arange(n_statistics))
+    return parts[0] if len(parts) == 1 else graph.apply("Concat", *parts, axis=1), places

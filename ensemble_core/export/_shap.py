@@ -1,0 +1,72 @@
+"""A model as the dict of trees that ``shap.TreeExplainer`` takes."""
+
+from typing import Any
+
+import numpy as np
+
+from .._additive import Additive, additive
+from ..tree._scorer import Term
+from ._thresholds import PlainTree, by_node, plain_trees
+
+_ADVICE = "ensemble_core.explain.shap_values takes the model as it is."
+# shap divides by each node's weight. So small a part of a tree's changes no float64 sum.
+_LEAST_SHARE = 1e-30
+
+
+def _as_dict(view: Additive, term: Term, tree: PlainTree) -> dict[str, Any]:
+    """shap works out the values of inner nodes for itself."""
+    values = np.zeros((len(tree.right), view.n_outputs))
+    outputs = slice(term.first_output, term.first_output + term.leaf_values.shape[1])
+    values[:, outputs] = by_node(term, view.scale * term.leaf_values)[tree.origin]
+    weights = term.arrays.leaf_weight
+    return {
+        "children_left": tree.left,
+        "children_right": tree.right.copy(),
+        "children_default": np.where(tree.missing_left, tree.left, tree.right),
+        "features": tree.feature,
+        "thresholds": tree.threshold.copy(),
+        "values": values,
+        "node_sample_weight": tree.totals(
+            by_node(term, np.maximum(weights, _LEAST_SHARE * weights.sum()))
+        ),
+    }
+
+
+def _meaning(view: Additive) -> dict[str, str]:
+    """Name the raw output and the loss, where shap has a word for them."""
+    if view.link == "logistic":
+        return {"tree_output": "log_odds", "objective": "binary_crossentropy"}
+    if view.link == "identity" and view.classes:
+        return {"tree_output": "probability"}
+    if view.link == "identity":
+        return {"tree_output": "raw_value", "objective": "squared_error"}
+    return {"tree_output": "raw_value"}
+
+
+def to_shap(model: Any) -> dict[str, Any]:
+    """Return a fitted tree, forest or booster as the dict that ``shap.TreeExplainer`` takes.
+
+    Its output is the model's raw output: a booster's before the link, and a forest's or a tree's
+    predictions or class shares. This function does not need shap.
+
+    Raises
+    ------
+    ValueError
+        If a column holds text or dates, or if its set splits would take too many thresholds.
+
+    Examples
+    --------
+    >>> from ensemble_core import DecisionTreeRegressor
+    >>> exported = to_shap(DecisionTreeRegressor().fit([[0], [1]], [5, 7]))
+    >>> exported["trees"][0]["thresholds"][0].item()
+    0.5
+    """
+    view = additive(model, "to_shap")
+    pairs = zip(view.terms, plain_trees(view, "to_shap", _ADVICE), strict=True)
+    return {
+        "trees": [_as_dict(view, term, tree) for term, tree in pairs],
+        "base_offset": view.base.copy(),
+        "input_dtype": np.float64,
+        "internal_dtype": np.float64,
+        **_meaning(view),
+    }

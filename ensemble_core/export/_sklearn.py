@@ -1,0 +1,156 @@
+"""A tree or a forest as scikit-learn's own. Only this file may touch its private parts."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import ensemble as their_forests
+from sklearn import tree as their_trees
+from sklearn.base import clone
+
+from .. import forest, tree
+from .._additive import Additive, _packed, _plain, additive
+from .._native import _topology
+from ..forest._isolation import _expected_depth
+from ..tree._arrays import LEAF
+from ..tree._base import BaseTree
+from ..tree._model import set_outputs
+from ..tree._settings import count_features, read_directions
+from ..tree._structure import Floats, Tree
+from ._thresholds import PlainTree, plain_trees
+
+_CALLER = "to_sklearn"
+_NAMESAKES: dict[type, Any] = {
+    tree.DecisionTreeClassifier: their_trees.DecisionTreeClassifier,
+    tree.DecisionTreeRegressor: their_trees.DecisionTreeRegressor,
+    tree.ExtraTreeClassifier: their_trees.ExtraTreeClassifier,
+    tree.ExtraTreeRegressor: their_trees.ExtraTreeRegressor,
+    forest.RandomForestClassifier: their_forests.RandomForestClassifier,
+    forest.RandomForestRegressor: their_forests.RandomForestRegressor,
+    forest.ExtraTreesClassifier: their_forests.ExtraTreesClassifier,
+    forest.ExtraTreesRegressor: their_forests.ExtraTreesRegressor,
+    forest.IsolationForest: their_forests.IsolationForest,
+    forest.RandomTreesEmbedding: their_forests.RandomTreesEmbedding,
+}
+_COPIED = ("oob_score_", "oob_prediction_", "oob_decision_function_", "offset_", "max_samples_")
+
+
+def _twin(model: Any, view: Additive) -> Any:
+    """Return scikit-learn's unfitted namesake, with the parameters that both have."""
+    kind = next(_NAMESAKES[ours] for ours in type(model).__mro__ if ours in _NAMESAKES)
+    if isinstance(model, BaseTree) and model.splitter == "best":
+        # Its ExtraTree* refuse missing values under this splitter, and differ in nothing else.
+        kind = getattr(their_trees, kind.__name__.replace("Extra", "Decision"))
+    known = kind().get_params(deep=False)
+    params = {name: value for name, value in model.get_params(deep=False).items() if name in known}
+    if isinstance(params.get("monotonic_cst"), dict):
+        params["monotonic_cst"] = read_directions(params["monotonic_cst"], view.schema)
+    return kind(**deepcopy(params))
+
+
+def _their_nodes(ours: Tree, plain: PlainTree, leaf_values: Floats, n_features: int) -> Any:
+    from sklearn.tree import _tree  # here, so that a change in it cannot break our import
+
+    nodes = np.zeros(len(plain.right), _tree.NODE_DTYPE)
+    nodes["left_child"], nodes["right_child"] = plain.left, plain.right
+    nodes["feature"], nodes["threshold"] = plain.feature, plain.threshold
+    nodes["missing_go_to_left"] = plain.missing_left
+    nodes["impurity"] = ours.impurity[plain.origin]
+    nodes["n_node_samples"] = np.maximum(np.rint(plain.totals(ours.n_node_samples)), 1)
+    nodes["weighted_n_node_samples"] = plain.totals(ours.weighted_n_node_samples)
+    values = ours.value.copy()
+    values[ours.children_right == LEAF] = leaf_values.reshape(-1, *values.shape[1:])
+    theirs = _tree.Tree(n_features, ours.n_classes, ours.n_outputs)
+    state = {"node_count": len(nodes), "nodes": nodes, "values": values[plain.origin]}
+    theirs.__setstate__(state | {"max_depth": int(_topology.depths(plain.right).max())})
+    return theirs
+
+
+def _fill_tree(twin: Any, nodes: Any, classes: list[NDArray[Any]]) -> Any:
+    twin.tree_, twin.n_features_in_ = nodes, nodes.n_features
+    twin.max_features_ = count_features(twin.max_features, nodes.n_features)
+    set_outputs(twin, classes, nodes.n_outputs)
+    if len(classes) > 1:
+        twin.n_classes_ = nodes.n_classes.copy()
+    return twin
+
+
+def _fill_forest(twin: Any, model: Any, view: Additive, plains: list[PlainTree]) -> None:
+    n_features = view.schema.n_features
+    trees = [each for each, _ in model._grove.trees()]
+    codes = [np.arange(len(labels), dtype=np.float64) for labels in view.classes]
+    twin.estimator_, twin.estimators_ = _twin(model.estimator_, view), []
+    for ours, plain, term in zip(trees, plains, view.terms, strict=True):
+        values = term.leaf_values if codes else ours._arrays.leaf_value  # ballots, if it has any
+        nodes = _their_nodes(ours, plain, values, n_features)
+        twin.estimators_.append(_fill_tree(clone(twin.estimator_), nodes, codes))
+    twin.n_estimators, twin.n_features_in_ = len(trees), n_features
+    vars(twin).update(
+        {name: deepcopy(vars(model)[name]) for name in _COPIED if name in vars(model)}
+    )
+    if isinstance(model, forest.IsolationForest):
+        # Our trees' features are already columns of the whole X.
+        twin.estimators_features_ = [np.arange(n_features) for _ in trees]
+        twin._max_features, twin._max_samples = n_features, model.max_samples_
+        twin._decision_path_lengths = [each.compute_node_depths() for each in trees]
+        twin._average_path_length_per_tree = [_expected_depth(t.n_node_samples) for t in trees]
+        return
+    set_outputs(twin, _labels(view), model.n_outputs_)
+    if isinstance(model, forest.RandomTreesEmbedding):
+        twin.one_hot_encoder_ = model.one_hot_encoder_
+        twin._n_features_out = sum(each.n_leaves for each in trees)
+
+
+def _labels(view: Additive) -> list[NDArray[Any]]:
+    """scikit-learn writes the labels of all outputs in the dtype of the first."""
+    return [labels.astype(np.result_type(*view.classes)) for labels in view.classes]
+
+
+def _view(model: Any) -> Additive:
+    if not isinstance(model, tuple(_NAMESAKES)):
+        kind = type(model)
+        raise TypeError(
+            f"{_CALLER} takes a tree or forest of ensemble_core that scikit-learn also has, not "
+            f"{kind.__name__} (from {kind.__module__.partition('.')[0]}). For a booster, see "
+            "to_onnx and to_shap."
+        )
+    if isinstance(model, forest.RandomTreesEmbedding):
+        schema = model._fitted_schema()
+        return _plain(model, schema, _packed(model, model._scorer(), _CALLER), 1.0, model.n_jobs)
+    return additive(model, _CALLER)
+
+
+def to_sklearn(model: Any) -> Any:
+    """Return a fitted tree or forest as scikit-learn's own, which does not need this package.
+
+    scikit-learn rounds its input to float32, so the two agree on every input that float32 holds
+    exactly, missing values included. A set of numeric categories becomes several thresholds.
+
+    Raises
+    ------
+    ValueError
+        If a column holds text or dates, or if its set splits would take too many thresholds.
+
+    Examples
+    --------
+    >>> from ensemble_core import RandomForestRegressor
+    >>> theirs = to_sklearn(RandomForestRegressor(bootstrap=False).fit([[0], [1]], [5, 7]))
+    >>> type(theirs).__module__.partition(".")[0], theirs.predict([[1]])
+    ('sklearn', array([7.]))
+    """
+    view = _view(model)
+    reads_paths = isinstance(model, forest.IsolationForest | forest.RandomTreesEmbedding)
+    advice = "Encode such columns before the fit, or use to_onnx."
+    plains = plain_trees(view, _CALLER, advice, may_copy=not reads_paths)
+    twin = _twin(model, view)
+    if isinstance(model, BaseTree):
+        leaf_values, n_features = view.terms[0].leaf_values, view.schema.n_features
+        _fill_tree(
+            twin, _their_nodes(model.tree_, plains[0], leaf_values, n_features), _labels(view)
+        )
+    else:
+        _fill_forest(twin, model, view, plains)
+    if view.schema.names is not None:
+        twin.feature_names_in_ = view.schema.names.copy()
+    return twin

@@ -1,0 +1,190 @@
+"""A model's trees for targets that read only numbers, and split only at thresholds.
+
+A set of m numeric categories cuts the line into 2m + 1 segments: the listed values, and the gaps
+around them, which go where missing values do. The set's split becomes a search among those
+segments, with a copy of the proper branch under each. The copies share their branch's weight, so
+expectations, importances and Shapley values stay what they were.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._additive import Additive
+from .._data._column import EMPTY, NUMBER
+from .._native import _topology
+from ..tree._arrays import LEAF, UNDEFINED
+from ..tree._scorer import Term
+from ..tree._structure import Floats
+from ._columns import label_of
+
+_MOST_ADDED_NODES = 1_000_000
+
+
+class PlainTree(NamedTuple):
+    """A tree in preorder whose splits all compare an input column with a threshold.
+
+    Each node comes from the node ``origin`` of the model's tree. At a leaf, ``share`` is its part
+    of that leaf's rows.
+    """
+
+    right: NDArray[np.int32]
+    feature: NDArray[Any]
+    threshold: Floats
+    missing_left: NDArray[Any]
+    origin: NDArray[Any]
+    share: Floats
+
+    @property
+    def left(self) -> NDArray[np.intp]:
+        """Each node's left child, or -1."""
+        return np.where(self.right == LEAF, LEAF, np.arange(1, len(self.right) + 1))
+
+    def totals(self, amounts: NDArray[Any]) -> Floats:
+        """Share out the amounts at the model's leaves, given by node, and sum them upwards."""
+        sums = np.where(self.right == LEAF, amounts[self.origin] * self.share, 0.0)
+        _topology.sum_subtrees(self.right, sums[:, None])
+        return sums
+
+
+class _SetSplit(NamedTuple):
+    """The rising ``values`` of a column go to the child ``listed``, and all else to ``rest``."""
+
+    values: Floats
+    listed: int
+    rest: int
+
+    def cut(self, segment: int) -> float:
+        """Return the upper end of a segment. Even ones are gaps, and odd ones listed values.
+
+        A gap ends a float32 step below its value: against background rows, shap rounds thresholds
+        to float32, and a nearer cut would fall on the value itself.
+        """
+        value = np.float32(self.values[segment // 2])
+        return float(value if segment % 2 else np.nextafter(value, np.float32(-np.inf)))
+
+
+def by_node(term: Term, at_leaves: NDArray[Any]) -> Floats:
+    """Put each leaf's row at its node, and zeros at the splits."""
+    result = np.zeros((len(term.arrays.right), *at_leaves.shape[1:]))
+    result[term.arrays.right == LEAF] = at_leaves
+    return result
+
+
+def _check_columns(view: Additive, caller: str, advice: str) -> None:
+    for column, kind in enumerate(view.schema.kinds):
+        known = view.schema.categories[column]
+        if kind not in (NUMBER, EMPTY):
+            problem = f"holds {kind} values, and the target reads only numbers"
+        elif known is not None and not _is_single(known):
+            problem = "has categories that are not finite float32 numbers, as the target needs"
+        else:
+            continue
+        raise ValueError(
+            f"{caller} cannot express this {view.owner}: {label_of(view, column)} {problem}. "
+            + advice
+        )
+
+
+def _is_single(values: NDArray[Any]) -> bool:
+    if values.dtype == object:
+        return False
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    return bool(np.isfinite(single).all()) and single.tolist() == values.tolist()
+
+
+def _statistics(view: Additive) -> dict[int, Floats]:
+    """Return the value for each category of those features that are target statistics."""
+    if view.derived is None:
+        return {}
+    columns = (column for table in view.derived.tables for column in table.T)
+    return dict(enumerate(columns, len(view.derived.kept)))
+
+
+def _set_splits(view: Additive, term: Term, statistics: dict[int, Floats]) -> dict[int, _SetSplit]:
+    """Find the splits that part categories: as sets, or by a threshold on their statistic."""
+    arrays, columns, sources = term.arrays, term.columns(), view.sources
+    is_set = np.isnan(arrays.threshold) | np.isin(columns, list(statistics))
+    splits = {}
+    for node in np.flatnonzero(is_set & (arrays.right != LEAF)).tolist():
+        codes: NDArray[Any] = arrays.listed(node)
+        rest_is_left = arrays.missing_left[node]
+        if (statistic := statistics.get(columns[node])) is not None:
+            is_left = statistic <= arrays.threshold[node]
+            codes, rest_is_left = np.flatnonzero(is_left[:-1] != is_left[-1]), is_left[-1]
+        known = view.schema.categories[sources[columns[node]]]
+        children = node + 1, int(arrays.right[node])
+        splits[node] = _SetSplit(known[codes], *(children[::-1] if rest_is_left else children))
+    return splits
+
+
+def _added_nodes(term: Term, splits: dict[int, _SetSplit]) -> int:
+    if not splits:
+        return 0
+    right = term.arrays.right.tolist()
+    sizes = [1] * len(right)
+    for node in reversed(range(len(right))):
+        if (split := splits.get(node)) is not None:
+            n_values = max(1, len(split.values))
+            sizes[node] = n_values * (2 + sizes[split.listed]) + (n_values + 1) * sizes[split.rest]
+        elif right[node] != LEAF:
+            sizes[node] += sizes[node + 1] + sizes[right[node]]
+    return sizes[0] - len(right)
+
+
+def _unrolled(tree: PlainTree, splits: dict[int, _SetSplit]) -> PlainTree:
+    """Replace each set split by a binary search among its segments."""
+    rows = []  # the origin, share, threshold and side of missing values of each new node
+    stack: list[tuple[int, float, range | None]] = [(0, 1.0, None)]
+    while stack:
+        node, share, segments = stack.pop()
+        split = splits.get(node)
+        if split is None:
+            rows.append((node, share, tree.threshold[node], tree.missing_left[node]))
+            if tree.right[node] != LEAF:
+                stack += [(int(tree.right[node]), share, None), (node + 1, share, None)]
+            continue
+        n_values = len(split.values)
+        segments = segments or range(2 * n_values + 1)
+        if not n_values:  # no row takes the other side, which still counts in expectations
+            rows.append((node, share, np.inf, 1))
+            stack += [(split.listed, share, None), (split.rest, share, None)]
+        elif len(segments) > 1:
+            half = len(segments) // 2
+            rows.append((node, share, split.cut(segments[half - 1]), 1))
+            stack += [(node, share, segments[half:]), (node, share, segments[:half])]
+        elif segments[0] % 2:
+            stack.append((split.listed, share / n_values, None))
+        else:
+            stack.append((split.rest, share / (n_values + 1), None))
+    origin, shares, threshold, missing_left = map(np.array, zip(*rows, strict=True))
+    right = _topology.link((tree.right[origin] != LEAF).view(np.uint8))
+    return PlainTree(right, tree.feature[origin], threshold, missing_left, origin, shares)
+
+
+def plain_trees(
+    view: Additive, caller: str, advice: str, *, may_copy: bool = True
+) -> list[PlainTree]:
+    """Restate each term with thresholds on the input's columns, or say why it cannot be done."""
+    _check_columns(view, caller, advice)
+    statistics, sources = _statistics(view), view.sources
+    trees, splits = [], [_set_splits(view, term, statistics) for term in view.terms]
+    for term in view.terms:
+        arrays, count = term.arrays, len(term.arrays.right)
+        feature = np.where(arrays.right == LEAF, UNDEFINED, sources[np.maximum(term.columns(), 0)])
+        whole = np.arange(count), np.ones(count)
+        trees.append(
+            PlainTree(arrays.right, feature, arrays.threshold, arrays.missing_left, *whole)
+        )
+    pairs = list(zip(trees, splits, strict=True))
+    if sum(map(_added_nodes, view.terms, splits)) > _MOST_ADDED_NODES * may_copy:
+        columns = sorted({tree.feature[node] for tree, own in pairs for node in own})
+        cost = f"add over {_MOST_ADDED_NODES:,} nodes" if may_copy else "change its paths"
+        raise ValueError(
+            f"{caller} cannot express this {view.owner}: it splits sets of categories "
+            f"({'; '.join(label_of(view, column) for column in columns)}), and the target has only "
+            f"thresholds, which would {cost}. {advice}"
+        )
+    return [_unrolled(tree, own) if own else tree for tree, own in pairs]
