@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint docs bench clean
 
 demo: .venv/has-engine .venv/has-demo
 	$(BIN)/python benchmarks/demo.py
@@ -16,6 +16,9 @@ lint: .venv/has-engine .venv/has-lint
 	$(BIN)/ruff format --check .
 	PATH="$(BIN):$$PATH" cython-lint pyx/*.pyx pyx/*.pxd
 	$(BIN)/mypy
+
+docs: .venv/has-engine .venv/has-docs
+	$(BIN)/python -m sphinx -q -W --keep-going docs build/manual
 
 # make bench ARGS="--data DIR" adds the Parquet files of a folder.
 bench: .venv/has-engine .venv/has-bench

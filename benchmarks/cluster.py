@@ -8,11 +8,12 @@ import importlib
 import multiprocessing
 import re
 import time
-from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -68,17 +69,35 @@ def our_model(n_rounds: int, **params: Any) -> BoostedTreesClassifier:
     return BoostedTreesClassifier(n_estimators=n_rounds, **SHARED, **growth, **params)
 
 
-def fit_ours(client: Client, X: Any, y: Any, n_rounds: int) -> Any:
-    """Return a function from rows to probabilities."""
-    model = ensemble_core.dask.fit(our_model(n_rounds), X, y, client=client)
-    return lambda test: model.predict_proba(test)[:, 1]
+class Mark(xgboost.callback.TrainingCallback):
+    """Notes the traffic before XGBoost's first tree."""
+
+    def before_training(self, model: Any) -> Any:
+        model.set_attr(mark=str(loopback_bytes()))
+        return model
 
 
-def fit_xgboost(client: Client, X: Any, y: Any, n_rounds: int) -> Any:
-    """The quantile matrix is its leanest and quickest way."""
-    matrix = xgboost.dask.DaskQuantileDMatrix(client, X, y)
+def fit_ours(client: Client, X: Any, y: Any, n_rounds: int) -> tuple[Any, int, str]:
+    """Return a function from rows to probabilities, the traffic before any tree, and the trips."""
+    send, marks = WorkerShards._send, []
+
+    def counted(shards: WorkerShards, parts: Any, calls: Any, combine: Any) -> Any:
+        if marks or calls[-1][0] == "histograms":
+            marks.append(None if marks else loopback_bytes())
+        return send(shards, parts, calls, combine)
+
+    with patch.object(WorkerShards, "_send", counted):
+        model = ensemble_core.dask.fit(our_model(n_rounds), X, y, client=client)
+    return lambda test: model.predict_proba(test)[:, 1], marks[0], f"{len(marks) / n_rounds:.1f}"
+
+
+def fit_xgboost(client: Client, X: Any, y: Any, n_rounds: int) -> tuple[Any, int, str]:
+    """It narrows to float32 in any case; doing so first lets it stay within the memory."""
+    with dask.config.set({"optimization.tune.active": False}):  # or y gets other partitions than X
+        matrix = xgboost.dask.DaskQuantileDMatrix(client, X.astype("float32"), y)
     params = SHARED | {"objective": "binary:logistic", "tree_method": "hist"}
-    return xgboost.dask.train(client, params, matrix, n_rounds)["booster"].inplace_predict
+    booster = xgboost.dask.train(client, params, matrix, n_rounds, callbacks=[Mark()])["booster"]
+    return booster.inplace_predict, int(booster.attr("mark")), "not counted"
 
 
 def fit_locally(paths: list[Path], n_rounds: int, n_threads: int) -> tuple[Any, ...]:
@@ -91,33 +110,23 @@ def fit_locally(paths: list[Path], n_rounds: int, n_threads: int) -> tuple[Any, 
     return model, ended - started, ended - read, peak_memory()
 
 
-def count_round_trips() -> Counter:
-    """Return a tally, by question, that grows as the driver asks the workers."""
-    trips: Counter = Counter()
-    send = WorkerShards._send
-
-    def counted(shards: WorkerShards, parts: Any, calls: Any, combine: Any) -> Any:
-        trips[calls[-1][0]] += 1
-        return send(shards, parts, calls, combine)
-
-    WorkerShards._send = counted
-    return trips
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000_000)
-    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=50)
     parser.add_argument("--workers", type=int, default=2, help="of one thread each")
     parser.add_argument("--memory", default="4GB", help="of each worker")
     parser.add_argument("--folder", type=Path, default=Path(__file__).parents[1] / "build" / "rows")
     options = parser.parse_args()
     paths, n = write_files(options.folder, options.rows), options.rounds
     test = rows(100_000, 0)
-    labels, trips, answers = test.pop("target"), count_round_trips(), {}
+    labels, answers = test.pop("target"), {}
     print(f"The table takes {len(paths) * FILE_ROWS * 29 * 8 / 1e9:.2f} GB in memory.\n")
-    print("| Fit | Seconds | Peak of a process, GB | MB a tree | Round trips a tree | Log loss |")
-    print(f"|---|{'--:|' * 5}")
+    print(
+        "| Fit | Seconds | Peak of a process, GB | MB before the trees | MB a tree "
+        "| Round trips a tree | Log loss |"
+    )
+    print(f"|---|{'--:|' * 6}")
     sizes = {"n_workers": options.workers, "threads_per_worker": 1, "memory_limit": options.memory}
     with (
         LocalCluster(dashboard_address="127.0.0.1:0", **sizes) as cluster,
@@ -126,23 +135,21 @@ def main() -> None:
         for name, fit in {"`ensemble_core.dask`": fit_ours, "`xgboost.dask`": fit_xgboost}.items():
             client.restart()
             client.run(load, "xgboost.dask" if fit is fit_xgboost else "ensemble_core.dask")
-            trips.clear()
             sent, started = loopback_bytes(), time.perf_counter()
             table = dd.read_parquet(paths)
-            model = fit(client, table.drop(columns="target"), table["target"], n)
-            seconds, sent = time.perf_counter() - started, loopback_bytes() - sent
+            model, mark, trips = fit(client, table.drop(columns="target"), table["target"], n)
+            seconds, growing = time.perf_counter() - started, loopback_bytes() - mark
             peak, answers[fit] = max(client.run(peak_memory).values()), model(test)
-            counted = f"{trips.total() / n:.1f}" if trips else "not counted"
             print(
-                f"| {name} | {seconds:.1f} | {peak / 1e9:.2f} | {sent / n / 1e6:.1f} | {counted} "
-                f"| {log_loss(labels, answers[fit]):.4f} |",
+                f"| {name} | {seconds:.1f} | {peak / 1e9:.2f} | {(mark - sent) / 1e6:.0f} "
+                f"| {growing / n / 1e6:.1f} | {trips} | {log_loss(labels, answers[fit]):.4f} |",
                 flush=True,
             )
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         model, seconds, alone, peak = pool.submit(fit_locally, paths, n, options.workers).result()
     shares = model.predict_proba(test)[:, 1]
     print(
-        f"| Our local fit | {seconds:.1f} ({alone:.1f} after reading) | {peak / 1e9:.2f} | | "
+        f"| Our local fit | {seconds:.1f} ({alone:.1f} after reading) | {peak / 1e9:.2f} | | | "
         f"| {log_loss(labels, shares):.4f} |"
     )
     print(f"\nThe local model predicts the same bits: {np.array_equal(shares, answers[fit_ours])}")

@@ -1,6 +1,9 @@
 """Every ensemble method on one compiled engine, behind scikit-learn's API."""
 
-from . import bagging, boosting, compat, diagnostics, explain, forest, plot, tree, voting
+from importlib import import_module
+from types import ModuleType
+
+from . import bagging, boosting, compat, diagnostics, explain, export, forest, plot, tree, voting
 from ._params import InvalidParameterError
 from ._storage._files import load, save
 from .bagging import *  # noqa: F403
@@ -11,9 +14,24 @@ from .voting import *  # noqa: F403
 
 __version__ = "0.1.0"
 
-__all__ = ["InvalidParameterError", "compat", "diagnostics", "explain", "load", "plot", "save"]
+__all__ = [
+    "InvalidParameterError",
+    "compat",
+    "diagnostics",
+    "explain",
+    "export",
+    "load",
+    "plot",
+    "save",
+]
 __all__ += bagging.__all__
 __all__ += boosting.__all__
 __all__ += forest.__all__
 __all__ += tree.__all__
 __all__ += voting.__all__
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "dask":  # it imports its extra, and so waits until it is asked for
+        return import_module(f"{__name__}.dask")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

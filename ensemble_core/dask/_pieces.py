@@ -49,11 +49,11 @@ class Piece:
         return replace(self, y=self.y[is_kept], weights=weights, kept=kept)
 
     def source(self, given: Given, schema: Schema | None = None) -> Source:
-        """Open the features of these rows, from a fresh reading of their partition."""
+        """Open the features of these rows, from their partition, which may have been read anew."""
         if fingerprint(given) != self.origin:
             raise ValueError(
                 "A partition had other rows, or another order, when it was computed again. "
-                "Shuffles and unseeded samples do that: first persist() the table, or save it."
+                "Shuffles and unseeded samples do that: write the table to Parquet first."
             )
         source = open_source(given[0], self.owner, "csc")
         if schema is not None:
@@ -70,16 +70,28 @@ class Piece:
 
 
 class Pieces:
-    """The pieces that have rows, in order: ``held`` by workers, and ``given`` as delayed tasks."""
+    """The pieces that have rows, in order, and the partitions that they came from.
 
-    def __init__(self, session: Session, given: list[Any], held: list[Any]) -> None:
+    Workers hold the pieces and, in memory or spilled, the partitions that are ``given``. After
+    ``let_go`` those are the delayed ``recipes``, which would read them anew.
+    """
+
+    def __init__(
+        self, session: Session, recipes: list[Any], given: list[Any], held: list[Any]
+    ) -> None:
         counts = session.run(tasks(len, held))
         self.session = session
-        self.given, self.held = list(compress(given, counts)), list(compress(held, counts))
+        self.recipes, self.given, self.held = (
+            list(compress(each, counts)) for each in (recipes, given, held)
+        )
         *self.firsts, self.n_rows = accumulate(filter(None, counts), initial=0)
 
     def __len__(self) -> int:
         return len(self.held)
+
+    def let_go(self) -> None:
+        """Let the workers drop each partition once the tasks that were started have used it."""
+        self.given = self.recipes
 
     def ask(self, function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
         """Return what ``function`` makes of each piece, and of one item of each column."""
@@ -88,4 +100,4 @@ class Pieces:
     def changed(self, function: Callable[..., Piece], *columns: Iterable[Any]) -> "Pieces":
         """Put what ``function`` makes of each piece in its place."""
         held = self.session.start(tasks(function, self.held, *columns))
-        return Pieces(self.session, self.given, held)
+        return Pieces(self.session, self.recipes, self.given, held)

@@ -60,6 +60,7 @@ class SpreadProblem(SpreadExamples, Problem):
     def _part(self, n_held: int, seed: int) -> tuple[Examples, Examples]:
         n_classes = 0 if self.classes is None else len(self.classes)
         training, held = hold_out(self._pieces, n_classes, n_held, seed)
+        self._pieces.let_go()
         return SpreadExamples(training, self.schema), SpreadExamples(held, self.schema)
 
     def read_more(self, X: Any, y: Any, sample_weight: Any = None) -> Examples:

@@ -63,12 +63,13 @@ def _lifted(lift: Any, piece: Piece) -> Piece:
 
 
 def open_pieces(
-    session: Session, given: list[Any], owner: str, multi_output: bool, survey: Surveyor | None
+    session: Session, recipes: list[Any], owner: str, multi_output: bool, survey: Surveyor | None
 ) -> tuple[Pieces, list[Survey | None]]:
     """Read every partition once, for its targets, its weights and any survey of its columns."""
+    given = session.start(recipes)
     opened = tasks(partial(_open, owner, multi_output), given)
     futures = session.start([*opened, *([] if survey is None else tasks(survey, opened, given))])
-    pieces = Pieces(session, given, futures[: len(given)])
+    pieces = Pieces(session, recipes, given, futures[: len(given)])
     if not pieces.n_rows:
         raise ValueError(f"X has no rows, but {owner} needs at least one.")
     return pieces, session.gather(futures[len(given) :])

@@ -82,7 +82,8 @@ class Session:
     def close(self) -> None:
         """Leave nothing on the workers."""
         with suppress(OSError, RuntimeError):  # a closed cluster holds nothing
-            self.client.cancel(list(self._futures.values()))
+            for future in list(self._futures.values()):  # a traceback may still hold them
+                future.release()
             self.client.run(_worker.forget, self.key, on_error="ignore")
 
 

@@ -53,7 +53,7 @@ class WorkerShards(Shards):
         self._unsent: list[Call] = []
 
     def tell(self, method: str, *arguments: Any) -> None:
-        if method == "bin":  # the features are read now, while the shards are made anew
+        if method == "bin":  # the features are encoded now, while the shards are made anew
             self._homes = {}
         self._journal.append((method, *arguments))
         self._unsent.append((method, *arguments))
@@ -118,11 +118,15 @@ class WorkerShards(Shards):
             for method, first, *rest in self._journal
         ]
         pieces, needs_features = self._pieces, any(call[0] == "bin" for call in journal)
-        made = tasks(
-            partial(_install, self._schema, self._session.key, self._group, journal),
-            numbers,
-            [pieces.given[number] if needs_features else None for number in numbers],
-            [pieces.held[number] for number in numbers],
-            [pieces.firsts[number] for number in numbers],
+        made = self._session.start(
+            tasks(
+                partial(_install, self._schema, self._session.key, self._group, journal),
+                numbers,
+                [pieces.given[number] if needs_features else None for number in numbers],
+                [pieces.held[number] for number in numbers],
+                [pieces.firsts[number] for number in numbers],
+            )
         )
-        self._homes.update(zip(numbers, self._session.run(made), strict=True))
+        if needs_features:
+            pieces.let_go()
+        self._homes.update(zip(numbers, self._session.gather(made), strict=True))

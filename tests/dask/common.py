@@ -61,8 +61,12 @@ def count_held(client):
     return sum(client.run(_held).values())
 
 
-def assert_nothing_left(client, seconds=20):
-    deadline = time.monotonic() + seconds
-    while count_held(client) and time.monotonic() < deadline:
+def count_partitions(client):
+    return sum("together" in str(key) for keys in client.has_what().values() for key in keys)
+
+
+def assert_nothing_left(client, count=count_held):
+    deadline = time.monotonic() + 20
+    while count(client) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert count_held(client) == 0
+    assert count(client) == 0

@@ -129,7 +129,6 @@ def test_bad_input_is_named_and_leaves_the_model_and_the_cluster_as_they_were(cl
     drifted = good["X"].map_partitions(
         lambda part: part.assign(a="n/a") if len(part) == 1 else part, meta=X.iloc[:0]
     )
-    unseeded = good["y"].map_partitions(lambda part: part.sample(frac=1), meta=T.value.iloc[:0])
     for changes, error, words in [
         ({"X": X}, TypeError, "X must be a Dask array or frame"),
         ({"y": None}, ValueError, "requires y"),
@@ -139,7 +138,6 @@ def test_bad_input_is_named_and_leaves_the_model_and_the_cluster_as_they_were(cl
         ({"sample_weight": spread(T.weight * 0)}, ValueError, "at least one non-zero"),
         ({"sample_weight": spread(X.a.fillna(0))}, ValueError, "Negative values"),
         ({"X": drifted}, ValueError, "Column 'a' of X differs between partitions"),
-        ({"y": unseeded}, ValueError, "computed again"),
         ({"X": spread(X[:0], [0]), "y": spread(T.value[:0], [0])}, ValueError, "no rows"),
     ]:
         with pytest.raises(error, match=words):

@@ -17,6 +17,7 @@ from tests.dask.common import (
     assert_fits_as_locally,
     assert_nothing_left,
     count_held,
+    count_partitions,
     frame,
     spread,
 )
@@ -47,6 +48,21 @@ def test_a_killed_worker_costs_no_round_and_changes_no_bit(client, monkeypatch):
     assert_fits_as_locally(classifier(6, max_leaves=5, **options), X, T.three, T.weight)
     assert (len(victims), len(steps)) == (2, 6 + 6)  # the local fit's rounds, then the cluster's
     assert_nothing_left(client)
+
+
+def test_a_partition_that_comes_back_changed_is_refused(client, monkeypatch):
+    step = Driver.step
+
+    def step_after_a_loss(driver):
+        assert_nothing_left(client, count=count_partitions)
+        client.run(_worker.forget, driver._shards._session.key)
+        step(driver)
+
+    monkeypatch.setattr(Driver, "step", step_after_a_loss)
+    table = spread(X.assign(y=T.value))
+    shuffled = table.map_partitions(lambda part: part.sample(frac=1), meta=table._meta)
+    with pytest.raises(ValueError, match="another order, when it was computed again"):
+        fit(regressor(), shuffled.drop(columns="y"), shuffled["y"])
 
 
 def test_a_forest_survives_a_killed_worker(client, monkeypatch):
