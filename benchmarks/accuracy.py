@@ -19,7 +19,7 @@ import pandas as pd
 import real_sets
 import xgboost
 from boosting import with_named_missing
-from datasets import split_table, stored_in
+from datasets import Generated, split_table, stored_in
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 import ensemble_core
@@ -72,8 +72,16 @@ def measure(library: str, table: pd.DataFrame, split: int, **params: Any) -> tup
     return log_loss(y_test, shares / shares.sum(axis=1, keepdims=True)), seconds
 
 
+def _million() -> pd.DataFrame:
+    """Return a table of which three quarters are a million rows."""
+    X, _, y, _ = Generated(1_333_334, form="DataFrame").load()
+    return X.assign(target=y)
+
+
 def tables_of(group: str) -> Tables:
-    """Return the tables of "tuning", of "aside" or of a folder of Parquet files."""
+    """Return the tables of "tuning", "aside", "million" or a folder of Parquet files."""
+    if group == "million":
+        return {"generated, 28 features": _million}
     if group in ("tuning", "aside"):
         return {each.name: each.table for each in getattr(real_sets, group.upper())}
     return {each.name: each.table for each in stored_in(Path(group))}
@@ -118,7 +126,7 @@ def ablation(tables: Tables, n_splits: int) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("group", help='"tuning", "aside", or a folder of Parquet files')
+    parser.add_argument("group", help='"tuning", "aside", "million", or a folder of Parquet files')
     parser.add_argument("--splits", type=int, default=1)
     parser.add_argument("--resume", action="store_true", help="go on from an interrupted run")
     parser.add_argument("--ablation", action="store_true", help="vary ours, with no peers")
