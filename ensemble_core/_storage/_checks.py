@@ -26,8 +26,8 @@ _COUNTS = {
     "n_estimators_",
     "_width",
     "_widths",
+    "n_trees_per_iteration_",
 }
-_COUNTS |= {"n_trees_per_iteration_"}
 _MOST_JOBS = 1024
 _UNLISTED_COLUMNS = 1 << 24  # a member that reads a few columns of many stores nothing for the rest
 
@@ -66,11 +66,17 @@ def check_attributes(cls: type, attributes: Mapping[str, Any]) -> None:
         require(n_jobs <= _MOST_JOBS, f"n_jobs, which is above {_MOST_JOBS}")
 
 
+def most_things(file_size: int) -> int:
+    """Return how many things of a bit each a file could hold."""
+    return 8 * file_size
+
+
 def check_counts(attributes: Mapping[str, Any], file_size: int) -> None:
     """Refuse a count of more things than a file of this size could hold."""
+    most = most_things(file_size)
     for name in _COUNTS & attributes.keys():
         value = attributes[name]
         counts = value if isinstance(value, list | np.ndarray) else [value]
-        require(all(0 <= index(n) <= 8 * file_size for n in counts), name)
+        require(all(0 <= index(n) <= most for n in counts), name)
     width = attributes.get("n_features_in_") or 0
-    require(index(width) <= _UNLISTED_COLUMNS + 8 * file_size, "n_features_in_")
+    require(index(width) <= _UNLISTED_COLUMNS + most, "n_features_in_")

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from . import Stored, _foreign, _pandas, _sklearn, _values, rebuild, require
-from ._checks import check_attributes, check_counts
+from ._checks import check_attributes, check_counts, most_things
 
 MAX_DEPTH = 120
 _MAX_AXES = 8
@@ -24,6 +24,9 @@ _JOINS = {
         *_pandas.CODECS,
     )
 }
+_TREE_KEYS = ["n_features", "n_classes", "pooling", "nodes"]
+_NODES_KEYS = ["n_nodes", "width", "data"]
+_TREE_HEIGHT = 4  # the object, its state, the nodes and their bytes
 _NOT_BRACKETS = bytes(set(range(256)) - set(b'[]{}"'))
 
 
@@ -36,6 +39,23 @@ def _parse(text: bytes) -> Any:
     steps = (brackets & 2).astype(np.int8) - 1  # the opening ones have this bit
     require(steps.cumsum().max(initial=0) <= MAX_DEPTH + 2, "nesting")
     return json.loads(text.decode("ascii"))
+
+
+def _is_plain_tree(state: Any) -> bool:
+    """Tell whether a tree's state is as ``save`` writes it: literals, one list and one run."""
+    if type(state) is not dict or [*state] != _TREE_KEYS:
+        return False
+    n_features, classes, pooling, nodes = state.values()
+    if type(nodes) is not dict or [*nodes] != _NODES_KEYS:
+        return False
+    n_nodes, width, data = nodes.values()
+    return (
+        type(classes) is type(data) is list
+        and len(data) == 2
+        and (classes[0], data[0]) == ("list", "bytes")
+        and {int}.issuperset(map(type, [n_features, n_nodes, width, data[1], *classes[1:]]))
+        and (pooling is None or type(pooling) is str)
+    )
 
 
 class Reader:
@@ -71,7 +91,12 @@ class Reader:
         is_entries = type(node) is dict
         for key, part in node.items() if is_entries else enumerate(node):
             if type(part) is list:
-                node[key] = self._follow(part[1]) if part[0] == "ref" else self._read(part)
+                if part[0] == "ref":
+                    node[key] = self._follow(part[1])
+                elif part[0] == "object" and part[1] == "Tree" and _is_plain_tree(*part[2:]):
+                    node[key] = self._plain_tree(part[2])
+                else:
+                    node[key] = self._read(part)
             elif type(part) is dict:
                 node[key] = self._read(part)
         own_height = self._height + 1
@@ -90,11 +115,33 @@ class Reader:
         self._height = height if height > own_height else own_height
         return value
 
+    def _plain_tree(self, state: dict[str, Any]) -> Any:
+        """Do for a tree's five values at once what ``_read`` does; most of a file is trees."""
+        weight, nodes = self._weight, state["nodes"]
+        classes = state["n_classes"] = state["n_classes"][1:]
+        data = nodes["data"] = bytes(self._take(nodes["data"][1]))
+        require(0 <= state["n_features"] <= most_things(self._size), "n_features")
+        tree = rebuild("Tree", self._version, state)
+        of_classes, of_data = len(classes) + 1, len(data) // 8 + 2
+        self._finished += (
+            (classes, of_classes, 1, False),
+            (data, of_data, 1, False),
+            (nodes, of_data + len(nodes), 2, False),
+            (state, of_classes + of_data + len(nodes) + len(state), 3, False),
+            (tree, 1, _TREE_HEIGHT, False),
+        )
+        self._weight = weight + 1
+        if self._height < _TREE_HEIGHT:
+            self._height = _TREE_HEIGHT
+        return tree
+
     def _follow(self, number: int) -> Any:
-        require(number >= 0, "references")
+        if number < 0:
+            require(False, "references")
         value, weight, height, has_estimator = self._finished[number]
         self._weight += weight
-        self._height = max(self._height, height)
+        if self._height < height:
+            self._height = height
         self._n_estimators += has_estimator
         return value
 
