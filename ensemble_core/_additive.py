@@ -122,6 +122,12 @@ def additive(model: Any, caller: str) -> Additive:
     )
 
 
+def ends_of(interval: str) -> tuple[float, float]:
+    """Return the ends of a category that is an interval, which a schema holds as text."""
+    left, right = interval[1:-1].split(", ")
+    return float(left), float(right)
+
+
 def _refusal(model: Any, caller: str, reason: str) -> str:
     return f"{caller} needs a sum of trees, but this {type(model).__name__} {reason}."
 

@@ -104,7 +104,8 @@ def to_onnx(model: Any) -> Any:
 
     If every column holds numbers, the input is one matrix, ``X``. Otherwise each column is an
     input of its own name: text as strings, dates and durations as seconds. A missing number is
-    NaN, and a missing category is any value that is not one of the categories.
+    NaN, and a missing category is any value that is not one of the categories. An interval is a
+    string such as ``"(0, 10]"``, whose ends are in seconds if they are dates or durations.
 
     A classifier's outputs are ``label`` and ``probabilities``, a regressor's is ``prediction``,
     and an isolation forest's are ``label`` and ``score``.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._additive import Additive
+from .._additive import Additive, ends_of
 from .._data import Schema
-from .._data._column import EMPTY, NUMBER
+from .._data._column import EMPTY, INTERVAL, NUMBER
 from ._columns import label_of
 from ._graph import ML, SECOND_AXIS, Graph
 
@@ -24,14 +24,29 @@ def _input_type(view: Additive, column: int) -> np.dtype[Any]:
     )
 
 
-def _codes(graph: Graph, values: str, known: NDArray[Any]) -> str:
+def _with_whole_ends(intervals: NDArray[Any]) -> dict[str, int]:
+    """Map each way to print an interval to its code: pandas writes (0, 10] for (0.0, 10.0]."""
+    codes = {}
+    for code, text in enumerate(intervals):
+        codes[text] = code
+        left, right = ends_of(text)
+        if left.is_integer() and right.is_integer():
+            codes[f"{text[0]}{int(left)}, {int(right)}{text[-1]}"] = code
+    return codes
+
+
+def _codes(graph: Graph, values: str, known: NDArray[Any], kind: str) -> str:
     """Look categories up by value. Missing and unseen ones get the code after the last."""
+    keys, codes = known, np.arange(len(known), dtype=np.int64)
+    if kind == INTERVAL:
+        spellings = _with_whole_ends(known)
+        keys, codes = np.array([*spellings], object), np.array([*spellings.values()], np.int64)
     return graph.apply(
         "LabelEncoder",
         values,
         domain=ML,
-        keys_tensor=known,
-        values_tensor=np.arange(len(known), dtype=np.int64),
+        keys_tensor=keys,
+        values_tensor=codes,
         default_tensor=np.array([len(known)], np.int64),
     )
 
@@ -58,7 +73,10 @@ def read_table(graph: Graph, view: Additive) -> tuple[str, NDArray[np.intp]]:
         numeric = [column for column in values if column not in coded]
         parts = [graph.apply("Unsqueeze", values[column], SECOND_AXIS) for column in numeric]
         order = [*numeric, *coded]
-    codes = {column: _codes(graph, values[column], known) for column, known in coded.items()}
+    codes = {
+        column: _codes(graph, values[column], known, schema.kinds[column])
+        for column, known in coded.items()
+    }
     for each in codes.values():
         parts.append(graph.apply("Unsqueeze", graph.cast(each, np.float64), SECOND_AXIS))
     last_place = {column: place for place, column in enumerate(order)}

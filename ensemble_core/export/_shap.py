@@ -6,11 +6,24 @@ import numpy as np
 
 from .._additive import Additive, additive
 from ..tree._scorer import Term
+from ._columns import label_of
 from ._thresholds import PlainTree, by_node, plain_trees
 
 _ADVICE = "ensemble_core.explain.shap_values takes the model as it is."
 # shap divides by each node's weight. So small a part of a tree's changes no float64 sum.
 _LEAST_SHARE = 1e-30
+_CATEGORY_LIMIT = 2**24  # float32 tells all whole numbers below it apart
+
+
+def _check_categories(view: Additive) -> None:
+    """A category's cut lies a float32 step below it, and no other whole number may fit between."""
+    for column, known in enumerate(view.schema.categories):
+        if known is not None and (np.abs(known) >= _CATEGORY_LIMIT).any():
+            raise ValueError(
+                f"to_shap cannot express this {view.owner}: {label_of(view, column)} has "
+                "categories of 2**24 or more, which shap's float32 thresholds would confuse with "
+                f"the whole numbers beside them. {_ADVICE}"
+            )
 
 
 def _as_dict(view: Additive, term: Term, tree: PlainTree) -> dict[str, Any]:
@@ -49,10 +62,15 @@ def to_shap(model: Any) -> dict[str, Any]:
     Its output is the model's raw output: a booster's before the link, and a forest's or a tree's
     predictions or class shares. This function does not need shap.
 
+    A set of numeric categories becomes thresholds that float32 holds, as shap needs against
+    background rows. An unseen value less than one float32 step below a category, such as
+    2.9999999 beside 3, therefore counts as that category.
+
     Raises
     ------
     ValueError
-        If a column holds text or dates, or if its set splits would take too many thresholds.
+        If a column holds text, dates or categories of 2**24 or more, or if its set splits would
+        take too many thresholds.
 
     Examples
     --------
@@ -63,6 +81,7 @@ def to_shap(model: Any) -> dict[str, Any]:
     """
     view = additive(model, "to_shap")
     pairs = zip(view.terms, plain_trees(view, "to_shap", _ADVICE), strict=True)
+    _check_categories(view)
     return {
         "trees": [_as_dict(view, term, tree) for term, tree in pairs],
         "base_offset": view.base.copy(),

@@ -182,3 +182,12 @@ def test_refusals_name_the_cause():
         to_onnx(ec.DecisionTreeRegressor().fit(pd.DataFrame({"id": pd.Categorical([1, "a"])}), y))
     with pytest.raises(ValueError, match="its labels"):
         to_onnx(ec.DecisionTreeClassifier().fit(X, np.array(y, "datetime64[D]")))
+
+
+@pytest.mark.parametrize("edges", [[-5, 0, 10, 99], [-5.0, 0.0, 10.0, 99.0], [-np.inf, 0, 9.5, 99]])
+@pytest.mark.parametrize("right", [True, False])
+def test_intervals_are_matched_as_they_print(edges, right):
+    X = pd.DataFrame({"band": pd.cut([-1, 5, 50, np.nan], edges, right=right)})
+    tree = ec.DecisionTreeRegressor().fit(X, [1, 2, 3, 4])
+    printed = np.array([*map(str, X["band"].cat.categories), ""], object)
+    assert run(tree, {"band": printed})["prediction"].tolist() == [1, 2, 3, 4]

@@ -71,3 +71,16 @@ def test_text_is_refused_by_name():
     model = ec.RandomForestRegressor(1).fit(pd.DataFrame({"town": ["a", "b"]}), [0, 1])
     with pytest.raises(ValueError, match=r"column 'town'.*explain.shap_values"):
         to_shap(model)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_whole_number_is_never_taken_for_the_category_beside_it(sign):
+    def tree(largest):
+        X = sign * np.array([[0.0], [0.0], [largest]])
+        return ec.DecisionTreeRegressor(categorical_features=[0]).fit(X, [0, 0, 1])
+
+    rows = sign * (2.0**24 + np.arange(-3, 3))[:, None]
+    theirs = shap.TreeExplainer(to_shap(tree(2**24 - 1))).model.predict(rows)
+    assert theirs.tolist() == [0, 0, 1, 0, 0, 0]
+    with pytest.raises(ValueError, match=r"column 0 of X has categories of 2\*\*24"):
+        to_shap(tree(10**8))
