@@ -10,8 +10,9 @@ from scipy import sparse
 from scipy.stats.mstats import mquantiles
 from sklearn.utils import Bunch
 
-from .._additive import Additive, additive
+from .._additive import Additive, additive, ends_of
 from .._data import Features, Schema, take_columns, to_csr
+from .._data._column import INTERVAL
 from .._native._dependence import sum_on_grid
 from .._params import ARRAY_LIKE, COUNT, NONE, Rule, check_params, instance, real
 from .._threads import thread_count
@@ -74,6 +75,8 @@ def _grid_from_rows(
         raise ValueError(f"Feature {name!r} has no finite value or known category in X.")
     points = np.unique(values)
     if categories is not None:
+        if schema.kinds[position] == INTERVAL:  # as text, 100 would come before 20
+            points = np.array(sorted(points, key=lambda code: ends_of(categories[int(code)])))
         return categories[points.astype(np.intp)], points
     if len(points) >= resolution:
         low, high = mquantiles(values, percentiles)

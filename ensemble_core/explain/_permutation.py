@@ -129,6 +129,7 @@ def oob_importances(model: Any, X: Any, y: Any, *, sample_weight: Any = None) ->
         As from ``sklearn.inspection.permutation_importance``, with the trees as the repeats:
         ``importances`` has a row for each feature and a column for each tree that has out-of-bag
         rows, and ``importances_mean`` and ``importances_std`` sum up its rows.
+        ``feature_names`` are the names of the fit's columns, or None.
 
     Examples
     --------
@@ -165,8 +166,10 @@ def oob_importances(model: Any, X: Any, y: Any, *, sample_weight: Any = None) ->
             "The forest has no out-of-bag rows: every tree drew them all. Fit it with "
             "bootstrap=True, and with a max_samples that leaves some out."
         )
+    names = model._fitted_schema().names
     return Bunch(
         importances_mean=importances.mean(axis=1),
         importances_std=importances.std(axis=1),
         importances=importances,
+        feature_names=None if names is None else names.copy(),
     )

@@ -120,3 +120,10 @@ def test_a_chain_20000_deep():
 def test_bad_arguments_are_named(features, options, error, message):
     with pytest.raises(error, match=message):
         partial_dependence(fitted("tree"), table()[0].assign(c=np.nan), features, **options)
+
+
+def test_intervals_rise():
+    X = pd.DataFrame({"band": pd.cut([-5, 10, 50, 500], [-np.inf, 5, 20, 100, np.inf])})
+    result = partial_dependence(ec.DecisionTreeRegressor().fit(X, [1, 2, 3, 4]), X, "band")
+    assert result.grid_values[0].tolist() == [str(band) for band in X["band"]]
+    assert result.average.tolist() == [[1, 2, 3, 4]]

@@ -227,3 +227,13 @@ def test_matplotlib_is_needed_only_to_draw():
     code += "from ensemble_core import plot; plot.importances([1])"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[plot]"' in result.stderr.splitlines()[-1]
+
+
+def test_out_of_bag_importances_bring_their_names():
+    found = ec.explain.oob_importances(FOREST, X, Y)
+    ax = plot.importances(found, ax=Figure().subplots())
+    names = X.columns[np.argsort(-found.importances_mean, kind="stable")]
+    assert [label.get_text() for label in ax.get_yticklabels()] == list(names)
+    rows = X.to_numpy()
+    unnamed = ec.RandomForestClassifier(2, random_state=0).fit(rows, Y)
+    assert ec.explain.oob_importances(unnamed, rows, Y).feature_names is None
