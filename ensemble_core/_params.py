@@ -1,9 +1,10 @@
 """Rules that parameters must meet, and the error that a bad one raises."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral, Rational, Real
 from typing import Any, Literal
 
 import numpy as np
@@ -62,7 +63,13 @@ def integer(low: float = -math.inf, high: float = math.inf) -> Rule:
 
 def real(low: float = -math.inf, high: float = math.inf, closed: Closed = "both") -> Rule:
     """Accept finite numbers of any type in an interval."""
-    return _interval("a float", lambda value: isinstance(value, Real), low, high, closed)
+
+    def fits_a_float(value: Any) -> bool:
+        if isinstance(value, Rational):
+            return abs(int(value)) <= sys.float_info.max
+        return isinstance(value, Real)
+
+    return _interval("a float", fits_a_float, low, high, closed)
 
 
 def fraction(closed: Closed = "right") -> Rule:
@@ -100,6 +107,15 @@ def _is_array_like(value: Any) -> bool:
     return sized and not isinstance(value, str | bytes | Mapping)
 
 
+def _may_hold_splits(value: Any) -> bool:
+    if isinstance(value, Iterator):
+        return True  # a look inside would use it up
+    is_iterable = isinstance(value, Iterable) and not isinstance(value, str)
+    return is_iterable and (
+        not _is_array_like(value) or all(_is_array_like(each) and len(each) == 2 for each in value)
+    )
+
+
 INT32_MAX = 2**31 - 1
 
 NONE = Rule(lambda value: value is None, "None")
@@ -108,13 +124,15 @@ CALLABLE = Rule(callable, "a callable")
 ARRAY_LIKE = Rule(_is_array_like, "an array-like")
 SEQUENCE = Rule(lambda value: isinstance(value, Sequence) and _is_array_like(value), "a list")
 COUNT = integer(1, INT32_MAX)
+# Members, rounds or restarts. More would run for days, or fill the memory with their seeds alone.
+REPEATS = integer(1, 10**7)
 N_JOBS = integer(high=-1) | integer(1) | NONE
 RANDOM_STATE = integer(0, 2**32 - 1) | instance(np.random.RandomState) | NONE
 VERBOSE = integer(0) | BOOLEAN
 CV = (
     integer(2)
     | has_methods("split", "get_n_splits")
-    | Rule(lambda value: isinstance(value, Iterable) and not isinstance(value, str), "an iterable")
+    | Rule(_may_hold_splits, "an iterable of (train, test) pairs")
     | NONE
 )
 

@@ -52,6 +52,13 @@ def _default_threads() -> int:
     return _usable_cores()
 
 
+def worker_count(n_jobs: int | None) -> int | None:
+    """Limit the ``n_jobs`` that joblib gets, since it starts every worker that it is asked for."""
+    if n_jobs is None or n_jobs <= _MIN_CEILING:
+        return None if n_jobs is None else int(n_jobs)
+    return min(int(n_jobs), max(_MIN_CEILING, joblib.effective_n_jobs(-1)))
+
+
 def thread_count(n_jobs: int | None) -> int:
     """Resolve ``n_jobs``: None and -1 are every core that the process may use."""
     if n_jobs is not None and (type(n_jobs) is not int or n_jobs == 0):

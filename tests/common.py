@@ -73,9 +73,28 @@ def outputs(model, X):
 
 def small(cls, n_estimators=10, **params):
     """A seeded instance with few members, and with those of ``params`` that it knows."""
-    model = cls()
+    model = cls(**_members(cls))
     params = {"n_estimators": n_estimators, "max_iter": n_estimators, "random_state": 0} | params
     known = model.get_params()
+    if "code" in known:
+        del params["n_estimators"]  # a code has a size of its own
     if "iterations" in known:
         params["iterations"] = params.pop("n_estimators")
     return model.set_params(**{name: value for name, value in params.items() if name in known})
+
+
+def _members(cls):
+    """The arguments that ``cls`` cannot do without, made of our own trees."""
+    is_regressor = cls.__name__.endswith("Regressor")
+    tree = ec.DecisionTreeRegressor if is_regressor else ec.DecisionTreeClassifier
+    members = [(f"tree{depth}", tree(max_depth=depth, random_state=0)) for depth in (2, 6)]
+    if cls in (ec.MultiViewClassifier, ec.MultiViewRegressor):
+        return {"estimators": [(*member, slice(None)) for member in members]}
+    if cls is ec.ApprovalVotingClassifier:
+        return {"estimator": members[1][1]}
+    if cls in (ec.StackingClassifier, ec.StackingRegressor):
+        return {"estimators": members, "final_estimator": tree(random_state=0), "cv": 2}
+    if cls in (ec.MixtureOfExpertsClassifier, ec.MixtureOfExpertsRegressor):
+        gate = ec.DecisionTreeClassifier(max_depth=2, random_state=0)
+        return {"estimators": members, "gate": gate, "n_init": 1}
+    return {} if cls in TREE_BASED else {"estimators": members}

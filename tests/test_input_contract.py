@@ -1,7 +1,12 @@
-"""What every tree-based estimator does with every kind of input, from end to end."""
+"""The input contract as a matrix: every kind of input against every estimator, from end to end.
+
+Ensembles of other estimators get our own trees as members. ``EXEMPT`` lists the cells that the
+contract leaves out.
+"""
 
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,13 +17,30 @@ from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 
-from tests.common import TREE_BASED, awkward_table, outputs, small
+from tests.common import CLASSES, awkward_table, outputs, small
+from tests.robustness.common import assert_sound
 
-CLASSIFIERS = [cls for cls in TREE_BASED if is_classifier(cls())]
-REGRESSORS = [cls for cls in TREE_BASED if is_regressor(cls())]
-every_model = pytest.mark.parametrize("cls", TREE_BASED)
+CLASSIFIERS = [cls for cls in CLASSES if is_classifier(small(cls))]
+REGRESSORS = [cls for cls in CLASSES if is_regressor(small(cls))]
+every_model = pytest.mark.parametrize("cls", CLASSES)
 every_classifier = pytest.mark.parametrize("cls", CLASSIFIERS)
 every_regressor = pytest.mark.parametrize("cls", REGRESSORS)
+
+NO_VIEW = "A row whose every view is missing has no voter, and is refused without a fallback."
+# Parts of a test's name, and the reason.
+EXEMPT = {
+    ("halves_apart", "missing", "MultiView"): NO_VIEW,
+    ("matched_by_value", "MultiView"): NO_VIEW,
+    ("checked_at_predict", "MultiView"): NO_VIEW,
+}
+
+
+@pytest.fixture(autouse=True)
+def skip_exempt_cells(request):
+    for parts, reason in EXEMPT.items():
+        if all(part in request.node.name for part in parts):
+            pytest.skip(reason)
+
 
 N = 200
 X = awkward_table(np.random.default_rng(0), N)
@@ -28,6 +50,14 @@ HALVES = np.arange(N) >= N // 2
 
 def fitted(cls, X, y=Y, **fit):
     return small(cls, early_stopping=False).fit(X, y, **fit)
+
+
+def assert_same(cls, actual, expected):
+    """A mixture starts from a product with X, whose last bits depend on the layout."""
+    if cls.__name__.startswith("Mixture"):
+        assert_allclose(actual, expected, atol=1e-9)
+    else:
+        assert_array_equal(actual, expected)
 
 
 def accuracy(cls, X, y):
@@ -49,8 +79,8 @@ def test_the_same_values_give_the_same_model(cls):
         pl.DataFrame(X, names, nan_to_null=True),
         pa.table(list(X.T), names),
     ):
-        assert_array_equal(outputs(fitted(cls, container), container), expected)
-    assert_array_equal(outputs(fitted(cls, sparse.csr_matrix(X)), X), expected)
+        assert_same(cls, outputs(fitted(cls, container), container), expected)
+    assert_same(cls, outputs(fitted(cls, sparse.csr_matrix(X)), X), expected)
     assert_array_equal(X, awkward_table(np.random.default_rng(0), N))
 
 
@@ -129,14 +159,15 @@ def test_any_labels(cls, labels):
     model = small(cls, 30).fit(features, y)
     assert model.classes_.tolist() == labels
     assert_array_equal(model.predict(features), y)
-    assert_allclose(model.predict_proba(features).sum(axis=1), 1)
+    assert_sound(model, features, N)
 
 
 @every_classifier
 def test_a_class_of_one_row(cls):
     model = small(cls).fit(X, np.where(np.arange(N) == 5, 9, Y))
-    assert model.predict_proba(X).shape == (N, 3)
-    assert np.isfinite(model.predict_proba(X)).all()
+    assert model.classes_.tolist() == [0, 1, 9]
+    assert not hasattr(model, "predict_proba") or model.predict_proba(X).shape == (N, 3)
+    assert_sound(model, X, N)
 
 
 @every_regressor
@@ -200,5 +231,53 @@ def test_too_many_rows(cls):
 @every_model
 def test_threads_and_pickles_change_no_bit(cls):
     many, y = np.tile(X, (30, 1)) + np.arange(30 * N)[:, None] / 1e4, np.tile(Y, 30)
-    one, several = (small(cls, 4, n_jobs=n_jobs).fit(many, y) for n_jobs in (1, 3))
+    one, several = (small(cls, 4, n_jobs=n_jobs) for n_jobs in (1, 3))
+    with joblib.parallel_config("threading"):  # processes are slow to start
+        one.fit(many, y)
+        several.fit(many, y)
     assert_array_equal(outputs(pickle.loads(pickle.dumps(several)), many), outputs(one, many))
+
+
+@every_model
+def test_too_many_features(cls):
+    with pytest.raises(ValueError, match="2147483647|2\\*\\*31"):
+        small(cls).fit(sparse.csr_array((4, 2**31)), [0, 1, 0, 1])
+
+
+@every_model
+def test_any_dtype_layout_and_sparse_format(cls, tmp_path):
+    whole = np.nan_to_num(X[:, 1::2]) + 2
+    model = small(cls, 2, early_stopping=False)
+    expected = outputs(model.fit(whole, Y), whole)
+    np.save(tmp_path / "X.npy", whole)
+    forms = [whole.astype(dtype) for dtype in ("u1", ">i4", "f2", np.longdouble)]
+    forms += [np.repeat(whole, 2, axis=1)[:, ::2], np.load(tmp_path / "X.npy", mmap_mode="r")]
+    forms += [sparse.coo_array(whole).asformat(name) for name in ("csc", "bsr", "lil", "dok")]
+    for form in forms:
+        assert_same(cls, outputs(model.fit(form, Y), form), expected)
+
+
+@every_model
+def test_every_spelling_of_missing(cls):
+    model = fitted(cls, pd.DataFrame({"a": X[:, 0], "b": X[:, 1]}))
+    gaps = [None, pd.NA, pd.NaT]
+    expected = outputs(model, pd.DataFrame({"a": [np.nan] * 3 + [1], "b": 0.0}))
+    assert_array_equal(outputs(model, pd.DataFrame({"a": [*gaps, 1], "b": 0.0})), expected)
+
+
+@every_model
+def test_the_category_1_is_the_category_1_0(cls):
+    codes = np.arange(N) % 5
+    whole, floats = (pd.DataFrame({"c": pd.Categorical(c)}) for c in (codes, codes * 1.0))
+    model = fitted(cls, whole, codes % 2)
+    assert_array_equal(outputs(model, floats), outputs(model, whole))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("cls", [cls for cls in REGRESSORS if "oob_score" in cls._rules])
+def test_a_row_that_is_never_out_of_bag_is_nan(cls):
+    model = small(cls, 3, oob_score=True, bootstrap=True).fit(X, Y)
+    always_drawn = np.all([np.isin(np.arange(N), rows) for rows in model.estimators_samples_], 0)
+    assert always_drawn.any()
+    assert_array_equal(np.isnan(model.oob_prediction_), always_drawn)
+    assert np.isfinite(model.oob_score_)

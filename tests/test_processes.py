@@ -1,28 +1,38 @@
-"""Fork, threads, Ctrl-C, a cap on memory and the portable instruction path."""
+"""Workers, threads, Ctrl-C, a cap on memory, other libraries and the portable instruction path."""
 
+import importlib.util
 import multiprocessing
 import os
 import subprocess
 import sys
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 import threadpoolctl
 from numpy.testing import assert_array_equal
 
-from ensemble_core import RandomForestRegressor
+import ensemble_core as ec
 from ensemble_core._threads import thread_count
+from tests.common import CLASSES, TREE_BASED, outputs, small
 
 X = np.random.default_rng(0).normal(size=(2000, 5))
 Y = X[:, 0] * X[:, 1]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals or rlimits")
+can_cap_memory = pytest.mark.skipif(
+    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
+    reason="needs rlimits, and AddressSanitizer reserves terabytes",
+)
 
 
 def fit_and_predict(_=None):
-    return RandomForestRegressor(8, n_jobs=2, random_state=0).fit(X, Y).predict(X)
+    families = (ec.RandomForestRegressor, ec.BaggingRegressor, ec.BoostedTreesRegressor)
+    models = [small(cls, 8, n_jobs=2, early_stopping=False) for cls in families]
+    return [model.fit(X, Y).predict(X) for model in models]
 
 
 def run(script, **environment):
@@ -40,10 +50,92 @@ def run(script, **environment):
 
 @linux_only
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_forked_child_fits_after_its_parent():
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_child_fits_after_its_parent(method, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1])
     expected = fit_and_predict()
-    with multiprocessing.get_context("fork").Pool(1) as pool:
+    with multiprocessing.get_context(method).Pool(1) as pool:
         assert_array_equal(pool.apply_async(fit_and_predict).get(120), expected)
+
+
+def test_loky_workers_fit_and_predict():
+    model = small(ec.RandomForestRegressor, n_jobs=2).fit(X, Y)
+    jobs = [joblib.delayed(model.fit)(X, Y), joblib.delayed(model.predict)(X)]
+    refitted, predicted = joblib.Parallel(2, "loky", max_nbytes=0)(jobs)  # X comes mapped
+    assert_array_equal([refitted.predict(X), predicted], [model.predict(X)] * 2)
+
+
+def questions_for(model):
+    """Calls that each build something at their first use."""
+    questions = [lambda m: outputs(m, X[:1]), lambda m: outputs(m, X)]
+    if type(model) in (ec.RandomForestRegressor, ec.BoostedTreesRegressor):
+        questions.append(lambda m: ec.explain.shap_values(m, X[:3])[0])
+    if isinstance(model, ec.QuantileForestRegressor):
+        questions.append(lambda m: m.predict(X[:50], quantiles=[0.1, 0.9]))
+    if hasattr(model, "estimators_samples_"):
+        questions.append(lambda m: [member.tree_.node_count for member in m.estimators_])
+    return questions
+
+
+@pytest.fixture
+def frequent_switches():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(interval)
+
+
+@pytest.mark.usefixtures("frequent_switches")
+@pytest.mark.parametrize("cls", [cls for cls in CLASSES if "Classifier" not in cls.__name__])
+def test_threads_first_use_one_model_while_another_fits(cls):
+    def fit():
+        n_jobs = 2 if cls in TREE_BASED else None
+        return small(cls, 4, n_jobs=n_jobs, early_stopping=False).fit(X[:300], Y[:300] > 0)
+
+    twin, model = fit(), fit()
+    questions = questions_for(twin) * 3
+    start = threading.Barrier(len(questions))
+
+    def ask(question):
+        start.wait(60)
+        return question(model)
+
+    with ThreadPoolExecutor(len(questions) + 1) as executor:
+        other = executor.submit(fit)
+        for question, answer in zip(questions, executor.map(ask, questions), strict=True):
+            assert_array_equal(answer, question(twin))
+    assert_array_equal(outputs(other.result(), X), outputs(twin, X))
+
+
+def test_a_forest_is_whole_while_another_thread_lists_its_trees(monkeypatch):
+    forest = small(ec.RandomForestRegressor, 3).fit(X[:50], Y[:50])
+    make, quicker = forest._grove._as_members, []
+
+    def overtaken(plants):
+        monkeypatch.undo()
+        quicker.append(forest.estimators_)
+        return make(plants)
+
+    monkeypatch.setattr(forest._grove, "_as_members", overtaken)
+    assert forest.estimators_ is quicker[0]
+    assert len(forest) == 3
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["ours first", "ours last"])
+def test_beside_xgboost_and_lightgbm(order):
+    names = {"ensemble_core": "BoostedTrees", "xgboost": "XGB", "lightgbm": "LGBM"}
+    present = [item for item in names.items() if importlib.util.find_spec(item[0])]
+    script = f"""
+        import importlib
+        import numpy as np
+        X = np.random.default_rng(0).normal(size=(2000, 5))
+        for module, name in {present[::order] * 2}:
+            cls = getattr(importlib.import_module(module), name + "Regressor")
+            model = cls(n_estimators=5, learning_rate=0.5, n_jobs=2).fit(X, X[:, 0])
+            assert model.score(X, X[:, 0]) > 0.8, module
+        print("done")
+    """
+    assert run(script).endswith("done")
 
 
 def test_concurrent_callers_share_the_pool():
@@ -81,6 +173,78 @@ def test_ctrl_c_stops_one_tree_and_leaves_the_estimator_as_it_was():
 
 
 @linux_only
+def test_ctrl_c_stops_every_family():
+    # Each fit would take hours.
+    script = """
+        import signal
+        import numpy as np
+        import ensemble_core as ec
+        from tests.common import CLASSES, outputs, small
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        rows = np.arange(300_000)
+        X, y = rows[:, None], rows % 2
+        for cls in CLASSES:
+            if not cls.__name__.endswith("Regressor") or cls is ec.ExtraTreeRegressor:
+                continue  # random splits halve the chain, so one such tree is soon done
+            model = small(cls, 2, early_stopping=False, verbose=0).fit(X[:50], y[:50])
+            before = outputs(model, X[:50])
+            endless = {"n_estimators": 10**5, "max_iter": 10**5, "iterations": 10**5}
+            endless |= {"tree6__max_depth": None, "tree2__max_depth": None}
+            known = model.get_params()
+            if cls.__name__.startswith(("AdaBoost", "MultiView")):
+                endless["estimator"] = ec.DecisionTreeRegressor()
+            model.set_params(**{name: endless[name] for name in endless.keys() & known})
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            try:
+                model.fit(X, y)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                print("not interrupted:", cls.__name__)
+            except KeyboardInterrupt:
+                assert (outputs(model, X[:50]) == before).all(), cls
+    """
+    assert run(script) == ""
+
+
+@can_cap_memory
+def test_every_family_outlives_a_cap_on_memory():
+    # The levels make different allocations the first to fail. With a low threshold malloc gives
+    # freed memory back, so that one fit's leavings do not feed the next.
+    script = """
+        import resource
+        import numpy as np
+        import ensemble_core as ec
+        from tests.common import outputs, small
+        X = np.random.default_rng(0).normal(size=(30_000, 8))
+        y = (X[:, 0] * X[:, 1] > 0).astype(int)
+        unlimited = resource.getrlimit(resource.RLIMIT_AS)
+        for cls in (
+            ec.DecisionTreeClassifier, ec.RandomForestClassifier, ec.ExtraTreesRegressor,
+            ec.QuantileForestRegressor, ec.RandomTreesEmbedding, ec.BaggingClassifier,
+            ec.AdaBoostClassifier, ec.GradientBoostingRegressor, ec.HistGradientBoostingRegressor,
+            ec.BoostedTreesClassifier, ec.compat.CatBoostRegressor, ec.VotingRegressor,
+            ec.StackingRegressor,
+        ):
+            n_jobs = None if "voting" in cls.__module__ else 2
+            model = small(cls, 2, max_depth=6, n_jobs=n_jobs, early_stopping=False, verbose=0)
+            expected, n_failures = outputs(model.fit(X, y), X[:99]), 0
+            for room in (2**17, 2**19, 2**20, 2**21, 3 * 2**20, 2**22):
+                with open("/proc/self/statm") as status:
+                    used = int(status.read().split()[0]) * resource.getpagesize()
+                resource.setrlimit(resource.RLIMIT_AS, (used + room, unlimited[1]))
+                try:
+                    model.fit(X, y)
+                except MemoryError:
+                    n_failures += 1
+                resource.setrlimit(resource.RLIMIT_AS, unlimited)
+                assert (outputs(model, X[:99]) == expected).all(), cls
+            assert n_failures, cls
+            assert (outputs(model.fit(X, y), X[:99]) == expected).all(), cls
+        print("alive")
+    """
+    assert run(script, MALLOC_MMAP_THRESHOLD_="16384", MALLOC_ARENA_MAX="1") == "alive"
+
+
+@can_cap_memory
 def test_a_failed_allocation_raises_memory_error():
     script = """
         import resource

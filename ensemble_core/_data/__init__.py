@@ -6,6 +6,7 @@ from ._labels import encode_labels, read_labels, read_targets, warn_of_column_ve
 from ._learn import CATEGORICAL_FEATURES
 from ._messages import warn
 from ._schema import Schema
+from ._sparse import check_sparse
 from ._training import TrainingSet, read_training, set_input_tags
 from ._weights import class_weights, lift_small_weights, read_weights
 
@@ -15,6 +16,7 @@ __all__ = [
     "Features",
     "Schema",
     "TrainingSet",
+    "check_sparse",
     "class_weights",
     "encode_labels",
     "for_prediction",

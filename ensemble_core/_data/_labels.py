@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from ._column import EMPTY, NUMBER, TEXT, factorize, is_missing, read_array, to_float64
-from ._messages import SparseTargetError, refuse_complex, warn
+from ._messages import SparseTargetError, check_size, refuse_complex, warn
 from ._source import as_array
 from ._tables import has_nulls
 
@@ -34,6 +34,7 @@ def open_y(y: Any, owner: str, multi_output: bool) -> tuple[np.ndarray, bool]:
     if array.ndim not in (1, 2) or (array.ndim == 2 and array.shape[1] != 1 and not multi_output):
         allowed = "a 1d array or a 2d array" if multi_output else "a 1d array"
         raise ValueError(f"y should be {allowed}, got an array of shape {array.shape} instead.")
+    check_size(len(array), "y", "sample", owner)
     if not array.size:
         raise ValueError(f"y is empty (shape={array.shape}), but {owner} needs a target.")
     if array.dtype == object and not hasattr(y, "__array__"):

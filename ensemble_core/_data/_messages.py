@@ -48,8 +48,13 @@ def check_shape(shape: tuple[int, ...], owner: str) -> None:
                 f"Found array with 0 {noun}(s) (shape={shape}) while a minimum of 1 is required "
                 f"by {owner}."
             )
-        if size > INT32_MAX:
-            raise ValueError(f"X has {size} {noun}s, but {owner} takes at most {INT32_MAX}.")
+        check_size(size, "X", noun, owner)
+
+
+def check_size(size: int, name: str, noun: str, owner: str) -> None:
+    """Raise for more rows or features than the engine can index."""
+    if size > INT32_MAX:
+        raise ValueError(f"{name} has {size} {noun}s, but {owner} takes at most {INT32_MAX}.")
 
 
 def refuse_complex(dtype: np.dtype, label: str) -> None:

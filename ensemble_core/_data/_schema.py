@@ -104,7 +104,8 @@ class Schema(Stored):
     def without_names(self) -> "Schema":
         """The schema of an ensemble's member, which reads tables and arrays by position."""
         schema = object.__new__(Schema)
-        Stored.__setstate__(schema, vars(self))  # shares the lists, and leaves the caches behind
+        # Shares the lists, and leaves the caches behind; another thread may be adding one.
+        Stored.__setstate__(schema, vars(self).copy())
         schema.names, schema.checks_names = None, False
         return schema
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._params import INT32_MAX
 from ._column import to_float64
-from ._messages import refuse_complex
+from ._messages import check_size, refuse_complex
 
 _COMPRESSED = {"csr": sparse.csr_array, "csc": sparse.csc_array}
 
@@ -21,13 +21,25 @@ def read_sparse(X: Any, layout: str) -> Any:
     refuse_complex(X.dtype, "X")
     if X.dtype.kind not in "biuf":
         raise TypeError(f"Sparse X must hold numbers, but has dtype {X.dtype}.")
-    _require(X.format in _REBUILD, f"the format {X.format!r} is unknown")
     # A rebuilt matrix has forgotten the caller's "sorted" flags, which may be stale.
-    matrix = _REBUILD[X.format](X).asformat(layout)
+    matrix = _rebuild(X).asformat(layout)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
     return matrix
+
+
+def check_sparse(X: Any) -> None:
+    """Raise if X is a malformed sparse matrix: SciPy's own loops would read out of bounds."""
+    if sparse.issparse(X) and X.ndim == 2:
+        for size, noun in zip(X.shape, ("sample", "feature"), strict=True):
+            check_size(size, "X", noun, "an ensemble")
+        _rebuild(X)
+
+
+def _rebuild(X: Any) -> Any:
+    _require(X.format in _REBUILD, f"the format {X.format!r} is unknown")
+    return _REBUILD[X.format](X)
 
 
 def for_engine(matrix: Any) -> Any:

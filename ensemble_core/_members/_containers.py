@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._data import check_sparse
+
 
 def _as_narwhals(X: Any) -> Any:
     """Wrap a table or a series; give None for anything else."""
@@ -35,6 +37,7 @@ def column_names(X: Any) -> NDArray[np.object_] | None:
 def rows_indexable(X: Any) -> Any:
     """Convert ``X``, if need be, so that its rows can be taken many times at little cost."""
     if sparse.issparse(X):
+        check_sparse(X)
         return X if X.format in ("csr", "csc") else X.tocsr()
     if hasattr(X, "__array__") and not hasattr(X, "__getitem__"):
         return np.asarray(X)

@@ -26,7 +26,7 @@ from .._members import (
 )
 from .._params import BOOLEAN, N_JOBS, NONE, VERBOSE, fraction, integer
 from .._progress import Progress, Running, track
-from .._threads import thread_count
+from .._threads import thread_count, worker_count
 from ..forest._grove import Grove, Plant
 from ..forest._out_of_bag import means_where_left_out
 from ..forest._sampling import RowSampling, count_draws
@@ -266,13 +266,13 @@ class BaseBag(CloneEnsemble):
                 )
             draws = draws.unweighted()
         by_weight = weighs_every_part(template, params)
-        with Parallel(n_jobs=self.n_jobs) as parallel:
+        with Parallel(n_jobs=worker_count(self.n_jobs)) as parallel:
 
             def make(seeds: list[int]) -> Made:
                 job = delayed(fit_one)
                 return parallel(job(template, draws, seed, X, params, by_weight) for seed in seeds)
 
-            yield make, effective_n_jobs(self.n_jobs)
+            yield make, effective_n_jobs(worker_count(self.n_jobs))
 
     def _note_outputs(self, training: TrainingSet, is_warm: bool) -> None:
         """Set ``_width``, the number of values in a member's answer for one row."""
@@ -336,7 +336,9 @@ class BaseBag(CloneEnsemble):
 
         if self.n_jobs == 1 or self.n_jobs is None:
             return map(ask, range(len(members)))
-        parallel = Parallel(n_jobs=self.n_jobs, require="sharedmem", return_as="generator")
+        parallel = Parallel(
+            n_jobs=worker_count(self.n_jobs), require="sharedmem", return_as="generator"
+        )
         return parallel(delayed(ask)(number) for number in range(len(members)))
 
     def _means(self, X: Any, params: Params) -> Floats:

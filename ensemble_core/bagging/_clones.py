@@ -22,7 +22,7 @@ from .._members import (
     rows_indexable,
     unite_classes,
 )
-from .._params import COUNT, NONE, RANDOM_STATE, Rule, has_methods
+from .._params import NONE, RANDOM_STATE, REPEATS, Rule, has_methods
 from .._progress import Reporting
 from ..forest._grove import Grove
 from ._crew import Crew
@@ -33,7 +33,7 @@ CLONE_RULES = {
         lambda value: _METHODS.accepts(value) and not isinstance(value, type), _METHODS.description
     )
     | NONE,
-    "n_estimators": COUNT,
+    "n_estimators": REPEATS,
     "random_state": RANDOM_STATE,
 }
 

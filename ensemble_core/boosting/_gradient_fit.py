@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._base import fit_method
 from .._data import Features, TrainingSet, warn
-from .._params import BOOLEAN, COUNT, NONE, VERBOSE, one_of, real
+from .._params import BOOLEAN, COUNT, NONE, REPEATS, VERBOSE, one_of, real
 from .._progress import Progress, Running, track
 from ..tree import DecisionTreeRegressor
 from ..tree._settings import GROWTH_RULES, count_features, growth_of, seed_of
@@ -31,7 +31,7 @@ _TREE_RULES = {
 SHARED_RULES = {
     **_TREE_RULES,
     "learning_rate": real(0.0),
-    "n_estimators": COUNT,
+    "n_estimators": REPEATS,
     "subsample": real(0.0, 1.0, "right"),
     "criterion": one_of("deprecated", "squared_error", "friedman_mse"),
     "random_state": GROWTH_RULES["random_state"],
@@ -180,7 +180,7 @@ class GradientBoosting(BoostedModel):
         records = {}
         for name in ("train_score_", *(_OUT_OF_BAG if has_sample else ())):
             earlier = getattr(self, name, ())
-            records[name] = np.zeros(self.n_estimators)
+            records[name] = np.zeros(int(self.n_estimators))
             records[name][: len(earlier)] = earlier
         return records
 

@@ -8,20 +8,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._base import fit_method
-from .._params import COUNT, NONE, fraction, integer, real
+from .._params import NONE, REPEATS, fraction, integer, real
 from .._progress import Progress, Running, track
 from ..tree._growing import Growth
 from ..tree._settings import read_directions, seed_of
 from ._base import BoostedModel
-from ._boosted_fit import SHARED_RULES as BOOSTED_RULES
+from ._boosted_fit import PLAIN_RULES
 from ._driver import Config, Driver, Loss
 from ._interactions import read_interactions
 from ._problem import Examples, Problem
 from ._scoring import round_scorer, scores_at
 
 SHARED_RULES = {
-    **BOOSTED_RULES,
-    "max_iter": COUNT,
+    **PLAIN_RULES,
+    "max_iter": REPEATS,
     "max_leaf_nodes": integer(2) | NONE,
     "max_depth": integer(1) | NONE,
     "min_samples_leaf": integer(1),

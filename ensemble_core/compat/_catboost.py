@@ -10,6 +10,7 @@ from .._params import (
     ARRAY_LIKE,
     BOOLEAN,
     COUNT,
+    REPEATS,
     VERBOSE,
     check_params,
     instance,
@@ -18,7 +19,7 @@ from .._params import (
     real,
 )
 from ..boosting._base import BoostedClassifier, BoostedRegressor
-from ..boosting._boosted_fit import SHARED_RULES
+from ..boosting._boosted_fit import PLAIN_RULES
 from ..boosting._driver import Config, Loss, class_loss
 from ..boosting._problem import Problem
 from ..tree._settings import seed_of
@@ -104,7 +105,8 @@ class CatBoostModel(Namesake):
         "random_seed": "random_state",
     }
     _rules: ClassVar = {
-        **dict.fromkeys(("iterations", "early_stopping_rounds"), COUNT),
+        "iterations": REPEATS,
+        "early_stopping_rounds": COUNT,
         **dict.fromkeys(("learning_rate", "scale_pos_weight"), POSITIVE),
         **dict.fromkeys(("loss_function", "eval_metric"), instance(str)),
         **dict.fromkeys(("rsm", "subsample"), SHARE),
@@ -116,11 +118,11 @@ class CatBoostModel(Namesake):
         "grow_policy": one_of(*_POLICIES),
         "cat_features": ARRAY_LIKE,
         "verbose": VERBOSE,
-        "random_seed": SHARED_RULES["random_state"],
-        "thread_count": SHARED_RULES["n_jobs"],
+        "random_seed": PLAIN_RULES["random_state"],
+        "thread_count": PLAIN_RULES["n_jobs"],
         "class_weights": ARRAY_LIKE | instance(dict),
         "auto_class_weights": only("Balanced"),
-        "monotone_constraints": SHARED_RULES["monotonic_cst"],
+        "monotone_constraints": PLAIN_RULES["monotonic_cst"],
         "random_strength": only(0, 1),
         "od_type": only("Iter"),
         "task_type": only("CPU"),

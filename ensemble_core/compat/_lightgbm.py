@@ -13,6 +13,7 @@ from .._params import (
     BOOLEAN,
     CALLABLE,
     COUNT,
+    REPEATS,
     SEQUENCE,
     check_params,
     instance,
@@ -21,7 +22,7 @@ from .._params import (
     real,
 )
 from ..boosting._base import BoostedClassifier, BoostedRegressor
-from ..boosting._boosted_fit import SHARED_RULES
+from ..boosting._boosted_fit import PLAIN_RULES
 from ..boosting._driver import Config, Loss, class_loss
 from ..boosting._problem import Examples, Problem
 from ..tree._model import as_targets
@@ -147,11 +148,12 @@ class LGBMModel(Namesake):
         "device_type": "device",
     }
     _rules: ClassVar = {
-        **{name: SHARED_RULES[name] for name in (*_SAME_NAME, "random_state", "n_jobs")},
+        **{name: PLAIN_RULES[name] for name in (*_SAME_NAME, "random_state", "n_jobs")},
         **dict.fromkeys(
             ("min_child_samples", "subsample_freq", "early_stopping_round"), integer(0)
         ),
-        **dict.fromkeys(("n_estimators", "num_class"), COUNT),
+        "n_estimators": REPEATS,
+        "num_class": COUNT,
         **dict.fromkeys(("min_split_gain", "cat_smooth", "max_delta_step"), PENALTY),
         **dict.fromkeys(("scale_pos_weight", "alpha"), POSITIVE),
         "boosting_type": only("gbdt", "goss"),
@@ -162,8 +164,8 @@ class LGBMModel(Namesake):
         "subsample": SHARE,
         "importance_type": one_of("split", "gain"),
         "metric": instance(str) | SEQUENCE,
-        "monotone_constraints": SHARED_RULES["monotonic_cst"],
-        "max_bin": SHARED_RULES["max_bins"],
+        "monotone_constraints": PLAIN_RULES["monotonic_cst"],
+        "max_bin": PLAIN_RULES["max_bins"],
         "is_unbalance": BOOLEAN,
         "tweedie_variance_power": real(1.0, 2.0, "neither"),
         "verbosity": integer(high=1),

@@ -14,6 +14,7 @@ from .._params import (
     BOOLEAN,
     CALLABLE,
     COUNT,
+    REPEATS,
     SEQUENCE,
     InvalidParameterError,
     Rule,
@@ -23,7 +24,7 @@ from .._params import (
     real,
 )
 from ..boosting._base import BoostedClassifier, BoostedRegressor
-from ..boosting._boosted_fit import SHARED_RULES
+from ..boosting._boosted_fit import PLAIN_RULES
 from ..boosting._driver import Config, Loss, class_loss
 from ..boosting._problem import Problem
 from ..tree._model import as_targets
@@ -99,19 +100,20 @@ class XGBModel(Namesake):
         "n_jobs": "nthread",
     }
     _rules: ClassVar = {
-        **{name: SHARED_RULES[name] for name in (*_SAME_NAME, "random_state", "n_jobs")},
+        **{name: PLAIN_RULES[name] for name in (*_SAME_NAME, "random_state", "n_jobs")},
         **dict.fromkeys(("max_depth", "max_leaves", "early_stopping_rounds"), integer(0)),
-        **dict.fromkeys(("n_estimators", "num_class"), COUNT),
+        "n_estimators": REPEATS,
+        "num_class": COUNT,
         **dict.fromkeys(("gamma", "max_delta_step"), PENALTY),
         "subsample": SHARE,
         "objective": instance(str) | CALLABLE,
         "eval_metric": instance(str) | SEQUENCE | CALLABLE,
-        "max_bin": SHARED_RULES["max_bins"],
+        "max_bin": PLAIN_RULES["max_bins"],
         "grow_policy": one_of("depthwise", "lossguide"),
         "tree_method": one_of("auto", "hist", "exact"),
         "scale_pos_weight": POSITIVE,
         "base_score": real(),
-        "monotone_constraints": SHARED_RULES["monotonic_cst"] | instance(str),
+        "monotone_constraints": PLAIN_RULES["monotonic_cst"] | instance(str),
         "interaction_constraints": SEQUENCE | instance(str),
         "importance_type": one_of("gain", "total_gain", "weight"),
         "enable_categorical": BOOLEAN,

@@ -11,7 +11,7 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import check_random_state
 
 from .._data import Features, Schema, TrainingSet, warn
-from .._params import BOOLEAN, COUNT, INT32_MAX, VERBOSE
+from .._params import BOOLEAN, INT32_MAX, REPEATS, VERBOSE
 from .._progress import Reporting, track
 from .._threads import thread_count
 from ..tree._base import BaseTree
@@ -26,7 +26,7 @@ from ._sampling import RowSampling
 
 FOREST_RULES = {
     **GROWTH_RULES,
-    "n_estimators": COUNT,
+    "n_estimators": REPEATS,
     "bootstrap": BOOLEAN,
     "verbose": VERBOSE,
     "warm_start": BOOLEAN,

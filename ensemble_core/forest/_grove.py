@@ -41,13 +41,22 @@ class Grove(Stored):
         self._members: list[Any] | None = None
         self._packed: tuple[Hashable, list[Any], Scorer | None] | None = None
 
+    def _contents(self) -> tuple[list[Plant], list[Any] | None]:
+        """Return the plants or the members, even while another thread makes the members.
+
+        ``members`` drops the plants last, so they are read first.
+        """
+        plants = self._plants
+        members = self._members
+        return plants if members is None else [], members
+
     def __getstate__(self) -> dict[str, Any]:
-        plants = [tuple(plant) for plant in self._plants]
+        plants, members = self._contents()
         return {
             "schema": self.schema,
             "classes": self.classes,
-            "plants": plants,
-            "members": self._members,
+            "plants": [tuple(plant) for plant in plants],
+            "members": members,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -56,14 +65,16 @@ class Grove(Stored):
         self._members = state["members"]
 
     def __len__(self) -> int:
-        return len(self._plants if self._members is None else self._members)
+        plants, members = self._contents()
+        return len(plants if members is None else members)
 
     def extended(self, plants: Sequence[Plant]) -> "Grove":
         """Return a grove with more trees; this one is unchanged."""
-        if self._members is not None:
-            return self.with_members(self._members + self._as_members(plants))
+        earlier, members = self._contents()
+        if members is not None:
+            return self.with_members(members + self._as_members(plants))
         grove = type(self)(self.schema, self.classes)
-        grove._plants = [*self._plants, *plants]
+        grove._plants = [*earlier, *plants]
         return grove
 
     def with_members(self, members: list[Any]) -> "Grove":
@@ -94,16 +105,19 @@ class Grove(Stored):
 
     def members(self) -> list[Any]:
         """Return the list of tree estimators, which the caller may change."""
-        if self._members is None:
-            self._members = self._as_members(self._plants)
-            self._plants = []
+        plants, members = self._contents()
+        if members is None:
+            members = self._as_members(plants)
+        if self._members is None:  # unless another thread was quicker
+            self._members, self._plants = members, []
         return self._members
 
     def known_plants(self) -> list[Plant]:
         """Return the origins of those trees that a forest grew."""
-        if self._members is None:
-            return self._plants
-        return [plant for plant in map(_plant_of, self._members) if plant is not None]
+        plants, members = self._contents()
+        if members is None:
+            return plants
+        return [plant for plant in map(_plant_of, members) if plant is not None]
 
     def plants(self) -> list[Plant]:
         """Return the origin of every tree, which is known only if a forest grew it."""
@@ -117,9 +131,10 @@ class Grove(Stored):
 
     def trees(self) -> list[tuple[Any, NDArray[np.int32] | None]]:
         """Return each ``tree_`` with its columns."""
-        if self._members is None:
-            return [(plant.tree, plant.columns) for plant in self._plants]
-        return [(member.tree_, columns_of(member)) for member in self._members]
+        plants, members = self._contents()
+        if members is None:
+            return [(plant.tree, plant.columns) for plant in plants]
+        return [(member.tree_, columns_of(member)) for member in members]
 
     def scorer(
         self, key: Hashable, leaf_values: Callable[[Tree], Floats], width: int, step: int = 0

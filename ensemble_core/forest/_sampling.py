@@ -11,6 +11,8 @@ from .._data import TrainingSet, lift_small_weights, warn
 from .._native._row_draws import RowDraws
 from .._storage import Stored
 
+_MOST_DRAWS = 10**9
+
 
 class RowSampling(Stored):
     """The draws of one fit. A tree's rows follow from its seed, so they are never stored.
@@ -122,16 +124,27 @@ def is_few(n_draws: int, n_rows: int) -> bool:
     return bool(n_draws < max(10, np.cbrt(n_rows)))
 
 
+def within_reach(n_draws: int, max_samples: Any, n_rows: int) -> int:
+    """Return ``n_draws``, unless drawing so many for each member would look like a hang."""
+    if n_draws > max(_MOST_DRAWS, n_rows):
+        raise ValueError(
+            f"max_samples={max_samples} asks for more than {_MOST_DRAWS} draws for each member, "
+            f"from {n_rows} rows. A float is a share of the total sample_weight: give a smaller "
+            "int, or scale the weights down."
+        )
+    return n_draws
+
+
 def count_draws(max_samples: Any, training: TrainingSet, by_weight: bool = True) -> int:
     """Resolve ``max_samples``: a count, a share of the weight or of the rows, or None for all."""
     n_rows = training.features.shape[0]
     if max_samples is None:
         return n_rows
     if isinstance(max_samples, Integral):
-        return int(max_samples)
+        return within_reach(int(max_samples), max_samples, n_rows)
     weights = training.weights if by_weight else None
     total = n_rows if weights is None else float(lift_small_weights(weights).sum())
-    n_draws = max(1, int(min(max_samples * total, 2.0**63)))
+    n_draws = within_reach(max(1, int(min(max_samples * total, 2.0**63))), max_samples, n_rows)
     if is_few(n_draws, n_rows):
         warn(
             f"Using the fractional value max_samples={max_samples} gives each member a low number "

@@ -10,7 +10,7 @@ from .._data import TrainingSet, class_weights, warn
 from .._data._column import factorize, is_missing
 from .._data._source import as_array
 from .._data._tables import has_nulls
-from ._sampling import RowSampling, count_draws, digest_of, is_few
+from ._sampling import RowSampling, count_draws, digest_of, is_few, within_reach
 
 _DISTINCT_SHARE = 0.632  # 1 - 1/e: the share of the rows that a bootstrap sample holds
 _BALANCING = ("balanced", "balanced_subsample")
@@ -86,7 +86,8 @@ def _by_group(max_samples: Any, groups: Any, training: TrainingSet) -> RowSampli
     n_draws = len(present) if max_samples is None else max_samples
     if not isinstance(n_draws, Integral):
         n_draws = max(1, min(n_draws * len(present), 2.0**63))
-    sampling = RowSampling(training, int(n_draws)).carrying(training.weights)
+    n_draws = within_reach(int(n_draws), max_samples, len(kept))
+    sampling = RowSampling(training, n_draws).carrying(training.weights)
     sampling.groups = numbers[codes]
     return sampling
 

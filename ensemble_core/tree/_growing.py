@@ -122,7 +122,7 @@ class Grower:
         reads_values = growth.random_splits and is_dense and max_bins is None and row_share > 0.1
         if reads_values and self._n_features <= _NARROW:
             features, by_row = np.asfortranarray(features), np.ascontiguousarray(features)
-        share = (growth.max_features or self._n_features) / self._n_features
+        share = min(growth.max_features or self._n_features, self._n_features) / self._n_features
         columns = Columns(
             features,
             n_categories,

@@ -17,6 +17,11 @@ from ._scorer import Scorer, Term
 Floats = NDArray[np.float64]
 
 
+def _exponent(values: Floats) -> int:
+    """Return the power of two that the largest magnitude lies below."""
+    return int(np.frexp(np.abs(values).max())[1])
+
+
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
@@ -177,8 +182,12 @@ class Tree(Stored):
         arrays = self._arrays
         if self._pooling is None:
             return self._by_node(arrays.leaf_value, arrays.inner_value)
-        means = self._subtree_sums(arrays.leaf_value * arrays.leaf_weight[:, None])
-        means /= weight[:, None]
+        # In units of a power of two, which change no bit, the products cannot overflow.
+        exponent = max(_exponent(arrays.leaf_value), 0)
+        sums = self._subtree_sums(
+            np.ldexp(arrays.leaf_value, -exponent) * arrays.leaf_weight[:, None]
+        )
+        means = np.ldexp(sums / weight[:, None], exponent)
         means[arrays.right == LEAF] = arrays.leaf_value
         return means
 
@@ -198,19 +207,25 @@ class Tree(Stored):
         """
         splits, left, right = self._families()
         if self._pooling is None:
-            loss = self._node_impurities(weight) * weight
-            return loss[splits] - loss[left] - loss[right]
+            with np.errstate(over="ignore", invalid="ignore"):
+                loss = self._node_impurities(weight) * weight
+                gains = loss[splits] - loss[left] - loss[right]
+                if not is_relative or np.isfinite(gains.sum()):
+                    return gains
+            # The stored impurities overflowed; the squared error's gains stand in for theirs.
         # Each impurity is a mean Bregman divergence from the node's value, so a split gains the
         # divergence of its children's values from their parent's.
         value = self._node_values(weight)
-        if is_relative and self._pooling == "squared_error":
-            value = np.ldexp(value, -np.frexp(np.abs(value).max())[1])
+        if is_relative and self._pooling not in ("gini", "entropy"):
+            value = np.ldexp(value, -_exponent(value))
         gains = np.zeros(splits.size)
         for child in (left, right):
-            if self._pooling in ("gini", "squared_error"):
+            if self._pooling in ("gini", "squared_error", None):
                 divergence = (value[child] - value[splits]) ** 2
             else:
-                divergence = special.kl_div(value[child], value[splits])
+                # A parent's share is 0 beside a child's positive one only by underflow.
+                parent = np.maximum(value[splits], value[child] * 2.0**-1000)
+                divergence = special.kl_div(value[child], parent)
             gains += weight[child] * divergence.sum(axis=1)
         return gains / (self.n_outputs * (np.log(2) if self._pooling == "entropy" else 1))
 

@@ -28,15 +28,16 @@ from .._members import (
 )
 from .._params import (
     ARRAY_LIKE,
-    COUNT,
     CV,
     N_JOBS,
     NONE,
     RANDOM_STATE,
+    REPEATS,
     Rules,
     has_methods,
     one_of,
 )
+from .._threads import worker_count
 from ._ballots import Floats
 from ._codes import (
     Code,
@@ -129,7 +130,7 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
         "code": one_of("one_vs_all", "one_vs_one", "random") | ARRAY_LIKE,
         "weights": one_of("accuracy", "margin") | NONE,
         "cv": CV,
-        "n_estimators": COUNT | NONE,
+        "n_estimators": REPEATS | NONE,
         "n_jobs": N_JOBS,
         "random_state": RANDOM_STATE,
     }
@@ -169,7 +170,9 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
             _Learner(clone_member(template, seed=seed, keep_seeds=True), training, sides, factors)
             for sides, seed in zip(self.code_.T, self._seeds(stream), strict=True)
         ]
-        fitted = Parallel(n_jobs=self.n_jobs)(delayed(each.fit)(X) for each in learners)
+        fitted = Parallel(n_jobs=worker_count(self.n_jobs))(
+            delayed(each.fit)(X) for each in learners
+        )
         self.estimators_ = [each.model for each in fitted]
         self._member_codes = [each.codes for each in fitted]
         self._kernel_rows = [each.rows() for each in learners] if is_pairwise(template) else None
@@ -212,7 +215,7 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
         elif self.weights == "accuracy":
             folds = training.folds(self.cv, X)
             jobs = (delayed(each.held_out_error)(X, folds) for each in learners)
-            self.errors_ = np.array(Parallel(n_jobs=self.n_jobs)(jobs))
+            self.errors_ = np.array(Parallel(n_jobs=worker_count(self.n_jobs))(jobs))
             self.weights_ = accuracy_weights(self.errors_)
 
     def _learner_voters(self) -> Iterator[Voter]:

@@ -11,6 +11,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.utils import check_array
 from threadpoolctl import ThreadpoolController
 
+from .._data import check_sparse
 from .._storage import Stored
 from ._ballots import Floats
 
@@ -26,6 +27,7 @@ def _thread_pools() -> ThreadpoolController:
 
 def read_numbers(X: Any) -> Any:
     """Read ``X`` as a float matrix, dense or CSR, in which NaN may stand for missing."""
+    check_sparse(X)
     return check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan")
 
 

@@ -28,7 +28,8 @@ from .._members import (
     routing_enabled,
     take_rows,
 )
-from .._params import COUNT, N_JOBS, NONE, RANDOM_STATE, Rules, has_methods, real
+from .._params import N_JOBS, NONE, RANDOM_STATE, REPEATS, Rules, has_methods, real
+from .._threads import worker_count
 from ._ballots import Floats
 from ._gate import Standardised, _LinearGate, column_moments, read_numbers
 from ._named import ESTIMATORS, _NamedEnsemble
@@ -69,9 +70,9 @@ class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
     _rules: ClassVar[Rules] = {
         "estimators": ESTIMATORS,
         "gate": has_methods("fit", "predict_proba") | NONE,
-        "max_iter": COUNT,
+        "max_iter": REPEATS,
         "tol": real(0),
-        "n_init": COUNT,
+        "n_init": REPEATS,
         "n_jobs": N_JOBS,
         "random_state": RANDOM_STATE,
     }
@@ -114,7 +115,9 @@ class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
         stream = check_random_state(self.random_state)
         problem = self._pose(X, y, sample_weight, fit_params, stream)
         starts = [self._first_shares(problem, stream) for _ in range(self.n_init)]
-        runs = Parallel(n_jobs=self.n_jobs)(delayed(self._run)(problem, each) for each in starts)
+        runs = Parallel(n_jobs=worker_count(self.n_jobs))(
+            delayed(self._run)(problem, each) for each in starts
+        )
         # Runs that end in one mixture, with the experts swapped, differ only by rounding error.
         best = max(state.log_likelihood for state, _, _ in runs)
         state, self.n_iter_, converged = next(r for r in runs if r[0].log_likelihood >= best - 1e-9)
@@ -168,6 +171,13 @@ class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
                 f"as a pipeline. {error}"
             ) from error
         centre, scale = column_moments(numbers, weights)
+        if not np.isfinite(scale).all():
+            if self.gate is not None:
+                return None, None
+            raise ValueError(
+                "The default gate cannot standardise X: its weighted squares overflow. Scale "
+                "down X or sample_weight, or give a gate."
+            )
         gate = _LinearGate(centre, scale, np.zeros((len(centre) + 1, n_experts)))
         return gate, Standardised(numbers, centre, scale)
 
@@ -184,7 +194,7 @@ class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
     def _run(self, problem: Problem, shares: Floats) -> tuple[State, int, bool]:
         """Give the best state from one start, the number of rounds, and whether they converged."""
         best = state = self._round(problem, shares, problem.gate)
-        for count in range(2, self.max_iter + 1):
+        for count in range(2, int(self.max_iter) + 1):
             state = self._round(problem, state.responsibilities, state.gate.model)
             gain = state.log_likelihood - best.log_likelihood
             if gain > 0:  # an expert that does not maximise the likelihood can lower it
@@ -204,6 +214,10 @@ class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
         logs, variances = self._log_likelihoods(experts, problem, masses)
         joint = logs + np.log(np.maximum(priors, LEAST_GATE))
         mean = float(np.average(logsumexp(joint, axis=1), weights=problem.weights))
+        if not np.isfinite(mean):
+            raise ValueError(
+                "The mixture's likelihood overflowed. Scale down X, y or sample_weight."
+            )
         return State(experts, gate, variances, mean, softmax(joint, axis=1))
 
     def _fit_gate(self, problem: Problem, masses: Floats, last_gate: Any) -> tuple[Fitted, Floats]:

@@ -19,6 +19,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import fit_method
+from .._data import check_sparse
 from .._members import (
     Params,
     as_array,
@@ -30,6 +31,7 @@ from .._members import (
     take_rows,
 )
 from .._params import BOOLEAN, CV, N_JOBS, NONE, VERBOSE, has_methods, one_of
+from .._threads import worker_count
 from ._named import ESTIMATORS, _SharedInput, check_kind
 from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
 
@@ -147,7 +149,7 @@ class _Stack(TransformerMixin, MetaEstimatorMixin, _SharedInput):
             for name, member in members
             if not self._is_prefit(member)
         )
-        fresh = iter(Parallel(n_jobs=self.n_jobs)(jobs))
+        fresh = iter(Parallel(n_jobs=worker_count(self.n_jobs))(jobs))
         return [
             self._adopt(name, member, training) if self._is_prefit(member) else next(fresh)
             for name, member in members
@@ -173,7 +175,7 @@ class _Stack(TransformerMixin, MetaEstimatorMixin, _SharedInput):
             if not self._is_prefit(member)
             for fold in folds
         )
-        answers = iter(Parallel(n_jobs=self.n_jobs, verbose=int(self.verbose))(jobs))
+        answers = iter(Parallel(n_jobs=worker_count(self.n_jobs), verbose=int(self.verbose))(jobs))
         blocks = [
             self._columns(*fitted, X)[rows[order]]
             if self._is_prefit(member)
@@ -208,6 +210,7 @@ class _Stack(TransformerMixin, MetaEstimatorMixin, _SharedInput):
         if not self.passthrough:
             return np.hstack(blocks)
         if sparse.issparse(X):
+            check_sparse(X)
             return sparse.hstack([np.hstack(blocks), X], format=X.format)
         columns = as_array(X)
         if columns.ndim != 2:

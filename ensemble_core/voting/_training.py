@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn import model_selection
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._data import read_labels, read_targets, read_weights
+from .._data import check_sparse, read_labels, read_targets, read_weights
 from .._members import (
     Params,
     clone_member,
@@ -107,7 +107,7 @@ class Training:
             numbers, pairs = kept, splitter.split(take_rows(X, kept), self.y[kept], **params)
         else:
             numbers, pairs = np.arange(len(self.y)), splitter.split(X, self.y, **params)
-        folds = [Fold(*(self._counted(numbers[rows]) for rows in pair)) for pair in pairs]
+        folds = [Fold(*map(self._counted, _rows_of(pair, numbers))) for pair in pairs]
         folds = [fold for fold in folds if fold.train.size and fold.test.size]
         if not folds:
             raise ValueError("cv gave no split with both training and test rows.")
@@ -117,6 +117,16 @@ class Training:
 
     def _counted(self, rows: Rows) -> Rows:
         return rows if self.weights is None else rows[self.weights[rows] > 0]
+
+
+def _rows_of(pair: Any, numbers: Rows) -> tuple[Rows, Rows]:
+    try:
+        train, test = (np.asarray(rows, None if len(rows) else np.intp) for rows in pair)
+        return numbers[train], numbers[test]
+    except (IndexError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"cv must give pairs (train, test) of positions among the {len(numbers)} rows: {error}"
+        ) from None
 
 
 def _is_count(cv: Any) -> bool:
@@ -150,6 +160,7 @@ def read_training(
     owner: Any, names: Iterable[str], X: Any, y: NDArray[Any], classes: Any, params: Params
 ) -> Training:
     """Check the weights and the length of ``X``, and route the metadata to the named members."""
+    check_sparse(X)
     if count_rows(X) != len(y):
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {count_rows(X)} and {len(y)}."

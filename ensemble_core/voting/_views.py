@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._data import check_sparse
 from .._members import count_rows, take_rows
 
 
@@ -101,6 +102,7 @@ def _is_missing(entry: Any) -> bool:
 
 def _missing_rows(view: Any) -> Any:
     if sparse.issparse(view):
+        check_sparse(view)
         if not view.nnz:
             return np.zeros(view.shape[0], dtype=bool)
         cells = sparse.coo_array(view.reshape(view.shape[0], -1), copy=True)

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import fit_method
 from .._members import Params, is_frozen, member_router, refuse_unrouted, take_rows
 from .._params import CV, N_JOBS, VERBOSE, real
+from .._threads import worker_count
 from ._ballots import Floats
 from ._named import ESTIMATORS, _NamedEnsemble
 from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
@@ -186,7 +187,7 @@ class _Vote(_NamedEnsemble):
             delayed(_fit_whole)(training, name, member, source, self._progress(index, members))
             for index, ((name, member), source) in enumerate(zip(members, sources, strict=True))
         )
-        self._keep(Parallel(n_jobs=self.n_jobs)(jobs))
+        self._keep(Parallel(n_jobs=worker_count(self.n_jobs))(jobs))
         self._note_columns(X)
         self._fit_helpers(training, X)
         self.errors_ = self._learned_weights = None
@@ -210,7 +211,7 @@ class _Vote(_NamedEnsemble):
             for fold in folds
         )
         rows = np.concatenate([fold.test for fold in folds])
-        verdicts = np.concatenate(Parallel(n_jobs=self.n_jobs)(jobs), axis=1)
+        verdicts = np.concatenate(Parallel(n_jobs=worker_count(self.n_jobs))(jobs), axis=1)
         misses, evidence = verdicts.reshape(2, len(members), len(rows))
         judged, weights = ~np.isnan(misses), training.weights_of(rows)
         losses = self._losses(misses, training.y[rows], weights)

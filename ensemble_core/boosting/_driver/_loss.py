@@ -102,7 +102,7 @@ class Loss:
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise ValueError("A loss function must return a pair: (gradient, hessian).")
         for place, name in enumerate(("gradient", "hessian")):
-            values = np.asarray(result[place], np.float64)
+            values = _real_numbers(result[place], name)
             if values.shape not in (scores.shape, raw.shape) and (place == 0 or values.ndim):
                 raise ValueError(
                     f"The loss function's {name} has shape {values.shape}, not {scores.shape}."
@@ -111,6 +111,17 @@ class Loss:
                 raise ValueError(f"The loss function's {name} contains NaN or infinity.")
             out[:, :, place] = values.T
         np.maximum(out[:, :, 1], 0, out=out[:, :, 1])
+
+
+def _real_numbers(result: Any, name: str) -> Floats:
+    try:
+        if np.iscomplexobj(result):
+            raise TypeError("it is complex")
+        return np.asarray(result, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"The loss function's {name} must be an array of real numbers: {error}"
+        ) from None
 
 
 def class_loss(n_classes: int, function: Callable[[Any, Any], Any] | None = None) -> Loss:

@@ -1,0 +1,27 @@
+"""Importances of targets and weights whose products leave the range of float64."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import ensemble_core as ec
+
+X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 3)
+Y = 1.0 + 2 * X[:, 0] + X[:, 1]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("params", "scale", "weight"),
+    [
+        ({}, 2.0**1021, 1.0),
+        ({}, 2.0**500, 2.0**900),
+        ({"criterion": "poisson"}, 2.0**1021, 1.0),
+        ({"criterion": "poisson"}, 2.0**500, 2.0**900),
+        ({"monotonic_cst": [1, 1]}, 2.0**1021, 1.0),
+    ],
+)
+def test_importances_do_not_depend_on_units(params, scale, weight):
+    tree = ec.DecisionTreeRegressor(random_state=0, **params)
+    expected = tree.fit(X, Y).feature_importances_
+    assert_allclose(tree.fit(X, Y * scale, np.full(12, weight)).feature_importances_, expected)
