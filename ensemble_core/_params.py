@@ -66,7 +66,7 @@ def real(low: float = -math.inf, high: float = math.inf, closed: Closed = "both"
 
     def fits_a_float(value: Any) -> bool:
         if isinstance(value, Rational):
-            return abs(int(value)) <= sys.float_info.max
+            return abs(int(value.numerator) // int(value.denominator)) <= sys.float_info.max
         return isinstance(value, Real)
 
     return _interval("a float", fits_a_float, low, high, closed)

@@ -13,6 +13,7 @@ from .._params import (
     BOOLEAN,
     CALLABLE,
     COUNT,
+    INT32_MAX,
     REPEATS,
     SEQUENCE,
     check_params,
@@ -247,7 +248,7 @@ class LGBMModel(Namesake):
             damped(config),
             sampling=replace(config.sampling, period=p.subsample_freq or 1),
             category_smoothing=p.cat_smooth,
-            min_category_rows=max(1, int(p.cat_smooth)),
+            min_category_rows=max(1, min(int(p.cat_smooth), INT32_MAX)),
         )
 
     def _metrics(

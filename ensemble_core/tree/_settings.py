@@ -140,7 +140,10 @@ def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8] | No
         return None
     if isinstance(monotonic_cst, Mapping):
         monotonic_cst = _directions_by_name(monotonic_cst, schema)
-    given = np.asarray(monotonic_cst)
+    try:
+        given = np.asarray(monotonic_cst)
+    except ValueError:
+        raise ValueError("monotonic_cst must hold one number for each feature.") from None
     if given.shape != (schema.n_features,):
         shape = len(given) if given.ndim == 1 else given.shape
         raise ValueError(

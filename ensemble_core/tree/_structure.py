@@ -182,12 +182,11 @@ class Tree(Stored):
         arrays = self._arrays
         if self._pooling is None:
             return self._by_node(arrays.leaf_value, arrays.inner_value)
-        # In units of a power of two, which change no bit, the products cannot overflow.
-        exponent = max(_exponent(arrays.leaf_value), 0)
-        sums = self._subtree_sums(
-            np.ldexp(arrays.leaf_value, -exponent) * arrays.leaf_weight[:, None]
-        )
-        means = np.ldexp(sums / weight[:, None], exponent)
+        # Powers of two change no bit, and keep the products from overflowing or vanishing.
+        heft = _exponent(weight[:1])
+        lift, drop = max(-heft, 0), max(_exponent(arrays.leaf_value) + max(heft, 0) - 1020, 0)
+        products = np.ldexp(arrays.leaf_value, -drop) * np.ldexp(arrays.leaf_weight, lift)[:, None]
+        means = np.ldexp(self._subtree_sums(products) / np.ldexp(weight, lift)[:, None], drop)
         means[arrays.right == LEAF] = arrays.leaf_value
         return means
 
@@ -224,7 +223,8 @@ class Tree(Stored):
                 divergence = (value[child] - value[splits]) ** 2
             else:
                 # A parent's share is 0 beside a child's positive one only by underflow.
-                parent = np.maximum(value[splits], value[child] * 2.0**-1000)
+                least = np.maximum(value[child] * 2.0**-1000, np.minimum(value[child], 5e-324))
+                parent = np.maximum(value[splits], least)
                 divergence = special.kl_div(value[child], parent)
             gains += weight[child] * divergence.sum(axis=1)
         return gains / (self.n_outputs * (np.log(2) if self._pooling == "entropy" else 1))

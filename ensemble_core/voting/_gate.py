@@ -28,7 +28,10 @@ def _thread_pools() -> ThreadpoolController:
 def read_numbers(X: Any) -> Any:
     """Read ``X`` as a float matrix, dense or CSR, in which NaN may stand for missing."""
     check_sparse(X)
-    return check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan")
+    numbers = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+    if np.isinf(numbers.data if sparse.issparse(numbers) else numbers).any():
+        raise ValueError("X contains infinity, which a linear gate cannot weigh.")
+    return numbers
 
 
 class Standardised:

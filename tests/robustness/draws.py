@@ -12,7 +12,7 @@ from tests.common import small
 
 INTEGERS = [-(2**70), -1, 0, 1, 2, 3, 16, 255, 256, 65535, 2**31 - 1, 2**31, 2**63, 10**400]
 INTEGERS += [True, np.int8(127), np.uint8(255), np.uint64(2)]
-FLOATS = [0.0, 5e-324, 1e-300, 1e-9, 0.3, 0.5, 1 - 2**-53, 1.0, 1.5, 1e9, 1e300, 1.7e308, -1e300]
+FLOATS = [0.0, 5e-324, 1e-300, 1e-9, 0.3, 0.5, 1 - 2**-53, 1.0, 1.5, 1e12, 1e300, 1.7e308, -1e300]
 FLOATS += [np.float32(0.5), np.float16(0.25), Fraction(1, 3)]
 # These multiply the work, so that a large value is slow by right.
 REPEATS = {"n_estimators", "max_iter", "iterations", "n_init", "n_folds"}

@@ -1,4 +1,4 @@
-"""Importances of targets and weights whose products leave the range of float64."""
+"""Targets and weights whose products leave the range of float64."""
 
 import numpy as np
 import pytest
@@ -25,3 +25,8 @@ def test_importances_do_not_depend_on_units(params, scale, weight):
     tree = ec.DecisionTreeRegressor(random_state=0, **params)
     expected = tree.fit(X, Y).feature_importances_
     assert_allclose(tree.fit(X, Y * scale, np.full(12, weight)).feature_importances_, expected)
+
+
+def test_a_pruned_tree_keeps_the_shares_of_the_least_weights():
+    tree = ec.DecisionTreeClassifier(ccp_alpha=9).fit([[0], [1]], [0, 1], [5e-324] * 2)
+    assert tree.predict_proba([[0]]).tolist() == [[0.5, 0.5]]

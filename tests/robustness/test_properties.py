@@ -24,7 +24,8 @@ def gives_a_model(model, X, y, keywords):
     try:
         assert_sound(model, X, len(y))
     except ValueError as error:
-        if "Every view is missing" not in str(error):
+        # These two may refuse at predict a row that the fit could pass over.
+        if not any(words in str(error) for words in ("Every view is missing", "a linear gate")):
             raise
     return True
 
