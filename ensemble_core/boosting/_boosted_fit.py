@@ -32,7 +32,7 @@ from ..tree._settings import GROWTH_RULES, read_directions, seed_of
 from ._base import BoostedModel
 from ._committee import Committee, Recipe, fit_committee
 from ._defaults import Choices, Size, choose, is_word, obstacle_to_folds
-from ._driver import Config, Driver, Loss, Sampling
+from ._driver import Driver, Loss, regression_kind
 from ._interactions import INTERACTION_CST, read_interactions
 from ._problem import Examples, Problem
 from ._scoring import Patience, round_scorer, scores_at
@@ -179,7 +179,7 @@ class BoostedTrees(BoostedModel):
             problem.schema.n_features,
             n_classes if n_classes > 2 else problem.n_targets,
             int(problem.schema.n_categories.max()),
-            problem.evidence(self.loss in ("poisson", "tweedie")),
+            problem.evidence(regression_kind(self.loss).targets == "counts"),
             problem.is_local,
         )
         seed = {"random_state": seed_of(self.random_state)}

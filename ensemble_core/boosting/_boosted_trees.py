@@ -11,15 +11,12 @@ from .._params import ARRAY_LIKE, CALLABLE, NONE, Rule, instance, one_of, real
 from ._base import BoostedClassifier, BoostedRegressor
 from ._boosted_fit import AUTO, SHARED_RULES, BoostedTrees
 from ._defaults import Choices
-from ._driver import Loss, class_loss
+from ._driver import LOSSES, REGRESSION_LOSSES, Loss, class_loss
 from ._glossary import ATTRIBUTES, GLOSSARY
 from ._problem import Problem
 
 _LEVEL = real(0.0, 1.0, "neither")
 _POSITIVE = real(0.0, closed="neither")
-_REGRESSION_LOSSES = one_of(
-    "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
-)
 
 
 def _one_or_more(rule: Rule) -> Rule:
@@ -137,7 +134,7 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
 
     _rules: ClassVar = {
         **SHARED_RULES,
-        "loss": _REGRESSION_LOSSES | CALLABLE,
+        "loss": one_of(*REGRESSION_LOSSES) | CALLABLE,
         "quantile": _one_or_more(_LEVEL),
         "huber_delta": _one_or_more(_POSITIVE) | AUTO,
         "tweedie_power": real(1.0, 2.0, "neither"),
@@ -203,11 +200,12 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
             if n_targets > 1:
                 raise ValueError(f"A list of quantiles needs one target, but y has {n_targets}.")
             return Loss("quantile", len(p.quantile), tuple(p.quantile))
-        delta = tuple(p.huber_delta) if np.ndim(p.huber_delta) else p.huber_delta
-        if p.loss == "huber" and np.shape(delta) not in ((), (n_targets,)):
-            raise ValueError(f"huber_delta has {len(delta)} values, but y has {n_targets} targets.")
-        parameters = {"huber": delta, "quantile": p.quantile, "tweedie": p.tweedie_power}
-        return Loss(p.loss, n_targets, parameters.get(p.loss, 1.0))
+        name = LOSSES[p.loss].parameter
+        given: Any = 1.0 if name is None else getattr(p, name)
+        parameter = tuple(given) if np.ndim(given) else given
+        if np.shape(parameter) not in ((), (n_targets,)):
+            raise ValueError(f"{name} has {len(parameter)} values, but y has {n_targets} targets.")
+        return Loss(p.loss, n_targets, parameter)
 
 
 def _spread(problem: Problem) -> tuple[float, ...]:

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ._driver import regression_kind
+
 Choices = dict[str, Any]
 
 # With fewer rows, held-out scores are too noisy to stop by.
@@ -141,7 +143,7 @@ def choose(params: Choices, size: Size, has_validation: bool) -> list[Choices]:
         "max_leaves": 31 if is_leafwise else None,
         "min_samples_leaf": min(20, max(1, size.n_rows // 50)),
         # Under a log link a Newton step can overshoot by any amount.
-        "max_delta_step": 1.0 if params["loss"] in ("poisson", "gamma", "tweedie") else None,
+        "max_delta_step": 1.0 if regression_kind(params["loss"]).link == "exp" else None,
         "subsample": 0.8 if params["sampling_method"] == "mvs" else 1.0,
         "categorical_method": "ordered_target" if has_many_categories else "partition",
     }

@@ -17,10 +17,10 @@ from .._native._row_draws import RowDraws
 from .._params import INT32_MAX
 from .._threads import thread_count
 from ._arrays import TreeArrays
+from ._criteria import CRITERIA
 from ._pruning import prune
 from ._structure import Floats, Tree
 
-_POOLED_CRITERIA = ("gini", "entropy", "squared_error", "poisson")
 # Keeping every column sorted costs about a third of sorting it anew in each node.
 _PRESORT_SHARE = 1 / 3
 _NARROW = 256  # columns of which a node may draw several from one cache line of a row
@@ -30,8 +30,8 @@ _NARROW = 256  # columns of which a node may draw several from one cache line of
 class Growth:
     """How to grow a tree. Sizes are counts, and None is no limit.
 
-    ``criterion`` is "gini", "entropy", "squared_error", "absolute_error", "poisson" or "newton",
-    the second-order gain; the fields from ``reg_lambda`` to ``min_child_weight`` are its own.
+    ``criterion`` is a key of ``CRITERIA``. The fields from ``reg_lambda`` to ``min_child_weight``
+    belong to "newton", the second-order gain.
     ``max_leaf_nodes`` makes the growth best first, within each depth if ``level_by_level``.
     ``features_per_level`` are drawn from a tree's features, and ``max_features`` from those.
     ``interaction_sets`` is a mask of features for each set, or a list of their indices; a feature
@@ -138,7 +138,7 @@ class Grower:
         if constraints is not None:
             constraints = np.array(constraints, np.int8).reshape(self._n_features)
             constraints = constraints if constraints.any() else None
-        is_pooled = growth.criterion in _POOLED_CRITERIA and constraints is None
+        is_pooled = CRITERIA[growth.criterion].divergence is not None and constraints is None
         self._pooling = growth.criterion if is_pooled else None
         masks = growth._interaction_masks(self._n_features)
         self._native = TreeGrower(columns, growth._limits(), constraints, masks, not is_pooled)

@@ -22,6 +22,7 @@ from .._params import (
     one_of,
     real,
 )
+from ._criteria import CRITERIA, SYNONYMS, criteria_for
 from ._growing import Growth
 
 GROWTH_RULES = {
@@ -38,9 +39,8 @@ GROWTH_RULES = {
     "random_state": RANDOM_STATE,
     "n_jobs": N_JOBS,
 }
-CLASS_CRITERIA = one_of("gini", "entropy", "log_loss")
-VALUE_CRITERIA = one_of("squared_error", "absolute_error", "poisson", "friedman_mse")
-_SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+CLASS_CRITERIA = one_of(*criteria_for("classification"))
+VALUE_CRITERIA = one_of(*criteria_for("regression"))
 CLASS_WEIGHT = instance(dict) | instance(list) | NONE
 
 GLOSSARY = {
@@ -164,7 +164,7 @@ def read_directions(monotonic_cst: Any, schema: Schema) -> NDArray[np.int8] | No
     return given.astype(np.int8)
 
 
-def _check_targets(params: Mapping[str, Any], training: TrainingSet) -> None:
+def _check_targets(params: Mapping[str, Any], criterion: str, training: TrainingSet) -> None:
     y = training.y
     if y is None:
         return
@@ -175,26 +175,19 @@ def _check_targets(params: Mapping[str, Any], training: TrainingSet) -> None:
             raise ValueError(
                 "Monotonicity constraints are not supported with multiclass classification."
             )
-    if params["criterion"] == "poisson":
-        if y.min() < 0:
-            raise ValueError(
-                "Some value(s) of y are negative which is not allowed for Poisson regression."
-            )
-        if y.max() == 0:
-            raise ValueError(
-                "Sum of y is not strictly positive which is necessary for Poisson regression: "
-                "where y is not positive in any row, the Poisson mean is 0."
-            )
+    if (check := CRITERIA[criterion].check_targets) is not None:
+        check(y)
 
 
 def growth_of(params: Mapping[str, Any], training: TrainingSet) -> Growth:
     """Translate the checked parameters of a tree estimator, for these rows."""
-    _check_targets(params, training)
+    criterion = SYNONYMS.get(params["criterion"], params["criterion"])
+    _check_targets(params, criterion, training)
     if params["criterion"] == "friedman_mse":
         warn('"friedman_mse" is deprecated: use "squared_error", which is the same.', FutureWarning)
     n_rows, n_features = training.features.shape
     return Growth(
-        criterion=_SYNONYMS.get(params["criterion"], params["criterion"]),
+        criterion=criterion,
         random_splits=params["splitter"] == "random",
         max_depth=params["max_depth"],
         min_samples_split=max(2, _count_rows(params["min_samples_split"], n_rows)),

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse, special
+from scipy import sparse
 
 from .._data import Features, Schema
 from .._native import _topology
 from .._storage import Stored, require
 from ._arrays import LEAF, TreeArrays, compact, expand
+from ._criteria import CRITERIA
 from ._scorer import Scorer, Term
 
 Floats = NDArray[np.float64]
@@ -87,6 +88,7 @@ class Tree(Stored):
         Tree.__init__(self, arrays, n_features, state["n_classes"], state["pooling"])
         width = self.n_outputs * self.max_n_classes
         require(min(self._n_classes) > 0 and width == arrays.leaf_value.shape[1], "classes")
+        require(self._pooling is None or CRITERIA[self._pooling].divergence, "criterion")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Tree":
         return self
@@ -215,19 +217,13 @@ class Tree(Stored):
         # Each impurity is a mean Bregman divergence from the node's value, so a split gains the
         # divergence of its children's values from their parent's.
         value = self._node_values(weight)
-        if is_relative and self._pooling not in ("gini", "entropy"):
+        criterion, gains = CRITERIA[self._pooling or "squared_error"], np.zeros(splits.size)
+        if is_relative and criterion.task == "regression":
             value = np.ldexp(value, -_exponent(value))
-        gains = np.zeros(splits.size)
+        assert criterion.divergence is not None
         for child in (left, right):
-            if self._pooling in ("gini", "squared_error", None):
-                divergence = (value[child] - value[splits]) ** 2
-            else:
-                # A parent's share is 0 beside a child's positive one only by underflow.
-                least = np.maximum(value[child] * 2.0**-1000, np.minimum(value[child], 5e-324))
-                parent = np.maximum(value[splits], least)
-                divergence = special.kl_div(value[child], parent)
-            gains += weight[child] * divergence.sum(axis=1)
-        return gains / (self.n_outputs * (np.log(2) if self._pooling == "entropy" else 1))
+            gains += weight[child] * criterion.divergence(value[child], value[splits]).sum(axis=1)
+        return gains / (self.n_outputs * criterion.unit)
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         """Return each feature's total decrease of impurity, for a unit of weight at the root."""

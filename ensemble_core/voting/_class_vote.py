@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._members import Voter, class_codes, frozen_classes, locate, take_rows, unite_classes
 from .._params import ARRAY_LIKE, NONE, Rule, has_methods, one_of, real
-from ._ballots import Floats, approval_ballot, cumulative_ballot, plurality_ballot, ranked_ballot
+from ._ballots import Floats, cumulative_ballot
 from ._counting import Vote, count_votes, whole_weights, winners
 from ._named import check_kind
 from ._pool import log_loss_pool
+from ._systems import PROBABILITIES, SYSTEMS, System
 from ._tallies import fall_back, falls_short, nearest_step, numeric_steps, tally
 from ._training import Fitted, Training, read_classes_and_codes
 from ._vote import VOTE_RULES, Source, _Vote
@@ -24,7 +25,7 @@ from ._weights import accuracy_weights, exponential_weights, log_odds_weights
 
 CLASS_VOTE_RULES = {
     **VOTE_RULES,
-    "voting": one_of("hard", "soft", "approval", "ranked", "average"),
+    "voting": one_of(*SYSTEMS),
     "weights": ARRAY_LIKE | one_of("accuracy", "exponential", "log_odds", "pool") | NONE,
     "threshold": real(0, 1, closed="left") | NONE,
     "fallback": Rule(np.isscalar, "a label") | has_methods("fit", "predict") | NONE,
@@ -40,7 +41,7 @@ class Poll(NamedTuple):
 
 
 def _is_soft(vote: "_ClassVote") -> bool:
-    if vote.voting != "soft":
+    if not any(vote.voting == name and each.gives_probabilities for name, each in SYSTEMS.items()):
         raise AttributeError(f"predict_proba is not available when voting={vote.voting!r}.")
     return True
 
@@ -72,6 +73,11 @@ class _ClassVote(ClassifierMixin, _Vote):
     def _names_a_label(self) -> bool:
         return self.fallback is not None and not self._helpers()
 
+    def _system(self) -> System:
+        if self.voting not in SYSTEMS:
+            self._check_params()  # it was set after the fit
+        return SYSTEMS[self.voting]
+
     def _helpers(self) -> list[tuple[str, Any]]:
         return [("fallback", self.fallback)] if hasattr(self.fallback, "fit") else []
 
@@ -102,7 +108,7 @@ class _ClassVote(ClassifierMixin, _Vote):
         self._places = None
         if order is not None and set(self.classes_.tolist()) <= set(order):
             self._places = np.array([order.index(label) for label in self.classes_], dtype=float)
-        if self.voting == "average":
+        if self._system().elects_mean:
             self._steps()
         return locate(classes, self.classes_, "y")[codes], self.classes_
 
@@ -115,7 +121,7 @@ class _ClassVote(ClassifierMixin, _Vote):
                 raise ValueError(f"Member {name!r} has no classes_, so its labels are unknown.")
         self.classes_ = unite_classes(frozen_classes(self._members() + self._helpers()))
         self._places = None
-        if self.voting == "average":
+        if self._system().elects_mean:
             self._steps()
         fitted = [
             Fitted(model, class_codes(model, self.classes_, name))
@@ -130,10 +136,8 @@ class _ClassVote(ClassifierMixin, _Vote):
         for voter in self._voters():
             if not hasattr(voter.model, "predict"):
                 continue  # it answers nothing at all, which shows once it is asked
-            if self.voting in ("soft", "approval") or self._weighs_by("pool"):
-                voter.require("probabilities", "predict_proba")
-            elif self.voting == "ranked":
-                voter.require("way to rank the classes", "predict_proba", "decision_function")
+            if needs := PROBABILITIES if self._weighs_by("pool") else self._system().needs:
+                voter.require(*needs)
 
     def _fit_helpers(self, training: Training, X: Any) -> None:
         self.fallback_ = self._fallback_codes = None
@@ -161,32 +165,22 @@ class _ClassVote(ClassifierMixin, _Vote):
         members = zip(self._fitted_names(), self.estimators_, self._member_codes, strict=True)
         return [Voter(name, model, codes, len(self.classes_)) for name, model, codes in members]
 
-    def _ballot(self, voter: Voter, X: Any) -> Floats:
-        if self.voting == "soft":
-            return cumulative_ballot(voter.predict_proba(X))
-        if self.voting == "approval":
-            return approval_ballot(voter.predict_proba(X))
-        if self.voting == "ranked":
-            return ranked_ballot(voter.preferences(X))
-        return plurality_ballot(voter.predict(X), np.arange(voter.n_classes))
-
     def _poll(self, X: Any) -> Poll:
         check_is_fitted(self)
         sources, n_classes = self._sources(X), len(self.classes_)
         weights, silent = self._row_weights(sources)
         heard = np.flatnonzero(weights.reshape(len(weights), -1).any(axis=1))
-        voters = self._voters()
+        voters, system = self._voters(), self._system()
         pairs = [(voters[index], sources[index]) for index in heard]
-        if silent is None and self.voting in ("hard", "average"):
+        if silent is None and system.casts_labels:
             return self._count(pairs, whole_weights(weights[heard]))
         ballots = (
-            source.ask(partial(self._ballot, voter), (n_classes,)) for voter, source in pairs
+            source.ask(partial(system.ballot, voter), (n_classes,)) for voter, source in pairs
         )
         totals = tally(ballots, weights[heard])
-        if self.voting != "ranked":
-            return Poll(totals, 1.0, silent)
+        most = system.most(n_classes)
         # A lone class gets no Borda points, and yet all that a class could get.
-        return Poll(totals + (n_classes == 1), max(n_classes - 1, 1), silent)
+        return Poll(totals, most, silent) if most else Poll(totals + 1, 1, silent)
 
     def _count(self, pairs: list[tuple[Voter, Source]], weights: Floats) -> Poll:
         votes = (
@@ -198,7 +192,7 @@ class _ClassVote(ClassifierMixin, _Vote):
     def _elect(self, X: Any) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """Give each row's leading class, and whether the vote abstains there."""
         totals, most, silent = self._poll(X)
-        if self.voting == "average":
+        if self._system().elects_mean:
             steps = self._steps() - self._steps().min()
             leaders = nearest_step(totals @ steps / most, steps)
         else:

@@ -12,14 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from .._params import ARRAY_LIKE, NONE, one_of
 from ._ballots import Floats
 from ._pool import least_squares_pool
-from ._tallies import average, median
+from ._systems import AGGREGATES
 from ._training import Fitted, read_values
 from ._vote import VOTE_RULES, Source, _Vote
 from ._weights import exponential_weights
 
 VALUE_VOTE_RULES = {
     **VOTE_RULES,
-    "aggregate": one_of("mean", "median"),
+    "aggregate": one_of(*AGGREGATES),
     "weights": ARRAY_LIKE | one_of("exponential", "pool") | NONE,
 }
 
@@ -81,5 +81,6 @@ class _ValueVote(RegressorMixin, _Vote):
         if silent is not None and silent.any():
             raise ValueError(f"Every view is missing in row {silent.argmax()}, so nobody votes.")
         heard = weights.reshape(len(weights), -1).any(axis=1)
-        combine = median if self.aggregate == "median" else average
-        return combine(self._predictions(sources, heard), weights[heard])
+        if self.aggregate not in AGGREGATES:
+            self._check_params()  # it was set after the fit
+        return AGGREGATES[self.aggregate](self._predictions(sources, heard), weights[heard])

@@ -109,9 +109,6 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, _SharedInput, _Clas
         """An encoder of ``classes_``."""
         return LabelEncoder().fit(self.classes_)
 
-    def _casts_labels(self) -> bool:
-        return self.voting in ("hard", "average")
-
     def transform(self, X: Any) -> NDArray[Any]:
         """Give what each member casts for each row.
 
@@ -120,20 +117,20 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, _SharedInput, _Clas
         n_classes), or (n_members, n_rows, n_classes) without ``flatten_transform``.
         """
         check_is_fitted(self)
-        if self._casts_labels():
+        if self._system().casts_labels:
             return np.column_stack([voter.predict(X) for voter in self._voters()])
-        ballots = [self._ballot(voter, X) for voter in self._voters()]
+        ballots = [self._system().ballot(voter, X) for voter in self._voters()]
         return np.hstack(ballots) if self.flatten_transform else np.stack(ballots)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the columns of ``transform``. ``input_features`` are only checked."""
         check_is_fitted(self)
-        if not self._casts_labels() and not self.flatten_transform:
+        if not self._system().casts_labels and not self.flatten_transform:
             raise ValueError(
                 f"get_feature_names_out is not supported when `voting={self.voting!r}` and "
                 "`flatten_transform=False`: the output is not a table."
             )
-        width = None if self._casts_labels() else len(self.classes_)
+        width = None if self._system().casts_labels else len(self.classes_)
         return self._output_names([width] * len(self.estimators_), input_features)
 
     def __sklearn_tags__(self) -> Tags:

@@ -47,20 +47,29 @@ Where each need is met:
 """
 
 from ._booster import Booster
-from ._config import Config, Sampling
-from ._loss import Loss, class_loss
+from ._config import Config, Sampling, Stream
+from ._derived import DerivedFeatures, encode_in_order
+from ._loss import LOSSES, REGRESSION_LOSSES, Loss, apply_link, class_loss, regression_kind
 from ._rounds import Driver, Watched
-from ._shard import Rows, Shard, Shards
+from ._shard import Ints, Rows, Shard, Shards
 
 __all__ = [
+    "LOSSES",
+    "REGRESSION_LOSSES",
     "Booster",
     "Config",
+    "DerivedFeatures",
     "Driver",
+    "Ints",
     "Loss",
     "Rows",
     "Sampling",
     "Shard",
     "Shards",
+    "Stream",
     "Watched",
+    "apply_link",
     "class_loss",
+    "encode_in_order",
+    "regression_kind",
 ]

@@ -14,11 +14,9 @@ from ...tree._arrays import TreeArrays, compact, expand
 from ...tree._scorer import Scorer, Term
 from ...tree._structure import Floats, Tree
 from ._derived import DerivedFeatures
-from ._loss import apply_link
+from ._loss import LINKS, apply_link
 
 Round = Sequence[TreeArrays]
-
-_LINKS = ("identity", "exp", "logistic", "doubled_logistic", "softmax")
 
 
 def terms_of(rounds: Sequence[Round], rates: Sequence[float], n_outputs: int) -> list[Term]:
@@ -90,7 +88,7 @@ class Booster(Stored):
         widths = {sum(arrays.leaf_value.shape[1] for arrays in trees) for trees in rounds}
         is_whole = base.ndim == 1 and base.size and all(w and w % base.size == 0 for w in widths)
         require(is_whole and rates.shape == (len(rounds),), "rounds")
-        require(state["link"] in _LINKS, "link")
+        require(state["link"] in LINKS, "link")
         Booster.__init__(self, state["link"], base, rounds, rates.tolist(), n_inputs, derived)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Booster":

@@ -3,21 +3,38 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..._native import _losses
 from ...tree._structure import Floats
 
-_LINKS = {
-    "poisson": "exp",
-    "gamma": "exp",
-    "tweedie": "exp",
-    "logistic": "logistic",
-    "exponential": "doubled_logistic",
-    "softmax": "softmax",
+LINKS = ("identity", "exp", "logistic", "doubled_logistic", "softmax")
+
+
+class Kind(NamedTuple):
+    """All that Python knows of one compiled loss."""
+
+    link: str = "identity"
+    targets: Literal["real", "counts", "positive", "classes"] = "real"
+    refits_leaves: bool = False  # from a quantile of their residuals, and not by a Newton step
+    parameter: str | None = None  # that of BoostedTreesRegressor which the formula takes
+
+
+LOSSES = {
+    "squared_error": Kind(),
+    "absolute_error": Kind(refits_leaves=True),
+    "huber": Kind(refits_leaves=True, parameter="huber_delta"),
+    "quantile": Kind(refits_leaves=True, parameter="quantile"),
+    "poisson": Kind("exp", "counts"),
+    "gamma": Kind("exp", "positive"),
+    "tweedie": Kind("exp", "counts", parameter="tweedie_power"),
+    "logistic": Kind("logistic", "classes"),
+    "exponential": Kind("doubled_logistic", "classes"),
+    "softmax": Kind("softmax", "classes"),
 }
+REGRESSION_LOSSES = tuple(name for name, kind in LOSSES.items() if kind.targets != "classes")
 _LEAST_SHARE = float(np.finfo(np.float64).eps)
 
 
@@ -28,8 +45,7 @@ class Loss:
     Attributes
     ----------
     kind : str
-        "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie",
-        "logistic", "exponential" or "softmax". The last three take class numbers as targets.
+        A key of ``LOSSES``.
     parameter : float or tuple of float
         Huber's δ, the quantile, Tweedie's power or a factor on the softmax Hessian, for all
         outputs or for each.
@@ -57,12 +73,12 @@ class Loss:
     @property
     def link(self) -> str:
         """The name of the function from raw predictions to means or probabilities."""
-        return _LINKS.get(self.kind, "identity")
+        return LOSSES[self.kind].link
 
     @property
     def refits_leaves(self) -> bool:
         """Whether a leaf's value comes from its residuals, and not from a Newton step."""
-        return self.kind in ("absolute_error", "huber", "quantile")
+        return LOSSES[self.kind].refits_leaves
 
     def level(self, output: int) -> float:
         """The quantile of the residuals at which a refit starts."""
@@ -70,9 +86,10 @@ class Loss:
 
     def check_targets(self, y: Floats) -> None:
         """Refuse targets outside the loss's domain."""
-        if self.kind == "gamma" and y.min() <= 0:
-            raise ValueError("loss='gamma' requires strictly positive y.")
-        if self.kind in ("poisson", "tweedie") and y.min() < 0:
+        targets = LOSSES[self.kind].targets
+        if targets == "positive" and y.min() <= 0:
+            raise ValueError(f"loss={self.kind!r} requires strictly positive y.")
+        if targets == "counts" and y.min() < 0:
             raise ValueError(f"loss={self.kind!r} requires non-negative y and sum(y) > 0.")
 
     def raw_from_mean(self, mean: Floats) -> Floats:
@@ -122,6 +139,11 @@ def _real_numbers(result: Any, name: str) -> Floats:
         raise ValueError(
             f"The loss function's {name} must be an array of real numbers: {error}"
         ) from None
+
+
+def regression_kind(loss: Any) -> Kind:
+    """Return the facts that an estimator's ``loss`` implies: plain ones, unless it names some."""
+    return LOSSES[loss] if isinstance(loss, str) and loss in REGRESSION_LOSSES else Kind()
 
 
 def class_loss(n_classes: int, function: Callable[[Any, Any], Any] | None = None) -> Loss:
