@@ -16,12 +16,6 @@ from ._driver import Booster
 from ._problem import Problem, RemoteInput, read_problem
 
 
-def rounds_from(booster: Booster, first: int) -> Booster:
-    """Return the booster of what the later rounds add."""
-    base, rounds, rates = np.zeros_like(booster.base), booster.rounds[first:], booster.rates[first:]
-    return Booster(booster.link, base, rounds, rates, booster.n_inputs, booster.derived)
-
-
 class BoostedModel(Reporting, TreeModel):
     """An estimator around one ``Booster``. ``boosting._driver`` says how to write its ``fit``."""
 
@@ -80,7 +74,7 @@ class BoostedModel(Reporting, TreeModel):
 
         def extend(first: int, known: tuple[Features, Floats] | None) -> tuple[Features, Floats]:
             if known is not None:
-                return known[0], rounds_from(booster, first).raw(known[0], self.n_jobs, known[1])
+                return known[0], booster.after(first).raw(known[0], self.n_jobs, known[1])
             features = self._read(X)
             return features, booster.raw(features, self.n_jobs, self._offset(X, features))
 

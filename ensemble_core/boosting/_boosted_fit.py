@@ -1,4 +1,4 @@
-"""How ``BoostedTreesClassifier`` and ``BoostedTreesRegressor`` turn their parameters into a fit."""
+"""How ``BoostedTreesClassifier`` and ``BoostedTreesRegressor`` run the driver."""
 
 from collections.abc import Callable
 from copy import copy
@@ -9,145 +9,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._base import fit_method
-from .._data import CATEGORICAL_FEATURES
-from .._params import (
-    ARRAY_LIKE,
-    BOOLEAN,
-    CALLABLE,
-    COUNT,
-    N_JOBS,
-    NONE,
-    RANDOM_STATE,
-    REPEATS,
-    VERBOSE,
-    fraction,
-    instance,
-    integer,
-    one_of,
-    real,
-)
 from .._progress import Data, Progress, Running, track
-from ..tree._growing import Growth
-from ..tree._settings import GROWTH_RULES, read_directions, seed_of
+from ..tree._settings import seed_of
 from ._base import BoostedModel
 from ._committee import Committee, Recipe, fit_committee
 from ._defaults import Choices, Size, choose, is_word, obstacle_to_folds
 from ._driver import Driver, Loss, regression_kind
-from ._interactions import INTERACTION_CST, read_interactions
+from ._parameters import SHARED_RULES, config_from
 from ._problem import Examples, Problem
-from ._scoring import Patience, round_scorer, scores_at
-
-AUTO = one_of("auto")
-_SHARE = real(0.0, 1.0, "right")
-
-# The other boosters borrow these, and cannot choose a number for "auto".
-PLAIN_RULES = {
-    "n_estimators": REPEATS,
-    "learning_rate": real(0.0, closed="neither"),
-    "max_depth": COUNT | NONE,
-    "max_leaves": integer(2) | NONE,
-    "min_child_weight": real(0.0),
-    "min_samples_leaf": COUNT,
-    "reg_lambda": real(0.0),
-    "reg_alpha": real(0.0),
-    "leaf_penalty": real(0.0),
-    "max_delta_step": real(0.0) | NONE,
-    "grow_policy": one_of("auto", "depthwise", "leafwise", "symmetric"),
-    "splitter": one_of("auto", "best", "random"),
-    "tree_method": one_of("hist", "exact"),
-    "max_bins": integer(2, 65535),
-    "subsample": _SHARE,
-    "sampling_method": one_of("uniform", "goss", "mvs"),
-    "top_rate": real(0.0, 1.0, "left"),
-    "other_rate": _SHARE,
-    "colsample_bytree": _SHARE,
-    "colsample_bylevel": _SHARE,
-    "colsample_bynode": _SHARE,
-    "categorical_features": CATEGORICAL_FEATURES,
-    "categorical_method": one_of("auto", "partition", "ordered_target"),
-    "monotonic_cst": GROWTH_RULES["monotonic_cst"],
-    "interaction_cst": INTERACTION_CST,
-    "base_score": real() | ARRAY_LIKE | NONE,
-    "early_stopping": BOOLEAN | AUTO,
-    "n_folds": integer(1, 1000),
-    "n_iter_no_change": COUNT,
-    "tol": real(0.0),
-    "validation_fraction": fraction("neither") | COUNT | NONE,
-    "scoring": instance(str) | CALLABLE | NONE,
-    "warm_start": BOOLEAN,
-    "verbose": VERBOSE,
-    "random_state": RANDOM_STATE,
-    "n_jobs": N_JOBS,
-}
-_CHOSEN = (
-    "n_estimators",
-    "learning_rate",
-    "max_depth",
-    "max_leaves",
-    "min_samples_leaf",
-    "reg_lambda",
-    "max_delta_step",
-    "max_bins",
-    "subsample",
-    "colsample_bytree",
-    "colsample_bynode",
-    "n_folds",
-    "n_iter_no_change",
-    "validation_fraction",
-)
-SHARED_RULES = PLAIN_RULES | {name: PLAIN_RULES[name] | AUTO for name in _CHOSEN}
-
-
-def _column_counts(p: SimpleNamespace, n_features: int) -> list[int | None]:
-    """Each share applies to what the one before left."""
-    counts: list[int | None] = []
-    for share in (p.colsample_bytree, p.colsample_bylevel, p.colsample_bynode):
-        n_features = max(1, int(share * n_features + 1e-9))
-        counts.append(None if share == 1 else n_features)
-    return counts
-
-
-def _config(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
-    directions = read_directions(p.monotonic_cst, problem.schema)
-    if (
-        directions is not None
-        and directions.any()
-        and loss.kind == "softmax"
-        and loss.n_outputs > 1
-    ):
-        raise ValueError("Monotonic constraints are not supported for multiclass classification.")
-    per_tree, per_level, per_node = _column_counts(p, problem.schema.n_features)
-    growth = Growth(
-        "newton",
-        random_splits=p.splitter == "random",
-        max_depth=p.max_depth,
-        max_leaf_nodes=p.max_leaves,
-        min_samples_leaf=p.min_samples_leaf,
-        min_child_weight=p.min_child_weight,
-        reg_lambda=p.reg_lambda,
-        reg_alpha=p.reg_alpha,
-        leaf_penalty=p.leaf_penalty,
-        max_delta_step=p.max_delta_step,
-        features_per_level=per_level,
-        max_features=per_node,
-        monotonic_cst=directions,
-        interaction_sets=read_interactions(p.interaction_cst, problem.schema),
-    )
-    return Config(
-        loss,
-        growth,
-        learning_rate=p.learning_rate,
-        rate_growth=p.rate_growth,
-        tree_method=p.tree_method,
-        grow_policy=p.grow_policy,
-        max_bins=p.max_bins,
-        sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
-        features_per_tree=per_tree,
-        categorical_method=p.categorical_method,
-        base_score=p.base_score,
-        seed=p.random_state,
-        n_jobs=p.n_jobs,
-    )
+from ._scoring import RECORDS, Patience, round_scorers, scores_at
 
 
 def _patience(p: SimpleNamespace, loss: Loss, scores: list[float]) -> Patience:
@@ -239,7 +109,7 @@ class BoostedTrees(BoostedModel):
                 f"n_estimators={p.n_estimators} must be at least n_iter_={self.n_iter_} when "
                 "warm_start=True."
             )
-        config = _config(p, self._loss(p, problem), problem)
+        config = config_from(p, self._loss(p, problem), problem)
         training: Examples = problem
         held = None if X_val is None else problem.read_more(X_val, y_val, sample_weight_val)
         if held is None and p.early_stopping and p.validation_fraction is not None:
@@ -261,7 +131,7 @@ class BoostedTrees(BoostedModel):
         size = first.validation_fraction
         share = size / problem.n_rows if isinstance(size, int) else size
         plans = [
-            Recipe(_config(p, loss, problem), p.n_estimators, partial(_patience, p, loss))
+            Recipe(config_from(p, loss, problem), p.n_estimators, partial(_patience, p, loss))
             for p in settings
         ]
 
@@ -303,13 +173,7 @@ class BoostedTrees(BoostedModel):
                     "or to score X_val."
                 )
             return {}
-        sets = {"train_score_": (training, driver.training)}
-        if held is not None:
-            sets["validation_score_"] = (held, driver.watch(held.shards()))
-        return {
-            name: round_scorer(self, p.scoring, problem, driver, *rows)
-            for name, rows in sets.items()
-        }
+        return round_scorers(self, p.scoring, problem, driver, training, held)
 
     def _boost(
         self,
@@ -335,7 +199,7 @@ class BoostedTrees(BoostedModel):
 
         def settle(model: Self, n_iter: int) -> Self:
             model.n_iter_, model.do_early_stopping_ = n_iter, bool(p.early_stopping)
-            for name in ("train_score_", "validation_score_"):
+            for name in RECORDS:
                 setattr(model, name, np.array(records.get(name, [])[: n_iter + 1]))
             own = {"weight": 1.0, "n_iter": n_iter - max([0, *(r["n_iter"] for r in blended)])}
             model.recipes_ = [*blended, self._left_open(self._choices) | own]

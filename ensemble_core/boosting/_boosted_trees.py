@@ -9,10 +9,11 @@ from sklearn.base import MultiOutputMixin
 from .._docstrings import with_parameters
 from .._params import ARRAY_LIKE, CALLABLE, NONE, Rule, instance, one_of, real
 from ._base import BoostedClassifier, BoostedRegressor
-from ._boosted_fit import AUTO, SHARED_RULES, BoostedTrees
+from ._boosted_fit import BoostedTrees
 from ._defaults import Choices
 from ._driver import LOSSES, REGRESSION_LOSSES, Loss, class_loss
 from ._glossary import ATTRIBUTES, GLOSSARY
+from ._parameters import AUTO, SHARED_RULES
 from ._problem import Problem
 
 _LEVEL = real(0.0, 1.0, "neither")
@@ -41,6 +42,8 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
     Attributes
     ----------
     classes_, n_classes_ : ndarray and int
+    recipes_ : list of dict
+        What every "auto" came to in each recipe, with its ``weight`` and its ``n_iter``.
     {attributes}
 
     Examples
@@ -120,6 +123,8 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
 
     Attributes
     ----------
+    recipes_ : list of dict
+        What every "auto" came to in each recipe, with its ``weight`` and its ``n_iter``.
     {attributes}
 
     Examples

@@ -12,7 +12,7 @@ from .._threads import thread_count
 from ..tree._arrays import TreeArrays
 from ..tree._structure import Floats
 from . import _blend
-from ._base import BoostedModel, rounds_from
+from ._base import BoostedModel
 from ._driver import Booster, Config, Shards
 from ._driver._config import Stream
 from ._driver._derived import DerivedFeatures, encode_in_order
@@ -59,7 +59,7 @@ class _Interim:
         def mean(parts: list[Booster]) -> Booster:
             return _blend.merge([Trial(parts, np.empty(0), scores)], [1.0], 1.0, self._derived())
 
-        self._rounds += mean([rounds_from(each, len(self._rounds)) for each in boosters]).rounds
+        self._rounds += mean([each.after(len(self._rounds)) for each in boosters]).rounds
         start, n_rounds = mean([each.first(0) for each in boosters]), len(self._rounds)
         joint = Booster(
             start.link, start.base, self._rounds, [1.0] * n_rounds, start.n_inputs, start.derived

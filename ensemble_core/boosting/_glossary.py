@@ -140,8 +140,6 @@ GLOSSARY = {
 ATTRIBUTES = """
 n_iter_ : int
     The number of rounds in the model.
-recipes_ : list of dict
-    For each recipe, what every "auto" came to, its ``weight`` in the model and its ``n_iter``.
 n_trees_per_iteration_ : int
     The trees in a round of one booster.
 train_score_, validation_score_ : ndarray of shape (n_iter_ + 1,)

@@ -13,11 +13,11 @@ from .._progress import Progress, Running, track
 from ..tree._growing import Growth
 from ..tree._settings import read_directions, seed_of
 from ._base import BoostedModel
-from ._boosted_fit import PLAIN_RULES
 from ._driver import Config, Driver, Loss
 from ._interactions import read_interactions
+from ._parameters import PLAIN_RULES
 from ._problem import Examples, Problem
-from ._scoring import round_scorer, scores_at
+from ._scoring import RECORDS, round_scorers, scores_at
 
 SHARED_RULES = {
     **PLAIN_RULES,
@@ -32,7 +32,6 @@ SHARED_RULES = {
 _ROWS_TO_STOP_EARLY = 10_000
 _LEAST_HESSIAN = 1e-3
 _CATEGORY_SUPPORT = 10
-_RECORDS = ("train_score_", "validation_score_")
 
 
 class HistGradientBoosting(BoostedModel):
@@ -87,7 +86,9 @@ class HistGradientBoosting(BoostedModel):
             training, held = problem.hold_out(self.validation_fraction, self._seed)
         previous = self._booster if resumes else None
         driver = Driver(training.shards(), problem.schema.n_categories, config, previous)
-        scorers = self._scorers(problem, driver, training, held) if stops else {}
+        scorers = (
+            round_scorers(self, self.scoring, problem, driver, training, held) if stops else {}
+        )
         data = X, y, sample_weight
         with track(self, data, "round", self.max_iter, done=driver.n_rounds) as progress:
             self._boost(problem, driver, scorers, progress)
@@ -129,15 +130,6 @@ class HistGradientBoosting(BoostedModel):
             n_jobs=self.n_jobs,
         )
 
-    def _scorers(
-        self, problem: Problem, driver: Driver, training: Examples, held: Examples | None
-    ) -> dict[str, Callable[[], float]]:
-        sets = [(training, driver.training)]
-        if held is not None:
-            sets.append((held, driver.watch(held.shards())))
-        scorers = (round_scorer(self, self.scoring, problem, driver, *rows) for rows in sets)
-        return dict(zip(_RECORDS, scorers, strict=False))
-
     def _should_stop(self, scores: list[float]) -> bool:
         """Tell whether none of the last scores beats the one before them."""
         if len(scores) <= self.n_iter_no_change:
@@ -155,7 +147,7 @@ class HistGradientBoosting(BoostedModel):
         progress: Progress,
     ) -> None:
         """Run the rounds. The last of the scorers, if there are any, decides when to stop."""
-        records = {name: list(getattr(self, name)) if driver.n_rounds else [] for name in _RECORDS}
+        records = {name: list(getattr(self, name)) if driver.n_rounds else [] for name in RECORDS}
         for name, score in scorers.items():
             records[name] = records[name] or [score()]
         running, current = Running(problem.X), {name: records[name] for name in scorers}

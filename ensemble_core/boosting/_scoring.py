@@ -13,9 +13,10 @@ from ._problem import Examples, Problem
 
 # A scorer can cost far more than a round, so it sees no more of the training rows than this.
 _TRAINING_ROWS_SCORED = 10_000
+RECORDS = ("train_score_", "validation_score_")
 
 
-def round_scorer(
+def _round_scorer(
     model: BoostedModel,
     scoring: Any,
     problem: Problem,
@@ -47,6 +48,22 @@ def round_scorer(
         return float(scorer(stand_in, X, y, **options))
 
     return score
+
+
+def round_scorers(
+    model: BoostedModel,
+    scoring: Any,
+    problem: Problem,
+    driver: Driver,
+    training: Examples,
+    held: Examples | None,
+) -> dict[str, Callable[[], float]]:
+    """Return a scorer for the training rows and one for any held out, by their ``RECORDS``."""
+    sets = [(training, driver.training)]
+    if held is not None:
+        sets.append((held, driver.watch(held.shards())))
+    scorers = (_round_scorer(model, scoring, problem, driver, *rows) for rows in sets)
+    return dict(zip(RECORDS, scorers, strict=False))
 
 
 def scores_at(records: dict[str, list[float]], round_: int) -> dict[str, float]:

@@ -14,9 +14,9 @@ from .._params import InvalidParameterError, Rule, check_params, integer, real
 from .._progress import Data, Running, track
 from ..boosting import BoostedTreesRegressor
 from ..boosting._base import BoostedModel
-from ..boosting._boosted_fit import _config
 from ..boosting._defaults import PLAIN
 from ..boosting._driver import Config, Driver, Loss
+from ..boosting._parameters import config_from
 from ..boosting._problem import Examples, Problem
 from ..tree._structure import Floats
 from ._evaluation import Evaluation, listed
@@ -37,7 +37,7 @@ def config_of(loss: Loss, problem: Problem, **params: Any) -> Config:
     off: dict[str, Any] = {"min_samples_leaf": 1, "max_delta_step": None, "max_leaves": None}
     off |= {"categorical_method": "partition"}
     settings = vars(BoostedTreesRegressor()) | PLAIN | off | params
-    return _config(SimpleNamespace(**settings), loss, problem)
+    return config_from(SimpleNamespace(**settings), loss, problem)
 
 
 class Namesake(BoostedModel):

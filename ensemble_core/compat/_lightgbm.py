@@ -23,8 +23,8 @@ from .._params import (
     real,
 )
 from ..boosting._base import BoostedClassifier, BoostedRegressor
-from ..boosting._boosted_fit import PLAIN_RULES
 from ..boosting._driver import Config, Loss, class_loss
+from ..boosting._parameters import PLAIN_RULES
 from ..boosting._problem import Examples, Problem
 from ..tree._model import as_targets
 from ..tree._settings import seed_of

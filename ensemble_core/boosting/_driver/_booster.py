@@ -99,6 +99,15 @@ class Booster(Stored):
         rounds, rates = self.rounds[:n_rounds], self.rates[:n_rounds]
         return Booster(self.link, self.base, rounds, rates, self.n_inputs, self.derived)
 
+    def after(self, n_rounds: int) -> "Booster":
+        """Return the booster of what the later rounds add."""
+        base, rounds, rates = (
+            np.zeros_like(self.base),
+            self.rounds[n_rounds:],
+            self.rates[n_rounds:],
+        )
+        return Booster(self.link, base, rounds, rates, self.n_inputs, self.derived)
+
     def tree(self, round_: int, place: int = 0) -> Tree:
         """Return one tree of a round, before the round's rate."""
         return Tree(self.rounds[round_][place], self.n_features)

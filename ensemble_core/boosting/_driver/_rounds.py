@@ -129,7 +129,7 @@ class Driver:
         if self._derived is not None:
             shards.ask("run", derive_in_place, self._derived)
         self._catch_up(shards)
-        self._trees.watch(shards)
+        self._trees.prepare(shards)
         self._watched.append(watched)
         return watched
 
@@ -222,5 +222,5 @@ class Driver:
         arrays = trees.grow(output, seed, self._draw_features(output), self._magnitudes[output])
         if config.loss.refits_leaves:
             arrays = refit_leaves(arrays, self._shards, trees.leaf_of_row, output, config)
-        trees.add(output, arrays.leaf_value[:, 0] * rate)
+        trees.add(output, arrays.leaf_value[:, 0] * rate, [each.shards for each in self._watched])
         return arrays

@@ -1,6 +1,7 @@
 """The two ways to grow one tree on the current gradients: from histograms, or on exact splits."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -33,11 +34,11 @@ class Trees(Protocol):
     def leaf_of_row(self, shard: Shard) -> NDArray[np.int32]:
         """Return the leaf of each of a shard's rows, sampled or not."""
 
-    def watch(self, shards: Shards) -> None:
-        """Include some more rows in ``add`` from now on."""
+    def prepare(self, shards: Shards) -> None:
+        """Ready some rows to be watched."""
 
-    def add(self, output: int, values: Floats) -> None:
-        """Add each leaf's value to the raw predictions of its rows."""
+    def add(self, output: int, values: Floats, watched: Sequence[Shards]) -> None:
+        """Add each leaf's value to the raw predictions of its training and watched rows."""
 
 
 def _scale(total: float, bits: int) -> float:
@@ -67,7 +68,6 @@ class HistogramTrees:
         masks = growth._interaction_masks(len(n_categories))
         self._grower = BinGrower(bins, limits, directions, masks, n_threads)
         self._shards, self._bins = shards, bins
-        self._watched: list[Shards] = []
         self._count_bits = n_rows.bit_length()
         self._least_curvature = max(1e-6 * growth.reg_lambda, 1e-6 * config.category_smoothing)
         self._drops_rows = config.sampling.drops_rows
@@ -102,13 +102,12 @@ class HistogramTrees:
     def leaf_of_row(shard: Shard) -> NDArray[np.int32]:
         return shard.binned.leaf_of_row()
 
-    def watch(self, shards: Shards) -> None:
+    def prepare(self, shards: Shards) -> None:
         shards.tell("bin", self._bins)
-        self._watched.append(shards)
 
-    def add(self, output: int, values: Floats) -> None:
+    def add(self, output: int, values: Floats, watched: Sequence[Shards]) -> None:
         self._shards.tell("add_leaves", output, values)
-        for shards in self._watched:
+        for shards in watched:
             shards.tell("follow", *self._grower.steps(from_root=True), self._leaves)
             shards.tell("add_leaves", output, values)
 
@@ -123,7 +122,6 @@ class ExactTrees:
             raise ValueError('Rows in several shards need tree_method="hist", not "exact".')
         self._shard = shard = shards.local
         self._loss = config.loss
-        self._watched: list[Shards] = []
         self._is_second_order = config.growth.criterion == "newton"
         shard.set_features(shard.rows.table())
         self._grower = Grower(
@@ -171,10 +169,10 @@ class ExactTrees:
     def leaf_of_row(self, shard: Shard) -> NDArray[np.int32]:
         return self._leaves
 
-    def watch(self, shards: Shards) -> None:
-        self._watched.append(shards)
+    def prepare(self, shards: Shards) -> None:
+        """Finished trees read the features as they are."""
 
-    def add(self, output: int, values: Floats) -> None:
+    def add(self, output: int, values: Floats, watched: Sequence[Shards]) -> None:
         self._shard.raw[:, output] += values.take(self._leaves)
-        for shards in self._watched:
+        for shards in watched:
             shards.tell("add_trees", [Term(self._arrays, values[:, None], output)])
