@@ -1,13 +1,13 @@
 """What every estimator shares: parameter checks, all-or-nothing fits and stored state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 
 from ._params import Rules, check_params
-from ._storage import Stored, require
+from ._storage import Stored
 from ._storage._requests import restore_requests, with_plain_requests
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -39,14 +39,24 @@ class Estimator(Stored, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         restore_requests(self)
-        # What a fit chose for "auto" reaches the engine at a warm start, as a parameter would.
-        chosen = dict(state.get("_choices", ()))
-        chosen.pop("n_estimators", None)  # the rounds that were kept, which may be none
-        check_params(type(self).__name__, self._rules, chosen)
-        if "_schema" in state:
-            width = state["_schema"].n_features
-            require(getattr(state.get("tree_"), "n_features", width) == width, "tree")
-            require(getattr(state.get("_booster"), "n_inputs", width) == width, "booster")
+
+
+class MemberSequence:
+    """An ensemble that can be counted, indexed and iterated as its ``estimators_``."""
+
+    estimators_: Any
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True  # or else the truth of an unfitted ensemble would ask for its length
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
 
 
 def fit_method(fit: Method) -> Method:

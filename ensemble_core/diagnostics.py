@@ -13,12 +13,11 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from ._data import read_labels, read_targets
-from ._members import Voter, class_codes, count_rows, locate, take_columns
+from ._members import Voter, class_codes, count_rows, locate, predict_values, take_columns
 from .voting import ApprovalVotingClassifier, cumulative_ballot, plurality_ballot
 from .voting._ballots import Floats
 from .voting._mixture import _Mixture
 from .voting._named import is_dropped
-from .voting._value_vote import predict_values
 from .voting._vote import Source, _Vote
 
 __all__ = ["diversity", "error_decomposition", "jury_accuracy"]

@@ -1,13 +1,13 @@
 """Everything that ``fit`` is given, read in one call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.utils import Tags
 
 from ._features import Features
-from ._labels import label_codes, open_y, target_values
+from ._labels import encode_labels, label_codes, open_y, target_values
 from ._learn import learn_schema
 from ._schema import Schema
 from ._source import open_source
@@ -43,6 +43,16 @@ class TrainingSet:
     kept: np.ndarray | None
     n_rows_given: int
     y_was_1d: bool
+
+    @property
+    def n_classes(self) -> list[int] | None:
+        """The number of classes of each output, if there are any."""
+        return [len(labels) for labels in self.classes] or None
+
+    def relabelled(self, y: Any, classes: list[np.ndarray]) -> "TrainingSet":
+        """Give the rows the codes that their labels, all of ``y``, have among other ``classes``."""
+        codes = encode_labels(y, classes)
+        return replace(self, y=codes if self.kept is None else codes[self.kept], classes=classes)
 
 
 def read_training(

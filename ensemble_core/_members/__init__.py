@@ -18,6 +18,7 @@ from ._containers import (
     column_names,
     count_rows,
     is_feature,
+    note_columns,
     rows_indexable,
     take_columns,
     take_rows,
@@ -35,7 +36,7 @@ from ._fitting import (
 )
 from ._labels import locate, unite_classes
 from ._tags import copy_input_tags, is_pairwise, tags_of
-from ._voter import Voter, class_codes
+from ._voter import Voter, class_codes, predict_values
 
 __all__ = [
     "Params",
@@ -58,6 +59,8 @@ __all__ = [
     "lift_class_weight",
     "locate",
     "member_router",
+    "note_columns",
+    "predict_values",
     "refuse_unrouted",
     "route",
     "routing_enabled",

@@ -34,6 +34,15 @@ def column_names(X: Any) -> NDArray[np.object_] | None:
     return np.array(names, dtype=object)
 
 
+def note_columns(ensemble: Any, n_columns: int | None, names: NDArray[Any] | None) -> None:
+    """Set ``n_features_in_`` and ``feature_names_in_``. None removes that of an earlier fit."""
+    copied = None if names is None else np.array(names, dtype=object)
+    for name, value in (("n_features_in_", n_columns), ("feature_names_in_", copied)):
+        vars(ensemble).pop(name, None)
+        if value is not None:
+            setattr(ensemble, name, value)
+
+
 def rows_indexable(X: Any) -> Any:
     """Convert ``X``, if need be, so that its rows can be taken many times at little cost."""
     if sparse.issparse(X):

@@ -1,4 +1,4 @@
-"""A fitted classifier's answers, aligned to the classes of its ensemble."""
+"""A fitted member's answers: checked, and aligned to the classes of its ensemble."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +19,16 @@ def class_codes(model: Any, classes: NDArray[Any], name: str) -> NDArray[np.intp
         return np.arange(len(classes))
     spoken = classes if keeps_own_labels(model) else np.arange(len(classes))
     return locate(model.classes_, spoken, f"Member {name!r}")
+
+
+def predict_values(name: str, model: Any, X: Any) -> NDArray[np.float64]:
+    """Ask a regressor for one finite number for each row."""
+    values = np.asarray(model.predict(X), dtype=np.float64)
+    if values.shape[1:] not in ((), (1,)):
+        raise ValueError(f"Member {name!r} must predict one number a row, not {values.shape[1:]}.")
+    if not np.isfinite(values).all():
+        raise ValueError(f"Member {name!r} predicted a value that is NaN or infinite.")
+    return values.reshape(-1)
 
 
 def _core(model: Any) -> Any:
@@ -71,6 +81,15 @@ class Voter:
         if len(self.codes) == 1:
             return self._widen(np.ones((len(self.predict_labels(X)), 1)), -np.inf)
         return self._widen(self._ask("decision_function", X), -np.inf)
+
+    def finite_scores(self, X: Any) -> NDArray[np.float64]:
+        """Give the decision function, with a low but finite score for a class never seen.
+
+        Two classes have one column: that of the second.
+        """
+        scores = self.decision_function(X)
+        scores = np.maximum(scores, -np.abs(scores[:, self.codes]).max(axis=1, keepdims=True))
+        return scores[:, 1] if self.n_classes == 2 else scores
 
     def preferences(self, X: Any) -> NDArray[np.float64]:
         """Give scores that order the classes: probabilities, or else the decision function."""

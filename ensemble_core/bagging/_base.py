@@ -28,13 +28,13 @@ from .._params import BOOLEAN, N_JOBS, NONE, VERBOSE, fraction, integer
 from .._progress import Progress, Running, track
 from .._threads import thread_count, worker_count
 from ..forest._grove import Grove, Plant
-from ..forest._out_of_bag import means_where_left_out
+from ..forest._out_of_bag import forget_out_of_bag, means_where_left_out
 from ..forest._sampling import RowSampling, count_draws
 from ..tree._scorer import Scorer
 from ..tree._settings import count_features
 from ..tree._structure import Floats, Tree
 from ..voting import average
-from ._clones import CLONE_RULES, CloneEnsemble, for_members, relabelled
+from ._clones import CLONE_RULES, CloneEnsemble, for_members
 from ._crew import Crew, Fitted, MemberGrove, Roster, fitted_of
 from ._filling import Columns, Draws, TreeBatch, engine_can_grow, fit_one, weighs_every_part
 
@@ -49,7 +49,6 @@ BAG_RULES = {
     "n_jobs": N_JOBS,
     "verbose": VERBOSE,
 }
-_OUT_OF_BAG = ("oob_score_", "oob_prediction_", "oob_decision_function_")
 
 Question = Callable[[int, Fitted, Any], Any]  # a member's number, the member, and its own X
 Made = list[tuple[Any, Columns]]  # plants or fitted clones, each with its columns
@@ -102,8 +101,7 @@ class BaseBag(CloneEnsemble):
         earlier = vars(self).get("_crew") if self.warm_start else None
         X = X if earlier is None or isinstance(earlier, Grove) else self._checked(X)
         training, by_engine = self._read_training(X, y, sample_weight, earlier)
-        for name in _OUT_OF_BAG:
-            self.__dict__.pop(name, None)
+        forget_out_of_bag(self)
         if earlier is None:
             self.estimators_features_, self._row_draws = [], []
         # Drawing the old members' seeds again makes a warm start equal to one longer fit.
@@ -197,7 +195,7 @@ class BaseBag(CloneEnsemble):
             X = self._checked(X) if isinstance(earlier, Grove) else for_members(X)
             training = self._read_for_members(X, y, sample_weight)
         if earlier is not None and training.classes:
-            training = relabelled(training, y, self.classes_)
+            training = training.relabelled(y, [self.classes_])
         return training, by_engine
 
     def _count_kept(self, earlier: Crew | None) -> int:

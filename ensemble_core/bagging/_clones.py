@@ -1,7 +1,5 @@
 """The base of ensembles whose members are all clones of one estimator: bags and AdaBoost."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -9,8 +7,8 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Estimator
-from .._data import Features, Schema, TrainingSet, encode_labels, read_training
+from .._base import Estimator, MemberSequence
+from .._data import Features, Schema, TrainingSet, read_training
 from .._data._messages import check_shape
 from .._data._names import check_names
 from .._members import (
@@ -19,6 +17,7 @@ from .._members import (
     count_rows,
     draw_seeds,
     frozen_classes,
+    note_columns,
     rows_indexable,
     unite_classes,
 )
@@ -60,14 +59,7 @@ def count_columns(X: Any) -> int | None:
     return widths.pop() if len(widths) == 1 else None
 
 
-def relabelled(training: TrainingSet, y: Any, classes: Any) -> TrainingSet:
-    """Give the rows the codes that their labels have among other ``classes``."""
-    codes = encode_labels(y, [classes])
-    codes = codes if training.kept is None else codes[training.kept]
-    return replace(training, y=codes, classes=[classes])
-
-
-class CloneEnsemble(Reporting, MetaEstimatorMixin, Estimator):
+class CloneEnsemble(Reporting, MemberSequence, MetaEstimatorMixin, Estimator):
     """Our own trees are grown by the engine, into a grove. Other members make a roster."""
 
     _task: ClassVar[Literal["classification", "regression"]]
@@ -104,15 +96,6 @@ class CloneEnsemble(Reporting, MetaEstimatorMixin, Estimator):
     def __len__(self) -> int:
         return len(self._fitted_crew())
 
-    def __bool__(self) -> bool:
-        return True  # or else the truth of an unfitted ensemble would ask for its length
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
-
     def _threads(self) -> int | None:
         """Return the ``n_jobs`` of the engine's work."""
         return getattr(self.estimator, "n_jobs", None)
@@ -140,7 +123,7 @@ class CloneEnsemble(Reporting, MetaEstimatorMixin, Estimator):
         training = self._read_rows(
             X, y, sample_weight, categorical_features=tree.categorical_features, schema=schema
         )
-        self._note_columns(training.schema.n_features, training.schema.names)
+        note_columns(self, training.schema.n_features, training.schema.names)
         return training
 
     def _read_for_members(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
@@ -149,19 +132,11 @@ class CloneEnsemble(Reporting, MetaEstimatorMixin, Estimator):
         n_columns = count_columns(X)
         if n_columns is not None:
             check_shape((training.n_rows_given, n_columns), type(self).__name__)
-        self._note_columns(n_columns, column_names(X))
+        note_columns(self, n_columns, column_names(X))
         known = frozen_classes([("estimator", self._template())])
         if known and training.classes:
-            return relabelled(training, y, unite_classes([("y", training.classes[0]), *known]))
+            return training.relabelled(y, [unite_classes([("y", training.classes[0]), *known])])
         return training
-
-    def _note_columns(self, n_columns: int | None, names: Any) -> None:
-        for name in ("n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(name, None)
-        if n_columns is not None:
-            self.n_features_in_ = n_columns
-        if names is not None:
-            self.feature_names_in_ = names.copy()
 
     def _keep(self, crew: Crew, training: TrainingSet) -> None:
         self.__dict__.pop("_known", None)

@@ -96,7 +96,7 @@ class TreeBatch:
             training.y,
             weights,
             seeds,
-            n_classes=[len(labels) for labels in training.classes] or None,
+            n_classes=training.n_classes,
             allowed_features=None if self._draws.n_columns is None else np.array(columns),
             **options,
         )

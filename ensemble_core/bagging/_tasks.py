@@ -17,7 +17,7 @@ from .._data import TrainingSet, warn_of_column_vector
 from .._members import Params, Voter, tags_of
 from .._params import one_of
 from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
-from ..tree._model import as_log_probabilities, as_targets
+from ..tree._model import as_log_probabilities, as_targets, summing_unit
 from ..tree._structure import Floats, Tree
 from ..voting import average, majority, plurality_ballot
 from ._base import BAG_RULES, BaseBag
@@ -150,10 +150,7 @@ class BagClassifier(ClassifierMixin, BaseBag):
         def scores(number: int, _: Fitted, X: Any) -> Floats:
             if are_alike:
                 return voters[number].model.decision_function(X)
-            wide = voters[number].decision_function(X)
-            floor = -np.abs(wide[:, voters[number].codes]).max(axis=1, keepdims=True)
-            wide = np.maximum(wide, floor)
-            return wide[:, 1] if self.n_classes_ == 2 else wide
+            return voters[number].finite_scores(X)
 
         return average(self._ask_each(scores, X))
 
@@ -181,9 +178,7 @@ class BagRegressor(RegressorMixin, BaseBag):
         if is_warm and width != self._width:
             raise ValueError(f"A warm start needs {self._width} outputs, but y has {width}.")
         self._width: int = width
-        # Targets near the top of float64 are summed in a larger unit, so the sum stays finite.
-        is_huge = np.abs(training.y).max() > 2.0**990
-        self._unit: float = 2.0**32 if is_huge else self._unit if is_warm else 1.0
+        self._unit: float = summing_unit(training.y, self._unit if is_warm else 1.0)
 
     def _leaf_key(self) -> Hashable:
         return self._unit

@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from .._data import TrainingSet, warn
 from .._docstrings import with_parameters
-from .._members import accepts_weights, count_rows, is_frozen
+from .._members import accepts_weights, count_rows, is_frozen, predict_values
 from .._params import one_of
 from ..bagging._crew import as_voter, fitted_of
 from ..forest._grove import Grove
@@ -22,7 +22,7 @@ from ..tree._structure import Floats, Tree
 from ..voting import majority, median, plurality_ballot
 from ..voting._ballots import SLACK
 from ._adaboost_base import ADABOOST_RULES, BaseAdaBoost, Round
-from ._adaboost_rounds import Rounds, RowWeights, predict_numbers
+from ._adaboost_rounds import Rounds, RowWeights
 
 _GLOSSARY = {
     "estimator": (
@@ -307,7 +307,8 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
             scorer = crew.scorer(None, lambda tree: tree._arrays.leaf_value, len(crew), step=1)
         if scorer is None:
             X = self._checked(X)
-            return np.array([predict_numbers(member, X) for member in self.estimators_])
+            members = enumerate(self.estimators_)
+            return np.array([predict_values(f"estimators_[{k}]", each, X) for k, each in members])
         return scorer.total(self._features(X), self._threads()).T
 
     def _tally(self, X: Any, weights: Floats, earlier: Floats | None = None) -> Floats:

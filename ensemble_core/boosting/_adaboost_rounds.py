@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import TrainingSet, to_csr
-from .._members import take_rows
+from .._data import TrainingSet, for_prediction
+from .._members import predict_values, take_rows
 from .._native._row_draws import RowDraws
 from ..bagging._crew import (
     Crew,
@@ -93,7 +93,7 @@ class TreeRounds:
         self._training = training
         self._pattern = tree_pattern(template, training)
         self._sampling = RowSampling(training, None)
-        self._n_classes = [len(labels) for labels in training.classes] or None
+        self._n_classes = training.n_classes
         growth = growth_of(vars(self._pattern), training)
         self._grower = Grower(
             training.features,
@@ -104,8 +104,7 @@ class TreeRounds:
         self._by_row = training.features
 
     def _predict(self, tree: Any) -> Floats:
-        if not isinstance(self._by_row, np.ndarray):
-            self._by_row = to_csr(self._by_row)
+        self._by_row = for_prediction(self._by_row)
         return tree._scorer.total(self._by_row, self._pattern.n_jobs)
 
     def weighted(self, seed: int, weights: Floats) -> tuple[Plant, NDArray[np.integer]]:
@@ -150,19 +149,11 @@ class MemberRounds:
         """Fit a regressor on rows drawn by weight. Return it, and its value for each row."""
         X, (rows,) = self._X, _resampling(weights).rows(np.array([seed], np.uint64))
         fitted = fit_clone(self._template, seed, take_rows(X, rows), self._y[rows], [])
-        return fitted, predict_numbers(fitted[0], X)
+        return fitted, predict_values("estimator", fitted[0], X)
 
     def crew(self, fitted: list[Any]) -> Crew:
         """Gather the members that were kept."""
         return Roster(fitted)
-
-
-def predict_numbers(model: Any, X: Any) -> Floats:
-    """Return a regressor's one finite number for each row."""
-    values = np.asarray(model.predict(X), np.float64)
-    if not np.isfinite(values).all():
-        raise ValueError(f"A member ({type(model).__name__}) predicted NaN or infinity.")
-    return values.reshape(len(values))
 
 
 Rounds = TreeRounds | MemberRounds

@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from .._data import Features
 from .._progress import Reporting, Running
+from .._storage import require
 from ..tree._model import TreeModel, as_log_probabilities, as_targets
 from ..tree._structure import Floats
 from ._driver import Booster
@@ -22,6 +23,11 @@ class BoostedModel(Reporting, TreeModel):
     _task: ClassVar[Literal["classification", "regression"]]
     _booster: Booster
     n_jobs: int | None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_schema" in state and "_booster" in state:
+            require(self._booster.n_inputs == self._schema.n_features, "booster")
 
     def _read_problem(
         self,

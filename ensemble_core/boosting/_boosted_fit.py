@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._base import fit_method
+from .._params import check_params
 from .._progress import Data, Progress, Running, track
 from ..tree._settings import seed_of
 from ._base import BoostedModel
@@ -32,6 +33,13 @@ class BoostedTrees(BoostedModel):
     _choices: Choices  # what "auto" and the random state came to at the first fit
     _n_blended: int  # the recipes of the first fit's folds, which a warm start leaves as they are
     recipes_: list[Choices]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # What a fit chose for "auto" reaches the engine at a warm start, as a parameter would.
+        chosen = dict(state.get("_choices", ()))
+        chosen.pop("n_estimators", None)  # the rounds that were kept, which may be none
+        check_params(type(self).__name__, self._rules, chosen)
 
     def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
         raise NotImplementedError

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import fit_method
+from .._base import MemberSequence, fit_method
 from .._data import Features, TrainingSet, warn
 from .._params import BOOLEAN, COUNT, NONE, REPEATS, VERBOSE, one_of, real
 from .._progress import Progress, Running, track
@@ -62,7 +62,7 @@ def _reported(loss: Loss, value: float) -> float:
     return 2 * value if loss.kind in ("squared_error", "logistic") else value
 
 
-class GradientBoosting(BoostedModel):
+class GradientBoosting(MemberSequence, BoostedModel):
     """The fit that the two public classes share; each adds its parameters and its losses."""
 
     _transient = ("estimators_", "init_")
@@ -261,15 +261,6 @@ class GradientBoosting(BoostedModel):
         if self._initial is not None:
             return self._initial.model
         return "zero" if self._starts_at_zero else constant_model(self._booster, self._start_level)
-
-    def __len__(self) -> int:
-        return len(self.estimators_)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __bool__(self) -> bool:
-        return True
 
 
 def _row_state(driver: Driver, training: Examples) -> dict[str, Any]:

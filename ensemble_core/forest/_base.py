@@ -1,6 +1,6 @@
 """What every forest shares: growing in batches, warm starts, and the list of members."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import check_random_state
 
+from .._base import MemberSequence
 from .._data import Features, Schema, TrainingSet, warn
 from .._params import BOOLEAN, INT32_MAX, REPEATS, VERBOSE
 from .._progress import Reporting, track
@@ -47,7 +48,7 @@ GLOSSARY = {
 }
 
 
-class BaseForest(Reporting, MetaEstimatorMixin, TreeModel):
+class BaseForest(Reporting, MemberSequence, MetaEstimatorMixin, TreeModel):
     """Trees that are grown apart from one another, in one native call.
 
     A fit has three steps: ``_plan`` makes a job and changes nothing; the job grows the trees, here
@@ -81,15 +82,6 @@ class BaseForest(Reporting, MetaEstimatorMixin, TreeModel):
 
     def __len__(self) -> int:
         return len(self._fitted_grove())
-
-    def __bool__(self) -> bool:
-        return True  # or else the truth of an unfitted forest would ask for its length
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
 
     @property
     def estimator(self) -> BaseTree:

@@ -76,7 +76,7 @@ class TreeJob:
             training.y,
             training.weights,
             seeds,
-            n_classes=[len(labels) for labels in training.classes] or None,
+            n_classes=training.n_classes,
             draws=self.sampling.draws(),
             balances_classes=self.balances_classes,
             allowed_features=columns,

@@ -13,6 +13,12 @@ from ._grove import Plant
 from ._sampling import RowSampling
 
 
+def forget_out_of_bag(ensemble: Any) -> None:
+    """Drop the estimates of an earlier fit."""
+    for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
+        vars(ensemble).pop(name, None)
+
+
 def means_where_left_out(
     draws: Sequence[tuple[RowSampling, int]],
     answer: Callable[[int, NDArray[np.intp]], Floats],

@@ -1,7 +1,6 @@
 """Forests that learn a target: their fit, their votes and their out-of-bag estimates."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,7 +10,13 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 
 from .._base import fit_method
-from .._data import TrainingSet, encode_labels, read_training, to_csr, warn, warn_of_column_vector
+from .._data import (
+    TrainingSet,
+    for_prediction,
+    read_training,
+    warn,
+    warn_of_column_vector,
+)
 from .._params import BOOLEAN, CALLABLE, NONE, Rule, integer, one_of, real
 from ..tree._model import (
     as_labels,
@@ -19,6 +24,7 @@ from ..tree._model import (
     as_probabilities,
     as_targets,
     set_outputs,
+    summing_unit,
 )
 from ..tree._scorer import Scorer
 from ..tree._settings import (
@@ -32,7 +38,7 @@ from ._base import FOREST_RULES
 from ._base import GLOSSARY as FOREST_GLOSSARY
 from ._inspection import InspectableForest
 from ._job import TreeJob
-from ._out_of_bag import check_same_groups, out_of_bag_means
+from ._out_of_bag import check_same_groups, forget_out_of_bag, out_of_bag_means
 from ._schemes import plan_sampling
 
 _POSITIVE = real(0.0, closed="neither")
@@ -97,7 +103,6 @@ n_features_in_, n_outputs_ : int
 feature_names_in_, is_categorical_, categories_
     As for a single tree.
 """
-_OUT_OF_BAG = ("oob_score_", "oob_prediction_", "oob_decision_function_")
 
 
 class SupervisedForest(MultiOutputMixin, InspectableForest):
@@ -134,11 +139,8 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
             raise ValueError(
                 f"A warm start needs {self.n_outputs_} outputs, but y has {n_outputs}."
             )
-        if classes := self._grove.classes:
-            codes = encode_labels(y, classes)
-            codes = codes if training.kept is None else codes[training.kept]
-            return replace(training, y=codes, classes=classes)
-        return training
+        classes = self._grove.classes
+        return training.relabelled(y, classes) if classes else training
 
     def _plan(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TreeJob:
         training = self._read_training(X, y, sample_weight)
@@ -163,8 +165,7 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
         super()._adopt(job, trees, X)
         set_outputs(self, classes, y.shape[1])
         self._width = y.shape[1] * max(map(len, classes), default=1)
-        for name in _OUT_OF_BAG:
-            self.__dict__.pop(name, None)
+        forget_out_of_bag(self)
 
     def _finish(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> Self:
         super()._finish(job, trees, X)
@@ -197,8 +198,7 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
         if scorer is None:
             raise ValueError("oob_score needs trees that were grown on the forest's own columns.")
         features = training.features if training.kept is None else self._read(X)
-        if not isinstance(features, np.ndarray):
-            features = to_csr(features)
+        features = for_prediction(features)
         means = self._rescaled(out_of_bag_means(plants, scorer, features, self._width, self.n_jobs))
         self._keep_out_of_bag(means)
         means = means if training.kept is None else means[training.kept]
@@ -305,10 +305,9 @@ class ForestRegressor(RegressorMixin, SupervisedForest):
     def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
         y = job.training.y
         assert y is not None
-        # Targets near the top of float64 are summed in a larger unit, so the sum stays finite.
         unit = self._unit if job.first else 1.0
         super()._adopt(job, trees, X)
-        self._unit: float = 2.0**32 if max(y.max(), -y.min()) > 2.0**990 else unit
+        self._unit: float = summing_unit(y, unit)
 
     def _leaf_values(self, tree: Tree) -> Floats:
         values = tree._arrays.leaf_value

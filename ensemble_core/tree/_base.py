@@ -13,6 +13,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from .._base import fit_method
 from .._data import Features, Schema, TrainingSet, read_training
 from .._params import one_of
+from .._storage import require
 from ._growing import Grower
 from ._model import (
     TreeModel,
@@ -46,6 +47,11 @@ class BaseTree(MultiOutputMixin, TreeModel):
     __metadata_request__predict: ClassVar = {"check_input": UNUSED}
     __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_schema" in state and "tree_" in state:
+            require(self.tree_.n_features == self._schema.n_features, "tree")
+
     def _read_training(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
         return read_training(
             X,
@@ -62,8 +68,7 @@ class BaseTree(MultiOutputMixin, TreeModel):
         assert training.y is not None
         growth = replace(growth_of(vars(self), training), **changes)
         grower = Grower(training.features, training.schema.n_categories, growth, n_jobs=self.n_jobs)
-        n_classes = [len(labels) for labels in training.classes] or None
-        seeds = [seed_of(self.random_state)]
+        seeds, n_classes = [seed_of(self.random_state)], training.n_classes
         return grower.grow_many(training.y, training.weights, seeds, n_classes=n_classes)[0]
 
     def _adopt(self, tree: Tree, schema: Schema, classes: Sequence[NDArray[Any]] = ()) -> Self:

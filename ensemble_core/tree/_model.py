@@ -56,6 +56,11 @@ def classes_of(model: Any) -> list[NDArray[Any]]:
     return classes if isinstance(classes, list) else [classes]
 
 
+def summing_unit(y: NDArray[Any], earlier: float) -> float:
+    """Return the unit of a sum over members: large near the top of float64, so it stays finite."""
+    return 2.0**32 if max(y.max(), -y.min()) > 2.0**990 else earlier
+
+
 def as_probabilities(values: Floats, classes: Any) -> Any:
     """Part rows of leaf values into one array for each output, as ``classes_`` is parted."""
     if not isinstance(classes, list):

@@ -24,6 +24,7 @@ from .._members import (
     keeps_own_labels,
     lift_class_weight,
     member_router,
+    note_columns,
     take_columns,
 )
 from .._params import (
@@ -201,10 +202,7 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
     def _note_columns(self, X: Any, n_rows: int) -> None:
         counts = (getattr(each, "n_features_in_", None) for each in self.estimators_)
         count = n_rows if self._kernel_rows is not None else next(filter(None, counts), None)
-        for name, value in (("n_features_in_", count), ("feature_names_in_", column_names(X))):
-            self.__dict__.pop(name, None)
-            if value is not None:
-                setattr(self, name, value)
+        note_columns(self, count, column_names(X))
 
     def _weigh(self, learners: list["_Learner"], training: Training, X: Any) -> None:
         self.errors_ = None

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from .._members import Voter, frozen_classes, locate, unite_classes
+from .._members import Voter, frozen_classes, locate, predict_values, unite_classes
 from ._ballots import Floats
 from ._mixture import Problem, State, _Mixture
 from ._pool import LEAST_PROBABILITY
 from ._tallies import average, majority, soft_vote
 from ._training import Fitted, read_classes_and_codes, read_values
-from ._value_vote import predict_values, target_unit
+from ._value_vote import target_unit
 
 # As a share of the target's variance. An expert that fits a few rows exactly would otherwise
 # have an infinite likelihood.

@@ -1,6 +1,5 @@
 """Expectation-maximisation of experts and their gate, for any likelihood."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -16,7 +15,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import fit_method
-from .._data import lift_small_weights, read_weights
+from .._data import lift_small_weights, read_weights, warn
 from .._members import (
     Voter,
     clone_member,
@@ -122,11 +121,10 @@ class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
         best = max(state.log_likelihood for state, _, _ in runs)
         state, self.n_iter_, converged = next(r for r in runs if r[0].log_likelihood >= best - 1e-9)
         if not converged:
-            warnings.warn(
+            warn(
                 f"The mixture was still improving after max_iter={self.max_iter} rounds. Raise "
                 "max_iter or tol.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
         self._keep(state)
         return self

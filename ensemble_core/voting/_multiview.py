@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import validate_data
 
-from .._members import is_feature, is_pairwise, rows_indexable, take_columns
+from .._members import is_feature, is_pairwise, note_columns, rows_indexable, take_columns
 from .._params import Rules
 from ._class_vote import CLASS_VOTE_RULES, _ClassVote
 from ._value_vote import VALUE_VOTE_RULES, _ValueVote
@@ -38,8 +38,7 @@ class _MultiView(_Vote):
         if any(len(entry) == 3 for entry in self._entries()):
             raise ValueError("Members that name their columns need one table, not Views.")
         if reset:
-            self.__dict__.pop("n_features_in_", None)
-            self.__dict__.pop("feature_names_in_", None)
+            note_columns(self, None, None)
         return [view for view, used in zip(X.views, self._in_use, strict=True) if used]
 
     def _split_table(self, X: Any, reset: bool) -> list[Any]:

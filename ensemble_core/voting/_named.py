@@ -10,7 +10,7 @@ from sklearn.pipeline import FeatureUnion
 from sklearn.utils import Bunch, Tags
 
 from .._base import Estimator
-from .._members import column_names, copy_input_tags, tags_of
+from .._members import column_names, copy_input_tags, note_columns, tags_of
 from .._params import instance
 
 ESTIMATORS = instance(list) | instance(tuple)
@@ -144,9 +144,7 @@ class _SharedInput(_NamedEnsemble):
             names = next((each for each in found if each is not None), None)
         else:
             names = column_names(X)
-        self.__dict__.pop("feature_names_in_", None)
-        if names is not None:
-            self.feature_names_in_ = np.asarray(names, dtype=object)
+        note_columns(self, None, names)  # the members know their number
 
     def _input_names(self, input_features: Any) -> NDArray[np.object_]:
         """Check the caller's column names against those of fit, or make some up."""

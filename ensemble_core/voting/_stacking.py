@@ -29,13 +29,10 @@ def _is_classifier(member: Any) -> bool:
 
 
 def _class_scores(voter: Voter, X: Any) -> NDArray[Any]:
-    """Give the decision function, with a low but finite score for a class that was not seen."""
+    """Give the decision function as the model does, unless it knows only some of the classes."""
     if len(voter.codes) > 1 and np.array_equal(voter.codes, np.arange(voter.n_classes)):
         return np.asarray(voter.model.decision_function(X))
-    scores = voter.decision_function(X)
-    low = -np.abs(scores[:, voter.codes]).max(axis=1, keepdims=True)
-    scores = np.where(np.isin(np.arange(voter.n_classes), voter.codes), scores, low)
-    return scores[:, 1] if voter.n_classes == 2 else scores
+    return voter.finite_scores(X)
 
 
 def _positive_shares(model: Any, answer: Any) -> NDArray[Any]:

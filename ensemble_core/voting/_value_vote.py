@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .._members import predict_values
 from .._params import ARRAY_LIKE, NONE, one_of
 from ._ballots import Floats
 from ._pool import least_squares_pool
@@ -22,16 +23,6 @@ VALUE_VOTE_RULES = {
     "aggregate": one_of(*AGGREGATES),
     "weights": ARRAY_LIKE | one_of("exponential", "pool") | NONE,
 }
-
-
-def predict_values(name: str, model: Any, X: Any) -> Floats:
-    """Ask a regressor for one finite number for each row."""
-    values = np.asarray(model.predict(X), dtype=np.float64)
-    if values.shape[1:] not in ((), (1,)):
-        raise ValueError(f"Member {name!r} must predict one number a row, not {values.shape[1:]}.")
-    if not np.isfinite(values).all():
-        raise ValueError(f"Member {name!r} predicted a value that is NaN or infinite.")
-    return values.reshape(-1)
 
 
 def target_unit(y: Floats, weights: Floats) -> float:

@@ -1,12 +1,12 @@
 """Rules that turn the members' held-out errors into weights."""
 
 import math
-import warnings
 from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._data import warn
 from ._ballots import SLACK, Floats
 
 # Log odds treat a member that made no error as wrong once in this many rows.
@@ -48,9 +48,7 @@ def read_errors(errors: ArrayLike, *, rates: bool) -> Floats:
 def _normalize_or_equalize(merits: Floats) -> Floats:
     merits = np.where(merits > SLACK, merits, 0.0)
     if not merits.any():
-        warnings.warn(
-            "Every member's weight came out as 0, so all get equal weights.", stacklevel=3
-        )
+        warn("Every member's weight came out as 0, so all get equal weights.")
         merits = np.ones_like(merits)
     return normalize_weights(merits)
 
