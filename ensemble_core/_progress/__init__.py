@@ -11,6 +11,8 @@ one call of ``grow``. Otherwise it is a call for each batch, and a callback may 
         plants = progress.gather(grow, new_seeds, model_of, thread_count(self.n_jobs))
         self._keep(grove.extended(plants))  # there may be fewer plants than seeds
 
+Under :func:`supplied`, ``gather`` hands the whole of that work to someone else.
+
 Steps that follow one another are bracketed by ``begin`` and ``end``::
 
     with track(self, (X, y, sample_weight), "round", self.n_estimators) as progress:
@@ -28,6 +30,6 @@ again when it is scored on the training rows.
 """
 
 from ._running import Running
-from ._tracking import Data, Progress, Reporting, callbacks_of, track
+from ._tracking import Data, Progress, Reporting, callbacks_of, supplied, track
 
-__all__ = ["Data", "Progress", "Reporting", "Running", "callbacks_of", "track"]
+__all__ = ["Data", "Progress", "Reporting", "Running", "callbacks_of", "supplied", "track"]

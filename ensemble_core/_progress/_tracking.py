@@ -13,11 +13,12 @@ from ._display import Bar, Figures, Lines, open_display
 Data = tuple[Any, Any, Any]  # X, y and sample_weight, as ``fit`` was given them
 Snapshot = Callable[[], Any]
 Member = TypeVar("Member")
+Supplier = Callable[[Callable[[Any], Any], Any], list[Any]]
 
 # Where scikit-learn keeps an estimator's callbacks, and what it adds for the length of a fit.
 _CALLBACKS = "_skl_callbacks"
 _DURING_FIT = ("_callback_fit_ctx", "_skl_callbacks_to_teardown", "_parent_callback_ctx")
-_NOT_STORED = {*_DURING_FIT, "_known"}
+_NOT_STORED = {*_DURING_FIT, "_known", "_supplier"}
 _BATCH_SECONDS = 0.2  # batches double until they last this long, so threads rarely wait
 
 
@@ -26,6 +27,8 @@ class Reporting(CallbackSupportMixin):
 
     # Only in a copy that stands in for a model on its way: see ``Running.lend``.
     _known: Callable[..., Any] | None = None
+    # Only while the members come from elsewhere: see ``supplied``.
+    _supplier: Supplier | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         state: Any = super().__getstate__()
@@ -91,8 +94,8 @@ class Progress:
 
         Members beyond a stop are dropped, so the result does not depend on the batches.
         """
-        if (supplier := vars(self._estimator).get("_supplier")) is not None:
-            return supplier(make, seeds)  # a cluster makes the members, a share at a time
+        if self._estimator._supplier is not None:
+            return self._estimator._supplier(make, seeds)
         if self._context is None and self._display is None:
             return list(make(seeds)) if len(seeds) else []
         members: list[Member] = []
@@ -128,6 +131,19 @@ class Progress:
             "metadata": None if weights is None else {"sample_weight": weights},
             "reconstruction_attributes": state,
         }
+
+
+@contextmanager
+def supplied(estimator: Reporting, supplier: Supplier) -> Iterator[None]:
+    """Let the fits in this block get their members from ``supplier(make, seeds)``.
+
+    A cluster runs one fit on each worker to make a share of them, and one more to take them all in.
+    """
+    estimator._supplier = supplier
+    try:
+        yield
+    finally:
+        del estimator._supplier
 
 
 def callbacks_of(estimator: Any) -> list[Any]:

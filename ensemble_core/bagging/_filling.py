@@ -10,8 +10,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._data import TrainingSet
 from .._members import Params, accepts_weights, is_pairwise, take_columns, take_params, take_rows
-from ..forest._grove import Plant
-from ..forest._noise import on_own_columns
+from ..forest._grove import Plant, on_own_columns
 from ..forest._sampling import RowSampling
 from ..tree._growing import Grower
 from ..tree._settings import count_features, growth_of

@@ -112,7 +112,7 @@ class TreeRounds:
         y = self._training.y
         assert y is not None
         own = with_class_weight(self._pattern, self._training, weights)
-        tree, leaves, _ = self._grower.grow(y, own, seed, n_classes=self._n_classes)
+        tree, leaves = self._grower.grow(y, own, seed, n_classes=self._n_classes)
         plant = Plant(tree, self._pattern, seed, self._sampling)
         if own is not weights and not own.all():  # the tree did not see every row
             return plant, self._predict(tree).argmax(axis=1)

@@ -51,8 +51,8 @@ GLOSSARY = {
 class BaseForest(Reporting, MemberSequence, MetaEstimatorMixin, TreeModel):
     """Trees that are grown apart from one another, in one native call.
 
-    A fit has three steps: ``_plan`` makes a job and changes nothing; the job grows the trees, here
-    or elsewhere; and ``_finish`` makes them the forest's.
+    A fit has three steps: ``_plan`` makes a job and changes nothing; the job grows the trees; and
+    ``_finish`` makes them the forest's.
     """
 
     _tree_class: ClassVar[type[BaseTree]]

@@ -26,6 +26,14 @@ class Plant(NamedTuple):
     columns: NDArray[np.int32] | None = None
 
 
+def on_own_columns(tree: Tree, columns: NDArray[np.int32]) -> Tree:
+    """Number a tree's features by their positions in the sorted ``columns`` that it was given."""
+    feature = tree._arrays.feature
+    positions = np.where(feature < 0, feature, np.searchsorted(columns, feature)).astype(np.int32)
+    arrays = tree._arrays._replace(feature=positions)
+    return Tree(arrays, len(columns), tree._n_classes, tree._pooling)
+
+
 class Grove(Stored):
     """Holds bare trees until ``members`` is first read. From then on that list is the truth.
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +11,13 @@ from .._data import TrainingSet
 from ..tree._base import BaseTree
 from ..tree._growing import Grower, Growth
 from ..tree._structure import Tree
-from ._grove import Plant
-from ._noise import on_own_columns
+from ._grove import Plant, on_own_columns
 from ._sampling import RowSampling
 
 
 @dataclass(frozen=True, eq=False)
 class TreeJob:
-    """All that decides a forest's trees. It pickles, and grows the same trees in any process.
+    """All that decides a forest's trees.
 
     ``seeds`` has an entry for each tree of the forest, and ``first`` of those exist already, from
     a warm start. With ``n_columns``, each tree has that many features of its own.
@@ -35,9 +33,6 @@ class TreeJob:
     max_bins: int | None = None
     balances_classes: bool = False
     n_columns: int | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_grower"}
 
     @cached_property
     def _grower(self) -> Grower:

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import read_labels, read_targets
 from .._members import count_rows
+from .._panel import Panel, convene
 from .._params import check_params
-from ..diagnostics import _convene, _Panel
 from ..tree._structure import Floats
 from ..voting import ApprovalVotingClassifier
 from ..voting._approval import count_approvals
@@ -21,13 +21,13 @@ _CALLER = "vote_agreement"
 _MOST_BARS = 25
 
 
-def _panel(ensemble: Any, X: Any) -> _Panel:
+def _panel(ensemble: Any, X: Any) -> Panel:
     """Agreement does not depend on the truth, so any target will do."""
     filler = ensemble.classes_[:1] if is_classifier(ensemble) else [0.0]
-    return _convene(ensemble, X, np.repeat(filler, count_rows(X)), _CALLER)
+    return convene(ensemble, X, np.repeat(filler, count_rows(X)), _CALLER)
 
 
-def _majorities(panel: _Panel) -> Floats:
+def _majorities(panel: Panel) -> Floats:
     """Return, for each row, the share of its voters that give the most popular label."""
     assert panel.classes is not None
     votes = np.zeros((len(panel.y), len(panel.classes)))
@@ -42,7 +42,7 @@ def _approvals(ensemble: ApprovalVotingClassifier, X: Any) -> Floats:
     return count_approvals(answers, ensemble.code_)[0][:, ensemble._seen].max(axis=1)
 
 
-def _spreads(panel: _Panel) -> Floats:
+def _spreads(panel: Panel) -> Floats:
     """Return the standard deviation of the members' predictions, by Welford's updates."""
     count, mean, squares = np.zeros((3, len(panel.y)))
     for values, has_row in panel.predictions():

@@ -48,6 +48,23 @@ class TreeArrays(NamedTuple):
         )
 
 
+class Term(NamedTuple):
+    """One tree of a sum: it adds a row of ``leaf_values`` to the outputs from ``first_output`` on.
+
+    ``feature_map`` gives the column of ``X`` for each of the tree's features, if they differ.
+    """
+
+    arrays: TreeArrays
+    leaf_values: NDArray[np.float64]
+    first_output: int = 0
+    feature_map: NDArray[np.int32] | None = None
+
+    def columns(self) -> NDArray[np.int32]:
+        """Return the column of ``X`` that each node tests; at a leaf it means nothing."""
+        feature = self.arrays.feature
+        return feature if self.feature_map is None else self.feature_map[np.maximum(feature, 0)]
+
+
 def _narrow(values: NDArray[Any]) -> NDArray[Any]:
     """Return the same numbers in the smallest of the stored types that holds them all exactly."""
     if values.size == 0:

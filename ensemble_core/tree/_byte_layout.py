@@ -5,13 +5,12 @@ preorder, moves the rows that hold its own leftmost leaf and go right to its rig
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from ._scorer import Term
+from ._arrays import Term
 
 MAX_LEAVES = 256
 _EDGES_PER_COLUMN = 255
@@ -118,7 +117,7 @@ def _as_levels(steps: NDArray[Any]) -> NDArray[Any]:
     return levels
 
 
-def lay_out(terms: Sequence["Term"]) -> ByteLayout | None:
+def lay_out(terms: Sequence[Term]) -> ByteLayout | None:
     """Return None if a tree is too large, or if none has a split."""
     trees = [term.arrays for term in terms]
     n_leaves = np.array([len(tree.leaf_count) for tree in trees])

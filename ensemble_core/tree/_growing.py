@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +34,7 @@ class Growth:
     belong to "newton", the second-order gain.
     ``max_leaf_nodes`` makes the growth best first, within each depth if ``level_by_level``.
     ``features_per_level`` are drawn from a tree's features, and ``max_features`` from those.
-    ``interaction_sets`` is a mask of features for each set, or a list of their indices; a feature
-    in no set is never used.
+    ``interaction_sets`` is a mask of features for each set; a feature in no set is never used.
     Under ``doubts_categories``, a column of many categories competes with only the part of its
     gain that chance does not explain.
     """
@@ -54,7 +53,7 @@ class Growth:
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
     monotonic_cst: NDArray[np.int8] | None = None
-    interaction_sets: NDArray[Any] | Sequence[Sequence[int]] | None = None
+    interaction_sets: NDArray[Any] | None = None
     reg_lambda: float = 0.0
     reg_alpha: float = 0.0
     leaf_penalty: float = 0.0
@@ -74,25 +73,7 @@ class Growth:
     def _interaction_masks(self, n_features: int) -> NDArray[np.uint8] | None:
         if self.interaction_sets is None or len(self.interaction_sets) == 0:
             return None
-        if isinstance(self.interaction_sets, np.ndarray):
-            return np.ascontiguousarray(self.interaction_sets != 0, np.uint8).reshape(
-                -1, n_features
-            )
-        masks = np.zeros((len(self.interaction_sets), n_features), np.uint8)
-        for mask, members in zip(masks, self.interaction_sets, strict=True):
-            mask[list(members)] = 1
-        return masks
-
-
-class Grown(NamedTuple):
-    """A tree, each row's leaf (-1 at weight 0), and each leaf's monotonic ``(lower, upper)``.
-
-    Leaves are numbered among themselves, like the rows of ``TreeArrays.leaf_value``.
-    """
-
-    tree: Tree
-    leaf_of_row: NDArray[np.int32]
-    leaf_bounds: Floats
+        return np.ascontiguousarray(self.interaction_sets != 0, np.uint8).reshape(-1, n_features)
 
 
 class Grower:
@@ -187,10 +168,12 @@ class Grower:
         n_classes: Sequence[int] | None = None,
         hessians: Floats | None = None,
         allowed_features: NDArray[Any] | None = None,
-    ) -> Grown:
-        """Grow one tree on ``y``, of shape (rows, outputs): class codes, targets or gradients."""
+    ) -> tuple[Tree, NDArray[np.int32]]:
+        """Grow one tree on ``y``, of shape (rows, outputs): class codes, targets or gradients.
+
+        Also returns each row's leaf, as a row of ``TreeArrays.leaf_value``; -1 at weight 0.
+        """
         leaf_of_row = np.full(self._n_rows, -1, np.int32)
-        bounds = None if self._growth.monotonic_cst is None else _no_bounds(self._n_rows)
         (owner,) = self._run(
             y,
             n_classes,
@@ -199,20 +182,12 @@ class Grower:
             allowed_features,
             hessians=None if hessians is None else np.ascontiguousarray(hessians).reshape(-1),
             leaf_of_row=leaf_of_row,
-            leaf_bounds=bounds,
         )
         tree = self._tree(owner, n_classes)
-        bounds = _no_bounds(tree.n_leaves) if bounds is None else bounds[: tree.n_leaves].copy()
         if self._growth.ccp_alpha == 0:
-            return Grown(tree, leaf_of_row, bounds)
+            return tree, leaf_of_row
         tree, new_leaf = prune(tree, self._growth.ccp_alpha)
-        firsts = np.searchsorted(new_leaf, np.arange(tree.n_leaves))
-        lower, upper = (
-            np.minimum.reduceat(bounds[:, 0], firsts),
-            np.maximum.reduceat(bounds[:, 1], firsts),
-        )
-        leaf_of_row = np.append(new_leaf, -1).astype(np.int32)[leaf_of_row]
-        return Grown(tree, leaf_of_row, np.column_stack([lower, upper]))
+        return tree, np.append(new_leaf, -1).astype(np.int32)[leaf_of_row]
 
     def grow_many(
         self,
@@ -243,7 +218,3 @@ class Grower:
         trees = (self._tree(owner, n_classes) for owner in owners)
         alpha = self._growth.ccp_alpha
         return [prune(tree, alpha)[0] if alpha else tree for tree in trees]
-
-
-def _no_bounds(n_leaves: int) -> Floats:
-    return np.tile([-np.inf, np.inf], (n_leaves, 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,29 +12,12 @@ from .._native._bytewise import ByteModel
 from .._native._packing import PackedModel
 from .._native._predict import predict
 from .._threads import thread_count
-from ._arrays import TreeArrays
+from ._arrays import Term, TreeArrays
 from ._byte_layout import ByteLayout, lay_out
 
 _FEW_ROWS, _MANY_ROWS = 64, 4096
 _FEW_TREES = 4
 _WALK_CYCLES = 24  # for one row in one small tree
-
-
-class Term(NamedTuple):
-    """One tree of a sum: it adds a row of ``leaf_values`` to the outputs from ``first_output`` on.
-
-    ``feature_map`` gives the column of ``X`` for each of the tree's features, if they differ.
-    """
-
-    arrays: TreeArrays
-    leaf_values: NDArray[np.float64]
-    first_output: int = 0
-    feature_map: NDArray[np.int32] | None = None
-
-    def columns(self) -> NDArray[np.int32]:
-        """Return the column of ``X`` that each node tests; at a leaf it means nothing."""
-        feature = self.arrays.feature
-        return feature if self.feature_map is None else self.feature_map[np.maximum(feature, 0)]
 
 
 def _check(term: Term, n_features: int, n_outputs: int) -> None:

@@ -1,11 +1,8 @@
-"""Progress, callbacks, and trees that are grown elsewhere."""
-
-import pickle
+"""Progress and callbacks."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.callback import ProgressBar, ScoringMonitor
 
@@ -91,15 +88,3 @@ def test_scikit_learns_callbacks(capsys):
     forest = clone(forest).set_params(max_depth=2)
     assert scores == [of_size(forest, size).score(X, Y) for size in range(1, 10)]
     assert_array_equal(answers(watched), answers(of_size(forest, 9)))
-
-
-@every_forest
-@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_copies_of_a_job_grow_the_trees_of_a_local_fit(forest, container):
-    model, table, weights = clone(forest), container(X), np.arange(100) % 4
-    job = model._plan(table, Y, weights)
-    trees = job.grow(0, 2)
-    for start, stop in [(2, 3), (3, 9)]:
-        trees += pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(job)).grow(start, stop)))
-    model._finish(job, trees, table)
-    assert_array_equal(answers(model), answers(clone(forest).fit(table, Y, weights)))

@@ -71,14 +71,14 @@ def test_second_order_splits_are_the_best(reg_lambda, reg_alpha):
     X = awkward_table(rng, 60)
     g, h, w = target_for("squared_error", rng, X), rng.uniform(0.1, 1, 60), rng.uniform(1, 2, 60)
     growth = Growth("newton", max_depth=3, reg_lambda=reg_lambda, reg_alpha=reg_alpha)
-    grown = Grower(X, np.zeros(4, np.int32), growth).grow(g[:, None], w, 0, hessians=h)
+    tree, leaf_of_row = Grower(X, np.zeros(4, np.int32), growth).grow(g[:, None], w, 0, hessians=h)
 
     def objective(rows):
         return -(max(abs(w[rows] @ g[rows]) - reg_alpha, 0) ** 2) / (w[rows] @ h[rows] + reg_lambda)
 
-    assert_best_everywhere(grown.tree, X, objective)
-    leaf_nodes = np.flatnonzero(grown.tree.children_left < 0)
-    assert_array_equal(leaf_nodes[grown.leaf_of_row], walk.leaves_of(grown.tree, X))
+    assert_best_everywhere(tree, X, objective)
+    leaf_nodes = np.flatnonzero(tree.children_left < 0)
+    assert_array_equal(leaf_nodes[leaf_of_row], walk.leaves_of(tree, X))
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)

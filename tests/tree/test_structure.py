@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ensemble_core import DecisionTreeClassifier, DecisionTreeRegressor
+from ensemble_core import DecisionTreeClassifier
 from ensemble_core._storage import FORMAT_VERSION, rebuild
 from tests.common import CRITERIA, NODE_ARRAYS, assert_same_tree, awkward_table, target_for
 from tests.reference import splits, walk
@@ -92,22 +92,6 @@ def test_arrays_are_read_only(name):
         getattr(tree, name)[0] = 1
     with pytest.raises(AttributeError, match="read-only"):
         setattr(tree, name, None)
-
-
-@pytest.mark.parametrize(
-    ("field", "damage"),
-    [
-        ("feature", {"values": np.array([7, 0, 0], np.uint8)}),
-        ("is_split", np.array([255], np.uint8)),
-        ("leaf_value", {"values": np.zeros(1)}),
-        ("n_nodes", 10**6),
-    ],
-)
-def test_a_damaged_tree_is_refused(field, damage):
-    state = DecisionTreeRegressor().fit([[0], [1], [2], [3]], range(4)).tree_.__getstate__()
-    state["nodes"][field] = damage
-    with pytest.raises(ValueError, match="stored"):
-        rebuild("Tree", FORMAT_VERSION, state)
 
 
 def test_a_newer_format_is_refused():

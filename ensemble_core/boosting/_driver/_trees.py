@@ -138,7 +138,7 @@ class ExactTrees:
         shard, is_sampled = self._shard, self._shard.is_sampled
         g, h = shard.gradients[output].T
         weights = shard.rows.weights if is_sampled is None else shard.weighted(is_sampled)
-        tree, self._leaves, _ = self._grower.grow(
+        tree, self._leaves = self._grower.grow(
             (g if self._is_second_order else -g)[:, None],
             weights,
             seed,
