@@ -18,8 +18,7 @@ import numpy as np
 import pandas as pd
 import real_sets
 import xgboost
-from boosting import with_named_missing
-from datasets import Generated, split_table, stored_in
+from datasets import Generated, split_table, stored_in, with_named_missing
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 import ensemble_core

@@ -1,8 +1,6 @@
 """Boosters against XGBoost, LightGBM, CatBoost and scikit-learn, at equivalent parameters."""
 
-from typing import Any
-
-from datasets import with_filled_codes
+from datasets import with_filled_codes, with_named_missing
 from measure import Contender, run_from_shell
 
 SHARED = {"learning_rate": 0.1, "reg_lambda": 1.0}
@@ -14,13 +12,6 @@ CATBOOST = {"depth": 6, "border_count": 254, "bootstrap_type": "No", "random_str
 CATBOOST |= {"leaf_estimation_iterations": 1, "verbose": 0, "allow_writing_files": False}
 
 MODELS = ["depthwise", "leafwise", "symmetric", "GradientBoosting", "AdaBoost"]
-
-
-def with_named_missing(X: Any) -> Any:
-    """CatBoost refuses a missing category."""
-    names = X.select_dtypes("category").columns if hasattr(X, "select_dtypes") else []
-    filled = {name: X[name].cat.codes.astype("category") for name in names}
-    return X.assign(**filled) if filled else X
 
 
 def contenders(model: str, n_rounds: int) -> tuple[Contender, dict[str, Contender]]:

@@ -99,7 +99,7 @@ class Stored:
 
     @property
     def is_classification(self) -> bool:
-        return _holds_classes(pd.read_parquet(self.path, columns=["target"])["target"])
+        return holds_classes(pd.read_parquet(self.path, columns=["target"])["target"])
 
     def table(self) -> pd.DataFrame:
         """Return all the rows."""
@@ -110,7 +110,7 @@ class Stored:
         return split_table(self.table(), self.test_size)
 
 
-def _holds_classes(target: pd.Series) -> bool:
+def holds_classes(target: pd.Series) -> bool:
     if pd.api.types.is_float_dtype(target):
         return target.nunique() <= 2
     return not pd.api.types.is_numeric_dtype(target) or target.nunique() <= MOST_CLASSES
@@ -119,7 +119,7 @@ def _holds_classes(target: pd.Series) -> bool:
 def split_table(table: pd.DataFrame, test_size: float, seed: int = 0) -> tuple[Any, Any, Any, Any]:
     """Split as ``load`` does. Classes become their numbers, and other targets floats."""
     X, target = table.drop(columns="target"), table["target"]
-    classes = np.unique(target, return_inverse=True)[1] if _holds_classes(target) else None
+    classes = np.unique(target, return_inverse=True)[1] if holds_classes(target) else None
     y = target.to_numpy(float) if classes is None else classes
     for name in X.select_dtypes(exclude=["number", "bool"]):
         X[name] = X[name].astype("category")
@@ -148,3 +148,10 @@ def with_codes(X: Any) -> Any:
 def with_filled_codes(X: Any) -> Any:
     """The same, for a library that refuses missing values too."""
     return with_codes(X).fillna(-1) if hasattr(X, "fillna") else X
+
+
+def with_named_missing(X: Any) -> Any:
+    """CatBoost refuses a missing category."""
+    names = X.select_dtypes("category").columns if hasattr(X, "select_dtypes") else []
+    filled = {name: X[name].cat.codes.astype("category") for name in names}
+    return X.assign(**filled) if filled else X

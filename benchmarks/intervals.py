@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import real_sets
-from datasets import _holds_classes, stored_in
+from datasets import holds_classes, stored_in
 from sklearn.model_selection import KFold
 
 from ensemble_core import QuantileForestRegressor
@@ -46,7 +46,7 @@ def regression_tables(folder: Path, aside: bool) -> dict[str, pd.DataFrame]:
     """Read the tables whose target is a quantity."""
     sets = real_sets.ASIDE if aside else [*stored_in(folder), *real_sets.TUNING]
     tables = ((each.name, each.table()) for each in sets)
-    return {name: table for name, table in tables if not _holds_classes(table["target"])}
+    return {name: table for name, table in tables if not holds_classes(table["target"])}
 
 
 def main() -> None:

@@ -1,14 +1,14 @@
 """The size of a stored forest and the time to load it, against scikit-learn's pickle."""
 
 import argparse
+import math
 import pickle
 import tempfile
-import timeit
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from measure import best_time
 from sklearn import ensemble
 from sklearn.datasets import make_classification, make_friedman1
 
@@ -25,6 +25,9 @@ TASKS = {
 }
 
 
+timed = partial(best_time, patience=math.inf, repeats=REPEATS)
+
+
 def dump_pickle(model: Any, path: Path) -> None:
     """Pickle with the quickest protocol."""
     with path.open("wb") as file:
@@ -37,16 +40,11 @@ def load_pickle(path: Path) -> Any:
         return pickle.load(file)
 
 
-def best_time(action: Callable[[], Any]) -> float:
-    """Return the least seconds of several runs, with the garbage collector on."""
-    return min(timeit.repeat(action, "gc.enable()", number=1, repeat=REPEATS))
-
-
 def measure(model: Any, row: Any, dump: Any, load: Any, path: Path) -> tuple[float, ...]:
     """Return the bytes, and the seconds to save, to load, and to load and predict one row."""
-    saving = best_time(lambda: dump(model, path))
-    loading = best_time(lambda: load(path))
-    return path.stat().st_size, saving, loading, best_time(lambda: load(path).predict(row))
+    saving = timed(lambda: dump(model, path))
+    loading = timed(lambda: load(path))
+    return path.stat().st_size, saving, loading, timed(lambda: load(path).predict(row))
 
 
 def report(task: str, n_rows: int, n_trees: int, path: Path) -> None:
