@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport cython
 from libc.math cimport INFINITY, ceil, ldexp
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
@@ -141,7 +142,8 @@ cdef class BinGrower:
         steps, sides = np.empty((n, 6), np.int64), np.empty(f.sapling.sides.size(), np.uint8)
         cdef int64_t[:, ::1] words = steps
         cdef uint8_t[::1] table = sides
-        memcpy(&words[0, 0], f.sapling.steps.data() + first, n * sizeof(Step))
+        if n > 0:
+            memcpy(&words[0, 0], f.sapling.steps.data() + first, n * sizeof(Step))
         if table.shape[0] > 0:
             memcpy(&table[0], f.sapling.sides.data(), table.shape[0])
         return steps, sides
@@ -169,9 +171,11 @@ cdef class BinGrower:
     def finish(self, const int64_t[::1] leaves, const double[:, ::1] leaf_sums):
         """Return the owner of the tree's arrays."""
         cdef FlatTreeOwner owner = FlatTreeOwner()
-        cdef Harvest request = Harvest(
-            &self.frontier.sapling, &self.frontier.rules, &self.edges[0], &leaves[0],
-            &leaf_sums[0, 0], self.objective, self.value_unit, &owner.tree,
-        )
+        cdef Harvest request
+        with cython.boundscheck(False):  # there may be no edges
+            request = Harvest(
+                &self.frontier.sapling, &self.frontier.rules, &self.edges[0], &leaves[0],
+                &leaf_sums[0, 0], self.objective, self.value_unit, &owner.tree,
+            )
         run_tasks(1, 1, harvest, &request)
         return owner

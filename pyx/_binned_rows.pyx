@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport cython
 from libc.stdint cimport int32_t, uint32_t
 from libcpp.algorithm cimport lower_bound
 
@@ -23,6 +24,7 @@ cdef struct Request:
     const Step* steps
     int64_t n_steps
     const uint8_t* sides
+    bint only_dropped
     Cell* histograms
     ExactSum* sums
     const double* values
@@ -67,18 +69,13 @@ cdef void answer_steps(void* context, int64_t _index, int _worker) noexcept nogi
     take_steps(r.state, r.steps, r.n_steps, r.sides, histograms.data(), Reader(NULL, NULL))
 
 
-cdef void route_dropped(void* context, int64_t _index, int _worker) noexcept nogil:
+cdef void route_rows(void* context, int64_t _index, int _worker) noexcept nogil:
     cdef Request* r = <Request*>context
     cdef Builder* builder = &r.state.builder
-    fill_root(&r.state.dropped, builder.table.n_rows, r.state.is_sampled, 0)
-    apply_steps(&r.state.dropped, builder.table, r.steps, r.n_steps, r.sides, builder.n_threads)
-
-
-cdef void route_all(void* context, int64_t _index, int _worker) noexcept nogil:
-    cdef Request* r = <Request*>context
-    cdef Builder* builder = &r.state.builder
-    fill_root(&r.state.sampled, builder.table.n_rows, NULL, 1)
-    apply_steps(&r.state.sampled, builder.table, r.steps, r.n_steps, r.sides, builder.n_threads)
+    cdef RowSets* sets = &r.state.dropped if r.only_dropped else &r.state.sampled
+    cdef const uint8_t* marks = r.state.is_sampled if r.only_dropped else NULL
+    fill_root(sets, builder.table.n_rows, marks, not r.only_dropped)
+    apply_steps(sets, builder.table, r.steps, r.n_steps, r.sides, builder.n_threads)
 
 
 cdef inline int64_t count_bands(RowState* state) noexcept nogil:
@@ -169,8 +166,15 @@ cdef Request request_for(BinnedRows rows, const int64_t[:, ::1] steps, const uin
     cdef Request r
     r.state = &rows.state
     if steps is not None:
-        r.steps, r.n_steps, r.sides = <const Step*>&steps[0, 0], steps.shape[0], &sides[0]
+        with cython.boundscheck(False):  # a tree may have no splits
+            r.steps, r.n_steps, r.sides = <const Step*>&steps[0, 0], steps.shape[0], &sides[0]
     return r
+
+
+cdef int route(BinnedRows rows, steps, sides, bint only_dropped) except -1:
+    cdef Request r = request_for(rows, steps, sides)
+    r.only_dropped = only_dropped
+    return run(&r, 1, route_rows)
 
 
 cdef int set_leaves(RowState* state, const int64_t[::1] leaves) except -1:
@@ -191,7 +195,8 @@ cdef class BinnedRows:
     def __init__(self, X, rows, bins, const double[::1] weights, int n_threads):
         self.columns = BinnedColumns(X, rows, bins, n_threads)
         self.weights = weights
-        self.state.weights = <const double*>NULL if weights is None else &weights[0]
+        with cython.boundscheck(False):  # a shard may have no rows
+            self.state.weights = <const double*>NULL if weights is None else &weights[0]
         self.state.builder.table = &self.columns.table
         self.state.builder.n_threads = n_threads
         cdef Request r = request_for(self, None, None)
@@ -215,8 +220,9 @@ cdef class BinnedRows:
         cdef int64_t lane, j, n = 0
         cdef Bundle bundle
         self.pairs, self.is_sampled = pairs, is_sampled
-        self.state.is_sampled = <const uint8_t*>NULL if is_sampled is None else &is_sampled[0]
-        builder.pairs = &pairs[0, 0]
+        with cython.boundscheck(False):  # a shard may have no rows
+            self.state.is_sampled = <const uint8_t*>NULL if is_sampled is None else &is_sampled[0]
+            builder.pairs = &pairs[0, 0]
         builder.rounding = Rounding(rounding[0], rounding[1], rounding[2])
         builder.lanes.resize_or_raise(builder.layout.bundles.size())
         for lane in range(<int64_t>builder.layout.bundles.size()):
@@ -236,7 +242,8 @@ cdef class BinnedRows:
         result = np.empty((steps[:, 4:].sum(), self.columns.table.n_cells, 2), np.int64)
         cdef int64_t[:, :, ::1] cells = result
         cdef Request r = request_for(self, steps, sides)
-        r.histograms = <Cell*>&cells[0, 0, 0]
+        with cython.boundscheck(False):  # the steps may ask for none
+            r.histograms = <Cell*>&cells[0, 0, 0]
         run(&r, 1, answer_steps, False)
         return result
 
@@ -255,26 +262,26 @@ cdef class BinnedRows:
 
     def route_dropped(self, steps, sides):
         """Send the rows that the sample left out down the finished tree."""
-        cdef Request r = request_for(self, steps, sides)
-        run(&r, 1, route_dropped)
+        route(self, steps, sides, True)
 
     def follow(self, steps, sides, const int64_t[::1] leaves):
         """Send all the rows down a tree that other rows grew, ready for ``add_values``."""
-        cdef Request r = request_for(self, steps, sides)
         set_leaves(&self.state, leaves)
-        run(&r, 1, route_all)
+        route(self, steps, sides, False)
 
     def leaf_of_row(self):
         """Return each row's leaf."""
         result = np.empty(self.columns.table.n_rows, np.int32)
         cdef int32_t[::1] leaves = result
-        mark_leaves(&self.state, &self.state.sampled, &leaves[0])
-        if self.state.is_sampled != NULL:
-            mark_leaves(&self.state, &self.state.dropped, &leaves[0])
+        with cython.boundscheck(False):  # a shard may have no rows
+            mark_leaves(&self.state, &self.state.sampled, &leaves[0])
+            if self.state.is_sampled != NULL:
+                mark_leaves(&self.state, &self.state.dropped, &leaves[0])
         return result
 
     def add_values(self, const double[::1] values, double[:, ::1] raw, int64_t output):
         """Add each leaf's value to one output of its rows."""
         cdef Request r = request_for(self, None, None)
-        r.values, r.raw, r.stride = &values[0], &raw[0, output], raw.shape[1]
+        with cython.boundscheck(False):  # a shard may have no rows
+            r.values, r.raw, r.stride = &values[0], &raw[0, output], raw.shape[1]
         run(&r, count_bands(&self.state), add_band)

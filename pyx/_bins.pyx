@@ -1,5 +1,6 @@
 """Put a shard's values into bins that all shards share, column by column."""
 
+cimport cython
 from libc.math cimport isnan
 from libc.stdint cimport int32_t
 
@@ -175,6 +176,7 @@ cdef class BinnedColumns:
         cdef const uint8_t[::1] is_categorical = bins.is_categorical
         cdef Vector[uint8_t] overflows
         cdef BinnedTable* table = &self.table
+        cdef Request r
         cdef int64_t i, n_features = matrix.view.n_columns
         if is_categorical.shape[0] != n_features or rows is not None and matrix.view.indptr:
             raise ValueError("The bins or the rows do not fit the table.")
@@ -184,11 +186,11 @@ cdef class BinnedColumns:
         table.n_features, table.n_cells = n_features, table.offsets[n_features]
         table.columns.resize_or_raise(n_features)
         overflows.resize_or_raise(0 if matrix.view.indptr else n_threads * n_features)
-        cdef Request r = Request(
-            table, &matrix.view, NULL, &edges[0], &is_categorical[0], overflows.data()
-        )
+        with cython.boundscheck(False):  # there may be no edges
+            r = Request(table, &matrix.view, NULL, &edges[0], &is_categorical[0], overflows.data())
         if rows is not None:
-            r.rows = &rows[0]
+            with cython.boundscheck(False):  # a shard may have no rows
+                r.rows = &rows[0]
         cdef int64_t n_tiles = (
             (table.n_rows + BLOCK - 1) // BLOCK * ((n_features + TASK_COLUMNS - 1) // TASK_COLUMNS)
         )

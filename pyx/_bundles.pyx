@@ -125,6 +125,7 @@ cdef void list_rest(BinnedTable* table, RowMajor* layout, const uint8_t* is_bund
             for row in range(table.n_rows):
                 starts[row + 2] += starts[row + 1]
             layout.places.resize(starts[table.n_rows + 1])
+            layout.places.reserve(1)  # never NULL: prefetches add to it
 
 
 cdef void lay_out_rows(BinnedTable* table, RowMajor* layout, int n_threads) noexcept nogil:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport cython
 from libc.math cimport isnan
 from libc.string cimport memset
 
@@ -88,7 +89,8 @@ cdef class ByteModel:
         for i in range(edges.shape[0]):
             edges[i] = ~(<uint64_t>0) if isnan(thresholds[i]) else order_key(thresholds[i])
         self.keep_alive = layout, edges
-        self.view = ByteView(
-            &sources[0, 0], sources.shape[0], &columns[0, 0], columns.shape[0], &edges[0],
-            &tables[0], <const ByteStep*>&steps[0], &first_step[0],
-        )
+        with cython.boundscheck(False):  # any of the tables may be empty
+            self.view = ByteView(
+                &sources[0, 0], sources.shape[0], &columns[0, 0], columns.shape[0], &edges[0],
+                &tables[0], <const ByteStep*>&steps[0], &first_step[0],
+            )

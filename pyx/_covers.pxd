@@ -22,7 +22,7 @@ cdef class CoveredModel:
     cdef Vector[int64_t] input_of_player
     cdef readonly object mean
 
-    cdef Vector[int64_t] groups(self, int64_t least_nodes, int64_t most_groups) except *
+    cdef int group(self, int64_t least_nodes, int64_t most_groups, Vector[int64_t]* out) except -1
 
 
 cdef inline bint goes_left(const TreeView* tree, int64_t node, double value) noexcept nogil:

@@ -110,8 +110,8 @@ cdef class CoveredModel:
             for k in range(packed.trees[t].width):
                 mean[packed.trees[t].first_output + k] += self.trees[t].mean[k]
 
-    cdef Vector[int64_t] groups(self, int64_t least_nodes, int64_t most_groups) except *:
-        """Return the bounds of runs of trees that are summed apart, whatever the threads."""
+    cdef int group(self, int64_t least_nodes, int64_t most_groups, Vector[int64_t]* out) except -1:
+        """Write the bounds of runs of trees that are summed apart, whatever the threads."""
         cdef Vector[int64_t] bounds
         cdef int64_t t, n_nodes = 0, n_groups = 0, n_trees = self.trees.size()
         for t in range(n_trees):
@@ -124,4 +124,5 @@ cdef class CoveredModel:
                 n_groups, n_nodes = n_groups + 1, 0
                 bounds[n_groups] = t + 1
         bounds.resize(n_groups + 1)
-        return bounds
+        out.swap(bounds)  # a copy could fail to allocate, with no task to catch that
+        return 0

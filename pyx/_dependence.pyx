@@ -181,7 +181,7 @@ def sum_on_grid(CoveredModel model not None, list axes, int n_threads):
                 r.probes[slot] = Probe(axis, &values[i, 0])
     r.n_outputs = model.packed.n_outputs
     size = int(r.n_outputs) * int(r.n_first) * int(r.n_second)
-    r.groups = model.groups(GROUP_NODES, min(max(SCRATCH // size, 1), MOST_GROUPS))
+    model.group(GROUP_NODES, min(max(SCRATCH // size, 1), MOST_GROUPS), &r.groups)
     cdef int64_t n_groups = r.groups.size() - 1
     grids = np.zeros((max(n_groups, 1), r.n_outputs, r.n_first, r.n_second))
     cdef double[:, :, :, ::1] out = grids

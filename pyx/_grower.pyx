@@ -44,8 +44,6 @@ cdef cppclass Builder:
     Vector[double] own_weights
     Vector[Pending] subtrees
     Vector[Draft] subdrafts
-    Vector[double] bounds  # by node, under monotonic constraints
-    Vector[int32_t] leaf_numbers
 
 
 cdef cppclass Order:
@@ -67,8 +65,7 @@ cdef cppclass Order:
     int threads_per_tree
     Vector[Builder] builders
     Vector[FlatTree*] trees
-    int32_t* leaf_of_row  # these two only for a single tree
-    double* leaf_bounds
+    int32_t* leaf_of_row  # only for a single tree
 
 
 cdef void balance_classes(Builder* builder, Targets* targets) noexcept nogil:
@@ -142,25 +139,15 @@ cdef void prepare(Order* order, Builder* builder, int64_t tree) noexcept nogil:
     for i in range(order.threads_per_tree):
         reset_workspace(growth, &growth.spaces[i])
     builder.subtrees.clear()
-    builder.bounds.clear()
     builder.draft.nodes.clear()
     builder.draft.values.clear()
     builder.draft.categories.clear()
     builder.draft.width = order.targets.n_outputs * order.targets.n_classes
 
 
-cdef inline void add_pending(Builder* builder, Draft* draft, Pending* pending) noexcept nogil:
-    pending.node = add_node(draft)
-    if builder.growth.rules.monotonic_cst != NULL:
-        builder.bounds.push_back(pending.lower)
-        builder.bounds.push_back(pending.upper)
-
-
-cdef inline void add_children(
-    Builder* builder, Draft* draft, int32_t parent, Pending* children
-) noexcept nogil:
-    add_pending(builder, draft, &children[0])
-    add_pending(builder, draft, &children[1])
+cdef inline void add_children(Draft* draft, int32_t parent, Pending* children) noexcept nogil:
+    children[0].node = add_node(draft)
+    children[1].node = add_node(draft)
     draft.nodes[parent].left, draft.nodes[parent].right = children[0].node, children[1].node
 
 
@@ -172,7 +159,7 @@ cdef void grow_depth_first(
     cdef Pending[2] children
     cdef Pending pending
     cdef int64_t work = 0
-    add_pending(builder, draft, &root)
+    root.node = add_node(draft)
     stack.push_back(root)
     while not stack.empty():
         pending = stack.back()
@@ -185,7 +172,7 @@ cdef void grow_depth_first(
             work = 0
             checkpoint()
         if examine(&builder.growth, space, n_threads, draft, &pending, children) >= 0:
-            add_children(builder, draft, pending.node, children)
+            add_children(draft, pending.node, children)
             stack.push_back(children[1])
             stack.push_back(children[0])
 
@@ -259,14 +246,14 @@ cdef void grow_best_first(Builder* builder, int n_threads, Pending root) noexcep
     cdef Vector[Offer] offers
     cdef Offer offer
     cdef int64_t side, n_leaves = 1
-    add_pending(builder, &builder.draft, &root)
+    root.node = add_node(&builder.draft)
     make_offer(builder, n_threads, &root, &offers)
     while n_leaves < rules.max_leaf_nodes and not offers.empty():
         checkpoint()
         pop_heap(offers.data(), offers.data() + offers.size(), is_worse)
         offer = offers.back()
         offers.pop_back()
-        add_children(builder, &builder.draft, offer.node, offer.children)
+        add_children(&builder.draft, offer.node, offer.children)
         n_leaves += 1
         for side in range(2):
             if n_leaves == rules.max_leaf_nodes:  # no use in searching: just describe it
@@ -281,10 +268,6 @@ cdef void report_leaves(Order* order, Builder* builder, FlatTree* tree) noexcept
         for i in range(start, start + tree.leaf_count[leaf]):
             order.leaf_of_row[builder.growth.sample.rows[i]] = leaf
         start += tree.leaf_count[leaf]
-    for i in range(<int64_t>builder.bounds.size() // 2):
-        if builder.draft.nodes[i].left == 0:
-            order.leaf_bounds[2 * builder.leaf_numbers[i]] = builder.bounds[2 * i]
-            order.leaf_bounds[2 * builder.leaf_numbers[i] + 1] = builder.bounds[2 * i + 1]
 
 
 cdef void grow_tree(void* context, int64_t tree, int worker) noexcept nogil:
@@ -298,8 +281,7 @@ cdef void grow_tree(void* context, int64_t tree, int worker) noexcept nogil:
         grow_best_first(builder, order.threads_per_tree, root)
     else:
         grow_in_subtrees(builder, order.threads_per_tree, root)
-    cdef int32_t* leaf_numbers = builder.leaf_numbers.room(builder.draft.nodes.size())
-    flatten(&builder.draft, order.trees[tree], order.keeps_inner, leaf_numbers)
+    flatten(&builder.draft, order.trees[tree], order.keeps_inner)
     if order.leaf_of_row != NULL:
         report_leaves(order, builder, order.trees[tree])
 
@@ -364,7 +346,7 @@ cdef class TreeGrower:
         self, y, int64_t n_classes, const double[::1] weights, const uint64_t[::1] seeds,
         int n_threads, *, RowDraws draws=None, bint balances_classes=False,
         const int32_t[:, ::1] features=None, const double[::1] hessians=None,
-        int32_t[::1] leaf_of_row=None, double[:, ::1] leaf_bounds=None,
+        int32_t[::1] leaf_of_row=None,
     ):
         """Return the owner of one tree for each seed."""
         cdef Order* order = &self.order
@@ -378,7 +360,6 @@ cdef class TreeGrower:
         order.features = <const int32_t*>NULL if features is None else &features[0, 0]
         order.n_tree_features = order.X.n_columns if features is None else features.shape[1]
         order.leaf_of_row = <int32_t*>NULL if leaf_of_row is None else &leaf_of_row[0]
-        order.leaf_bounds = <double*>NULL if leaf_bounds is None else &leaf_bounds[0, 0]
         order.threads_per_tree = n_threads if n_trees < n_threads else 1
         n_threads //= order.threads_per_tree
         order.builders.resize_or_raise(n_threads)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t, int64_t
 from libcpp.algorithm cimport min_element, nth_element
@@ -118,8 +119,9 @@ def group_quantiles(
     result = np.zeros(n_groups)
     cdef double[::1] quantiles = result
     r.rule = MIDPOINT if rule == "linear" and weights is not None else RULES[rule]
-    r.groups, r.values, r.quantiles = &groups[0], &values[0], &quantiles[0]
-    r.weights = <const double*>NULL if weights is None else &weights[0]
+    with cython.boundscheck(False):  # there may be no rows
+        r.groups, r.values, r.quantiles = &groups[0], &values[0], &quantiles[0]
+        r.weights = <const double*>NULL if weights is None else &weights[0]
     with nogil:
         run_tasks(1, 1, find_quantiles, &r)
     return result

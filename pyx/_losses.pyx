@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int64_t
 
@@ -136,9 +137,10 @@ def evaluate(
     parts = np.zeros((n_threads, 1 + 2 * r.n_outputs, 4), np.int64)
     cdef int64_t[:, :, ::1] sums = parts
     r.sums = <ExactSum*>&sums[0, 0, 0]
-    r.parameters, r.y, r.raw = &parameters[0], &y[0, 0], &raw[0, 0]
-    r.weights = <const double*>NULL if weights is None else &weights[0]
-    r.gradients = <double*>NULL if gradients is None else &gradients[0, 0, 0]
+    with cython.boundscheck(False):  # there may be no rows
+        r.parameters, r.y, r.raw = &parameters[0], &y[0, 0], &raw[0, 0]
+        r.weights = <const double*>NULL if weights is None else &weights[0]
+        r.gradients = <double*>NULL if gradients is None else &gradients[0, 0, 0]
     r.shares.resize_or_raise(n_threads)
     if n_threads == 1 and r.n_rows * r.n_outputs < BRIEF:
         run_tasks(1, n_tasks, evaluate_task, &r)
@@ -167,10 +169,11 @@ def class_probabilities(const double[:, ::1] raw):
     """Return two columns for one of log odds, and otherwise the softmax of each row."""
     result = np.empty((raw.shape[0], max(2, raw.shape[1])))
     cdef double[:, ::1] shares = result
-    if raw.shape[1] == 1:
-        logistic_rows(&raw[0, 0], raw.shape[0], &shares[0, 0])
-    else:
-        softmax_rows(&raw[0, 0], raw.shape[0], raw.shape[1], &shares[0, 0], <double*>NULL)
+    with cython.boundscheck(False):  # there may be no rows
+        if raw.shape[1] == 1:
+            logistic_rows(&raw[0, 0], raw.shape[0], &shares[0, 0])
+        else:
+            softmax_rows(&raw[0, 0], raw.shape[0], raw.shape[1], &shares[0, 0], <double*>NULL)
     return result
 
 
@@ -178,7 +181,8 @@ def exp(values):
     """Return e to each value, finite and with the same bits on every processor."""
     result = np.array(values, np.float64, order="C")
     cdef double[::1] flat = result.reshape(-1)
-    exponentiate(&flat[0], flat.shape[0])
+    with cython.boundscheck(False):  # there may be no values
+        exponentiate(&flat[0], flat.shape[0])
     return result
 
 

@@ -1,5 +1,6 @@
 """A view, usable without the GIL, of the features that the input layer hands over."""
 
+cimport cython
 from cpython.buffer cimport (
     PyBUF_RECORDS_RO,
     PyBuffer_Release,
@@ -21,8 +22,9 @@ cdef class Matrix:
                 raise TypeError(f"Expected a {sparse_format} matrix, not {X.format}.")
             data, indices, indptr = self.sparse_arrays = X.data, X.indices, X.indptr
             self.view.n_rows, self.view.n_columns = X.shape
-            self.view.data = <const char*>&data[0]
-            self.view.indices = &indices[0]
+            with cython.boundscheck(False):  # no value may be stored
+                self.view.data = <const char*>&data[0]
+                self.view.indices = &indices[0]
             self.view.indptr = &indptr[0]
             return
         PyObject_GetBuffer(X, &self.buffer, PyBUF_RECORDS_RO)

@@ -44,8 +44,5 @@ cdef class FlatTreeOwner:
 # Append a leaf of zeros, and return its number.
 cdef int32_t add_node(Draft* draft) noexcept nogil
 
-# Lay the nodes out in preorder. ``leaf_numbers``, unless NULL, receives each draft leaf's
-# position among the leaves.
-cdef void flatten(
-    Draft* draft, FlatTree* tree, bint keep_inner, int32_t* leaf_numbers
-) noexcept nogil
+# Lay the nodes out in preorder.
+cdef void flatten(Draft* draft, FlatTree* tree, bint keep_inner) noexcept nogil

@@ -49,9 +49,7 @@ cdef void reserve(Draft* draft, FlatTree* tree, bint keep_inner) noexcept nogil:
         tree.category_offsets.push_back(0)
 
 
-cdef void flatten(
-    Draft* draft, FlatTree* tree, bint keep_inner, int32_t* leaf_numbers
-) noexcept nogil:
+cdef void flatten(Draft* draft, FlatTree* tree, bint keep_inner) noexcept nogil:
     cdef Vector[Visit] stack
     cdef Visit visit
     cdef Node* node
@@ -67,8 +65,6 @@ cdef void flatten(
             tree.right[visit.parent] = place
         tree.right.push_back(-1)
         if node.left == 0:
-            if leaf_numbers != NULL:
-                leaf_numbers[visit.node] = tree.leaf_count.size()
             tree.feature.push_back(-2)
             tree.threshold.push_back(-2)
             tree.missing_left.push_back(0)

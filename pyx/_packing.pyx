@@ -1,5 +1,6 @@
 """Lay trees out for prediction: 16-byte nodes over the columns that the model uses."""
 
+cimport cython
 from libc.stdint cimport INT32_MAX
 
 from ._support cimport order_key
@@ -139,7 +140,8 @@ cdef TreeView view_of(arrays, const int32_t[::1] feature_map) except *:
     view.threshold = &threshold[0]
     view.missing_left = &missing_left[0]
     view.category_offsets = &offsets[0] if offsets.shape[0] else <const int64_t*>NULL
-    view.categories = &categories[0]
+    with cython.boundscheck(False):  # there may be none
+        view.categories = &categories[0]
     view.feature_map = <const int32_t*>NULL if feature_map is None else &feature_map[0]
     return view
 

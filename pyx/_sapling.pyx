@@ -100,4 +100,4 @@ cdef void harvest(void* context, int64_t _index, int _worker) noexcept nogil:
         node.impurity = -0.5 * leaf_score(h.objective, sums[i].g, sums[i].h, value) / node.weight
         if bud.left != 0:
             write_split(h, bud, &draft, node)
-    flatten(&draft, h.tree, True, NULL)
+    flatten(&draft, h.tree, True)

@@ -321,7 +321,7 @@ def add_shapley_values(
     ):
         raise ValueError("X, the model and the output differ in shape.")
     _keep_alive = choose_rules(&r, model.trees.size(), rule_for)
-    r.groups = model.groups(GROUP_NODES + 4 * r.n_players * r.n_outputs, MOST_GROUPS)
+    model.group(GROUP_NODES + 4 * r.n_players * r.n_outputs, MOST_GROUPS, &r.groups)
     r.n_groups, r.block_rows = r.groups.size() - 1, choose_block_rows(&r)
     r.walkers.resize_or_raise(n_threads)
     cdef int64_t n_blocks = (r.X.n_rows + r.block_rows - 1) // r.block_rows

@@ -2,12 +2,15 @@
 
 import numpy as np
 
+cimport cython
+
 
 def partial_sum(const double[::1] terms):
     """Return the sum of ``terms`` in the form that ``total`` takes: four integers."""
     result = np.zeros(4, np.int64)
     cdef int64_t[::1] words = result
-    add_terms(<ExactSum*>&words[0], &terms[0], terms.shape[0])
+    with cython.boundscheck(False):  # there may be no terms
+        add_terms(<ExactSum*>&words[0], &terms[0], terms.shape[0])
     return result
 
 

@@ -1,6 +1,7 @@
 // What Cython cannot say by itself: owning buffers, bit casts and per-processor dispatch.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -16,7 +17,11 @@
 #define ENSEMBLE_PREFETCH(address) __builtin_prefetch(address)
 #define ENSEMBLE_PREFETCH_EARLY(address) __builtin_prefetch(address, 0, 2)  // second-level cache
 #else
+#ifdef _MSC_VER
+#define ENSEMBLE_INLINE __forceinline
+#else
 #define ENSEMBLE_INLINE inline
+#endif
 #define ENSEMBLE_PREFETCH(address) ((void)(address))
 #define ENSEMBLE_PREFETCH_EARLY(address) ((void)(address))
 #endif
@@ -29,7 +34,8 @@
 #define ENSEMBLE_VECTORISE_FIRST(vectors)
 #endif
 
-#if defined(__x86_64__) && (defined(__GNUC__) || defined(__clang__))
+// clang-cl defines __clang__, but links no runtime for __builtin_cpu_supports.
+#if defined(__x86_64__) && defined(__GNUC__)
 #define ENSEMBLE_HAS_AVX2 1
 #define ENSEMBLE_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #else
@@ -92,7 +98,9 @@ struct Allocator {
         return static_cast<T*>(start);
     }
     void deallocate(T* start, size_t n) {
-        n * sizeof(T) < SMALL ? ::operator delete(start) : ::operator delete(start, LINE);
+        // Not `?:`, of which clang 14 would run both sides, taking them for constants.
+        if (n * sizeof(T) < SMALL) return ::operator delete(start);
+        ::operator delete(start, LINE);
     }
     bool operator==(const Allocator&) const { return true; }
     bool operator!=(const Allocator&) const { return false; }
@@ -123,7 +131,7 @@ inline double from_bits(int64_t bits) {
 // Maps numbers to integers in the same order, with -0 as 0. No number maps to 0.
 inline uint64_t order_key(double value) {
     const uint64_t bits = bits_of(value + 0.0);
-    return bits ^ (-(bits >> 63) | uint64_t{1} << 63);
+    return bits ^ ((0 - (bits >> 63)) | uint64_t{1} << 63);
 }
 
 // The number of binary digits of `value`.

@@ -11,13 +11,18 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <exception>
 #include <mutex>
+#include <new>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #ifndef _WIN32
 #include <pthread.h>
+#endif
+#ifdef _MSC_VER
+#include <intrin.h>
 #endif
 
 namespace ensemble {
@@ -36,6 +41,10 @@ inline void relax() {
     __builtin_ia32_pause();
 #elif defined(__aarch64__) && defined(__GNUC__)
     asm volatile("isb");
+#elif defined(_M_X64)
+    _mm_pause();
+#elif defined(_M_ARM64)
+    __yield();
 #endif
 }
 

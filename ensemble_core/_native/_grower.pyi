@@ -29,5 +29,4 @@ class TreeGrower:
         features: NDArray[np.int32] | None = None,
         hessians: NDArray[np.float64] | None = None,
         leaf_of_row: NDArray[np.int32] | None = None,
-        leaf_bounds: NDArray[np.float64] | None = None,
     ) -> list[FlatTreeOwner]: ...
