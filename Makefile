@@ -1,15 +1,27 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python $(INSTALL)
+# $(call listed,KEYS): a list of requirements from pyproject.toml.
+listed = $$($(PYTHON) -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))$(1))')
 
-.PHONY: demo test lint docs bench clean
+# With ccache, the wheel reuses what the editable install has compiled.
+export CACHE := $(shell command -v ccache)
+ifneq ($(CACHE),)
+ifeq ($(origin CXX),default)
+export CXX := $(CACHE) c++
+export CCACHE_NOHASHDIR := 1
+endif
+endif
+
+.PHONY: demo test lint docs bench fuzz sanitize sanitize-pool dist test-wheel test-oldest clean
 
 demo: .venv/has-engine .venv/has-demo
 	$(BIN)/python benchmarks/demo.py
 
 test: .venv/has-engine .venv/has-test
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto $(ARGS)
 
 lint: .venv/has-engine .venv/has-lint
 	$(BIN)/ruff check .
@@ -24,16 +36,52 @@ docs: .venv/has-engine .venv/has-docs
 bench: .venv/has-engine .venv/has-bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
-clean:
-	rm -rf .venv build *.egg-info ensemble_core/_native/*.so
+fuzz: .venv/has-engine .venv/has-test .venv/has-fuzz
+	mkdir -p build/fuzz/corpus
+	$(BIN)/python -m tests.fuzz.fuzz_load -max_total_time=1800 -timeout=20 -rss_limit_mb=2000 \
+		-artifact_prefix=build/fuzz/ $(ARGS) build/fuzz/corpus
 
-.venv/has-engine: pyproject.toml setup.py $(wildcard pyx/*)
+sanitize: sanitize-pool .venv/has-tools .venv/has-test
+	tests/native/sanitize.sh $(BIN)/python -n auto $(ARGS)
+
+sanitize-pool:
+	mkdir -p build
+	clang++ -std=c++17 -O1 -g -pthread -fsanitize=thread -Ipyx tests/native/stress_pool.cpp \
+		-I"$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+		-o build/stress_pool
+	TSAN_OPTIONS=halt_on_error=1 build/stress_pool
+
+# The wheel is built from the sdist, which shows that the sdist is whole.
+dist: .venv/has-dist
+	rm -rf dist build/unrepaired *.egg-info
+	$(BIN)/python -m build --quiet --outdir build/unrepaired
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	cp build/unrepaired/*.tar.gz dist
+	$(BIN)/twine check --strict dist/*
+
+test-wheel: dist
+	tests/native/try_wheel.sh $(PYTHON) newest
+
+test-oldest: dist
+	tests/native/try_wheel.sh $(PYTHON) oldest $(ARGS)
+
+clean:
+	rm -rf .venv build dist *.egg-info ensemble_core/_native/*.so
+
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+.venv/has-engine: pyproject.toml setup.py $(wildcard pyx/*) | $(BIN)/python
 	@echo "Compiling the engine takes a few minutes."
 	$(PIP) --editable .
 	touch $@
 
+# What it takes to compile and run the engine without installing it.
+.venv/has-tools: pyproject.toml | $(BIN)/python
+	$(PIP) $(call listed,["build-system"]["requires"]) $(call listed,["project"]["dependencies"])
+	touch $@
+
 # An extra's packages are installed by name: asking for ".[extra]" would compile again.
-.venv/has-%: pyproject.toml | .venv/has-engine
-	$(PIP) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["project"]["optional-dependencies"]["$*"])')
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(PIP) $(call listed,["project"]["optional-dependencies"]["$*"])
 	touch $@

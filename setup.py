@@ -1,4 +1,7 @@
-"""Compile each file of ``pyx/`` into a module of ``ensemble_core._native``."""
+"""Compile each file of ``pyx/`` into a module of ``ensemble_core._native``.
+
+``ENSEMBLE_CORE_SANITIZE=1`` asks for the checked build of ``make sanitize``.
+"""
 
 import os
 import re
@@ -11,23 +14,33 @@ from setuptools import Extension, setup
 SOURCES = Path("pyx")
 PXD_ROOT = Path("build", "pxd")
 PACKAGE = "ensemble_core._native"
+SHARED = f"{PACKAGE}._cython_runtime"  # Cython's memoryview code, once for all the modules
+SANITIZE = os.environ.get("ENSEMBLE_CORE_SANITIZE") == "1"
+
+# The stable ABI: one wheel serves this Python and every later one.
+ABI_TAG, MACROS = "cp311", [("Py_LIMITED_API", "0x030B0000")]
 
 # Contracted multiply-adds round differently from one processor to the next.
 if sys.platform == "win32":
-    FLAGS = ["/O2", "/std:c++17", "/fp:precise"]
+    FLAGS = ["/O2", "/std:c++17", "/fp:precise", "/utf-8"]
     LINK_FLAGS = []
 else:
     FLAGS = ["-O3", "-g0", "-std=c++17", "-ffp-contract=off", "-fno-math-errno", "-pthread"]
     FLAGS += ["-fno-trapping-math", "-fno-wrapv", "-fvisibility=hidden", "-Wno-unused-function"]
     LINK_FLAGS = ["-pthread"]
+if SANITIZE:
+    CHECKS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+    FLAGS += [*CHECKS, "-O1", "-g1", "-fno-omit-frame-pointer", "-D_GLIBCXX_ASSERTIONS"]
+    LINK_FLAGS += CHECKS
 
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": SANITIZE,
     "wraparound": False,
-    "initializedcheck": False,
+    "initializedcheck": SANITIZE,
     "cdivision": True,
     "auto_pickle": False,
+    "show_performance_hints": not SANITIZE,
 }
 
 
@@ -58,26 +71,43 @@ def dependencies(source: Path) -> list[str]:
     return sorted(path.as_posix() for path in found - {source})
 
 
-def extension(source: Path) -> Extension:
-    """Describe the module built from one ``.pyx`` file."""
+def extension(name: str, source: Path, depends: list[str]) -> Extension:
+    """Describe the module built from one file."""
     return Extension(
-        f"{PACKAGE}.{source.stem}",
+        name,
         [source.as_posix()],
-        language="c++",
+        language="c++" if source.suffix == ".pyx" else None,  # Cython refuses one for SHARED
         include_dirs=[SOURCES.as_posix()],
-        depends=dependencies(source),
+        depends=depends,
+        define_macros=MACROS,
+        py_limited_api=True,
         extra_compile_args=FLAGS,
         extra_link_args=LINK_FLAGS,
     )
 
 
+def remove_shadowing_modules() -> None:
+    """Python would import a leftover module built for its own version before a stable one."""
+    for module in Path(*PACKAGE.split(".")).glob("*.cpython-*.so"):
+        module.unlink()
+
+
 stage_declarations()
+remove_shadowing_modules()
+modules = [
+    extension(f"{PACKAGE}.{source.stem}", source, dependencies(source))
+    for source in sorted(SOURCES.glob("*.pyx"))
+]
 setup(
     ext_modules=cythonize(
-        [extension(source) for source in sorted(SOURCES.glob("*.pyx"))],
-        build_dir="build/cython",
+        [*modules, extension(SHARED, SOURCES / "_cython_runtime.cpp", [])],
+        build_dir="build/checked" if SANITIZE else "build/generated",
         include_path=[str(PXD_ROOT)],
         compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=SHARED,
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={
+        "build_ext": {"parallel": os.cpu_count()},
+        "bdist_wheel": {"py_limited_api": ABI_TAG},
+    },
 )

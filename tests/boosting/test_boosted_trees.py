@@ -369,6 +369,7 @@ def test_every_parameter_has_a_rule(make):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs signals and rlimits")
+@pytest.mark.not_sanitized(reason="AddressSanitizer aborts where an allocation would throw")
 def test_ctrl_c_and_a_failed_allocation_leave_the_model_as_it_was():
     # One tree with a leaf for each row, and 16 MB of histogram a node, would take many minutes.
     script = """
