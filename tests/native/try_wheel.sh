@@ -31,7 +31,7 @@ env/bin/python -I -m doctest -o ELLIPSIS -o NORMALIZE_WHITESPACE "$checkout/READ
 echo "The README's example passed."
 
 if [ "$versions" = oldest ]; then
-    install pytest polars pyarrow matplotlib skops
+    install pytest polars pyarrow matplotlib skops rich
     cp -R "$checkout"/{tests,docs,pyproject.toml} .
     [ $# -gt 0 ] || set -- tests/{data,tree,forest,bagging,boosting,voting,stored} \
         tests/test_{estimator_checks,input_contract,progress}.py

@@ -63,7 +63,7 @@ def test_rows_go_where_the_arrays_say(cls, max_depth, n_categories, missing):
 @pytest.mark.parametrize("cls", [RandomForestClassifier, ExtraTreesRegressor])
 def test_deep_trees_on_wide_sparse_rows(cls):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((1500, 600), density=0.02, rng=rng).toarray()
+    X = sparse.random_array((1500, 600), density=0.02, random_state=rng).toarray()
     X[:, :100] *= -1
     X[:, 100] = rng.integers(4, size=1500)
     X[rng.random(X.shape) < 0.001] = np.nan
