@@ -5,7 +5,7 @@ from types import ModuleType
 
 from . import bagging, boosting, compat, diagnostics, explain, export, forest, plot, tree, voting
 from ._params import InvalidParameterError
-from ._storage._files import load, save
+from ._storage import load, save
 from .bagging import *  # noqa: F403
 from .boosting import *  # noqa: F403
 from .forest import *  # noqa: F403

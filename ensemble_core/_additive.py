@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from ._data import Features, Schema
-from ._data._column import EMPTY
+from ._data import EMPTY, Features, Schema
 from .bagging._base import BaseBag
 from .bagging._crew import Fitted, as_voter, fitted_of, is_own_tree
 from .boosting import AdaBoostClassifier, AdaBoostRegressor
 from .boosting._base import BoostedModel
-from .boosting._driver._derived import DerivedFeatures
-from .boosting._driver._loss import apply_link
+from .boosting._driver import DerivedFeatures, apply_link
 from .forest import IsolationForest
+from .forest._base import BaseForest
 from .forest._supervised import SupervisedForest
+from .tree._arrays import Term
 from .tree._base import BaseTree
 from .tree._model import classes_of
-from .tree._scorer import Scorer, Term
+from .tree._scorer import Scorer
 from .tree._structure import Floats
 
 
@@ -122,10 +122,10 @@ def additive(model: Any, caller: str) -> Additive:
     )
 
 
-def ends_of(interval: str) -> tuple[float, float]:
-    """Return the ends of a category that is an interval, which a schema holds as text."""
-    left, right = interval[1:-1].split(", ")
-    return float(left), float(right)
+def trees_of(forest: BaseForest, caller: str) -> Additive:
+    """View any forest as the plain sum of its trees, even one that predicts no such sum."""
+    schema = forest._fitted_schema()
+    return _plain(forest, schema, _packed(forest, forest._scorer(), caller), 1.0, forest.n_jobs)
 
 
 def _refusal(model: Any, caller: str, reason: str) -> str:
@@ -152,9 +152,8 @@ def _plain(
 
 
 def _of_forest(model: SupervisedForest | IsolationForest, caller: str) -> Additive:
-    schema = model._fitted_schema()
-    scorer = _packed(model, model._scorer(), caller)
-    view = _plain(model, schema, scorer, getattr(model, "_unit", 1.0) / len(model), model.n_jobs)
+    view = trees_of(model, caller)
+    view = replace(view, scale=getattr(model, "_unit", 1.0) / len(model))
     if isinstance(model, IsolationForest):  # raw is the mean path length over its expectation
         return replace(view, base=np.ones(1), link="isolation")
     return view

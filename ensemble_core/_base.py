@@ -7,8 +7,7 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 from sklearn.base import BaseEstimator
 
 from ._params import Rules, check_params
-from ._storage import Stored
-from ._storage._requests import restore_requests, with_plain_requests
+from ._storage import Stored, restore_requests, with_plain_requests
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

@@ -14,9 +14,9 @@ from ._data import read_labels, read_targets
 from ._members import Voter, class_codes, count_rows, locate, predict_values, take_columns
 from .voting import ApprovalVotingClassifier
 from .voting._ballots import Floats
-from .voting._mixture import _Mixture
+from .voting._mixture import BaseMixture
 from .voting._named import is_dropped
-from .voting._vote import Source, _Vote
+from .voting._vote import BaseVote, Source
 
 
 def ask(source: Source, question: Callable[[Any], ArrayLike], shape: tuple[int, ...] = ()) -> Any:
@@ -36,7 +36,7 @@ class Panel(NamedTuple):
 
     def sources(self) -> Iterator[Source]:
         """Give each member the input that it was fitted on."""
-        if isinstance(self.ensemble, _Vote):
+        if isinstance(self.ensemble, BaseVote):
             yield from self.ensemble._sources(self.X)
             return
         has_columns = hasattr(self.ensemble, "n_features_in_")  # a bag of texts has none
@@ -78,9 +78,9 @@ class Panel(NamedTuple):
         """Give each member's weight in each row, members by rows."""
         count = len(self.ensemble.estimators_)
         weights = np.ones(count)
-        if isinstance(self.ensemble, _Mixture):
+        if isinstance(self.ensemble, BaseMixture):
             weights = self.ensemble.gate_weights(self.X).T
-        elif isinstance(self.ensemble, _Vote):
+        elif isinstance(self.ensemble, BaseVote):
             weights, silent = self.ensemble._row_weights(list(self.sources()))
             if silent is not None and silent.any():
                 raise ValueError(f"Every view is missing in row {silent.argmax()}.")
@@ -114,6 +114,6 @@ def convene(ensemble: Any, X: Any, y: Any, caller: str) -> Panel:
         classes, truth = None, read_targets(y, owner=caller)[:, 0]
     if count_rows(X) != len(truth):
         raise ValueError(f"X has {count_rows(X)} rows, but y has {len(truth)}.")
-    if not isinstance(ensemble, _Vote):
+    if not isinstance(ensemble, BaseVote):
         ensemble.predict(X)  # members may read columns by position, so the ensemble checks them
     return Panel(ensemble, X, truth, classes)

@@ -1,36 +1,81 @@
 """The input layer: the only place that knows tables, sparse formats, labels and weights."""
 
-from ._column import DATE
+from ._column import DATE, EMPTY, INTERVAL, NUMBER, ends_of
 from ._features import Features, for_prediction, stack, take_columns, take_rows, to_csc, to_csr
-from ._labels import encode_labels, read_labels, read_targets, warn_of_column_vector
-from ._learn import CATEGORICAL_FEATURES
-from ._messages import warn
+from ._labels import (
+    distinct_labels,
+    encode_labels,
+    label_keys,
+    open_y,
+    read_groups,
+    read_labels,
+    read_targets,
+    target_values,
+    warn_of_column_vector,
+)
+from ._learn import CATEGORICAL_FEATURES, Survey, survey_columns, unite_surveys
+from ._messages import check_shape, column_label, warn
+from ._names import check_names
 from ._schema import Schema
+from ._source import Source, open_source
 from ._sparse import check_sparse
 from ._training import TrainingSet, read_training, set_input_tags
-from ._weights import class_weights, lift_small_weights, read_weights
+from ._weights import (
+    class_factors,
+    class_totals,
+    class_weights,
+    find_lift,
+    lift_small_weights,
+    no_weight_error,
+    read_some_weights,
+    read_weights,
+    times_factors,
+)
 
 __all__ = [
     "CATEGORICAL_FEATURES",
     "DATE",
+    "EMPTY",
+    "INTERVAL",
+    "NUMBER",
     "Features",
     "Schema",
+    "Source",
+    "Survey",
     "TrainingSet",
+    "check_names",
+    "check_shape",
     "check_sparse",
+    "class_factors",
+    "class_totals",
     "class_weights",
+    "column_label",
+    "distinct_labels",
     "encode_labels",
+    "ends_of",
+    "find_lift",
     "for_prediction",
+    "label_keys",
     "lift_small_weights",
+    "no_weight_error",
+    "open_source",
+    "open_y",
+    "read_groups",
     "read_labels",
+    "read_some_weights",
     "read_targets",
     "read_training",
     "read_weights",
     "set_input_tags",
     "stack",
+    "survey_columns",
     "take_columns",
     "take_rows",
+    "target_values",
+    "times_factors",
     "to_csc",
     "to_csr",
+    "unite_surveys",
     "warn",
     "warn_of_column_vector",
 ]

@@ -228,6 +228,12 @@ def _read_pandas_cell(cell: Any, label: str) -> tuple[str, Any] | None:
     return None
 
 
+def ends_of(interval: str) -> tuple[float, float]:
+    """Return the ends of a category that is an interval, which a schema holds as text."""
+    left, right = interval[1:-1].split(", ")
+    return float(left), float(right)
+
+
 def _read_temporal_cell(cell: Any, label: str) -> tuple[str, Any]:
     if isinstance(cell, dt.date):
         return DATE, date_seconds(cell)

@@ -1,4 +1,4 @@
-"""Class labels and regression targets. Results are always 2-D: (rows, outputs)."""
+"""Class labels and regression targets, always 2-D: (rows, outputs). Also the rows' groups."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -171,3 +171,19 @@ def _check_finite(y: np.ndarray) -> None:
     if np.isnan(y).any():
         raise ValueError(_NAN)
     raise ValueError("Input y contains infinity or a value too large for dtype('float64').")
+
+
+def read_groups(groups: Any, n_rows: int) -> np.ndarray:
+    """Number the groups in the order of their first rows, so that their names do not matter."""
+    labels = as_array(groups, "groups")
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"groups needs one label for each of the {n_rows} rows, but has shape {labels.shape}."
+        )
+    try:
+        distinct, codes = factorize(labels.ravel().tolist())
+    except TypeError as error:
+        raise ValueError(f"groups must hold numbers, strings or dates: {error}.") from None
+    if has_nulls(groups) or any(map(is_missing, distinct)):
+        raise ValueError("groups contains NaN or another missing value: every row needs a group.")
+    return codes.astype(np.int32)

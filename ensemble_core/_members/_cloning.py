@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from .._data._labels import label_keys
+from .._data import label_keys
 
 SEED_LIMIT = 2**31 - 1
 _CLASS_WEIGHTS = ("class_weight", "class_weights")  # the second is CatBoost's name

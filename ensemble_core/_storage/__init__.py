@@ -1,133 +1,20 @@
-"""Stored models.
+"""Model files and pickled state.
 
-Every pickle names :func:`rebuild` by this module's path, so neither may move or be renamed.
-All other private modules are free to.
+Every pickle names :func:`rebuild` by this package's path, so neither may be renamed. All other
+private modules are free to move.
 """
 
-from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
+from ._files import load, save
+from ._requests import restore_requests, with_plain_requests
+from ._stored import FORMAT_VERSION, Stored, rebuild, require
 
-from . import _helpers
-
-FORMAT_VERSION = 1
-
-State = dict[str, Any]
-
-# For each earlier version, a function that restates a class name and its state in the next.
-MIGRATIONS: dict[int, Callable[[str, State], tuple[str, State]]] = {}
-
-_KINDS: dict[str, type["Stored"]] = {}
-_HELPER_DEPTH = 2  # as in a list of (name, member)
-
-
-class NewerFormatError(ValueError):
-    """What was stored is sound, perhaps, but this release cannot know."""
-
-
-class Stored:
-    """An object that pickles as its class name, the format version and a dict of state.
-
-    Class names are unique across the package. The state holds plain data and other stored
-    objects; attributes named in ``_transient`` are caches, and are left out.
-    """
-
-    _transient: ClassVar[tuple[str, ...]] = ()
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        if cls.__module__.startswith("ensemble_core."):
-            _KINDS[cls.__name__] = cls
-
-    def __getstate__(self) -> State:
-        return {name: value for name, value in vars(self).items() if name not in self._transient}
-
-    def __setstate__(self, state: State) -> None:
-        vars(self).update(item for item in state.items() if item[0] not in self._transient)
-
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        twin.__setstate__(self.__getstate__())  # and not __reduce_ex__, whose state has forms
-        return twin
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        if not is_own(self):  # a user's subclass keeps its own import path
-            return super().__reduce_ex__(protocol)
-        forms: dict[int, _Form] = {}
-        state = {key: _portable(value, forms) for key, value in self.__getstate__().items()}
-        return rebuild, (type(self).__name__, FORMAT_VERSION, state)
-
-
-class _Form(NamedTuple):
-    """Stands for one of scikit-learn's objects in a pickle."""
-
-    kind: str
-    state: State
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        return rebuild, (self.kind, FORMAT_VERSION, self.state)
-
-
-def _portable(value: Any, forms: dict[int, _Form], depth: int = _HELPER_DEPTH) -> Any:
-    """Put forms in the place of helpers; a value without any is returned itself."""
-    if type(value) in (list, tuple) and depth:
-        items = [_portable(item, forms, depth - 1) for item in value]
-        is_same = all(new is old for new, old in zip(items, value, strict=True))
-        return value if is_same else type(value)(items)
-    state = _helpers.state_of(value)
-    if state is None:
-        return value
-    return forms.setdefault(id(value), _Form(type(value).__name__, state))
-
-
-def is_own(value: Any) -> bool:
-    """Tell whether a value is of one of our stored classes, and not of a subclass of one."""
-    return _KINDS.get(type(value).__name__) is type(value)
-
-
-def require(condition: Any, part: str) -> None:
-    """Refuse a stored state, unless the condition on its ``part`` holds."""
-    if not condition:
-        raise ValueError(f"there is a fault in its {part}.")
-
-
-def cause_of(error: Exception) -> str:
-    """Say what was wrong with a state, without repeating that it is damaged."""
-    text = str(error) if isinstance(error, ValueError) else repr(error)
-    return text.rpartition(" is damaged: ")[2]
-
-
-def check_version(version: int, subject: str) -> None:
-    """Refuse a format that this release cannot read."""
-    if version > FORMAT_VERSION:
-        raise NewerFormatError(
-            f"{subject} was stored by a newer ensemble_core (format {version}; this release "
-            f"reads up to {FORMAT_VERSION}). Upgrade ensemble_core to open it."
-        )
-    if version < 1:
-        raise ValueError(f"{subject} is damaged: there is no format {version}.")
-
-
-def _make(kind: str, state: State) -> Any:
-    if kind in _helpers.KINDS:
-        return _helpers.make(kind, state)
-    if kind not in _KINDS:
-        raise NewerFormatError(
-            f"This release has no {kind}, which a newer ensemble_core may have stored. Upgrade "
-            "ensemble_core to open it."
-        )
-    stored = object.__new__(_KINDS[kind])
-    stored.__setstate__(state)
-    return stored
-
-
-def rebuild(kind: str, version: int, state: State) -> Any:
-    """Make an object from its stored state, of this format or any earlier one."""
-    check_version(version, f"This {kind}")
-    try:
-        for step in range(version, FORMAT_VERSION):
-            kind, state = MIGRATIONS[step](kind, state)
-        return _make(kind, state)
-    except NewerFormatError:
-        raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise ValueError(f"The stored {kind} is damaged: {cause_of(error)}") from error
+__all__ = [
+    "FORMAT_VERSION",
+    "Stored",
+    "load",
+    "rebuild",
+    "require",
+    "restore_requests",
+    "save",
+    "with_plain_requests",
+]

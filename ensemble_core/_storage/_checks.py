@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _KINDS, require
+from ._stored import _KINDS, require
 
 # Native code trusts these, so only a tree or a booster may make them, and no file holds them.
 _NATIVE = ("_arrays", "_scorer")

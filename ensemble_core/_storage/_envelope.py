@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from . import FORMAT_VERSION, check_version
+from ._stored import FORMAT_VERSION, check_version
 
 MAGIC = b"\x89ENSCORE"
 _HEADER = struct.Struct("<8sIQQ")  # the magic, the version, and the lengths of the sections

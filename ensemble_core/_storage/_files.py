@@ -7,11 +7,11 @@ from typing import Any, BinaryIO
 
 from sklearn.base import BaseEstimator
 
-from . import NewerFormatError, cause_of
 from ._atomic import replace_file
 from ._envelope import seal, unseal
 from ._foreign import UnstorableError, UntrustedError, read_trusted
 from ._reader import Reader
+from ._stored import NewerFormatError, cause_of
 from ._writer import Writer
 
 Path = str | os.PathLike[str]

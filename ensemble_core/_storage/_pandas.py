@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import require
+from ._stored import require
 from ._values import Codec
 
 

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from . import Stored, _foreign, _pandas, _sklearn, _values, rebuild, require
+from . import _foreign, _pandas, _sklearn, _values
 from ._checks import check_attributes, check_counts, most_things
+from ._stored import Stored, rebuild, require
 
 MAX_DEPTH = 120
 _MAX_AXES = 8

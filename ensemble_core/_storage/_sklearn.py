@@ -10,9 +10,9 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from . import require
 from ._checks import check_attributes, without_callbacks
 from ._requests import restore_requests, with_plain_requests
+from ._stored import require
 from ._values import Codec
 
 _NAMES = {

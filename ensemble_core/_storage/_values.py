@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from sklearn.utils import Bunch
 
-from . import require
 from ._checks import check_attributes
+from ._stored import require
 
 # No structures, no long doubles (which differ between platforms), and no unit of 0 ticks.
 _DTYPE = re.compile(

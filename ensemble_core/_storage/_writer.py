@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from . import Stored, _foreign, _helpers, _pandas, _sklearn, _values, is_own
+from . import _foreign, _helpers, _pandas, _sklearn, _values
 from ._checks import without_callbacks
 from ._foreign import UnstorableError
 from ._reader import MAX_DEPTH
+from ._stored import Stored, is_own
 
 _LITERALS = frozenset({type(None), bool, int, str})
 

@@ -8,9 +8,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator, MemberSequence
-from .._data import Features, Schema, TrainingSet, read_training
-from .._data._messages import check_shape
-from .._data._names import check_names
+from .._data import Features, Schema, TrainingSet, check_names, check_shape, read_training
 from .._members import (
     column_names,
     copy_input_tags,

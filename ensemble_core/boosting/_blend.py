@@ -7,8 +7,7 @@ import numpy as np
 from .._native import _losses, _sums
 from ..tree._arrays import TreeArrays
 from ..tree._structure import Floats
-from ._driver import Booster, Loss
-from ._driver._derived import DerivedFeatures
+from ._driver import Booster, DerivedFeatures, Loss
 from ._folds import Fold, Trial
 
 _VOTES_EACH = 3  # a recipe starts with one vote, and this many more for each are given out

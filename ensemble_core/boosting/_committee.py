@@ -13,9 +13,7 @@ from ..tree._arrays import TreeArrays
 from ..tree._structure import Floats
 from . import _blend
 from ._base import BoostedModel
-from ._driver import Booster, Config, Shards
-from ._driver._config import Stream
-from ._driver._derived import DerivedFeatures, encode_in_order
+from ._driver import Booster, Config, DerivedFeatures, Shards, Stream, encode_in_order
 from ._folds import Trial, boost_folds, draw_folds, side_by_side
 from ._problem import Problem
 from ._scoring import Patience

@@ -13,8 +13,7 @@ from .._data import for_prediction
 from .._native._keyed_draws import uniforms
 from .._progress import Progress
 from ..tree._structure import Floats
-from ._driver import Booster, Config, Driver, Rows, Shards
-from ._driver._config import Stream
+from ._driver import Booster, Config, Driver, Rows, Shards, Stream
 from ._problem import Problem
 from ._scoring import Patience
 

@@ -22,8 +22,7 @@ from .._data import (
 from .._members import rows_indexable, take_rows
 from .._native._keyed_draws import uniforms
 from ..tree._structure import Floats
-from ._driver import Rows, Shards
-from ._driver._config import Stream
+from ._driver import Rows, Shards, Stream
 
 
 def stratified_draws(

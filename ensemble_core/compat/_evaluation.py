@@ -9,8 +9,7 @@ from sklearn import metrics as sk
 
 from .._params import InvalidParameterError
 from .._progress import Progress
-from ..boosting._driver import Driver, Rows
-from ..boosting._driver._loss import apply_link
+from ..boosting._driver import Driver, Rows, apply_link
 from ..boosting._problem import Examples
 from ..boosting._scoring import Patience
 from ..tree._model import as_targets

@@ -10,9 +10,8 @@ from scipy import sparse
 from scipy.stats.mstats import mquantiles
 from sklearn.utils import Bunch
 
-from .._additive import Additive, additive, ends_of
-from .._data import Features, Schema, take_columns, to_csr
-from .._data._column import INTERVAL
+from .._additive import Additive, additive
+from .._data import INTERVAL, Features, Schema, ends_of, take_columns, to_csr
 from .._native._dependence import sum_on_grid
 from .._params import ARRAY_LIKE, COUNT, NONE, Rule, check_params, instance, real
 from .._threads import thread_count

@@ -13,8 +13,8 @@ from .._threads import thread_count
 from ..forest._grove import Plant
 from ..forest._sampling import digest_of
 from ..forest._supervised import SupervisedForest
-from ..tree._arrays import LEAF
-from ..tree._scorer import Scorer, Term
+from ..tree._arrays import LEAF, Term
+from ..tree._scorer import Scorer
 from ..tree._structure import Floats
 
 _MOST_PAIRS = 1 << 22  # of a row and a tree, whose leaves are held at once

@@ -1,7 +1,7 @@
 """How a refusal names a column."""
 
 from .._additive import Additive
-from .._data._messages import column_label
+from .._data import column_label
 
 
 def label_of(view: Additive, column: int) -> str:

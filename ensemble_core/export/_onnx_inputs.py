@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._additive import Additive, ends_of
-from .._data import Schema
-from .._data._column import EMPTY, INTERVAL, NUMBER
+from .._additive import Additive
+from .._data import EMPTY, INTERVAL, NUMBER, Schema, ends_of
 from ._columns import label_of
 from ._graph import ML, SECOND_AXIS, Graph
 

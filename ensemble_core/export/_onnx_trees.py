@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from .._additive import Additive
 from .._native import _topology
-from ..tree._arrays import LEAF
-from ..tree._scorer import Term
+from ..tree._arrays import LEAF, Term
 from ..tree._structure import Floats
 from ._graph import ML, Graph
 

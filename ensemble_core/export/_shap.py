@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._additive import Additive, additive
-from ..tree._scorer import Term
+from ..tree._arrays import Term
 from ._columns import label_of
 from ._thresholds import PlainTree, by_node, plain_trees
 

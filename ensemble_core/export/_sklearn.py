@@ -10,9 +10,9 @@ from sklearn import tree as their_trees
 from sklearn.base import clone
 
 from .. import forest, tree
-from .._additive import Additive, _packed, _plain, additive
+from .._additive import Additive, additive, trees_of
 from .._native import _topology
-from ..forest._isolation import _expected_depth
+from ..forest._isolation import expected_depth
 from ..tree._arrays import LEAF
 from ..tree._base import BaseTree
 from ..tree._model import set_outputs
@@ -94,7 +94,7 @@ def _fill_forest(twin: Any, model: Any, view: Additive, plains: list[PlainTree])
         twin.estimators_features_ = [np.arange(n_features) for _ in trees]
         twin._max_features, twin._max_samples = n_features, model.max_samples_
         twin._decision_path_lengths = [each.compute_node_depths() for each in trees]
-        twin._average_path_length_per_tree = [_expected_depth(t.n_node_samples) for t in trees]
+        twin._average_path_length_per_tree = [expected_depth(t.n_node_samples) for t in trees]
         return
     set_outputs(twin, _labels(view), model.n_outputs_)
     if isinstance(model, forest.RandomTreesEmbedding):
@@ -116,8 +116,7 @@ def _view(model: Any) -> Additive:
             "to_onnx and to_shap."
         )
     if isinstance(model, forest.RandomTreesEmbedding):
-        schema = model._fitted_schema()
-        return _plain(model, schema, _packed(model, model._scorer(), _CALLER), 1.0, model.n_jobs)
+        return trees_of(model, _CALLER)
     return additive(model, _CALLER)
 
 

@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._additive import Additive
-from .._data._column import EMPTY, NUMBER
+from .._data import EMPTY, NUMBER
 from .._native import _topology
-from ..tree._arrays import LEAF, UNDEFINED
-from ..tree._scorer import Term
+from ..tree._arrays import LEAF, UNDEFINED, Term
 from ..tree._structure import Floats
 from ._columns import label_of
 

@@ -9,9 +9,10 @@ from sklearn.base import clone
 
 from .._data import Schema
 from .._storage import Stored
+from ..tree._arrays import Term
 from ..tree._base import BaseTree
 from ..tree._model import classes_of
-from ..tree._scorer import Scorer, Term
+from ..tree._scorer import Scorer
 from ..tree._structure import Floats, Tree
 from ._sampling import RowSampling
 

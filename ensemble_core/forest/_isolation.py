@@ -41,7 +41,7 @@ _GLOSSARY = {
 }
 
 
-def _expected_depth(n_rows: ArrayLike) -> Floats:
+def expected_depth(n_rows: ArrayLike) -> Floats:
     """c(n) = 2 H(n − 1) − 2 (n − 1) / n: the mean depth at which n rows are isolated."""
     n = np.asarray(n_rows, np.float64)
     harmonic = np.log(np.maximum(n - 1, 1)) + np.euler_gamma
@@ -150,10 +150,10 @@ class IsolationForest(OutlierMixin, BaseForest):
 
     def _excess_depths(self, depths: NDArray[Any], n_rows: NDArray[Any]) -> Floats:
         """Path lengths over their expectation, less 1: exactly 0 where no split is possible."""
-        expected = _expected_depth(self.max_samples_)
+        expected = expected_depth(self.max_samples_)
         if expected == 0:
             return np.zeros(len(depths))
-        return (depths + _expected_depth(n_rows)) / expected - 1
+        return (depths + expected_depth(n_rows)) / expected - 1
 
     def _leaf_values(self, tree: Any) -> Floats:
         depths = tree.compute_node_depths()[tree._arrays.right < 0] - 1

@@ -4,32 +4,17 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._data import TrainingSet, class_weights, warn
-from .._data._column import factorize, is_missing
-from .._data._source import as_array
-from .._data._tables import has_nulls
+from .._data import (
+    TrainingSet,
+    class_weights,
+    read_groups,
+    warn,
+)
 from ._sampling import RowSampling, count_draws, digest_of, is_few, within_reach
 
 _DISTINCT_SHARE = 0.632  # 1 - 1/e: the share of the rows that a bootstrap sample holds
 _BALANCING = ("balanced", "balanced_subsample")
-
-
-def _read_groups(groups: Any, n_rows: int) -> NDArray[np.int32]:
-    """Number the groups in the order of their first rows, so that their names do not matter."""
-    labels = as_array(groups, "groups")
-    if labels.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(
-            f"groups needs one label for each of the {n_rows} rows, but has shape {labels.shape}."
-        )
-    try:
-        distinct, codes = factorize(labels.ravel().tolist())
-    except TypeError as error:
-        raise ValueError(f"groups must hold numbers, strings or dates: {error}.") from None
-    if has_nulls(groups) or any(map(is_missing, distinct)):
-        raise ValueError("groups contains NaN or another missing value: every row needs a group.")
-    return codes.astype(np.int32)
 
 
 def _without_replacement(max_samples: Any, training: TrainingSet) -> RowSampling:
@@ -77,7 +62,7 @@ def _balanced(max_samples: Any, class_weight: Any, training: TrainingSet) -> Row
 def _by_group(max_samples: Any, groups: Any, training: TrainingSet) -> RowSampling:
     if groups is None:
         raise ValueError('sampling="groups" needs a label for each row: fit(X, y, groups=...).')
-    codes = _read_groups(groups, training.n_rows_given)
+    codes = read_groups(groups, training.n_rows_given)
     # A group whose rows all have weight 0 is never drawn, and takes no number before the others.
     kept = codes if training.kept is None else codes[training.kept]
     present = kept[np.sort(np.unique(kept, return_index=True)[1])]

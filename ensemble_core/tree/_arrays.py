@@ -88,7 +88,8 @@ def _pack_numbers(values: NDArray[Any]) -> bytes:
     return bytes([code]) + flat.tobytes()
 
 
-def _require(condition: Any, problem: str) -> None:
+def require_sound(condition: Any, problem: str) -> None:
+    """Refuse a stored tree, unless the condition holds."""
     if not condition:
         raise ValueError(f"The stored tree is damaged: {problem}.")
 
@@ -126,6 +127,8 @@ def compact(tree: TreeArrays) -> dict[str, Any]:
 
 def expand(state: dict[str, Any], n_features: int) -> TreeArrays:
     """Rebuild a tree's arrays, checking every index that native code will follow."""
-    _require(state.keys() == {"n_nodes", "width", "data"}, "it has other parts than a tree has")
+    require_sound(
+        state.keys() == {"n_nodes", "width", "data"}, "it has other parts than a tree has"
+    )
     owner = unpack(state["data"], state["n_nodes"], state["width"], n_features)
     return TreeArrays(**owner.arrays())

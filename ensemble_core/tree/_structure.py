@@ -11,9 +11,9 @@ from scipy import sparse
 from .._data import Features, Schema
 from .._native import _topology
 from .._storage import Stored, require
-from ._arrays import LEAF, TreeArrays, compact, expand
+from ._arrays import LEAF, Term, TreeArrays, compact, expand
 from ._criteria import CRITERIA
-from ._scorer import Scorer, Term
+from ._scorer import Scorer
 
 Floats = NDArray[np.float64]
 

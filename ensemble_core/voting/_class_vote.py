@@ -20,7 +20,7 @@ from ._pool import log_loss_pool
 from ._systems import PROBABILITIES, SYSTEMS, System
 from ._tallies import fall_back, falls_short, nearest_step, numeric_steps, tally
 from ._training import Fitted, Training, read_classes_and_codes
-from ._vote import VOTE_RULES, Source, _Vote
+from ._vote import VOTE_RULES, BaseVote, Source
 from ._weights import accuracy_weights, exponential_weights, log_odds_weights
 
 CLASS_VOTE_RULES = {
@@ -40,7 +40,7 @@ class Poll(NamedTuple):
     silent: NDArray[np.bool_] | None
 
 
-def _is_soft(vote: "_ClassVote") -> bool:
+def _is_soft(vote: "ClassVote") -> bool:
     if not any(vote.voting == name and each.gives_probabilities for name, each in SYSTEMS.items()):
         raise AttributeError(f"predict_proba is not available when voting={vote.voting!r}.")
     return True
@@ -57,7 +57,7 @@ def _category_order(y: Any) -> list[Any] | None:
     return None
 
 
-class _ClassVote(ClassifierMixin, _Vote):
+class ClassVote(ClassifierMixin, BaseVote):
     _kind: ClassVar[str] = "classifier"
 
     voting: str

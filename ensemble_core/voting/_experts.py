@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from .._members import Voter, frozen_classes, locate, predict_values, unite_classes
 from ._ballots import Floats
-from ._mixture import Problem, State, _Mixture
+from ._mixture import BaseMixture, Problem, State
 from ._pool import LEAST_PROBABILITY
 from ._tallies import average, majority, soft_vote
 from ._training import Fitted, read_classes_and_codes, read_values
@@ -19,7 +19,7 @@ from ._value_vote import target_unit
 LEAST_VARIANCE = 1e-6
 
 
-class MixtureOfExpertsClassifier(ClassifierMixin, _Mixture):
+class MixtureOfExpertsClassifier(ClassifierMixin, BaseMixture):
     """Classifiers that each learn a region of the input, and a gate that learns the regions.
 
     The probabilities are Σ gate(x)·expert(x). Training alternates between giving each row to the
@@ -106,7 +106,7 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _Mixture):
         return majority(self.predict_proba(X), self.classes_)
 
 
-class MixtureOfExpertsRegressor(RegressorMixin, _Mixture):
+class MixtureOfExpertsRegressor(RegressorMixin, BaseMixture):
     """Regressors that each learn a region of the input, and a gate that learns the regions.
 
     The prediction is Σ gate(x)·expert(x). It is trained as :class:`MixtureOfExpertsClassifier`

@@ -81,21 +81,21 @@ def column_moments(X: Any, weights: Floats) -> tuple[Floats, Floats]:
     return centre, np.where(spread > 1e-12 * np.abs(centre), spread, 1 + np.abs(centre))
 
 
-class _LinearGate(Stored):
+class LinearGate(Stored):
     """Multinomial logistic regression on shares, and not labels, so no row is repeated."""
 
     def __init__(self, centre: Floats, scale: Floats, coefficients: Floats) -> None:
-        self.centre = centre
-        self.scale = scale
+        self._centre = centre
+        self._scale = scale
         # Features by experts, with the intercepts as the last row.
-        self.coefficients = coefficients
+        self._coefficients = coefficients
 
-    def refit(self, design: Standardised, masses: Floats) -> "_LinearGate":
+    def _refit(self, design: Standardised, masses: Floats) -> "LinearGate":
         """Start from this gate, and fit each expert's weighted share of each row."""
         total, row_totals = masses.sum(), masses.sum(axis=1, keepdims=True)
 
         def objective(flat: Floats) -> tuple[float, Floats]:
-            table = flat.reshape(self.coefficients.shape)
+            table = flat.reshape(self._coefficients.shape)
             logs = log_softmax(design.times(table[:-1]) + table[-1], axis=1)
             residuals = np.exp(logs) * row_totals - masses
             slopes = design.transposed_times(residuals) + PENALTY * table[:-1]
@@ -106,14 +106,14 @@ class _LinearGate(Stored):
         # L-BFGS solves tiny systems, for which waking the BLAS threads costs more than the work.
         with _thread_pools().limit(limits=1, user_api="blas"):
             found = minimize(
-                objective, self.coefficients.ravel(), jac=True, method="L-BFGS-B", options=options
+                objective, self._coefficients.ravel(), jac=True, method="L-BFGS-B", options=options
             )
-        return _LinearGate(self.centre, self.scale, found.x.reshape(self.coefficients.shape))
+        return LinearGate(self._centre, self._scale, found.x.reshape(self._coefficients.shape))
 
-    def shares(self, design: Standardised) -> Floats:
+    def _shares(self, design: Standardised) -> Floats:
         """Give each expert's weight in each row of a matrix that is already standardised."""
-        return softmax(design.times(self.coefficients[:-1]) + self.coefficients[-1], axis=1)
+        return softmax(design.times(self._coefficients[:-1]) + self._coefficients[-1], axis=1)
 
     def predict_proba(self, X: Any) -> Floats:
         """Give each expert's weight in each row."""
-        return self.shares(Standardised(read_numbers(X), self.centre, self.scale))
+        return self._shares(Standardised(read_numbers(X), self._centre, self._scale))

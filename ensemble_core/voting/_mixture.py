@@ -30,8 +30,8 @@ from .._members import (
 from .._params import N_JOBS, NONE, RANDOM_STATE, REPEATS, Rules, has_methods, real
 from .._threads import worker_count
 from ._ballots import Floats
-from ._gate import Standardised, _LinearGate, column_moments, read_numbers
-from ._named import ESTIMATORS, _NamedEnsemble
+from ._gate import LinearGate, Standardised, column_moments, read_numbers
+from ._named import ESTIMATORS, NamedEnsemble
 from ._training import Fitted, Training, read_training
 
 # Every expert keeps this much of every row, so none is left without a class or any weight.
@@ -62,7 +62,7 @@ class State(NamedTuple):
     responsibilities: Floats
 
 
-class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
+class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
     """Subclasses say how ``y`` is read, and how likely an expert finds it."""
 
     _kind: ClassVar[str]
@@ -176,7 +176,7 @@ class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
                 "The default gate cannot standardise X: its weighted squares overflow. Scale "
                 "down X or sample_weight, or give a gate."
             )
-        gate = _LinearGate(centre, scale, np.zeros((len(centre) + 1, n_experts)))
+        gate = LinearGate(centre, scale, np.zeros((len(centre) + 1, n_experts)))
         return gate, Standardised(numbers, centre, scale)
 
     def _first_shares(self, problem: Problem, stream: np.random.RandomState) -> Floats:
@@ -220,8 +220,8 @@ class _Mixture(MetaEstimatorMixin, _NamedEnsemble):
 
     def _fit_gate(self, problem: Problem, masses: Floats, last_gate: Any) -> tuple[Fitted, Floats]:
         if self.gate is None:
-            gate = last_gate.refit(problem.design, masses)
-            return Fitted(gate, None), gate.shares(problem.design)
+            gate = last_gate._refit(problem.design, masses)
+            return Fitted(gate, None), gate._shares(problem.design)
         # A classifier learns shares from one copy of each row for each expert.
         n_rows, n_experts = masses.shape
         experts = np.arange(n_experts)

@@ -7,13 +7,13 @@ from sklearn.utils.validation import validate_data
 
 from .._members import is_feature, is_pairwise, note_columns, rows_indexable, take_columns
 from .._params import Rules
-from ._class_vote import CLASS_VOTE_RULES, _ClassVote
-from ._value_vote import VALUE_VOTE_RULES, _ValueVote
+from ._class_vote import CLASS_VOTE_RULES, ClassVote
+from ._value_vote import VALUE_VOTE_RULES, ValueVote
 from ._views import Views, present_rows
-from ._vote import Source, _Vote
+from ._vote import BaseVote, Source
 
 
-class _MultiView(_Vote):
+class MultiView(BaseVote):
     _entry_sizes: ClassVar[tuple[int, ...]] = (2, 3)
 
     def _sources(self, X: Any, *, reset: bool = False) -> list[Source]:
@@ -67,7 +67,7 @@ def _view_of(X: Any, name: str, *columns: Any) -> Any:
     return view
 
 
-class MultiViewClassifier(MetaEstimatorMixin, _MultiView, _ClassVote):
+class MultiViewClassifier(MetaEstimatorMixin, MultiView, ClassVote):
     """A vote among classifiers that each see one view of a row, such as its image or its text.
 
     A member is fitted on the rows that have its view, and votes only on such rows. A row with
@@ -123,7 +123,7 @@ class MultiViewClassifier(MetaEstimatorMixin, _MultiView, _ClassVote):
         self._keep_params(locals())
 
 
-class MultiViewRegressor(MetaEstimatorMixin, _MultiView, _ValueVote):
+class MultiViewRegressor(MetaEstimatorMixin, MultiView, ValueVote):
     """The mean or median of regressors that each see one view of a row.
 
     A member is fitted on the rows that have its view, and counts only for such rows. To predict

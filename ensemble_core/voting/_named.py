@@ -28,7 +28,7 @@ def check_kind(member: Any, kind: str, role: str) -> None:
         raise ValueError(f"{role} should be a {kind}. Got {member!r}.")
 
 
-class _NamedEnsemble(Estimator):
+class NamedEnsemble(Estimator):
     """Members are parameters under their names, and their parameters are ``name__parameter``."""
 
     _entry_sizes: ClassVar[tuple[int, ...]] = (2,)
@@ -126,7 +126,7 @@ class _NamedEnsemble(Estimator):
         return self._side_by_side()._sk_visual_block_()
 
 
-class _SharedInput(_NamedEnsemble):
+class SharedInput(NamedEnsemble):
     """Every member sees the same ``X``, and checks it."""
 
     @property

@@ -32,7 +32,7 @@ from .._members import (
 )
 from .._params import BOOLEAN, CV, N_JOBS, NONE, VERBOSE, has_methods, one_of
 from .._threads import worker_count
-from ._named import ESTIMATORS, _SharedInput, check_kind
+from ._named import ESTIMATORS, SharedInput, check_kind
 from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
 
 STACK_RULES = {
@@ -45,7 +45,7 @@ STACK_RULES = {
 }
 
 
-class _Stack(TransformerMixin, MetaEstimatorMixin, _SharedInput):
+class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
     """Subclasses say how ``y`` is read, and how a member's answers become columns."""
 
     # Metadata goes to the members and the splitter, which make their own requests.

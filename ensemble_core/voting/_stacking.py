@@ -14,13 +14,13 @@ from sklearn.utils.multiclass import is_multilabel
 from .._data import read_labels
 from .._members import Voter, locate, tags_of
 from .._params import Rules, one_of
-from ._stacker import STACK_RULES, _Stack
+from ._stacker import STACK_RULES, BaseStack
 from ._training import Fitted, Rows, Training, read_classes_and_codes, read_values
 
 METHODS = ("predict_proba", "decision_function", "predict")
 
 
-def _final_has(method: str) -> Callable[[_Stack], bool]:
+def _final_has(method: str) -> Callable[[BaseStack], bool]:
     return lambda stack: callable(getattr(stack._final(), method))
 
 
@@ -43,7 +43,7 @@ def _positive_shares(model: Any, answer: Any) -> NDArray[Any]:
     return np.column_stack([shares @ (np.asarray(known) > 0) for shares, known in pairs])
 
 
-class StackingClassifier(ClassifierMixin, _Stack):
+class StackingClassifier(ClassifierMixin, BaseStack):
     """A classifier that learns from the held-out answers of other estimators.
 
     Parameters
@@ -198,7 +198,7 @@ class StackingClassifier(ClassifierMixin, _Stack):
         return _class_scores(self._final_voter(), features)
 
 
-class StackingRegressor(RegressorMixin, _Stack):
+class StackingRegressor(RegressorMixin, BaseStack):
     """A regressor that learns from the held-out predictions of other regressors.
 
     Parameters

@@ -15,7 +15,7 @@ from ._ballots import Floats
 from ._pool import least_squares_pool
 from ._systems import AGGREGATES
 from ._training import Fitted, read_values
-from ._vote import VOTE_RULES, Source, _Vote
+from ._vote import VOTE_RULES, BaseVote, Source
 from ._weights import exponential_weights
 
 VALUE_VOTE_RULES = {
@@ -35,7 +35,7 @@ def target_unit(y: Floats, weights: Floats) -> float:
     return float(np.ldexp(np.sqrt(variance), exponent))
 
 
-class _ValueVote(RegressorMixin, _Vote):
+class ValueVote(RegressorMixin, BaseVote):
     _kind: ClassVar[str] = "regressor"
 
     aggregate: str

@@ -17,7 +17,7 @@ from .._members import Params, is_frozen, member_router, refuse_unrouted, take_r
 from .._params import CV, N_JOBS, VERBOSE, real
 from .._threads import worker_count
 from ._ballots import Floats
-from ._named import ESTIMATORS, _NamedEnsemble
+from ._named import ESTIMATORS, NamedEnsemble
 from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
 from ._weights import normalize_weights, read_errors
 
@@ -51,7 +51,7 @@ def freeze(name: str, model: Any) -> FrozenEstimator:
     return model if is_frozen(model) else FrozenEstimator(model)
 
 
-class _Vote(_NamedEnsemble):
+class BaseVote(NamedEnsemble):
     """Subclasses say what each member sees, and how its answers are judged."""
 
     # Metadata goes to the members and the splitter, which make their own requests.

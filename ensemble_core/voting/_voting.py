@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._params import BOOLEAN, Rules
 from ._ballots import Floats
-from ._class_vote import CLASS_VOTE_RULES, _ClassVote
-from ._named import _SharedInput
-from ._value_vote import VALUE_VOTE_RULES, _ValueVote
+from ._class_vote import CLASS_VOTE_RULES, ClassVote
+from ._named import SharedInput
+from ._value_vote import VALUE_VOTE_RULES, ValueVote
 
 
-class VotingClassifier(TransformerMixin, MetaEstimatorMixin, _SharedInput, _ClassVote):
+class VotingClassifier(TransformerMixin, MetaEstimatorMixin, SharedInput, ClassVote):
     """A vote among classifiers from any library.
 
     A tie goes to the first class in ``classes_``, and rounding error never decides one.
@@ -139,7 +139,7 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, _SharedInput, _Clas
         return tags
 
 
-class VotingRegressor(TransformerMixin, MetaEstimatorMixin, _SharedInput, _ValueVote):
+class VotingRegressor(TransformerMixin, MetaEstimatorMixin, SharedInput, ValueVote):
     """The mean or median of regressors from any library.
 
     Parameters

@@ -15,9 +15,9 @@ from io import StringIO
 from scipy import sparse
 
 import ensemble_core as ec
-from ensemble_core._storage import _KINDS
 from ensemble_core._storage._envelope import seal
 from ensemble_core._storage._files import encode
+from ensemble_core._storage._stored import _KINDS
 from tests.common import NODE_ARRAYS
 from tests.storage.common import METHODS, data_for, opened, read
 from tests.stored.make import every_model

@@ -10,8 +10,7 @@ import pytest
 from sklearn.utils import Bunch
 
 import ensemble_core as ec
-from ensemble_core import _storage
-from ensemble_core._storage import FORMAT_VERSION, rebuild
+from ensemble_core._storage import FORMAT_VERSION, _stored, rebuild
 from ensemble_core._storage._envelope import MAGIC, seal
 from ensemble_core._storage._files import encode
 from ensemble_core.tree._arrays import expand
@@ -249,8 +248,8 @@ def test_old_states_pass_through_each_migration(monkeypatch):
         return kind, {key.replace("deepest__", "max_depth"): state[key] for key in state}
 
     steps = {FORMAT_VERSION: rename_class, FORMAT_VERSION + 1: rename_key}
-    monkeypatch.setattr(_storage, "MIGRATIONS", steps)
-    monkeypatch.setattr(_storage, "FORMAT_VERSION", FORMAT_VERSION + 2)
+    monkeypatch.setattr(_stored, "MIGRATIONS", steps)
+    monkeypatch.setattr(_stored, "FORMAT_VERSION", FORMAT_VERSION + 2)
     for model in (pickle.loads(old), read(old_file)):
         assert model.get_params() == STUMP.get_params()
         assert_same_answers(STUMP, model, [[0], [1]])

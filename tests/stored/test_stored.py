@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ensemble_core as ec
-from ensemble_core._storage import _KINDS, FORMAT_VERSION, MIGRATIONS
+from ensemble_core._storage._stored import _KINDS, FORMAT_VERSION, MIGRATIONS
 from tests.stored import make
 
 FILES = sorted([*make.HERE.glob("v*/*.ecm"), *make.HERE.glob("v*/*.pkl")])

@@ -13,8 +13,8 @@ from ensemble_core import (
 )
 from ensemble_core._native import _topology
 from ensemble_core.tree import _scorer
-from ensemble_core.tree._arrays import TreeArrays
-from ensemble_core.tree._scorer import Scorer, Term
+from ensemble_core.tree._arrays import Term, TreeArrays
+from ensemble_core.tree._scorer import Scorer
 from ensemble_core.tree._structure import Tree
 from tests.common import awkward_table, outputs, target_for
 from tests.reference import walk

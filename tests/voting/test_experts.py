@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVC
 
 import ensemble_core as ec
-from ensemble_core.voting._gate import PENALTY, Standardised, _LinearGate, column_moments
+from ensemble_core.voting._gate import PENALTY, LinearGate, Standardised, column_moments
 from tests.voting.common import logistic
 
 RNG = np.random.default_rng(0)
@@ -101,7 +101,7 @@ def test_default_gate_is_logistic_regression_on_standardised_features(container)
     masses = rng.dirichlet(np.ones(3), 90)
     centre, scale = column_moments(container(values), np.ones(90))
     design = Standardised(container(values), centre, scale)
-    gate = _LinearGate(centre, scale, np.zeros((4, 3))).refit(design, masses)
+    gate = LinearGate(centre, scale, np.zeros((4, 3)))._refit(design, masses)
     plain = np.nan_to_num((values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0))
     expected = logistic(C=1 / PENALTY, tol=1e-10)
     expected.fit(plain.repeat(3, axis=0), np.tile(range(3), 90), masses.ravel())

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ..._data import Features
 from ..._storage import Stored, require
-from ...tree._arrays import TreeArrays, compact, expand
-from ...tree._scorer import Scorer, Term
+from ...tree._arrays import Term, TreeArrays, compact, expand
+from ...tree._scorer import Scorer
 from ...tree._structure import Floats, Tree
 from ._derived import DerivedFeatures
 from ._loss import LINKS, apply_link

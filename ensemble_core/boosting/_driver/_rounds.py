@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._native import _keyed_draws, _sums
-from ...tree._arrays import TreeArrays
-from ...tree._scorer import Term
+from ...tree._arrays import Term, TreeArrays
 from ...tree._structure import Floats
 from ._booster import Booster, terms_of
 from ._config import Config, Stream

@@ -12,7 +12,8 @@ from ..._data import Features, for_prediction, take_rows, to_csc
 from ..._native import _keyed_draws, _losses, _sums
 from ..._native._binned_rows import BinnedRows
 from ..._threads import thread_count
-from ...tree._scorer import Scorer, Term
+from ...tree._arrays import Term
+from ...tree._scorer import Scorer
 from ...tree._structure import Floats
 from ._loss import Loss
 

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from ..._native._bin_grower import BinGrower
 from ..._threads import thread_count
-from ...tree._arrays import LEAF, TreeArrays
+from ...tree._arrays import LEAF, Term, TreeArrays
 from ...tree._growing import Grower
-from ...tree._scorer import Term
 from ...tree._structure import Floats, Tree
 from ._binning import find_bins
 from ._config import Config, Stream
