@@ -57,8 +57,6 @@ def imports_of(source: Name) -> Iterator[Import]:
 
 IMPORTS = [each for source in MODULES for each in imports_of(source)]
 OWN = [each for each in IMPORTS if each.target[0] == ROOT.name and each.name != "__version__"]
-# Dask repeats the steps of a local fit on partitions, and reaches inside for them.
-LOCAL = [each for each in OWN if each.source[1:2] != ("dask",)]
 
 
 def is_private(name: str) -> bool:
@@ -87,7 +85,7 @@ def test_a_private_package_is_entered_through_its_init():
     closed = {name for name in PACKAGES if is_private(name[-1]) and name[-1] != "_native"}
     assert [
         each
-        for each in LOCAL
+        for each in OWN
         if (package := each.target[:-1]) in closed and each.source[: len(package)] != package
     ] == []
 
@@ -95,7 +93,7 @@ def test_a_private_package_is_entered_through_its_init():
 def test_no_underscore_name_leaves_its_package():
     assert [
         each
-        for each in LOCAL
+        for each in OWN
         if is_private(each.name) and (each.source[:-1] != each.target[:-1] or len(each.target) < 3)
     ] == []
 

@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state
 
 from .._data import warn
 from .._params import INT32_MAX
-from .._progress import track
+from .._progress import supplied, track
 from ._partitions import Given, count_rows, partitions
 from ._session import Session, tasks
 
@@ -72,10 +72,10 @@ def _gather(given: list[Given]) -> Given:
 
 def _fit(model: Any, names: list[str], table: Given, supplier: Callable) -> Any:
     model = copy(model)  # tasks on one worker share their arguments
-    model.random_state, model._supplier = deepcopy(model.random_state), supplier
+    model.random_state = deepcopy(model.random_state)
     X, y, *others = table
-    model.fit(X, y, **{name: v for name, v in zip(names, others, strict=True) if v is not None})
-    del model._supplier
+    with supplied(model, supplier):
+        model.fit(X, y, **{name: v for name, v in zip(names, others, strict=True) if v is not None})
     return model
 
 

@@ -9,9 +9,9 @@ from .._progress import callbacks_of
 from ..boosting._base import BoostedModel
 from ..boosting._boosted_fit import BoostedTrees
 from ..boosting._defaults import is_word
-from ..boosting._driver import Loss
+from ..boosting._driver import LOSSES
 from ..boosting._hist_gradient_fit import HistGradientBoosting
-from ..compat._lightgbm import _OBJECTIVES, LGBMModel
+from ..compat._lightgbm import OBJECTIVES, LGBMModel
 from ..compat._xgboost import XGBModel
 
 _REFITS = "its leaves are refitted on every row's residual"
@@ -38,7 +38,7 @@ def _unless(*harmless: Any, why: str) -> Callable[[Any], str | None]:
 
 
 _OURS: Obstacles = {
-    "loss": _among("absolute_error", "huber", "quantile", why=_REFITS),
+    "loss": _among(*(name for name, kind in LOSSES.items() if kind.refits_leaves), why=_REFITS),
     "scoring": lambda value: None if is_word(value, "loss") else 'only "loss" adds up over workers',
     "sampling_method": _among("goss", "mvs", why=_RANKS),
     "tree_method": _among("exact", why=_EXACT),
@@ -51,7 +51,7 @@ _XGBOOST: Obstacles = {
     "scale_pos_weight": _unless(1, why=_POSITIVES),
     "early_stopping_rounds": _unless(None, 0, why=_EVAL_SET),
 }
-_REFITTED = [name for name, (kind, _) in _OBJECTIVES.items() if Loss(kind).refits_leaves]
+_REFITTED = [name for name, (kind, _) in OBJECTIVES.items() if LOSSES[kind].refits_leaves]
 _LIGHTGBM: Obstacles = {
     "objective": _among(*_REFITTED, why=_REFITS),
     "boosting_type": _among("goss", why=_RANKS),

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Schema
-from .._data._source import Source, open_source
+from .._data import Schema, Source, open_source
 from ..boosting._driver import Rows
 from ..tree._structure import Floats
 from ._partitions import Given, count_rows

@@ -8,8 +8,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Schema, _labels, _weights
-from .._data._learn import Survey, survey_columns, unite_surveys
+from .._data import (
+    Schema,
+    Survey,
+    class_factors,
+    class_totals,
+    distinct_labels,
+    encode_labels,
+    find_lift,
+    no_weight_error,
+    open_y,
+    read_some_weights,
+    survey_columns,
+    target_values,
+    times_factors,
+    unite_surveys,
+)
 from ._partitions import Given, count_rows
 from ._pieces import Piece, Pieces, fingerprint
 from ._session import Session, tasks
@@ -24,8 +38,8 @@ def _open(owner: str, multi_output: bool, given: Given) -> Piece:
     return Piece(
         owner,
         fingerprint(given),
-        _labels.open_y(y, owner, multi_output)[0].copy(),  # a view could keep X in memory
-        _weights.read_some_weights(weights, count_rows(X)),
+        open_y(y, owner, multi_output)[0].copy(),  # a view could keep X in memory
+        read_some_weights(weights, count_rows(X)),
     )
 
 
@@ -34,23 +48,23 @@ def _survey(categorical_features: Any, piece: Piece, given: Given) -> Survey | N
 
 
 def _distinct(piece: Piece) -> NDArray[Any]:
-    return _labels.distinct_labels(piece.y[:, 0])[0]
+    return distinct_labels(piece.y[:, 0])[0]
 
 
 def _as_numbers(classes: NDArray[Any] | None, piece: Piece) -> Piece:
     if classes is None:
-        return replace(piece, y=_labels.target_values(piece.y))
-    return replace(piece, y=_labels.encode_labels(piece.y, [classes]).astype(np.float64))
+        return replace(piece, y=target_values(piece.y))
+    return replace(piece, y=encode_labels(piece.y, [classes]).astype(np.float64))
 
 
 def _class_totals(n_classes: int, piece: Piece) -> NDArray[np.int64]:
-    return _weights.class_totals(piece.y[:, 0].astype(np.intp), n_classes, piece.weights)
+    return class_totals(piece.y[:, 0].astype(np.intp), n_classes, piece.weights)
 
 
 def _weighted(factors: NDArray[np.float64] | None, piece: Piece) -> Piece:
     weights = piece.weights
     if factors is not None:
-        weights = _weights.times_factors(weights, factors[piece.y[:, 0].astype(np.intp)])
+        weights = times_factors(weights, factors[piece.y[:, 0].astype(np.intp)])
     return piece if weights is None else replace(piece, weights=weights).take(weights > 0)
 
 
@@ -87,7 +101,7 @@ def schema_of(surveys: list[Survey | None]) -> Schema:
 
 def classes_of(pieces: Pieces) -> NDArray[Any]:
     """Return the sorted labels of all partitions."""
-    return _labels.distinct_labels(np.concatenate(pieces.ask(_distinct)))[0]
+    return distinct_labels(np.concatenate(pieces.ask(_distinct)))[0]
 
 
 def as_examples(pieces: Pieces, classes: NDArray[Any] | None, class_weight: Any) -> Pieces:
@@ -95,14 +109,14 @@ def as_examples(pieces: Pieces, classes: NDArray[Any] | None, class_weight: Any)
     pieces, factors = pieces.changed(partial(_as_numbers, classes)), None
     if classes is not None and class_weight is not None:
         totals = pieces.ask(partial(_class_totals, len(classes)))
-        factors = _weights.class_factors(class_weight, classes, totals)
+        factors = class_factors(class_weight, classes, totals)
     pieces = pieces.changed(partial(_weighted, factors))
     if not pieces.n_rows:
-        raise _weights.no_weight_error("sample_weight" if factors is None else "class_weight")
+        raise no_weight_error("sample_weight" if factors is None else "class_weight")
     return pieces
 
 
 def with_lifted_weights(pieces: Pieces) -> Pieces:
     """Scale up weights whose mean is below 1."""
-    lift = _weights.find_lift(lambda function: pieces.ask(partial(_of_weights, function)))
+    lift = find_lift(lambda function: pieces.ask(partial(_of_weights, function)))
     return pieces if lift is None else pieces.changed(partial(_lifted, lift))

@@ -9,9 +9,8 @@ import numpy as np
 
 from .._data import Schema
 from .._native import _sums
-from ..boosting._driver import Shard, Shards
-from ..boosting._driver._shard import Ints
-from ..tree._scorer import Term
+from ..boosting._driver import Ints, Shard, Shards
+from ..tree._arrays import Term
 from ..tree._structure import Floats
 from . import _worker
 from ._pieces import Piece, Pieces

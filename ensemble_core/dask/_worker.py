@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from distributed import get_worker
 
-from ..boosting._driver import Loss, Rows, Shard
-from ..boosting._driver._shard import Ints
+from ..boosting._driver import Ints, Loss, Rows, Shard
 
 Call = tuple[Any, ...]  # the name of a shard's method, and its arguments
 Name = tuple[str, int]  # of a set of shards, and of a partition
