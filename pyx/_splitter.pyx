@@ -23,6 +23,7 @@ from ._tree cimport (
     GINI,
     NEWTON,
     POISSON,
+    SQUARED_ERROR,
     Criterion,
     lowest_bits,
     newton_gain,
@@ -308,7 +309,7 @@ cdef int64_t best_cut(Summary* node, Run run, ScanSpace* space, int64_t* bar) no
         best = score_newton(node, &run, scores)
     elif criterion == ABSOLUTE_ERROR:
         best = score_median_cuts(node, &run, space)
-    elif criterion != ENTROPY and criterion != POISSON and node.sum_size == 2 and not run.direction:
+    elif criterion in (GINI, SQUARED_ERROR) and node.sum_size == 2 and not run.direction:
         best = score_variance(node, &run, scores)
     else:
         left = space.sums.room(node.sum_size)

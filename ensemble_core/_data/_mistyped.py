@@ -9,7 +9,8 @@ from ._messages import warn
 _SIGN, _CURRENCY = r"[-+−]?", r"[$€£¥₹]?"
 # Digits after a leading zero are a code, such as a postcode, and not a quantity.
 _DIGITS = r"(?:(?!0\d)\d+(?:[ ,.'_\u00a0\u202f]\d{2,3})*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
-_NUMBER = re.compile(rf"{_SIGN}{_CURRENCY} ?{_SIGN}{_DIGITS} ?(?:%|{_CURRENCY})")
+_UNIT = r"[kcm]?m|[km]?g|lbs?|m?l|m?s|min|h|°[cf]?|[kmgt]b|kwh?"
+_NUMBER = re.compile(rf"{_SIGN}{_CURRENCY} ?{_SIGN}{_DIGITS}(?: ?(?:%|{_CURRENCY})| (?:{_UNIT}))")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|(?:19|20)\d\d-(?:0\d|1[012])"

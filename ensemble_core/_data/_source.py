@@ -1,5 +1,6 @@
 """The caller's X, opened: its shape, its names and its columns, whatever the container."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -143,6 +144,11 @@ def open_source(X: Any, owner: str, layout: str) -> Source:
             check_shape(found[0].shape, owner)
             return TableSource(*found)
     array = as_array(X, "X")
+    if array.dtype == object and array.ndim < 2 and isinstance(next(array.flat, None), Mapping):
+        raise ValueError(
+            f"{owner} takes a table, not dicts. Make one with pandas.DataFrame([row, ...]), with "
+            "the columns in the order of the fit."
+        )
     refuse_complex(array.dtype, "X")
     check_shape(array.shape, owner)
     return ArraySource(array)

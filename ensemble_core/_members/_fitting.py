@@ -115,15 +115,19 @@ def fit_member(
     ensemble's own making: they replace any in ``params``, and the member need not request them.
     """
     params = dict(params or {})
-    if is_frozen(member):
-        member.fit(X, y)  # only checks that it was fitted
-    elif weights is not None and params.keys() <= {"sample_weight"}:
-        with config_context(enable_metadata_routing=False):
-            _fit_with_weights(member, X, y, weights, name)
-    elif "sample_weight" in params and not routing_enabled():
-        _fit_with_weights(member, X, y, params["sample_weight"], name)
-    else:
-        member.fit(X, y, **(params if weights is None else params | {"sample_weight": weights}))
+    try:
+        if is_frozen(member):
+            member.fit(X, y)  # only checks that it was fitted
+        elif weights is not None and params.keys() <= {"sample_weight"}:
+            with config_context(enable_metadata_routing=False):
+                _fit_with_weights(member, X, y, weights, name)
+        elif "sample_weight" in params and not routing_enabled():
+            _fit_with_weights(member, X, y, params["sample_weight"], name)
+        else:
+            member.fit(X, y, **(params if weights is None else params | {"sample_weight": weights}))
+    except Exception as error:
+        error.add_note(f"This came from fitting the member {name} ({type(member).__name__}).")
+        raise
     return member
 
 

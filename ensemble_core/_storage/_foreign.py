@@ -50,8 +50,8 @@ def dump(value: Any) -> tuple[list[str], bytes]:
     try:
         archive = skops.dumps(value)
         names = sorted({name, *skops.get_untrusted_types(data=archive)})
-        if own := [each for each in names if each.startswith("ensemble_core.")]:
-            raise TypeError(f"it holds our {own[0].rpartition('.')[2]}; save that by itself")
+        if any(each.startswith("ensemble_core.") for each in names):
+            raise TypeError("it holds a model of ours; save that itself, such as a best_estimator_")
         again = skops.loads(archive, trusted=names)
         if type(again) is not type(value) or (isroutine(value) and again != value):
             raise TypeError("its name leads to something else")

@@ -35,7 +35,8 @@ class Stored:
             _KINDS[cls.__name__] = cls
 
     def __getstate__(self) -> State:
-        return {name: value for name, value in vars(self).items() if name not in self._transient}
+        state = vars(self).copy()  # another thread's first prediction may be filling a cache
+        return {name: value for name, value in state.items() if name not in self._transient}
 
     def __setstate__(self, state: State) -> None:
         vars(self).update(item for item in state.items() if item[0] not in self._transient)

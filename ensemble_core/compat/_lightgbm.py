@@ -53,14 +53,14 @@ _SPELLINGS = {
     **dict.fromkeys(("l2_root", "root_mean_squared_error"), "rmse"),
 }
 # Each objective's loss, and its default metric.
-_OBJECTIVES = {
+OBJECTIVES = {
     "l2": ("squared_error", "l2"),
     "l1": ("absolute_error", "l1"),
     **{name: (name, name) for name in ("quantile", "poisson", "gamma")},
     **{name: (name, "l2") for name in ("huber", "tweedie")},
     "rmse": ("squared_error", "rmse"),
 }
-_OBJECTIVES |= {spelling: _OBJECTIVES[name] for spelling, name in _SPELLINGS.items()}
+OBJECTIVES |= {spelling: OBJECTIVES[name] for spelling, name in _SPELLINGS.items()}
 _SAME_NAME = (
     *("learning_rate", "min_child_weight", "reg_alpha", "reg_lambda", "top_rate", "other_rate"),
     *("colsample_bytree", "colsample_bynode"),
@@ -208,7 +208,7 @@ class LGBMModel(Namesake):
         if problem.classes is None:
             if p.class_weight is not None:
                 raise ValueError("class_weight is not supported in regression.")
-            kind, metric = ev.look_up(_OBJECTIVES, "objective", objective or "regression")
+            kind, metric = ev.look_up(OBJECTIVES, "objective", objective or "regression")
             if kind == "quantile" and p.alpha >= 1:
                 raise ValueError(f"alpha={p.alpha} must be below 1 to be a quantile.")
             parameter = p.tweedie_variance_power if kind == "tweedie" else p.alpha

@@ -57,6 +57,12 @@ def _category(value: Any) -> str:
     return value if is_plain and not set(value) & set(",{}") else repr(str(value))
 
 
+def _moment(seconds: float) -> str:
+    if not abs(seconds) < 1e12:
+        return str(seconds)
+    return str(np.datetime64(round(seconds * 1000), "ms")).removesuffix(".000")
+
+
 class Conditions:
     """Says which rows take each side of a split. ``number`` formats a threshold."""
 
@@ -81,16 +87,16 @@ class Conditions:
         codes = self._tree.split_categories(node)
         known = self._categories[self._tree.feature[node]]
         shown = codes[: self._most]
-        words = [_category(value) for value in (shown if known is None else known[shown])]
+        word = _moment if self._kinds[self._tree.feature[node]] == DATE else _category
+        words = [word(value) for value in (shown if known is None else known[shown])]
         if len(shown) < len(codes):
             words.append(f"and {len(codes) - len(shown)} more")
         return "{" + ", ".join(words) + "}"
 
     def _bound(self, node: int) -> str:
         threshold = self._tree.threshold[node]
-        if self._kinds[self._tree.feature[node]] == DATE and abs(threshold) < 1e12:
-            return str(np.datetime64(round(threshold * 1000), "ms")).removesuffix(".000")
-        return self._number(threshold)
+        is_date = self._kinds[self._tree.feature[node]] == DATE
+        return _moment(threshold) if is_date else self._number(threshold)
 
     def side(self, node: int, is_left: bool) -> tuple[str, str, str]:
         """Return the feature's name, the relation and the rest of one side's condition."""

@@ -1,6 +1,7 @@
 """A fitted tree, with the attributes of scikit-learn's ``tree_``."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from operator import index
 from typing import Any
 
@@ -67,12 +68,16 @@ class Tree(Stored):
         self._n_classes = (1,) * width if n_classes is None else tuple(map(int, n_classes))
         self._pooling = pooling
         self._cache: dict[_derived, NDArray[Any]] = {}
-        self._scorer = Scorer(lambda: [Term(arrays, arrays.leaf_value)], n_features, width)
         self.n_features = n_features
         self.n_outputs = len(self._n_classes)
         self.max_n_classes = max(self._n_classes)
         self.node_count = self.capacity = len(arrays.right)
         self.n_leaves = len(arrays.leaf_count)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        term = Term(self._arrays, self._arrays.leaf_value)
+        return Scorer(lambda: [term], self.n_features, term.leaf_values.shape[1])
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -228,6 +233,8 @@ class Tree(Stored):
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         """Return each feature's total decrease of impurity, for a unit of weight at the root."""
         weight = self._subtree_sums(self._arrays.leaf_weight)
+        if self._pooling is None:  # a huge weight times a stored impurity could overflow
+            weight = np.ldexp(weight, -_exponent(weight))
         features = self._arrays.feature[self._arrays.right != LEAF]
         gains = np.bincount(features, self._gains(weight, normalize), self.n_features) / weight[0]
         total = gains.sum()

@@ -1,5 +1,6 @@
 """Text, DOT and pictures."""
 
+import re
 from itertools import combinations
 
 import numpy as np
@@ -115,3 +116,8 @@ def test_bad_arguments(export, iris_tree):
         export(iris_tree, feature_names=["a"])
     with pytest.raises(ValueError, match="'max_depth' parameter"):
         export(iris_tree, max_depth=-1)
+
+
+def test_categories_that_are_dates_are_written_as_dates():
+    days = pd.DataFrame({"day": pd.Categorical(pd.to_datetime(["2020-01-02", "2021-03-04"]))})
+    assert re.search(r"in \{202\d-0\d-0\dT", export_text(DecisionTreeRegressor().fit(days, [0, 1])))
