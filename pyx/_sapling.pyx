@@ -1,7 +1,7 @@
 """From the nodes of a histogram tree, and the unrounded sums of its leaves, to a finished tree."""
 
 from ._bin_search cimport UNDECIDED
-from ._cells cimport best_value, count_of, leaf_score
+from ._cells cimport Objective, best_value, count_of, leaf_score
 from ._nodes cimport Draft, Node, add_node, flatten
 
 cdef double FLAT = 1e-150  # below this curvature, a Newton step means nothing
@@ -77,6 +77,12 @@ cdef void write_split(Harvest* h, Bud* bud, Draft* draft, Node* node) noexcept n
     node.n_categories = draft.categories.size() - node.first_category
 
 
+cdef inline double mean_objective(Objective o, Sums sums, double value) noexcept nogil:
+    """Dividing by the weight first keeps it finite under huge weights."""
+    o.reg_lambda, o.reg_alpha = o.reg_lambda / sums.weight, o.reg_alpha / sums.weight
+    return -0.5 * leaf_score(o, sums.g / sums.weight, sums.h / sums.weight, value) if value else 0
+
+
 cdef void harvest(void* context, int64_t _index, int _worker) noexcept nogil:
     """A node's impurity is its objective, for a unit of weight."""
     cdef Harvest* h = <Harvest*>context
@@ -97,7 +103,7 @@ cdef void harvest(void* context, int64_t _index, int _worker) noexcept nogil:
         value = min(max(value, bud.lower * h.value_unit), bud.upper * h.value_unit)
         draft.values[i] = value
         node.count, node.weight = count_of(bud.total, h.objective.count_bits), sums[i].weight
-        node.impurity = -0.5 * leaf_score(h.objective, sums[i].g, sums[i].h, value) / node.weight
+        node.impurity = mean_objective(h.objective, sums[i], value)
         if bud.left != 0:
             write_split(h, bud, &draft, node)
     flatten(&draft, h.tree, True)

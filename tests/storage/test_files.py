@@ -110,7 +110,7 @@ LOOP.append(LOOP)
         (ec.BoostedTreesRegressor(loss=squared), r"trusted=\['.*test_files.squared'\]"),
         (ec.BaggingClassifier(SVC()), r"trusted=\['sklearn.svm.*SVC'\]"),
         (ec.VotingRegressor([], cv=(fold for fold in [])), "generator"),
-        (ec.BaggingClassifier(CalibratedClassifierCV(OLD)), "holds our DecisionTreeRegressor"),
+        (ec.BaggingClassifier(CalibratedClassifierCV(OLD)), "holds a model of ours"),
         (ec.VotingRegressor(LOOP), "contains itself"),
         (ec.VotingRegressor(nested(200)), "nested more than"),
         (ec.VotingRegressor([], weights=np.zeros(1, "i1,i1")), "array of the type"),
