@@ -30,7 +30,7 @@ def fit(
         It is fitted in place. If the fit fails, it stays as it was.
     X : Dask array or frame
     y, sample_weight : Dask array, series or frame
-        Partitioned like ``X``. Arrays of known length may have other chunks.
+        Matched with the rows of ``X`` by position.
     client : distributed.Client or None
         None is the current client. If there is none, a local cluster runs for this fit alone.
     **fit_params

@@ -48,5 +48,5 @@ def hold_out(pieces: Pieces, n_classes: int, n_held: int, seed: int) -> tuple[Pi
         spare = running[stratum, buckets[stratum]] - quotas[stratum]
         bounds[stratum] = np.sort(draws[strata == stratum])[-1 - spare]
     side = partial(_side, n_classes, seed, bounds)
-    training, held = (pieces.changed(partial(side, each), pieces.firsts) for each in (False, True))
+    training, held = (pieces.thinned(partial(side, each), pieces.firsts) for each in (False, True))
     return training, held

@@ -1,7 +1,7 @@
 """Fit a forest or a bag: each worker gathers the table, and makes a share of the members."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import copy, deepcopy
 from functools import partial
 from itertools import compress, pairwise
@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from .._data import warn
 from .._params import INT32_MAX
 from .._progress import supplied, track
-from ._partitions import Given, count_rows, partitions
+from ._partitions import Given, count_rows, join, partitions
 from ._session import Session, tasks
 
 _SHARES_EACH = 2  # more would even the work out better, but each encodes the table anew
@@ -54,20 +54,8 @@ def _lanes(session: Session, needed: int, owner: str) -> list[str]:
     return lanes
 
 
-def _join(parts: Sequence[Any]) -> Any:
-    if parts[0] is None:
-        return None
-    if sparse.issparse(parts[0]):
-        return sparse.vstack(parts)
-    if isinstance(parts[0], np.ndarray):
-        return np.concatenate(parts)
-    from dask.dataframe.dispatch import concat  # unites the partitions' categories
-
-    return concat(list(parts), ignore_order=True)
-
-
 def _gather(given: list[Given]) -> Given:
-    return tuple(map(_join, zip(*given, strict=True)))
+    return tuple(map(join, zip(*given, strict=True)))
 
 
 def _fit(model: Any, names: list[str], table: Given, supplier: Callable) -> Any:
@@ -122,7 +110,7 @@ def _divide(model: Any, n_shares: int) -> list[slice]:
 
 def fit_members(session: Session, estimator: Any, X: Any, y: Any, columns: dict[str, Any]) -> None:
     """Fit in place. ``columns`` are the other arguments of ``fit``, by name."""
-    owner, given = type(estimator).__name__, partitions(X, y=y, **columns)
+    owner, given = type(estimator).__name__, partitions(session, X, y=y, **columns)
     counts, sizes = zip(*session.run(tasks(_measure, given)), strict=True)
     if not sum(counts):
         raise ValueError(f"X has no rows, but {owner} needs at least one.")

@@ -1,10 +1,16 @@
 """Dask arrays and frames, as lists of partitions that belong together."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
+from scipy import sparse
+
+from ._session import Session, tasks
 
 Given = tuple[Any, ...]  # one partition of X, then of y and of any other columns
 
@@ -17,7 +23,7 @@ def count_rows(partition: Any) -> int:
 def by_rows(collection: Any, name: str) -> Any:
     """Return a Dask array or frame whose partitions are whole rows."""
     if isinstance(collection, da.Array):
-        if collection.ndim == 0 or (name == "X" and collection.ndim != 2):
+        if collection.ndim == 0 or (name in ("X", "X_val") and collection.ndim != 2):
             raise ValueError(
                 f"{name} must have a row for each example, not shape {collection.shape}."
             )
@@ -35,18 +41,63 @@ def _has_known_rows(collection: Any) -> bool:
     return isinstance(collection, da.Array) and not np.isnan(collection.shape[0])
 
 
-def _beside(X: Any, other: Any, name: str) -> Any:
+def cut(partition: Any, start: int, stop: int) -> Any:
+    """Return a run of rows, by position."""
+    return getattr(partition, "iloc", partition)[start:stop]
+
+
+def join(parts: Sequence[Any]) -> Any:
+    """Put partitions end to end."""
+    if parts[0] is None:
+        return None
+    if sparse.issparse(parts[0]):
+        return sparse.vstack(parts)
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    from dask.dataframe.dispatch import concat  # unites the partitions' categories
+
+    return concat(list(parts), ignore_order=True)
+
+
+def blocks(collection: Any) -> list[Any]:
+    """Return the delayed partitions."""
+    # Optimising X and y apart could compute a shared shuffle twice, and in two orders.
+    parts = collection.to_delayed(optimize_graph=False)
+    return parts.ravel().tolist() if isinstance(parts, np.ndarray) else list(parts)
+
+
+def _check_lengths(n_rows: int, n_other_rows: int, name: str) -> None:
+    if n_rows != n_other_rows:
+        raise ValueError(f"X has {n_rows} rows, but {name} has {n_other_rows}.")
+
+
+def _run_of_rows(parts: list[Any], start: int, stop: int) -> Any:
+    return cut(join(parts), start, stop)
+
+
+def _cut_like(session: Session, X: list[Any], other: list[Any], name: str) -> list[Any]:
+    """Dask merges small Parquet files by the columns read, so one frame's columns can differ."""
+    counts = session.run(tasks(count_rows, [*X, *other]))
+    wanted, found = (list(accumulate(c, initial=0)) for c in (counts[: len(X)], counts[len(X) :]))
+    _check_lengths(wanted[-1], found[-1], name)
+    runs = []
+    for start, stop in pairwise(wanted):
+        first = min(bisect_right(found, start), len(other)) - 1
+        covering = [n for n in range(first, bisect_left(found, stop)) if found[n] < found[n + 1]]
+        parts = [other[number] for number in covering or [first]]
+        runs.append((parts, start - found[first], stop - found[first]))
+    return tasks(_run_of_rows, *zip(*runs, strict=True))
+
+
+def _beside(session: Session, X: Any, X_blocks: list[Any], other: Any, name: str) -> list[Any]:
+    if other is None:
+        return [None] * len(X_blocks)
     other = by_rows(other, name)
     if _has_known_rows(X) and _has_known_rows(other):
-        if len(X) != len(other):
-            raise ValueError(f"X has {len(X)} rows, but {name} has {len(other)}.")
-        return other.rechunk({0: X.chunks[0]})
-    if other.npartitions != X.npartitions:
-        raise ValueError(
-            f"X has {X.npartitions} partitions, but {name} has {other.npartitions}. Take both from "
-            "one frame, or repartition them alike."
-        )
-    return other
+        _check_lengths(len(X), len(other), name)
+        other = other.rechunk({0: X.chunks[0]})
+    parts = blocks(other)
+    return parts if len(parts) == len(X_blocks) else _cut_like(session, X_blocks, parts, name)
 
 
 def _together(names: tuple[str, ...], X: Any, *others: Any) -> Given:
@@ -59,18 +110,9 @@ def _together(names: tuple[str, ...], X: Any, *others: Any) -> Given:
     return X, *others
 
 
-def _delayed(collection: Any) -> list[Any]:
-    # Optimising X and y apart could compute a shared shuffle twice, and in two orders.
-    parts = collection.to_delayed(optimize_graph=False)
-    return parts.ravel().tolist() if isinstance(parts, np.ndarray) else list(parts)
-
-
-def partitions(X: Any, **columns: Any) -> list[Any]:
-    """Return a delayed ``Given`` for each partition. A column may be None."""
-    X = by_rows(X, "X")
-    others = [
-        [None] * X.npartitions if column is None else _delayed(_beside(X, column, name))
-        for name, column in columns.items()
-    ]
-    join = dask.delayed(_together, pure=False)
-    return [join(tuple(columns), *parts) for parts in zip(_delayed(X), *others, strict=True)]
+def partitions(session: Session, X: Any, **columns: Any) -> list[Any]:
+    """Return a delayed ``Given`` for each partition of X. A column may be None."""
+    X_blocks = blocks(X)
+    others = [_beside(session, X, X_blocks, column, name) for name, column in columns.items()]
+    together = dask.delayed(_together, pure=False)
+    return [together(tuple(columns), *parts) for parts in zip(X_blocks, *others, strict=True)]

@@ -3,8 +3,9 @@
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,14 @@ def fingerprint(given: Given) -> tuple[int, int]:
     y = np.asarray(given[1])
     content = repr(y.tolist()).encode() if y.dtype.kind in "OT" else y.tobytes()
     return count_rows(given[0]), zlib.crc32(content)
+
+
+def _check_origin(found: tuple[int, int], expected: tuple[int, int]) -> None:
+    if found != expected:
+        raise ValueError(
+            "A partition had other rows, or another order, when it was computed again. "
+            "Shuffles and unseeded samples do that: write the table to Parquet first."
+        )
 
 
 @dataclass(frozen=True)
@@ -49,11 +58,7 @@ class Piece:
 
     def source(self, given: Given, schema: Schema | None = None) -> Source:
         """Open the features of these rows, from their partition, which may have been read anew."""
-        if fingerprint(given) != self.origin:
-            raise ValueError(
-                "A partition had other rows, or another order, when it was computed again. "
-                "Shuffles and unseeded samples do that: write the table to Parquet first."
-            )
+        _check_origin(fingerprint(given), self.origin)
         source = open_source(given[0], self.owner, "csc")
         if schema is not None:
             schema.check(source, self.owner)
@@ -68,6 +73,25 @@ class Piece:
         return Rows(schema.encode(self.source(given, schema), "csc"), self.y, self.weights)
 
 
+class Outline(NamedTuple):
+    """What the client knows of a piece."""
+
+    n_rows: int
+    n_targets: int
+    origin: tuple[int, int]
+
+
+def outline(piece: Piece) -> Outline:
+    """Describe a piece without its values."""
+    return Outline(len(piece), piece.y.shape[1], piece.origin)
+
+
+def _change(function: Callable[..., Piece], known: Outline, piece: Piece, *others: Any) -> Piece:
+    # A piece that died with its worker is made from a new reading, and agrees with that one.
+    _check_origin(piece.origin, known.origin)
+    return function(piece, *others)
+
+
 class Pieces:
     """The pieces that have rows, in order, and the partitions that they came from.
 
@@ -76,17 +100,29 @@ class Pieces:
     """
 
     def __init__(
-        self, session: Session, recipes: list[Any], given: list[Any], held: list[Any]
-    ) -> None:
-        counts = session.run(tasks(len, held))
+        self, session: Session, recipes: list[Any], given: list[Any], held: list[Any],
+        outlines: list[Outline],
+    ) -> None:  # fmt: skip
+        counts = [each.n_rows for each in outlines]
         self.session = session
         self.recipes, self.given, self.held = (
             list(compress(each, counts)) for each in (recipes, given, held)
         )
+        self.outlines = list(compress(outlines, counts))
         *self.firsts, self.n_rows = accumulate(filter(None, counts), initial=0)
 
     def __len__(self) -> int:
         return len(self.held)
+
+    @property
+    def n_targets(self) -> int:
+        """How many columns y has."""
+        first, *others = sorted({each.n_targets for each in self.outlines})
+        if others:
+            raise ValueError(
+                f"y has {first} column(s) in one partition, but {others[0]} in another."
+            )
+        return first
 
     def let_go(self) -> None:
         """Let the workers drop each partition once the tasks that were started have used it."""
@@ -96,7 +132,13 @@ class Pieces:
         """Return what ``function`` makes of each piece, and of one item of each column."""
         return self.session.run(tasks(function, self.held, *columns))
 
-    def changed(self, function: Callable[..., Piece], *columns: Iterable[Any]) -> "Pieces":
-        """Put what ``function`` makes of each piece in its place."""
-        held = self.session.start(tasks(function, self.held, *columns))
-        return Pieces(self.session, self.recipes, self.given, held)
+    def changed(self, function: Callable[[Piece], Piece]) -> "Pieces":
+        """Give each piece other values for the same rows. Nothing waits for that."""
+        held = self.session.start(tasks(partial(_change, function), self.outlines, self.held))
+        return Pieces(self.session, self.recipes, self.given, held, self.outlines)
+
+    def thinned(self, function: Callable[..., Piece], *columns: Iterable[Any]) -> "Pieces":
+        """Put what ``function`` keeps of each piece in its place."""
+        held = tasks(partial(_change, function), self.outlines, self.held, *columns)
+        held, outlines = self.session.start_and_ask(held, tasks(outline, held))
+        return Pieces(self.session, self.recipes, self.given, held, outlines)

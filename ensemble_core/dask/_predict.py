@@ -7,19 +7,14 @@ import dask.array as da
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ._partitions import by_rows, count_rows, partitions
+from ._partitions import blocks, by_rows, count_rows, cut
 from ._session import whole
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score_samples")
 
 
-def _first_answer(given: Any, model: Any, method: str) -> Any:
-    (X,) = given
-    return (
-        getattr(model, method)(X[:1] if not hasattr(X, "iloc") else X.iloc[:1])
-        if count_rows(X)
-        else None
-    )
+def _first_answer(X: Any, model: Any, method: str) -> Any:
+    return getattr(model, method)(cut(X, 0, 1)) if count_rows(X) else None
 
 
 def _answers(X: Any, model: Any, method: str, pattern: Any) -> Any:
@@ -67,9 +62,7 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
         raise ValueError(f"method must be one of {offered} for this model, not {method!r}.")
     check_is_fitted(model)
     X, shared = by_rows(X, "X"), whole(model)
-    answers = (
-        dask.delayed(_first_answer)(part, shared, method).compute() for part in partitions(X)
-    )
+    answers = (dask.delayed(_first_answer)(part, shared, method).compute() for part in blocks(X))
     first = next((answer for answer in answers if answer is not None), None)
     if first is None:
         raise ValueError("X has no rows to predict.")

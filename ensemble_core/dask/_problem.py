@@ -9,7 +9,7 @@ from ..boosting._driver import Shards
 from ..boosting._problem import Examples, Problem, RemoteInput
 from . import _reading
 from ._hold_out import hold_out
-from ._partitions import partitions
+from ._partitions import by_rows, partitions
 from ._pieces import Piece, Pieces
 from ._session import Session
 from ._shards import WorkerShards
@@ -17,10 +17,6 @@ from ._shards import WorkerShards
 
 def _of_targets(function: Callable[..., Any], piece: Piece) -> Any:
     return function(piece.y, piece.weights)
-
-
-def _count_targets(piece: Piece) -> int:
-    return piece.y.shape[1]
 
 
 class SpreadExamples(Examples):
@@ -51,11 +47,10 @@ class SpreadProblem(SpreadExamples, Problem):
     """The training examples."""
 
     is_local: ClassVar[bool] = False
-    _n_targets: int
 
     @property
     def n_targets(self) -> int:
-        return self._n_targets
+        return self._pieces.n_targets
 
     def _part(self, n_held: int, seed: int) -> tuple[Examples, Examples]:
         n_classes = 0 if self.classes is None else len(self.classes)
@@ -64,11 +59,14 @@ class SpreadProblem(SpreadExamples, Problem):
         return SpreadExamples(training, self.schema), SpreadExamples(held, self.schema)
 
     def read_more(self, X: Any, y: Any, sample_weight: Any = None) -> Examples:
-        given = partitions(X, y_val=y, sample_weight_val=sample_weight)
-        pieces, _ = _reading.open_pieces(self._pieces.session, given, self.owner, True, None)
-        if set(pieces.ask(_count_targets)) != {self.n_targets}:
+        session = self._pieces.session
+        given = partitions(session, by_rows(X, "X_val"), y_val=y, sample_weight_val=sample_weight)
+        pieces, _ = _reading.open_pieces(session, given, self.owner, True, None)
+        if pieces.n_targets != self.n_targets:
             raise ValueError(f"y_val must have {self.n_targets} target(s), as y has.")
-        pieces = _reading.as_examples(pieces, self.classes, self.class_weight)
+        pieces = _reading.as_examples(
+            pieces, self.classes, self.class_weight, sample_weight is not None
+        )
         return SpreadExamples(pieces, self.schema)
 
 
@@ -77,7 +75,7 @@ class SpreadInput(RemoteInput):
 
     def __init__(self, session: Session, X: Any, y: Any, sample_weight: Any) -> None:
         self._session, self._is_weighted = session, sample_weight is not None
-        self._given = partitions(X, y=y, sample_weight=sample_weight)
+        self._given = partitions(session, X, y=y, sample_weight=sample_weight)
 
     def read(self, *, owner: str, task: str, **options: Any) -> Problem:
         schema, class_weight = options["schema"], options["class_weight"]
@@ -86,17 +84,17 @@ class SpreadInput(RemoteInput):
             self._session, self._given, owner, options["multi_output"], None if schema else survey
         )
         classes = _reading.classes_of(opened) if task == "classification" else None
-        pieces = _reading.as_examples(opened, classes, class_weight)
+        pieces = _reading.as_examples(opened, classes, class_weight, self._is_weighted)
         if schema is None:
             if pieces.n_rows < opened.n_rows:  # a row of weight 0 brings no category
                 surveys = pieces.ask(survey, pieces.given)
             schema = _reading.schema_of(surveys)
         if self._is_weighted or class_weight is not None:
             pieces = _reading.with_lifted_weights(pieces)
-        (n_targets,) = set(pieces.ask(_count_targets))
+        n_targets = pieces.n_targets
         self._check_room(pieces.n_rows, n_targets if classes is None else len(classes), schema)
         facts = {"owner": owner, "classes": classes, "class_weight": class_weight}
-        return SpreadProblem(pieces, schema, _n_targets=n_targets, **facts)
+        return SpreadProblem(pieces, schema, **facts)
 
     def _check_room(self, n_rows: int, n_outputs: int, schema: Schema) -> None:
         """Count the least that rows take, which sparse ones come near, against all the memory."""

@@ -25,7 +25,7 @@ from .._data import (
     unite_surveys,
 )
 from ._partitions import Given, count_rows
-from ._pieces import Piece, Pieces, fingerprint
+from ._pieces import Outline, Piece, Pieces, fingerprint, outline
 from ._session import Session, tasks
 
 Surveyor = Callable[[Piece, Given], Survey | None]
@@ -45,6 +45,10 @@ def _open(owner: str, multi_output: bool, given: Given) -> Piece:
 
 def _survey(categorical_features: Any, piece: Piece, given: Given) -> Survey | None:
     return survey_columns(piece.source(given), categorical_features)[0] if len(piece) else None
+
+
+def _describe(survey: Surveyor | None, piece: Piece, given: Given) -> tuple[Outline, Survey | None]:
+    return outline(piece), None if survey is None else survey(piece, given)
 
 
 def _distinct(piece: Piece) -> NDArray[Any]:
@@ -82,11 +86,12 @@ def open_pieces(
     """Read every partition once, for its targets, its weights and any survey of its columns."""
     given = session.start(recipes)
     opened = tasks(partial(_open, owner, multi_output), given)
-    futures = session.start([*opened, *([] if survey is None else tasks(survey, opened, given))])
-    pieces = Pieces(session, recipes, given, futures[: len(given)])
+    held, answers = session.start_and_ask(opened, tasks(partial(_describe, survey), opened, given))
+    outlines, surveys = map(list, zip(*answers, strict=True))
+    pieces = Pieces(session, recipes, given, held, outlines)
     if not pieces.n_rows:
         raise ValueError(f"X has no rows, but {owner} needs at least one.")
-    return pieces, session.gather(futures[len(given) :])
+    return pieces, surveys
 
 
 def surveyor(categorical_features: Any) -> Surveyor:
@@ -104,13 +109,16 @@ def classes_of(pieces: Pieces) -> NDArray[Any]:
     return distinct_labels(np.concatenate(pieces.ask(_distinct)))[0]
 
 
-def as_examples(pieces: Pieces, classes: NDArray[Any] | None, class_weight: Any) -> Pieces:
+def as_examples(
+    pieces: Pieces, classes: NDArray[Any] | None, class_weight: Any, is_weighted: bool
+) -> Pieces:
     """Turn the targets into numbers, apply the class weights, and drop the rows of weight 0."""
     pieces, factors = pieces.changed(partial(_as_numbers, classes)), None
     if classes is not None and class_weight is not None:
         totals = pieces.ask(partial(_class_totals, len(classes)))
         factors = class_factors(class_weight, classes, totals)
-    pieces = pieces.changed(partial(_weighted, factors))
+    if is_weighted or factors is not None:
+        pieces = pieces.thinned(partial(_weighted, factors))
     if not pieces.n_rows:
         raise no_weight_error("sample_weight" if factors is None else "class_weight")
     return pieces

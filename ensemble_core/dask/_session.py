@@ -42,6 +42,13 @@ class Session:
         """Return the results of some delayed tasks."""
         return self.gather(self.start(tasks, **options))
 
+    def start_and_ask(
+        self, kept: Sequence[Any], questions: Sequence[Any]
+    ) -> tuple[list[Future], list[Any]]:
+        """In one graph, start tasks whose results stay, and get the results of others."""
+        futures = self.start([*kept, *questions])
+        return futures[: len(kept)], self.gather(futures[len(kept) :])
+
     def gather(self, futures: list[Future]) -> list[Any]:
         """Return the results of some tasks that have been started."""
         self.wait(futures)

@@ -2,6 +2,7 @@
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,6 +75,22 @@ def test_sparse_blocks_and_arrays_in_other_chunks(client):
         assert_same_booster(model._booster, local._booster)
 
 
+@pytest.mark.parametrize("cuts", [[0], [0, 2, 2, 410, 700, 700, 701, 1400, 1500]])
+def test_targets_in_other_partitions_are_matched_by_position(client, cuts):
+    model = fit(regressor(1, max_leaves=4), spread(X[["a", "b"]]), spread(T.value, cuts))
+    local = regressor(1, max_leaves=4).fit(X[["a", "b"]], T.value)
+    assert_same_booster(model._booster, local._booster)
+
+
+def test_parquet_files_that_dask_merges_for_some_columns(client, tmp_path):
+    spread(X.assign(y=T.value), [0, 500, 1000]).to_parquet(tmp_path)
+    files = dd.read_parquet(tmp_path)
+    rows, y = files.drop(columns="y"), files["y"].to_dask_array()
+    assert rows.npartitions != y.npartitions
+    model, local = (regressor(**SETS | {"n_estimators": 1}) for _ in range(2))
+    assert_same_booster(fit(model, rows, y)._booster, local.fit(rows.compute(), T.value)._booster)
+
+
 def test_auto_picks_only_what_is_distributed(client):
     model = fit(ec.BoostedTreesRegressor(n_iter_no_change=1, tol=0.1), spread(X), spread(T.value))
     (recipe,) = model.recipes_
@@ -132,11 +149,12 @@ def test_bad_input_is_named_and_leaves_the_model_and_the_cluster_as_they_were(cl
     for changes, error, words in [
         ({"X": X}, TypeError, "X must be a Dask array or frame"),
         ({"y": None}, ValueError, "requires y"),
-        ({"y": spread(T.value, [0, 9])}, ValueError, "X has 7 partitions, but y has 2"),
+        ({"y": spread(T.value[1:], [0, 9])}, ValueError, "X has 1500 rows, but y has 1499"),
         ({"y": spread(T.value, list(range(7)))}, ValueError, "A partition of X has"),
         ({"y": spread(T.value.where(X.a < 2))}, ValueError, "y contains NaN"),
         ({"sample_weight": spread(T.weight * 0)}, ValueError, "at least one non-zero"),
         ({"sample_weight": spread(X.a.fillna(0))}, ValueError, "Negative values"),
+        ({"X_val": X, "y_val": good["y"]}, TypeError, "X_val must be a Dask array"),
         ({"X": drifted}, ValueError, "Column 'a' of X differs between partitions"),
         ({"X": spread(X[:0], [0]), "y": spread(T.value[:0], [0])}, ValueError, "no rows"),
     ]:

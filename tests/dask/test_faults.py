@@ -50,19 +50,37 @@ def test_a_killed_worker_costs_no_round_and_changes_no_bit(client, monkeypatch):
     assert_nothing_left(client)
 
 
-def test_a_partition_that_comes_back_changed_is_refused(client, monkeypatch):
+@pytest.mark.parametrize("loses_targets", [False, True])
+def test_a_partition_that_comes_back_changed_is_refused(client, monkeypatch, loses_targets):
     step = Driver.step
 
     def step_after_a_loss(driver):
         assert_nothing_left(client, count=count_partitions)
-        client.run(_worker.forget, driver._shards._session.key)
+        if loses_targets:
+            kill(client, driver._shards._homes[0])
+        else:
+            client.run(_worker.forget, driver._shards._session.key)
         step(driver)
 
     monkeypatch.setattr(Driver, "step", step_after_a_loss)
-    table = spread(X.assign(y=T.value))
+    table = spread(X.assign(y=T.value), [0])
     shuffled = table.map_partitions(lambda part: part.sample(frac=1), meta=table._meta)
     with pytest.raises(ValueError, match="another order, when it was computed again"):
         fit(regressor(), shuffled.drop(columns="y"), shuffled["y"])
+
+
+def test_a_worker_killed_before_the_rows_are_binned_changes_no_bit(client, monkeypatch):
+    condense, victims = _shards.WorkerShards.condense, []
+
+    def condense_after_a_death(shards, read, combine):
+        victims.append(shards._homes[0])
+        kill(client, victims[0])
+        return condense(shards, read, combine)
+
+    monkeypatch.setattr(_shards.WorkerShards, "condense", condense_after_a_death)
+    assert_fits_as_locally(regressor(1, max_leaves=4), X[["a", "b"]], T.value, T.weight)
+    assert len(victims) == 1
+    assert_nothing_left(client)
 
 
 def test_a_forest_survives_a_killed_worker(client, monkeypatch):
