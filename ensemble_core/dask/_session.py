@@ -101,16 +101,10 @@ def whole(value: Any) -> Any:
 
 def tasks(function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
     """Return a delayed call for each row of arguments; ``function`` may be a ``partial``."""
-    name, shared = getattr(function, "func", function).__name__.strip("_"), whole(function)
-    call = dask.delayed(_call, pure=False)
-    return [
-        call(shared, *row, dask_key_name=f"{name}-{uuid4().hex}")
-        for row in zip(*columns, strict=True)
-    ]
-
-
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
+    name = getattr(function, "func", function).__name__.strip("_")
+    # Each task has its own copy: a shared one would draw tasks, and their rows, to its worker.
+    call = dask.delayed(function, name=name, pure=False, traverse=False)
+    return [call(*row, dask_key_name=f"{name}-{uuid4().hex}") for row in zip(*columns, strict=True)]
 
 
 @contextmanager
