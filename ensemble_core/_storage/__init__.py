@@ -6,7 +6,7 @@ private modules are free to move.
 
 from ._files import load, save
 from ._requests import restore_requests, with_plain_requests
-from ._stored import FORMAT_VERSION, Stored, rebuild, require
+from ._stored import FORMAT_VERSION, Stored, rebuild, require, with_aligned_arrays
 
 __all__ = [
     "FORMAT_VERSION",
@@ -16,5 +16,6 @@ __all__ = [
     "require",
     "restore_requests",
     "save",
+    "with_aligned_arrays",
     "with_plain_requests",
 ]

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
 
+import numpy as np
+
 from . import _helpers
 
 FORMAT_VERSION = 1
@@ -47,11 +49,13 @@ class Stored:
         return twin
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        if not is_own(self):  # a user's subclass keeps its own import path
-            return super().__reduce_ex__(protocol)
         forms: dict[int, _Form] = {}
         state = {key: _portable(value, forms) for key, value in self.__getstate__().items()}
-        return rebuild, (type(self).__name__, FORMAT_VERSION, state)
+        if is_own(self):
+            return rebuild, (type(self).__name__, FORMAT_VERSION, state)
+        # A user's subclass keeps its own import path, and migrates as its nearest base of ours.
+        base = next(kind for kind in type(self).__mro__ if _KINDS.get(kind.__name__) is kind)
+        return rebuild, (base.__name__, FORMAT_VERSION, state, type(self))
 
 
 class _Form(NamedTuple):
@@ -104,7 +108,15 @@ def check_version(version: int, subject: str) -> None:
         raise ValueError(f"{subject} is damaged: there is no format {version}.")
 
 
-def _make(kind: str, state: State) -> Any:
+def with_aligned_arrays(state: State) -> State:
+    """A pickle's out-of-band buffers can lie at any offset, which compiled code may not read."""
+    return {
+        key: value.copy() if isinstance(value, np.ndarray) and not value.flags.aligned else value
+        for key, value in state.items()
+    }
+
+
+def _make(kind: str, state: State, subclass: type[Stored] | None) -> Any:
     if kind in _helpers.KINDS:
         return _helpers.make(kind, state)
     if kind not in _KINDS:
@@ -112,18 +124,18 @@ def _make(kind: str, state: State) -> Any:
             f"This release has no {kind}, which a newer ensemble_core may have stored. Upgrade "
             "ensemble_core to open it."
         )
-    stored = object.__new__(_KINDS[kind])
+    stored = object.__new__(subclass or _KINDS[kind])
     stored.__setstate__(state)
     return stored
 
 
-def rebuild(kind: str, version: int, state: State) -> Any:
+def rebuild(kind: str, version: int, state: State, subclass: type[Stored] | None = None) -> Any:
     """Make an object from its stored state, of this format or any earlier one."""
     check_version(version, f"This {kind}")
     try:
         for step in range(version, FORMAT_VERSION):
             kind, state = MIGRATIONS[step](kind, state)
-        return _make(kind, state)
+        return _make(kind, with_aligned_arrays(state), subclass)
     except NewerFormatError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

@@ -17,7 +17,7 @@ from .._data import warn
 from .._params import INT32_MAX
 from .._progress import supplied, track
 from ._partitions import Given, count_rows, join, partitions
-from ._session import Session, tasks
+from ._session import Session, aligned, tasks
 
 _SHARES_EACH = 2  # more would even the work out better, but each encodes the table anew
 _USABLE_MEMORY = 0.8  # above this share of its limit, a worker pauses
@@ -82,7 +82,7 @@ def _make_share(
 
 def _assemble(model: Any, names: list[str], table: Given, shares: list[list[Any]]) -> Any:
     """Run the fit once more, with its members ready. Return it with its warnings."""
-    members = [member for share in shares for member in share]
+    members = [member for share in aligned(shares) for member in share]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         fitted = _fit(model, names, table, lambda make, seeds: members)

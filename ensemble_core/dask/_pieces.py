@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import Schema, Source, open_source
+from .._storage import with_aligned_arrays
 from ..boosting._driver import Rows
 from ..tree._structure import Floats
 from ._partitions import Given, count_rows
@@ -41,6 +42,9 @@ class Piece:
     y: NDArray[Any]
     weights: Floats | None
     kept: NDArray[np.intp] | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(with_aligned_arrays(state))
 
     def __sizeof__(self) -> int:
         return sum(part.nbytes for part in (self.y, self.weights, self.kept) if part is not None)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from copy import deepcopy
 from typing import Any, NamedTuple
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
+import cloudpickle
 import dask
 from distributed import Client, Future, LocalCluster, get_client
 
@@ -52,7 +54,7 @@ class Session:
     def gather(self, futures: list[Future]) -> list[Any]:
         """Return the results of some tasks that have been started."""
         self.wait(futures)
-        return self.client.gather(futures)
+        return aligned(self.client.gather(futures))
 
     def wait(self, futures: list[Future]) -> None:
         """Wait for all tasks, unless one fails, or no worker has the memory to go on."""
@@ -94,6 +96,21 @@ class Session:
             self.client.run(_worker.forget, self.key, on_error="ignore")
 
 
+def aligned(value: Any) -> Any:
+    """Copy what Dask delivered: its arrays lie at any offset, which compiled code may not read."""
+    return deepcopy(value)
+
+
+class _Aligning:
+    """A function whose own arguments, bound by ``partial``, arrive as aligned arrays."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._pickled = cloudpickle.dumps(function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return cloudpickle.loads(self._pickled)(*arguments)
+
+
 def whole(value: Any) -> Any:
     """Wrap a value so that a graph holds it once, and does not look for tasks inside it."""
     return dask.delayed(value, name=f"argument-{uuid4().hex}", traverse=False)
@@ -103,7 +120,7 @@ def tasks(function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
     """Return a delayed call for each row of arguments; ``function`` may be a ``partial``."""
     name = getattr(function, "func", function).__name__.strip("_")
     # Each task has its own copy: a shared one would draw tasks, and their rows, to its worker.
-    call = dask.delayed(function, name=name, pure=False, traverse=False)
+    call = dask.delayed(_Aligning(function), name=name, pure=False, traverse=False)
     return [call(*row, dask_key_name=f"{name}-{uuid4().hex}") for row in zip(*columns, strict=True)]
 
 

@@ -14,7 +14,7 @@ from ..tree._arrays import Term
 from ..tree._structure import Floats
 from . import _worker
 from ._pieces import Piece, Pieces
-from ._session import tasks
+from ._session import aligned, tasks
 from ._worker import Answer, Call
 
 _LASTING = ("open", "bin")  # the calls whose effect outlasts a round
@@ -34,6 +34,10 @@ def _install(
 
 def _read(schema: Schema, read: Callable, given: Any, piece: Piece, first_row: int) -> Any:
     return read(Shard(piece.rows(given, schema), first_row))
+
+
+def _combine(combine: Callable[[list[Any]], Any], parts: list[Any]) -> Any:
+    return combine(aligned(parts))
 
 
 class WorkerShards(Shards):
@@ -64,7 +68,7 @@ class WorkerShards(Shards):
     def condense(self, read: Callable[[Shard], Any], combine: Callable[[list[Any]], Any]) -> Any:
         pieces = self._pieces
         parts = tasks(partial(_read, self._schema, read), pieces.given, pieces.held, pieces.firsts)
-        return self._session.run(tasks(combine, [parts]))[0]
+        return self._session.run(tasks(partial(_combine, combine), [parts]))[0]
 
     def ask(self, method: str, *arguments: Any) -> list[Any]:
         answers = self._ask((method, *arguments), None)
@@ -107,7 +111,9 @@ class WorkerShards(Shards):
             error = reply.error if isinstance(reply, Answer) else reply
             if error is not None and not (error is reply and isinstance(error, OSError)):
                 raise error
-        return [reply for reply in replies.values() if isinstance(reply, Answer) and reply.parts]
+        return aligned(
+            [each for each in replies.values() if isinstance(each, Answer) and each.parts]
+        )
 
     def _make(self, numbers: list[int]) -> None:
         journal = [

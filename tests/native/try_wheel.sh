@@ -32,7 +32,7 @@ echo "The README's example passed."
 
 if [ "$versions" = oldest ]; then
     install pytest polars pyarrow matplotlib skops rich
-    cp -R "$checkout"/{tests,docs,pyproject.toml} .
+    cp -R "$checkout"/{tests,docs,benchmarks,pyproject.toml} .
     [ $# -gt 0 ] || set -- tests/{data,tree,forest,bagging,boosting,voting,stored} \
         tests/test_{estimator_checks,input_contract,progress}.py
     env/bin/python -m pytest -q "$@"

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import pickle
 import stat
 import sys
 
@@ -14,6 +15,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier as TheirTree
 
 import ensemble_core as ec
+from ensemble_core._storage import _stored
 from ensemble_core._storage._files import encode
 from tests.storage.common import (
     assert_same_answers,
@@ -159,3 +161,27 @@ def test_a_member_from_another_scikit_learn_warns():
     document["model"][2]["estimator"][2]["_sklearn_version"] = "0.1"
     with pytest.warns(InconsistentVersionWarning):
         read(sealed(document, data))
+
+
+def test_a_pickled_subclass_migrates_as_its_base(monkeypatch):
+    model = Mine().fit([[0], [1]], [0, 1])
+    stored = pickle.dumps(model)
+    monkeypatch.setattr(_stored, "FORMAT_VERSION", 2)
+    monkeypatch.setitem(
+        _stored.MIGRATIONS,
+        1,
+        lambda kind, state: (kind, state | {"was": kind} if "_schema" in state else state),
+    )
+    loaded = pickle.loads(stored)
+    assert (type(loaded), loaded.was) == (Mine, Mine.__base__.__name__)
+    assert loaded.predict([[1]]) == model.predict([[1]])
+
+
+def test_arrays_from_misaligned_buffers_are_aligned():
+    model, buffers = ec.BoostedTreesRegressor(n_estimators=2).fit([[0], [1]], [0, 1]), []
+    stored = pickle.dumps(model, 5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"x" + bytes(buffer.raw()))[1:] for buffer in buffers]
+    loaded = pickle.loads(stored, buffers=shifted)
+    assert loaded._booster.base.flags.aligned
+    assert loaded._schema.n_categories.flags.aligned
+    assert loaded.predict([[1]]) == model.predict([[1]])
