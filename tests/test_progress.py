@@ -133,6 +133,8 @@ def test_a_stopped_fit_is_a_shorter_fit(model):
         if name in ("estimator_weights_", "estimator_errors_"):
             assert_array_equal(getattr(model, name)[:3], value)
         elif name.endswith("_") and name != "estimator_":
+            if name == "recipes_":  # they repeat the parameter
+                value = [recipe | {"n_estimators": model.n_estimators} for recipe in value]
             np.testing.assert_equal(getattr(model, name), value, name)
 
 

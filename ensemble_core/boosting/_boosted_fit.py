@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base import fit_method
 from .._params import check_params
@@ -41,6 +42,15 @@ class BoostedTrees(BoostedModel):
         chosen.pop("n_estimators", None)  # the rounds that were kept, which may be none
         check_params(type(self).__name__, self._rules, chosen)
 
+    def apply(self, X: Any) -> NDArray[np.int64]:
+        """Return the node that is each row's leaf, of shape (rows, rounds, trees in a round).
+
+        A round's trees are in the order of recipe, fold and output. When a recipe has ended, the
+        others move up, and the round is filled with 0.
+        """
+        features = self._read(X)
+        return self._booster.apply(features, self.n_jobs)
+
     def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
         raise NotImplementedError
 
@@ -72,6 +82,12 @@ class BoostedTrees(BoostedModel):
         seed = {"random_state": choices["random_state"]}
         given = self._given() | {"rate_growth": 0.0}
         return SimpleNamespace(**given | self._left_open(choices) | seed)
+
+    def _recipe(self, choices: Choices, weight: float, n_iter: int) -> Choices:
+        """Return an entry of ``recipes_``: the values that were used, given or chosen."""
+        settings = vars(self._settings(choices))
+        used = {name: settings[name] for name in choices if name != "random_state"}
+        return used | {"weight": weight, "n_iter": n_iter}
 
     @fit_method
     def fit(
@@ -156,7 +172,7 @@ class BoostedTrees(BoostedModel):
         self, committee: Committee, recipes: list[Choices], problem: Problem
     ) -> Self:
         results = zip(recipes, committee.weights, committee.n_rounds, strict=True)
-        self.recipes_ = [self._left_open(r) | {"weight": w, "n_iter": n} for r, w, n in results]
+        self.recipes_ = [self._recipe(*result) for result in results]
         self._n_blended = len(recipes)
         self.n_iter_, self.do_early_stopping_ = max(committee.n_rounds), True
         self.train_score_, self.validation_score_ = committee.scores.T.copy()
@@ -209,8 +225,8 @@ class BoostedTrees(BoostedModel):
             model.n_iter_, model.do_early_stopping_ = n_iter, bool(p.early_stopping)
             for name in RECORDS:
                 setattr(model, name, np.array(records.get(name, [])[: n_iter + 1]))
-            own = {"weight": 1.0, "n_iter": n_iter - max([0, *(r["n_iter"] for r in blended)])}
-            model.recipes_ = [*blended, self._left_open(self._choices) | own]
+            n_own = n_iter - max([0, *(recipe["n_iter"] for recipe in blended)])
+            model.recipes_ = [*blended, self._recipe(self._choices, 1.0, n_own)]
             return model._adopt(driver.booster().first(n_iter), problem)
 
         def so_far() -> BoostedTrees:

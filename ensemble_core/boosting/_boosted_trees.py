@@ -43,7 +43,8 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
     ----------
     classes_, n_classes_ : ndarray and int
     recipes_ : list of dict
-        What every "auto" came to in each recipe, with its ``weight`` and its ``n_iter``.
+        The value in each recipe of every parameter that can be "auto", with the recipe's
+        ``rate_growth``, ``weight`` and ``n_iter``.
     {attributes}
 
     Examples
@@ -124,7 +125,8 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
     Attributes
     ----------
     recipes_ : list of dict
-        What every "auto" came to in each recipe, with its ``weight`` and its ``n_iter``.
+        The value in each recipe of every parameter that can be "auto", with the recipe's
+        ``rate_growth``, ``weight`` and ``n_iter``.
     {attributes}
 
     Examples

@@ -137,7 +137,7 @@ def choose(params: Choices, size: Size, has_validation: bool) -> list[Choices]:
     is_leafwise = params["grow_policy"] in ("auto", "leafwise")
     has_many_categories = size.most_categories > _FEW_CATEGORIES and size.is_local
     plain = PLAIN | {
-        "early_stopping": stops,
+        "early_stopping": bool(stops),
         "n_folds": n_folds,
         "max_depth": None if is_leafwise else 6,
         "max_leaves": 31 if is_leafwise else None,
@@ -147,6 +147,11 @@ def choose(params: Choices, size: Size, has_validation: bool) -> list[Choices]:
         "subsample": 0.8 if params["sampling_method"] == "mvs" else 1.0,
         "categorical_method": "ordered_target" if has_many_categories else "partition",
     }
+    is_open = all(map(is_word, (params["n_estimators"], params["early_stopping"])))
+    if is_open and not stops and params["loss"] == "log_loss":
+        # With too little to stop by, full trees would be sure of their noise.
+        plain |= {"splitter": "random", "learning_rate": 0.05, "reg_lambda": 3.0}
+        plain |= {"max_leaves": 4} if is_leafwise else {"max_depth": 2}
     if n_folds == 1 and not (stops and is_word(params["n_estimators"])):
         return [plain]
     if n_folds > 1:

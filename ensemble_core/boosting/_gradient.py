@@ -55,6 +55,8 @@ oob_score_ : float
 feature_importances_ : ndarray of shape (n_features_in_,)
 feature_names_in_ : ndarray of str
     Only if X had names.
+is_categorical_, categories_
+    As for a single tree.
 """
 
 

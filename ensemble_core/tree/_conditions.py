@@ -35,7 +35,7 @@ def fitted_tree(decision_tree: Any) -> Tree:
     if not isinstance(decision_tree, BaseTree):
         raise TypeError(
             f"decision_tree must be one tree of ensemble_core, not a {type(decision_tree)}. "
-            "For an ensemble, pass one of its estimators_."
+            "For a forest or a bag, pass one of its estimators_."
         )
     return decision_tree.tree_
 

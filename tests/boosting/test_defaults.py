@@ -1,5 +1,6 @@
 """What "auto" chooses, and the committee of folds and recipes."""
 
+import json
 import pickle
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_friedman1
+from sklearn.metrics import log_loss
 
 from ensemble_core import BoostedTreesClassifier, BoostedTreesRegressor
 from ensemble_core.boosting import _blend, _committee
@@ -144,7 +146,9 @@ def test_a_given_value_binds_every_recipe(given):
     model = regressor(**given).fit(X, Y)
     assert max(tree.n_leaves for tree in trees_of(model)) == 4
     assert model.n_iter_ <= given.get("n_estimators", np.inf)
-    assert all(given.keys().isdisjoint(recipe) for recipe in model.recipes_)
+    for recipe in json.loads(json.dumps(model.recipes_)):
+        assert all(recipe[name] == given[name] for name in given.keys() - {"tree_method"})
+    assert model.apply(X).ndim == 3
 
 
 @pytest.mark.parametrize(
@@ -221,3 +225,18 @@ def test_too_little_to_validate_on_gives_one_plain_booster():
 
 def test_a_distant_base_score_does_not_end_the_fit_early():
     assert regressor(base_score=1e5).fit(X, Y).score(X, Y) > 0.5
+
+
+@pytest.mark.parametrize(("n_rows", "n_positive"), [(59, 30), (100, 5), (1000, 5)])
+def test_scant_noisy_labels_cost_about_no_more_than_the_prior(n_rows, n_positive):
+    ratios = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(n_rows + 4000, 5))
+        signal = rows[:, 0] + 1.5 * rng.normal(size=len(rows))
+        y = signal > np.sort(signal[:n_rows])[-n_positive - 1]
+        model = BoostedTreesClassifier(random_state=0).fit(rows[:n_rows], y[:n_rows])
+        shares = model.predict_proba(rows[n_rows:]), np.full(4000, n_positive / n_rows)
+        ours, prior = (log_loss(y[n_rows:], each) for each in shares)
+        ratios.append(ours / prior)
+    assert np.mean(ratios) < 1.02

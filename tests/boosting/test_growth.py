@@ -86,7 +86,7 @@ def test_training_predictions_are_those_of_the_finished_model(grower):
     model = regressor(subsample=0.3, min_samples_leaf=2, categorical_features=[3], **grower)
     errors = model.set_params(categorical_method="partition").fit(X, y).predict(X) - y
     assert -model.train_score_[-1] == pytest.approx(np.mean(errors**2) / 2, rel=1e-12)
-    for tree, leaves in zip(trees_of(model), model.apply(X).T, strict=True):
+    for tree, leaves in zip(trees_of(model), model.apply(X)[:, :, 0].T, strict=True):
         assert_array_equal(leaves, leaves_of(tree, X))
 
 
