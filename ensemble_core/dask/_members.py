@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from copy import copy, deepcopy
+from copy import copy
 from functools import partial
 from itertools import compress, pairwise
 from typing import Any, NoReturn
@@ -33,7 +33,8 @@ def _measure(given: Given) -> tuple[int, int]:
     X = given[0]
     n_values = X.nnz if sparse.issparse(X) else int(np.prod(X.shape))
     encoded = _BYTES_A_VALUE * n_values + _BYTES_A_ROW * count_rows(X)
-    return count_rows(X), sizeof(given) + max(sizeof(given), encoded)
+    raw = sizeof(given)
+    return count_rows(X), raw + max(raw, encoded)
 
 
 def _lanes(session: Session, needed: int, owner: str) -> list[str]:
@@ -59,8 +60,7 @@ def _gather(given: list[Given]) -> Given:
 
 
 def _fit(model: Any, names: list[str], table: Given, supplier: Callable) -> Any:
-    model = copy(model)  # tasks on one worker share their arguments
-    model.random_state = deepcopy(model.random_state)
+    """Fit in place: ``tasks`` gives each call its own copy of the model."""
     X, y, *others = table
     with supplied(model, supplier):
         model.fit(X, y, **{name: v for name, v in zip(names, others, strict=True) if v is not None})

@@ -91,12 +91,12 @@ class SpreadInput(RemoteInput):
             schema = _reading.schema_of(surveys)
         if self._is_weighted or class_weight is not None:
             pieces = _reading.with_lifted_weights(pieces)
-        n_targets = pieces.n_targets
-        self._check_room(pieces.n_rows, n_targets if classes is None else len(classes), schema)
+        n_targets = pieces.n_targets  # which also checks that the partitions agree
+        self._check_room(pieces.n_rows, n_targets if classes is None else len(classes))
         facts = {"owner": owner, "classes": classes, "class_weight": class_weight}
         return SpreadProblem(pieces, schema, **facts)
 
-    def _check_room(self, n_rows: int, n_outputs: int, schema: Schema) -> None:
+    def _check_room(self, n_rows: int, n_outputs: int) -> None:
         """Count the least that rows take, which sparse ones come near, against all the memory."""
         n_outputs = 1 if n_outputs == 2 else n_outputs
         needed = n_rows * (16 + 24 * n_outputs)
