@@ -3,19 +3,40 @@
 from importlib import import_module
 from types import ModuleType
 
-from . import bagging, boosting, compat, diagnostics, explain, export, forest, plot, tree, voting
+from . import bagging, boosting, compat, diagnostics, explain, export, forest, plot, tree
 from ._params import InvalidParameterError
 from ._storage import load, save
 from .bagging import *  # noqa: F403
 from .boosting import *  # noqa: F403
 from .forest import *  # noqa: F403
 from .tree import *  # noqa: F403
-from .voting import *  # noqa: F403
+from .voting import (  # its functions, such as `median`, are public only there
+    ApprovalVotingClassifier,
+    MixtureOfExpertsClassifier,
+    MixtureOfExpertsRegressor,
+    MultiViewClassifier,
+    MultiViewRegressor,
+    StackingClassifier,
+    StackingRegressor,
+    Views,
+    VotingClassifier,
+    VotingRegressor,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ApprovalVotingClassifier",
     "InvalidParameterError",
+    "MixtureOfExpertsClassifier",
+    "MixtureOfExpertsRegressor",
+    "MultiViewClassifier",
+    "MultiViewRegressor",
+    "StackingClassifier",
+    "StackingRegressor",
+    "Views",
+    "VotingClassifier",
+    "VotingRegressor",
     "compat",
     "diagnostics",
     "explain",
@@ -28,7 +49,6 @@ __all__ += bagging.__all__
 __all__ += boosting.__all__
 __all__ += forest.__all__
 __all__ += tree.__all__
-__all__ += voting.__all__
 
 
 def __getattr__(name: str) -> ModuleType:

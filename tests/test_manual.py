@@ -1,6 +1,5 @@
 """The manual lists every public name and every page, its links hold, and its examples all run."""
 
-import ast
 import doctest
 import importlib
 import inspect
@@ -37,10 +36,7 @@ def anchors(page):
 
 
 def offered(module):
-    """The names in ``__all__``, and those imported as ``name as name``."""
-    nodes = ast.walk(ast.parse(inspect.getsource(module)))
-    again = {n.name for n in nodes if isinstance(n, ast.alias) and n.name == n.asname}
-    return {n for n in {*module.__all__, *again} if not inspect.ismodule(getattr(module, n))}
+    return {name for name in module.__all__ if not inspect.ismodule(getattr(module, name))}
 
 
 def escapes(text):
@@ -68,13 +64,35 @@ def listed(conf):
     return conf["linked_reference"](read(DOCS / "api.md"))[1]
 
 
-def test_the_reference_lists_each_public_name_once(listed):
+@pytest.fixture(scope="module")
+def modules():
+    pytest.importorskip("distributed")
+    names = [found.name for found in pkgutil.iter_modules(ensemble_core.__path__)]
+    return [importlib.import_module(f"ensemble_core.{n}") for n in names if not n.startswith("_")]
+
+
+def test_each_module_declares_exactly_its_public_names(modules):
+    for module in modules:
+        own = [
+            name
+            for name, value in vars(module).items()
+            if getattr(value, "__module__", "").startswith(module.__name__) and name[0] != "_"
+        ]
+        assert sorted(module.__all__) == sorted(own)
+
+
+def test_the_top_level_offers_the_classes_of_voting_but_not_its_functions():
+    voting = ensemble_core.voting
+    classes = {name for name in voting.__all__ if inspect.isclass(getattr(voting, name))}
+    assert set(voting.__all__) & offered(ensemble_core) == classes
+    assert set(voting.__all__) & set(vars(ensemble_core)) == classes
+
+
+def test_the_reference_lists_each_public_name_once(modules, listed):
     top = offered(ensemble_core)
     public = {f"ensemble_core.{name}" for name in top}
-    for found in pkgutil.iter_modules(ensemble_core.__path__):
-        if not found.name.startswith("_"):
-            module = importlib.import_module(f"ensemble_core.{found.name}")
-            public |= {f"{module.__name__}.{name}" for name in offered(module) - top}
+    for module in modules:
+        public |= {f"{module.__name__}.{name}" for name in offered(module) - top}
     assert sorted(listed) == sorted(public)
 
 
