@@ -8,6 +8,7 @@ from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from ._binned_rows cimport BinnedRows, RowState, take_steps
+from ._candidates cimport interactions_of
 from ._cells cimport Cell, Objective, Step
 from ._frontier cimport DEPTHWISE, LEAFWISE, SYMMETRIC, Frontier, advance, early_reader, plant
 from ._nodes cimport FlatTreeOwner
@@ -88,9 +89,7 @@ cdef class BinGrower:
         f.candidates.n_features = is_categorical.shape[0]
         f.candidates.per_level = limits["features_per_level"]
         f.candidates.per_node = limits["max_features"]
-        if interaction_sets is not None:
-            f.candidates.interaction_sets = &interaction_sets[0, 0]
-            f.candidates.n_sets = interaction_sets.shape[0]
+        f.candidates.interactions = interactions_of(interaction_sets)
 
     cdef list_features(self, const uint8_t[::1] is_allowed):
         cdef Frontier* f = &self.frontier

@@ -1,8 +1,8 @@
-"""The features of one node of a histogram tree: column sampling and interaction constraints."""
+"""The features of one node: column sampling and interaction constraints."""
 
 from libc.string cimport memset
 
-from ._support cimport below, keyed_bits
+from ._support cimport keyed_bits, shuffle_in
 
 cdef enum:
     # Substreams of a seed; 0 and 1 seed a node's children.
@@ -10,25 +10,38 @@ cdef enum:
     LEVEL_DRAW = 3
 
 
+cdef Interactions interactions_of(const uint8_t[:, ::1] sets) noexcept:
+    if sets is None:
+        return Interactions(NULL, 0, 0)
+    return Interactions(&sets[0, 0], sets.shape[0], sets.shape[1])
+
+
 cdef int64_t draw_front(int32_t* features, int64_t n, int64_t wanted, uint64_t seed) noexcept nogil:
-    cdef int64_t i, j
+    cdef int64_t i
     for i in range(wanted if wanted < n else 0):
-        j = i + below(keyed_bits(seed, i), n - i)
-        features[i], features[j] = features[j], features[i]
+        shuffle_in(features, i, n, seed)
     return min(n, wanted)
 
 
-cdef void mark_interacting(Candidates* c, uint8_t* mask) noexcept nogil:
-    """Mark the features of each set that holds every feature on the path."""
+cdef int64_t keep_interacting(
+    Interactions rule, Vector[int32_t]* path, int32_t* features, int64_t n, uint8_t* mask
+) noexcept nogil:
     cdef const uint8_t* members
-    cdef int64_t group, j
+    cdef int64_t group, i, n_kept = 0
     cdef size_t step
-    for group in range(c.n_sets):
-        members, step = c.interaction_sets + group * c.n_features, 0
-        while step < c.path.size() and members[c.path[step]]:
+    if rule.n_sets == 0:
+        return n
+    memset(mask, 0, rule.n_features)
+    for group in range(rule.n_sets):
+        members, step = rule.sets + group * rule.n_features, 0
+        while step < path.size() and members[path[0][step]]:
             step += 1
-        for j in range(c.n_features if step == c.path.size() else 0):
-            mask[j] |= members[j]
+        for i in range(rule.n_features if step == path.size() else 0):
+            mask[i] |= members[i]
+    for i in range(n):
+        features[n_kept] = features[i]
+        n_kept += mask[features[i]]
+    return n_kept
 
 
 cdef void draw_candidates(
@@ -37,15 +50,8 @@ cdef void draw_candidates(
     c.shuffled = c.of_tree
     cdef int32_t* features = c.shuffled.data()
     cdef uint64_t level_seed = keyed_bits(keyed_bits(c.tree_seed, LEVEL_DRAW), depth)
-    cdef int64_t i, n_allowed = 0
-    cdef int64_t n = draw_front(features, c.shuffled.size(), c.per_level, level_seed)
-    if c.n_sets > 0:
-        memset(mask, 0, c.n_features)
-        mark_interacting(c, mask)
-        for i in range(n):
-            features[n_allowed] = features[i]
-            n_allowed += mask[features[i]]
-        n = n_allowed
+    cdef int64_t i, n = draw_front(features, c.shuffled.size(), c.per_level, level_seed)
+    n = keep_interacting(c.interactions, &c.path, features, n, mask)
     memset(mask, 0, c.n_features)
     for i in range(draw_front(features, n, c.per_node, keyed_bits(node_seed, NODE_DRAW))):
         mask[features[i]] = True

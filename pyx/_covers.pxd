@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t
 
-from ._packing cimport PackedModel, PackedTree, TreeView, n_listed
+from ._packing cimport PackedModel, PackedTree
 from ._support cimport Vector
 
 
@@ -23,18 +23,3 @@ cdef class CoveredModel:
     cdef readonly object mean
 
     cdef int group(self, int64_t least_nodes, int64_t most_groups, Vector[int64_t]* out) except -1
-
-
-cdef inline bint goes_left(const TreeView* tree, int64_t node, double value) noexcept nogil:
-    cdef int64_t half, n = n_listed(tree, node)
-    if n == 0:
-        if tree.missing_left[node]:
-            return not value > tree.threshold[node]
-        return value <= tree.threshold[node]
-    cdef const int32_t* codes = tree.categories + tree.category_offsets[node]
-    cdef int32_t code = <int32_t>value if 0 <= value < 2147483647.0 else -1
-    while n > 1:
-        half = n // 2
-        codes += half * (codes[half] <= code)
-        n -= half
-    return (codes[0] == code) != (tree.missing_left[node] != 0)

@@ -6,7 +6,7 @@ input column: all the columns that were derived from it are known or unknown tog
 
 import numpy as np
 
-from ._packing cimport source_column
+from ._packing cimport TreeView, source_column
 from ._worker_pool cimport run_tasks
 
 

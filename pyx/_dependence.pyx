@@ -8,8 +8,8 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
-from ._covers cimport CoveredModel, CoveredTree, goes_left
-from ._packing cimport TreeView, source_column
+from ._covers cimport CoveredModel, CoveredTree
+from ._packing cimport TreeView, goes_left, source_column
 from ._support cimport Vector
 from ._worker_pool cimport checkpoint, run_tasks
 

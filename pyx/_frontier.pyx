@@ -137,7 +137,7 @@ cdef void mark_features(Frontier* f, int32_t node, uint8_t* mask) noexcept nogil
         draw_candidates(&f.candidates, f.level, keyed_bits(~buds[0].seed, f.level), mask)
         return
     f.candidates.path.clear()
-    while above >= 0 and f.candidates.n_sets > 0:
+    while above >= 0 and f.candidates.interactions.n_sets > 0:
         f.candidates.path.push_back(f.sapling.tests[buds[above].test].feature)
         above = buds[above].parent
     draw_candidates(&f.candidates, buds[node].depth, buds[node].seed, mask)
@@ -181,7 +181,7 @@ cdef void open_searches(Frontier* f) noexcept nogil:
             )
         )
     f.gains.room(n * c.n_features)
-    if c.n_sets > 0 or min(c.per_level, c.per_node) < <int64_t>c.of_tree.size():
+    if c.interactions.n_sets > 0 or min(c.per_level, c.per_node) < <int64_t>c.of_tree.size():
         for i in range(n):
             mark_features(f, f.fresh[i], f.masks.room(n * c.n_features) + i * c.n_features)
     else:

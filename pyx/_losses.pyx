@@ -13,9 +13,13 @@ from ._worker_pool cimport run_tasks
 
 
 cdef extern from "losses.h" namespace "ensemble" nogil:
-    ctypedef enum LossKind:
-        SQUARED, ABSOLUTE, HUBER, PINBALL, POISSON_LOSS, GAMMA, TWEEDIE
-        LOGISTIC, EXPONENTIAL, SOFTMAX
+    const int SOFTMAX
+    ctypedef struct LossFacts:
+        const char* name
+        const char* link
+        const char* targets
+        bint refits_leaves
+        const char* parameter
     ctypedef struct LossBlock:
         const double* y
         const double* raw
@@ -24,23 +28,27 @@ cdef extern from "losses.h" namespace "ensemble" nogil:
         double* pairs
         int64_t n
         double parameter
-    void evaluate_block(LossKind, LossBlock)
+    LossFacts facts_of(int)
+    void evaluate_block(int, LossBlock)
     void exponentiate(double*, int64_t)
     void softmax_rows(const double*, int64_t, int64_t, double*, double*)
     void logistic_rows(const double*, int64_t, double*)
 
-KINDS = {
-    "squared_error": SQUARED,
-    "absolute_error": ABSOLUTE,
-    "huber": HUBER,
-    "quantile": PINBALL,
-    "poisson": POISSON_LOSS,
-    "gamma": GAMMA,
-    "tweedie": TWEEDIE,
-    "logistic": LOGISTIC,
-    "exponential": EXPONENTIAL,
-    "softmax": SOFTMAX,
-}
+
+cdef dict list_losses():
+    cdef dict found = {}
+    cdef LossFacts facts = facts_of(0)
+    while facts.name != NULL:
+        found[facts.name.decode()] = (
+            facts.link.decode(), facts.targets.decode(), facts.refits_leaves,
+            facts.parameter.decode() or None,
+        )
+        facts = facts_of(len(found))
+    return found
+
+
+FACTS = list_losses()
+cdef dict KINDS = {name: kind for kind, name in enumerate(FACTS)}
 
 cdef enum:
     BLOCK = 256
@@ -49,7 +57,7 @@ cdef enum:
 
 
 cdef cppclass Request:
-    LossKind kind
+    int kind
     const double* parameters
     const double* y
     const double* raw

@@ -36,7 +36,7 @@ cdef cppclass Workspace:
     Summary node
     SearchSpace search
     PartitionSpace partition
-    Vector[int32_t] candidates, swaps
+    Vector[int32_t] candidates, swaps, path
     Vector[Span] constant_in  # by column: the rows of a node in which it had one value
     Places places
     Vector[uint8_t] stored_in  # by column: ``mark`` if the node stores a value of it

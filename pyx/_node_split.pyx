@@ -1,13 +1,15 @@
 """Examine one node: draw its features, choose its split and make its children."""
 
+from ._candidates cimport draw_front, keep_interacting
+from ._criteria cimport ABSOLUTE_ERROR, NEWTON
 from ._encoding cimport Column
 from ._nodes cimport Node
 from ._ordering cimport Entries, gather
 from ._partition cimport split_keys, split_rows
 from ._search cimport SIDE_BY_SIDE, Feature, mark_sides, search, search_side_by_side, threshold_of
 from ._sorting cimport code_of, index_of, sort_keys
-from ._support cimport below, bits_of, from_bits, keyed_bits, prefetch
-from ._tree cimport ABSOLUTE_ERROR, NEWTON, describe, gain_of, rounded_score, summarise
+from ._support cimport bits_of, from_bits, keyed_bits, prefetch, shuffle_in
+from ._tree cimport describe, gain_of, rounded_score, summarise
 from ._worker_pool cimport checkpoint, run_subtasks
 
 cdef enum:
@@ -112,46 +114,22 @@ cdef inline Feature feature_at(
     return feature
 
 
-cdef inline int64_t draw(int32_t* candidates, int64_t i, int64_t n, uint64_t seed) noexcept nogil:
-    """One step of a Fisher-Yates shuffle. Returns the place that it swapped with."""
-    cdef int64_t j = i + below(keyed_bits(seed, i), n - i)
-    candidates[i], candidates[j] = candidates[j], candidates[i]
-    return j
-
-
-cdef void allow_interactions(Growth* growth, int64_t path, uint8_t* allowed) noexcept nogil:
-    """Allow the features of each set that holds every feature on the path."""
-    cdef int64_t group, step, j, n_features = growth.sample.X.n_columns
-    cdef const uint8_t* members
-    for group in range(growth.rules.n_interaction_sets):
-        members = growth.rules.interaction_sets + group * n_features
-        step = path
-        while step >= 0 and members[growth.steps[step].feature]:
-            step = growth.steps[step].previous
-        for j in range(n_features if step < 0 else 0):
-            allowed[j] |= members[j]
-
-
 cdef int64_t list_candidates(Growth* growth, Workspace* space, Pending* pending) noexcept nogil:
     cdef const Rules* rules = growth.rules
-    cdef int64_t i, n = growth.sample.features.size(), n_allowed = 0
-    if rules.features_per_level >= n and rules.n_interaction_sets == 0:
+    cdef int64_t n = growth.sample.features.size()
+    if rules.features_per_level >= n and rules.interactions.n_sets == 0:
         return n
     space.candidates = growth.sample.features
     cdef int32_t* candidates = space.candidates.data()
     cdef uint64_t seed = keyed_bits(keyed_bits(growth.seed, LEVELS), pending.depth)
-    if rules.features_per_level < n:
-        for i in range(rules.features_per_level):
-            draw(candidates, i, n, seed)
-        n = rules.features_per_level
-    if rules.n_interaction_sets == 0:
-        return n
-    space.allowed.assign(growth.sample.X.n_columns, 0)
-    allow_interactions(growth, pending.path, space.allowed.data())
-    for i in range(n):
-        candidates[n_allowed] = candidates[i]
-        n_allowed += space.allowed[candidates[i]]
-    return n_allowed
+    cdef int64_t step = pending.path
+    n = draw_front(candidates, n, rules.features_per_level, seed)
+    space.path.clear()
+    while step >= 0:
+        space.path.push_back(growth.steps[step].feature)
+        step = growth.steps[step].previous
+    cdef uint8_t* mask = space.allowed.room(rules.interactions.n_features)
+    return keep_interacting(rules.interactions, &space.path, candidates, n, mask)
 
 
 cdef inline bint try_feature(
@@ -182,7 +160,7 @@ cdef inline bint suits_batches(Growth* growth, Summary* node, int64_t wanted) no
     """Two rows need only the first feature that varies."""
     return (
         growth.sample.is_raw and node.sum_size == 2 and node.n > 2 and wanted > 2
-        and growth.rules.criterion != ABSOLUTE_ERROR
+        and growth.rules.criterion.scan != ABSOLUTE_ERROR
     )
 
 
@@ -216,14 +194,14 @@ cdef Split choose_split(
     cdef int64_t perfect = rounded_score(space.node.perfect_score)
     cdef int32_t* candidates = space.candidates.data()
     cdef uint64_t seed = keyed_bits(pending.seed, FEATURES)
-    cdef bint is_boosting = growth.rules.criterion == NEWTON, varies, any_varies = False
+    cdef bint is_boosting = growth.rules.criterion.scan == NEWTON, varies, any_varies = False
     cdef bint shuffles = wanted < n or not is_boosting
     cdef Split best
     best.score = -1
     cdef bint is_batched = suits_batches(growth, &space.node, wanted)
     if shuffles and (n_threads > 1 or is_batched):
         for n_drawn in range(1, wanted + 1):
-            space.swaps[n_drawn - 1] = draw(candidates, n_drawn - 1, n, seed)
+            space.swaps[n_drawn - 1] = shuffle_in(candidates, n_drawn - 1, n, seed)
     if n_threads == 1 and is_batched:
         any_varies, n_tried = try_in_batches(&request, wanted, &best), wanted
     elif n_threads > 1:
@@ -241,7 +219,7 @@ cdef Split choose_split(
             if pending.n >= LONG_SEARCH or i & 1023 == 1023:
                 checkpoint()
             if shuffles:
-                space.swaps[i], n_drawn = draw(candidates, i, n, seed), i + 1
+                space.swaps[i], n_drawn = shuffle_in(candidates, i, n, seed), i + 1
             varies = try_feature(&request, &space.search, candidates[i], &best)
         any_varies |= varies
         if not varies and space.constant_in[candidates[i]].stop < pending.start + pending.n:
@@ -255,7 +233,7 @@ cdef bint left_is_heavier(Summary* node, const uint8_t* sides) noexcept nogil:
     cdef double right = 0, also_right = 0
     cdef const double* items = node.items.data()
     cdef int64_t i, size = node.item_size
-    if node.rules.criterion == NEWTON:  # its items weigh Hessians
+    if node.rules.criterion.scan == NEWTON:  # its items weigh Hessians
         for i in range(node.n):
             right += sides[i] * node.weights[node.rows[i]]
         return 2 * right < node.weight
@@ -326,7 +304,7 @@ cdef void apply_split(
 
     children[0] = pending[0]
     children[0].depth += 1
-    if rules.n_interaction_sets > 0:
+    if rules.interactions.n_sets > 0:
         children[0].path = growth.steps.size()
         growth.steps.push_back(Step(split.feature, pending.path))
     children[1] = children[0]

@@ -3,11 +3,11 @@
 from libc.stdint cimport int32_t, uint8_t, uint16_t
 from libc.string cimport memset
 
+from ._criteria cimport ABSOLUTE_ERROR
 from ._encoding cimport code_at
 from ._sorting cimport code_of, index_of, make_key, sort_by_value, sort_keys
 from ._splitter cimport add_item
 from ._support cimport bit_length, order_key
-from ._tree cimport ABSOLUTE_ERROR
 
 cdef enum:
     COUNTED_SUMS = 1 << 15  # more would fall out of the cache
@@ -91,7 +91,7 @@ cdef Entries gather(
     cdef Entries entries = Entries(space.keys.room(node.n + 1), node.n, 0, 0, 0, 0)
     if column.is_sparse:
         gather_sparse(node, column, <Places*>places, &entries)
-        if node.rules.criterion == ABSOLUTE_ERROR and entries.lowest < entries.highest:
+        if node.rules.criterion.scan == ABSOLUTE_ERROR and entries.lowest < entries.highest:
             fill_in_zeros(node.n, &entries)  # a median needs every row
     elif column.code_bytes == 1:
         gather_dense(<const uint8_t*>column.codes.data(), node.rows, &entries)
@@ -205,7 +205,7 @@ cdef Run group(Summary* node, Entries* entries, OrderSpace* space) noexcept nogi
 
 cdef Run order_by_code(Summary* node, Entries entries, OrderSpace* space) noexcept nogil:
     if entries.n_zeros > 0 or (
-        is_countable(node, &entries) and node.rules.criterion != ABSOLUTE_ERROR
+        is_countable(node, &entries) and node.rules.criterion.scan != ABSOLUTE_ERROR
     ):
         return group(node, &entries, space)
     return run_of_rows(sort_entries(&entries, space), entries.n_keys)
@@ -306,7 +306,7 @@ cdef Run order_categories(
         ranks[code_of(key)] = i
         order[i] = make_key(i, index_of(key))
     run.keys = order
-    if node.rules.criterion != ABSOLUTE_ERROR:
+    if node.rules.criterion.scan != ABSOLUTE_ERROR:
         return run
     # A median needs single rows. Grouping left their keys in some order.
     for i in range(entries.n_keys):

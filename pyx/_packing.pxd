@@ -72,3 +72,18 @@ cdef inline int64_t n_listed(const TreeView* tree, int64_t node) noexcept nogil:
     if tree.category_offsets == NULL:
         return 0
     return tree.category_offsets[node + 1] - tree.category_offsets[node]
+
+
+cdef inline bint goes_left(const TreeView* tree, int64_t node, double value) noexcept nogil:
+    cdef int64_t half, n = n_listed(tree, node)
+    if n == 0:
+        if tree.missing_left[node]:
+            return not value > tree.threshold[node]
+        return value <= tree.threshold[node]
+    cdef const int32_t* codes = tree.categories + tree.category_offsets[node]
+    cdef int32_t code = <int32_t>value if 0 <= value < 2147483647.0 else -1
+    while n > 1:
+        half = n // 2
+        codes += half * (codes[half] <= code)
+        n -= half
+    return (codes[0] == code) != (tree.missing_left[node] != 0)

@@ -6,12 +6,11 @@ value fails. So a row costs one walk, and a part of one for each feature that do
 
 import numpy as np
 
-from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libcpp.algorithm cimport binary_search, lower_bound
+from libcpp.algorithm cimport lower_bound
 
 from ._matrix cimport Matrix, MatrixView, dense_value
-from ._packing cimport PackedModel, PackedTree, TreeView, n_listed
+from ._packing cimport PackedModel, PackedTree, TreeView, goes_left
 from ._support cimport Vector, below, keyed_bits, scramble
 from ._worker_pool cimport checkpoint, run_tasks
 
@@ -46,14 +45,7 @@ cdef inline double value_at(const MatrixView* X, int64_t row, int32_t column) no
 
 
 cdef inline int32_t child_for(const TreeView* tree, int32_t node, double value) noexcept nogil:
-    cdef bint goes_left = tree.missing_left[node]
-    cdef int32_t* codes
-    if not isnan(tree.threshold[node]):
-        goes_left = (value <= tree.threshold[node]) | (isnan(value) & goes_left)
-    elif 0 <= value < 2147483647.0:
-        codes = <int32_t*>tree.categories + tree.category_offsets[node]
-        goes_left = goes_left != binary_search(codes, codes + n_listed(tree, node), <int32_t>value)
-    return node + 1 if goes_left else tree.right[node]
+    return node + 1 if goes_left(tree, node, value) else tree.right[node]
 
 
 cdef inline int32_t descend(

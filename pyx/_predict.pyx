@@ -1,4 +1,4 @@
-"""Send rows down packed trees, many (row, tree) pairs at a time to hide the cache misses."""
+"""Predict: share the rows out, read them as keys, and add up the leaves that they reach."""
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE
 from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
@@ -7,17 +7,9 @@ from libc.string cimport strcmp
 
 from ._bytewise cimport BYTE_ROWS, ByteModel, ByteView, fill_columns, find_leaves
 from ._matrix cimport Matrix, MatrixView, dense_value
-from ._packing cimport (
-    KIND_BITS,
-    LARGE_SET,
-    MISSING_RIGHT,
-    SMALL_SET,
-    PackedModel,
-    PackedNode,
-    PackedTree,
-    key_of,
-)
-from ._support cimport Vector, prefetch
+from ._packing cimport PackedModel, PackedTree, key_of
+from ._support cimport Vector
+from ._walks cimport DEEP_NODES, Pairs, follow_zeros, walk_pairs
 from ._worker_pool cimport checkpoint, run_tasks
 
 
@@ -26,31 +18,17 @@ cdef extern from "keys.h" namespace "ensemble" nogil:
     bint write_keys(const double*, int64_t, uint64_t*)
 
 cdef enum:
-    IN_FLIGHT = 48  # (row, tree) pairs walked together
-    BLOCK_PAIRS = 1 << 11  # whose leaves are found before any is used
+    BLOCK_PAIRS = 1 << 11  # (row, tree) pairs whose leaves are found before any is used
     CHUNK_KEYS = 1 << 18  # a chunk of rows meets every tree before the next is read
     GROUP_NODES = 1 << 13  # trees this small together stay cached while a chunk goes by
     SMALL_WORK = 1 << 11  # below this many (row, tree) pairs, threads cost more than they save
     STRIP_ROWS = 128  # whose keys stay cached while each column is read
     BATCH = 4  # rounds of small trees that are added together
     SPARSE_ROWS = 1 << 10  # a chunk for deep trees on wide, sparse rows
-    DEEP_NODES = 1 << 9
     WIDE_SLOTS = 1 << 8
 
 
 ctypedef const double* Values
-
-
-cdef struct Cursor:
-    const PackedNode* node
-    uint32_t row_start  # in the chunk's keys
-    uint32_t pair
-
-
-cdef struct Pairs:
-    # Each of some rows with the first tree, then with the next, and so on.
-    PackedTree* trees
-    int64_t n_rows, n_slots, n
 
 
 cdef cppclass Request:
@@ -69,85 +47,9 @@ cdef cppclass Request:
     int64_t first_tree, n_batched
 
 
-# The tests that a walk must be ready for, chosen at compile time.
-cdef struct Numbers:
-    char unused
-cdef struct MissingValues:
-    char unused
-cdef struct Categories:
-    char unused
-
-ctypedef fused Tests:
-    Numbers
-    MissingValues
-    Categories
-
 ctypedef fused Leaf:
     uint8_t
     uint32_t
-
-
-cdef inline bint in_large_set(const int32_t* entry, uint64_t key) noexcept nogil:
-    cdef int64_t n = entry[0], half
-    if n > 0:
-        return (<uint32_t>entry[1 + min(key // 32, <uint64_t>n)] >> key % 32) & 1
-    n = -n
-    while n > 1:
-        half = n // 2
-        entry += half * (<uint64_t>entry[1 + half] <= key)
-        n -= half
-    return <uint64_t>entry[1] == key
-
-
-cdef inline const PackedNode* step(
-    Tests* _tests, const PackedNode* node, const uint64_t* row
-) noexcept nogil:
-    cdef uint64_t key = row[node.slot], second, is_set
-    if Tests is Numbers:
-        second = key > node.test
-    else:
-        second = (key > node.test) | ((key == 0) & node.jump)
-    if Tests is Categories:
-        is_set = (node.jump & SMALL_SET) >> 1
-        second = (second & ~is_set) | (node.test >> min(key, <uint64_t>63) & is_set)
-        if node.jump & LARGE_SET == LARGE_SET:
-            second = in_large_set(<const int32_t*><size_t>node.test, key)
-    return node + (node.jump >> KIND_BITS) + second
-
-
-cdef void walk(
-    Tests* tests, Pairs pairs, const uint64_t* keys, uint32_t* leaf_of_pair
-) noexcept nogil:
-    """Advance every cursor a little, replace those at a leaf, and repeat: no branch on the data."""
-    cdef Cursor[IN_FLIGHT] cursors
-    cdef const PackedNode* node
-    cdef const PackedNode* root = pairs.trees.nodes.data()
-    cdef Cursor cursor
-    cdef int64_t i, _, line, n = 0, n_left, pair = 0, row = 0
-    cdef int64_t n_steps = 4 if pairs.trees.nodes.size() > DEEP_NODES else 3
-    cdef int64_t n_lines = (pairs.n_slots + 7) // 8 * (pairs.n_slots <= 64 and pairs.n_rows > 16)
-    while n > 0 or pair < pairs.n:
-        for _ in range(min(IN_FLIGHT - n, pairs.n - pair)):
-            if row == pairs.n_rows:
-                pairs.trees += 1
-                root, row = pairs.trees.nodes.data(), 0
-            for line in range(n_lines):
-                prefetch(keys + (row + 16) * pairs.n_slots + 8 * line)
-            cursors[n] = Cursor(root, row * pairs.n_slots, pair)
-            n, pair, row = n + 1, pair + 1, row + 1
-        for _ in range(n_steps):
-            for i in range(n):
-                node = step(tests, cursors[i].node, keys + cursors[i].row_start)
-                cursors[i].node = node
-                prefetch(node)
-        n_left = 0
-        for i in range(n):
-            cursor = cursors[i]
-            node = cursor.node
-            cursors[n_left] = cursor
-            leaf_of_pair[cursor.pair] = <uint32_t>node.test
-            n_left += node.jump != 0
-        n = n_left
 
 
 cdef bint read_row(Request* r, int64_t row, uint64_t* keys) noexcept nogil:
@@ -243,12 +145,7 @@ cdef void predict_block(
     while first_tree < stop_tree:
         stop = min(stop_tree, first_tree + BLOCK_PAIRS // n_rows)
         pairs = Pairs(r.trees + first_tree, n_rows, r.n_slots, (stop - first_tree) * n_rows)
-        if r.has_categories:
-            walk(<Categories*>NULL, pairs, keys, leaves)
-        elif has_missing:
-            walk(<MissingValues*>NULL, pairs, keys, leaves)
-        else:
-            walk(<Numbers*>NULL, pairs, keys, leaves)
+        walk_pairs(pairs, keys, has_missing, r.has_categories, leaves)
         for t in range(first_tree, stop):
             deliver(r, t, first_row, n_rows, &leaves[(t - first_tree) * n_rows])
         first_tree = stop
@@ -296,17 +193,6 @@ cdef void predict_chunk(void* context, int64_t chunk, int worker) noexcept nogil
         start = stop
     for i in range(n if is_sparse else 0):
         erase_sparse_row(r, source_row(r, first + i), keys + i * r.n_slots)
-
-
-cdef inline uint32_t follow_zeros(const PackedNode* node, const uint64_t* keys) noexcept nogil:
-    """Zeros lead down long runs of first children, which the processor can read ahead in."""
-    while node.jump != 0:
-        while node.jump | MISSING_RIGHT == 2 << KIND_BITS | MISSING_RIGHT and (
-            keys[node.slot] - 1 < node.test
-        ):
-            node += 2
-        node = step(<Categories*>NULL, node, keys)
-    return <uint32_t>node.test
 
 
 cdef void predict_sparse(void* context, int64_t chunk, int worker) noexcept nogil:

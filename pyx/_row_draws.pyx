@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from ._elementary cimport logarithm
 from ._sorting cimport code_of, index_of, make_key, sort_by_value, sort_keys
-from ._support cimport below, keyed_bits, order_key, scramble, unit_interval
+from ._support cimport below, keyed_bits, order_key, scramble, shuffle_in, unit_interval
 from ._worker_pool cimport checkpoint, run_tasks
 
 
@@ -33,8 +33,7 @@ cdef void draw_distinct(const DrawPlan* plan, uint64_t seed, DrawSpace* space) n
         space.shuffled.push_back(i)
     cdef uint32_t* rows = space.shuffled.data()
     for i in range(plan.n_draws):
-        j = i + below(keyed_bits(seed, i), plan.n_rows - i)
-        rows[i], rows[j] = rows[j], rows[i]
+        j = shuffle_in(<int32_t*>rows, i, plan.n_rows, seed)
         space.keys[i] = make_key(rows[i], j)
     for i in range(plan.n_draws - 1, -1, -1):
         j = index_of(space.keys[i])

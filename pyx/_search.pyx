@@ -3,13 +3,14 @@
 from libc.math cimport INFINITY, NAN, isnan
 from libc.string cimport memcpy, memset
 
+from ._criteria cimport ABSOLUTE_ERROR
 from ._encoding cimport lowest_value
 from ._matrix cimport dense_value
 from ._ordering cimport Entries, gather, order_by_code, order_categories, run_of_rows
 from ._sorting cimport code_of, index_of, make_key
 from ._splitter cimport Run, best_cut
 from ._support cimport from_bits, keyed_bits, threshold_between, unit_interval
-from ._tree cimport ABSOLUTE_ERROR, rounded_score
+from ._tree cimport rounded_score
 
 
 cdef extern from "thresholds.h" namespace "ensemble" nogil:
@@ -223,7 +224,7 @@ cdef bint search_random(
         drawn = draw_threshold(values, n_values, span, unit_interval(keyed_bits(feature.seed, 0)))
     elif span.low > span.high or not span.has_missing:
         return False
-    if span.has_missing or entries.n_zeros > 0 or node.rules.criterion == ABSOLUTE_ERROR:
+    if span.has_missing or entries.n_zeros > 0 or node.rules.criterion.scan == ABSOLUTE_ERROR:
         for i in range(entries.n_keys):
             keys[i] = make_key(side_code(values[i], drawn), position_of(feature, &entries, i))
         entries.lowest, entries.highest = BELOW, MISSING

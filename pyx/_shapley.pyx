@@ -15,9 +15,9 @@ less than t or 1 - t, so depth costs no accuracy.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from ._covers cimport CoveredModel, CoveredTree, goes_left
+from ._covers cimport CoveredModel, CoveredTree
 from ._matrix cimport Matrix, MatrixView, dense_value
-from ._packing cimport TreeView, n_listed, source_column
+from ._packing cimport TreeView, goes_left, n_listed, source_column
 from ._support cimport Vector
 from ._worker_pool cimport checkpoint, run_tasks
 

@@ -43,8 +43,8 @@ cdef inline bint respects_direction(
     Summary* node, int direction, double left_mean, double right_mean
 ) noexcept nogil:
     """Whether two children, given by their rounded means, keep a monotonic constraint."""
-    cdef double unit = node.sum_unit / node.weight_unit
-    cdef double left = node.origin + left_mean * unit, right = node.origin + right_mean * unit
+    cdef double left = node.origin + left_mean * node.mean_unit
+    cdef double right = node.origin + right_mean * node.mean_unit
     return (
         direction * (right_mean - left_mean) >= 0
         and node.lower <= min(left, right) and max(left, right) <= node.upper

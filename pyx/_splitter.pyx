@@ -4,7 +4,7 @@ With W the weight and S the weighted target of the left and right children, a sc
 
 - for variance, and Gini between two classes: (S_L W_R - S_R W_L)² / (W_L W_R);
 - for Gini: that, summed over the classes; or with whole weights Σ L_k² / W_L + Σ R_k² / W_R;
-- for entropy and Poisson: the decrease of the total loss;
+- for entropy, Poisson and any other divergence: the decrease of the total loss;
 - for the XGBoost gain: ½ [G_L² / (H_L + λ) + G_R² / (H_R + λ) - G² / (H + λ)].
 
 Scores are never negative, so their bits can be compared as integers, without a branch.
@@ -13,24 +13,21 @@ Scores are never negative, so their bits can be compared as integers, without a 
 from libc.math cimport INFINITY
 from libc.string cimport memset
 
+from ._criteria cimport (
+    ABSOLUTE_ERROR,
+    BY_DIVERGENCE,
+    ENTROPY,
+    GINI,
+    NEWTON,
+    SQUARED_ERROR,
+    Divergence,
+    Scan,
+)
 from ._elementary cimport logarithm
 from ._median cimport score_median_cuts
 from ._sorting cimport code_of, index_of
 from ._support cimport bits_of, from_bits
-from ._tree cimport (
-    ABSOLUTE_ERROR,
-    ENTROPY,
-    GINI,
-    NEWTON,
-    POISSON,
-    SQUARED_ERROR,
-    Criterion,
-    lowest_bits,
-    newton_gain,
-    newton_value,
-    rounded_score,
-    shrunk_gradient,
-)
+from ._tree cimport lowest_bits, newton_gain, newton_value, rounded_score, shrunk_gradient
 from ._worker_pool cimport checkpoint
 
 cdef enum:
@@ -100,7 +97,7 @@ cdef inline double gini_score(
 
 cdef int64_t score_newton(Summary* node, Run* run, int64_t* scores) noexcept nogil:
     cdef const double* items = items_of(node, run)
-    cdef double h_unit = node.weight_unit, g_unit = node.sum_unit, h = 0, g = 0
+    cdef double h_unit = node.weight_unit, g_unit = node.gradient_unit, h = 0, g = 0
     cdef double hessian = node.total[0], gradient = node.total[1], penalty = node.rules.reg_lambda
     cdef double h_left, h_right, g_left, g_right, v_left, v_right, gain
     cdef double value = newton_value(node, gradient * g_unit, hessian * h_unit)
@@ -138,8 +135,8 @@ cdef int64_t score_newton(Summary* node, Run* run, int64_t* scores) noexcept nog
     return best
 
 
-cdef inline double x_log_x(ScanSpace* space, Summary* node, double x) noexcept nogil:
-    if node.is_counted and x < <double>space.x_log_x.size():
+cdef inline double x_log_x(ScanSpace* space, double x) noexcept nogil:
+    if x < <double>space.x_log_x.size():
         return space.x_log_x[<int64_t>x]
     return x * logarithm(x)
 
@@ -151,27 +148,32 @@ cdef inline double total_entropy(
     cdef double weight = sums[0] - factor * less[0], part = 0, rest
     cdef int64_t k
     for k in range(1, node.sum_size):
-        part += x_log_x(space, node, sums[k] - factor * less[k])
+        part += x_log_x(space, sums[k] - factor * less[k])
     if not node.is_labelled:
         rest = weight - (sums[1] - factor * less[1])
-        part += x_log_x(space, node, rest)
-    return node.targets.n_outputs * x_log_x(space, node, weight) - part
+        part += x_log_x(space, rest)
+    return node.targets.n_outputs * x_log_x(space, weight) - part
 
 
-cdef inline double poisson_score(Summary* node, const double* left) noexcept nogil:
-    """A child whose targets are all zero has no finite deviance."""
+cdef inline double divergence_gain(Summary* node, double w, double s, double total) noexcept nogil:
+    """What one target gains, if the left child has the weight w and the sum s of its total."""
+    cdef Divergence divergence = node.rules.criterion.divergence
+    cdef double mean = total / node.total[0], rest = node.total[0] - w
+    return w * divergence(s / w, mean) + rest * divergence((total - s) / rest, mean)
+
+
+cdef inline double divergence_score(Summary* node, const double* left) noexcept nogil:
+    """Counts that are all zero in a child would predict a mean that rules out any other."""
     cdef const double* total = node.total.data()
-    cdef double score = 0, right, mean
+    cdef bint has_labels = node.rules.criterion.has_labels
+    cdef double score = 0
     cdef int64_t k
     for k in range(1, node.sum_size):
-        right, mean = total[k] - left[k], total[k] / total[0]
-        if total[k] > 0:
-            if left[k] == 0 or right == 0:
-                return REJECTED
-            score += (
-                left[k] * logarithm(left[k] / left[0] / mean)
-                + right * logarithm(right / (total[0] - left[0]) / mean)
-            )
+        if not has_labels and total[k] > 0 and not 0 < left[k] < total[k]:
+            return REJECTED
+        score += divergence_gain(node, left[0], left[k], total[k])
+    if has_labels and not node.is_labelled:  # the first of two classes has no sum
+        score += divergence_gain(node, left[0], left[0] - left[1], total[0] - total[1])
     return max(score, 0.0)
 
 
@@ -181,9 +183,10 @@ cdef inline double score_sums(
     cdef const double* total = node.total.data()
     cdef double right_weight = total[0] - left[0], gap, squares = 0, right_squares = 0
     cdef int64_t k
-    if node.rules.criterion == POISSON:
-        return poisson_score(node, left)
-    if node.rules.criterion == ENTROPY:
+    cdef Scan scan = node.rules.criterion.scan
+    if scan == BY_DIVERGENCE or scan == ENTROPY and not node.is_counted:
+        return divergence_score(node, left)
+    if scan == ENTROPY:  # whole counts have their logarithms in a table
         gap = total_entropy(space, node, left, left, 0) + total_entropy(space, node, total, left, 1)
         return max(parent - gap, 0.0)
     if node.score_offset > 0:
@@ -250,10 +253,9 @@ cdef int64_t score_any(
     cdef const double* total = node.total.data()
     cdef int64_t i, k, index, best = REJECTED
     cdef double parent = 0
-    if node.rules.criterion == ENTROPY:
-        if node.is_counted:
-            for k in range(space.x_log_x.size(), min(<int64_t>total[0] + 1, <int64_t>TABLE_LIMIT)):
-                space.x_log_x.push_back(k * logarithm(k))
+    if node.rules.criterion.scan == ENTROPY and node.is_counted:
+        for k in range(space.x_log_x.size(), min(<int64_t>total[0] + 1, <int64_t>TABLE_LIMIT)):
+            space.x_log_x.push_back(k * logarithm(k))
         parent = total_entropy(space, node, total, total, 0)
     for i in range(run.stop_cut):
         index = index_of(run.keys[i])
@@ -297,7 +299,7 @@ cdef void keep_leaves_large(Summary* node, Run* run) noexcept nogil:
 
 
 cdef int64_t best_cut(Summary* node, Run run, ScanSpace* space, int64_t* bar) noexcept nogil:
-    cdef Criterion criterion = node.rules.criterion
+    cdef Scan scan = node.rules.criterion.scan
     cdef int64_t* scores = space.scores.room(run.n_keys)
     cdef int64_t best, cut
     cdef double* left
@@ -305,17 +307,17 @@ cdef int64_t best_cut(Summary* node, Run run, ScanSpace* space, int64_t* bar) no
         keep_leaves_large(node, &run)
     if run.first_cut >= run.stop_cut:
         return -1
-    if criterion == NEWTON:
+    if scan == NEWTON:
         best = score_newton(node, &run, scores)
-    elif criterion == ABSOLUTE_ERROR:
+    elif scan == ABSOLUTE_ERROR:
         best = score_median_cuts(node, &run, space)
-    elif criterion in (GINI, SQUARED_ERROR) and node.sum_size == 2 and not run.direction:
+    elif scan in (GINI, SQUARED_ERROR) and node.sum_size == 2 and not run.direction:
         best = score_variance(node, &run, scores)
     else:
         left = space.sums.room(node.sum_size)
         memset(left, 0, node.sum_size * sizeof(double))
         if (
-            criterion != GINI or not node.is_labelled or node.targets.n_outputs > 1
+            scan != GINI or not node.is_labelled or node.targets.n_outputs > 1
             or run.group_sums != NULL or run.stop_cut - run.first_cut == 1
         ):
             best = score_any(node, &run, left, space, scores)

@@ -1,6 +1,6 @@
 # Small inline pieces that every module shares.
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
 cdef extern from "support.h" namespace "ensemble" nogil:
@@ -56,3 +56,10 @@ cdef inline double unit_interval(uint64_t bits) noexcept nogil:
 cdef inline uint32_t below(uint64_t bits, uint32_t bound) noexcept nogil:
     """A uniform integer in [0, bound): the top of the 96-bit product."""
     return ((bits >> 32) * bound + (((bits & 0xFFFFFFFFU) * bound) >> 32)) >> 32
+
+
+cdef inline int64_t shuffle_in(int32_t* items, int64_t i, int64_t n, uint64_t seed) noexcept nogil:
+    """Step ``i`` of a Fisher-Yates shuffle. Returns the place that it swapped with."""
+    cdef int64_t j = i + below(keyed_bits(seed, i), n - i)
+    items[i], items[j] = items[j], items[i]
+    return j

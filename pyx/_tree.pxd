@@ -1,16 +1,9 @@
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t, uint64_t
 
+from ._candidates cimport Interactions
+from ._criteria cimport Criterion
 from ._nodes cimport Node
 from ._support cimport Vector, bits_of, from_bits
-
-
-cdef enum Criterion:
-    GINI
-    ENTROPY
-    SQUARED_ERROR
-    ABSOLUTE_ERROR
-    POISSON
-    NEWTON
 
 
 cdef struct Rules:
@@ -33,8 +26,7 @@ cdef struct Rules:
     double max_delta_step
     double min_child_weight
     const int8_t* monotonic_cst  # NULL without constraints
-    const uint8_t* interaction_sets  # a mask of features for each set
-    int64_t n_interaction_sets
+    Interactions interactions
 
 
 cdef struct Targets:
@@ -66,7 +58,8 @@ cdef cppclass Summary:
     int64_t item_size, sum_size
     bint is_labelled
     bint is_counted  # the weights are small whole numbers, so even their squares are exact
-    double weight_unit, sum_unit, origin  # from rounded numbers back to real ones
+    double weight_unit, gradient_unit  # from rounded numbers back to real ones
+    double origin, mean_unit  # the same for a rounded sum of targets over a rounded weight
     double score_unit, score_offset  # a split's gain is (score - offset) * unit
     double perfect_score  # no split can score higher
     Vector[double] class_weights

@@ -1,15 +1,14 @@
 """Each criterion's loops over the rows of a node: its value, its impurity and its exact sums."""
 
-from libc.math cimport INFINITY, ceil, fabs
+from libc.math cimport INFINITY, ceil, fabs, pow
 from libc.string cimport memset
 
-from ._elementary cimport logarithm
+from ._criteria cimport ABSOLUTE_ERROR, BY_DIVERGENCE, GINI, NEWTON, SQUARED_ERROR, Divergence, Scan
 from ._sorting cimport index_of, sort_by_value
 from ._support cimport order_key
 
 cdef double ROUNDER = 6755399441055744.0  # 1.5 * 2^52
 cdef double COUNTABLE_WEIGHT = 67108864.0  # 2^26
-cdef double LN2 = 0.6931471805599453
 
 
 cdef inline double nearest_whole(double x) noexcept nogil:
@@ -73,15 +72,15 @@ cdef bint count_two_classes(Summary* node) noexcept nogil:
         total += weight
         second += amount
     node.weight = node.total.room(3)[0] = total
-    node.weight_unit, node.score_unit, node.is_counted = 1, 1 / LN2, True
+    node.weight_unit, node.score_unit, node.is_counted = 1, 1 / node.rules.criterion.unit, True
     return close_two_classes(node, second)
 
 
 cdef bint close_two_classes(Summary* node, double total) noexcept nogil:
     node.total[1] = total
     node.sum_size = 2
-    node.sum_unit = node.weight_unit
-    if node.rules.criterion == GINI:
+    node.mean_unit = 1
+    if node.rules.criterion.scan == GINI:
         node.score_unit = 2 * node.weight_unit / node.total[0]
         node.perfect_score = total * (node.total[0] - total)
     return 0 < total < node.total[0]
@@ -96,7 +95,7 @@ cdef bint summarise_classes(Summary* node) noexcept nogil:
     cdef double* weights = node.class_weights.room(n_outputs * n_classes)
     cdef int32_t* places = node.class_places.room(n_outputs * n_classes)
     cdef double squares = 0
-    node.score_unit = node.weight_unit / (n_outputs * LN2)
+    node.score_unit = node.weight_unit / (n_outputs * node.rules.criterion.unit)
     if n_outputs == 1 and n_classes == 2:
         return summarise_two_classes(node, 1)
     memset(weights, 0, n_outputs * n_classes * sizeof(double))
@@ -118,7 +117,7 @@ cdef bint summarise_classes(Summary* node) noexcept nogil:
     for o in range(n_outputs):
         for i in range(node.n):
             items[i * size + 1 + o] = places[o * n_classes + labels[node.rows[i] * n_outputs + o]]
-    if node.rules.criterion == GINI:
+    if node.rules.criterion.scan == GINI:
         node.score_unit = node.weight_unit / (node.total[0] * n_outputs)
         if node.is_counted and n_outputs == 1:
             node.score_unit, node.score_offset = 1, squares / node.total[0]
@@ -152,7 +151,7 @@ cdef void prepare_medians(Summary* node) noexcept nogil:
 
 cdef bint summarise_targets(Summary* node) noexcept nogil:
     """Map the targets to [0, 1] on one scale for all outputs. Halving them avoids overflow."""
-    cdef Criterion criterion = node.rules.criterion
+    cdef Scan scan = node.rules.criterion.scan
     cdef const double* y = node.targets.y
     cdef const uint32_t* rows = node.rows
     cdef int64_t i, o, n = node.n, n_outputs = node.targets.n_outputs, size = node.item_size
@@ -164,7 +163,7 @@ cdef bint summarise_targets(Summary* node) noexcept nogil:
         for i in range(n):
             items[i * size + 1 + o] = half = y[rows[i] * n_outputs + o] / 2
             low, high = min(low, half), max(high, half)
-        origins[o] = 0 if criterion == POISSON else low
+        origins[o] = 0 if scan == BY_DIVERGENCE else low
         spread, span = max(spread, high - low), max(span, high - origins[o])
     if spread == 0:
         return False
@@ -173,7 +172,7 @@ cdef bint summarise_targets(Summary* node) noexcept nogil:
         total, low = 0, origins[o]
         for i in range(n):
             amount = (items[i * size + 1 + o] - low) / span * steps
-            if criterion == POISSON:  # a positive target must stay positive
+            if scan == BY_DIVERGENCE:  # a positive target must stay positive
                 amount = ceil(amount * items[i * size])
             elif node.is_counted:  # so that a weight of 2 is exactly two rows
                 amount = nearest_whole(amount) * items[i * size]
@@ -183,12 +182,13 @@ cdef bint summarise_targets(Summary* node) noexcept nogil:
             total += amount
         node.total[1 + o] = total
     node.sum_size = size
-    node.origin = 2 * origins[0]
-    node.sum_unit = span / steps * 2 * node.weight_unit
-    node.score_unit = node.sum_unit / n_outputs
-    if criterion == SQUARED_ERROR:
-        node.score_unit *= node.sum_unit / (node.weight_unit * node.total[0])
-    elif criterion == ABSOLUTE_ERROR:
+    node.origin, node.mean_unit = 2 * origins[0], span / steps * 2
+    node.score_unit = node.weight_unit / (n_outputs * node.rules.criterion.unit)
+    if scan == SQUARED_ERROR:
+        node.score_unit = node.score_unit * node.mean_unit * (node.mean_unit / node.total[0])
+    else:
+        node.score_unit *= pow(node.mean_unit, node.rules.criterion.degree)
+    if scan == ABSOLUTE_ERROR:
         prepare_medians(node)
     return True
 
@@ -217,7 +217,7 @@ cdef bint summarise_gradients(Summary* node) noexcept nogil:
         gradient += items[2 * i + 1]
     total[0], total[1] = hessian, gradient
     node.sum_size = 2
-    node.weight_unit, node.sum_unit, node.score_unit = 1 / weight_scale, 1 / sum_scale, 1
+    node.weight_unit, node.gradient_unit, node.score_unit = 1 / weight_scale, 1 / sum_scale, 1
     return True
 
 
@@ -227,7 +227,7 @@ cdef bint summarise(Summary* node) noexcept nogil:
     node.is_labelled = False
     node.origin = node.score_offset = 0
     node.perfect_score = 0 if node.n == 2 else INFINITY  # two rows can part in only one way
-    if node.rules.criterion == NEWTON:
+    if node.rules.criterion.scan == NEWTON:
         return summarise_gradients(node)
     if node.whole_weights and node.targets.n_outputs == 1 and node.targets.n_classes == 2:
         is_mixed = count_two_classes(node)
@@ -243,7 +243,8 @@ cdef bint summarise(Summary* node) noexcept nogil:
 cdef double describe_classes(Summary* node, double weight, double* shares) noexcept nogil:
     cdef int64_t n_outputs = node.targets.n_outputs, n_classes = node.targets.n_classes
     cdef int64_t i, k, row
-    cdef double impurity = 0
+    cdef Divergence divergence = node.rules.criterion.divergence
+    cdef double p, impurity = 0
     memset(shares, 0, n_outputs * n_classes * sizeof(double))
     for i in range(node.n):
         row = node.rows[i]
@@ -251,11 +252,9 @@ cdef double describe_classes(Summary* node, double weight, double* shares) noexc
             shares[k * n_classes + node.targets.labels[row * n_outputs + k]] += node.weights[row]
     for k in range(n_outputs * n_classes):
         if shares[k] > 0:
-            shares[k] /= weight
-            if node.rules.criterion == GINI:
-                impurity += shares[k] * (1 - shares[k])
-            else:
-                impurity -= shares[k] * logarithm(shares[k]) / LN2
+            shares[k] = p = shares[k] / weight
+            if p < 1:
+                impurity += p * divergence(1, p) + (1 - p) * divergence(0, p)
     if node.rules.monotonic_cst != NULL and n_classes == 2:
         if not node.lower < shares[1] < node.upper:
             shares[1] = min(max(shares[1], node.lower), node.upper)
@@ -293,24 +292,20 @@ cdef double median_target(Summary* node, int64_t output, double weight) noexcept
 
 
 cdef double describe_targets(Summary* node, double weight, double* values) noexcept nogil:
-    cdef Criterion criterion = node.rules.criterion
+    cdef Scan scan = node.rules.criterion.scan
     cdef int64_t i, o, n_outputs = node.targets.n_outputs
+    cdef Divergence divergence = node.rules.criterion.divergence
     cdef double y, value, loss, total = 0
     for o in range(n_outputs):
         if node.n == 1:
             value = node.targets.y[node.rows[0] * n_outputs + o]
-        elif criterion == ABSOLUTE_ERROR:
+        elif scan == ABSOLUTE_ERROR:
             value = median_target(node, o, weight)
         else:
             value = mean_target(node, o, weight)
         for i in range(node.n):
             y = node.targets.y[node.rows[i] * n_outputs + o]
-            if criterion == SQUARED_ERROR:
-                loss = (y - value) * (y - value)
-            elif criterion == ABSOLUTE_ERROR:
-                loss = fabs(y - value)
-            else:
-                loss = y * (logarithm(y) - logarithm(value)) + (value - y)
+            loss = fabs(y - value) if scan == ABSOLUTE_ERROR else divergence(y, value)
             total += node.weights[node.rows[i]] * loss
         values[o] = min(max(value, node.lower), node.upper)
     return total / weight
@@ -329,14 +324,14 @@ cdef double describe_gradients(Summary* node, double weight, double* values) noe
 
 
 cdef void describe(Summary* node, Node* out, double* values) noexcept nogil:
-    cdef double weight = 0
+    cdef double weight = 0, unit = node.targets.n_outputs * node.rules.criterion.unit
     cdef int64_t i
     for i in range(node.n):
         weight += node.weights[node.rows[i]]
     out.count, out.weight = node.n, weight
-    if node.rules.criterion == NEWTON:
+    if node.rules.criterion.scan == NEWTON:
         out.impurity = describe_gradients(node, weight, values)
     elif node.targets.labels != NULL:
-        out.impurity = describe_classes(node, weight, values) / node.targets.n_outputs
+        out.impurity = describe_classes(node, weight, values) / unit
     else:
-        out.impurity = describe_targets(node, weight, values) / node.targets.n_outputs
+        out.impurity = describe_targets(node, weight, values) / unit

@@ -8,10 +8,6 @@
 
 namespace ensemble {
 
-enum LossKind {
-    SQUARED, ABSOLUTE, HUBER, PINBALL, POISSON_LOSS, GAMMA, TWEEDIE, LOGISTIC, EXPONENTIAL, SOFTMAX
-};
-
 struct Point {
     double loss, g, h;
 };
@@ -24,40 +20,92 @@ ENSEMBLE_INLINE double bounded_exp(double z) {
     return exponential(std::min(std::max(z, -300.0), 300.0));
 }
 
-// `a` is Huber's delta, the quantile or Tweedie's power. Deviances omit their terms in y alone.
-template <LossKind kind>
-ENSEMBLE_INLINE Point loss_at(double y, double z, double a) {
+// What the driver knows of a loss: `Kind` in boosting/_driver/_loss.py describes the fields.
+struct LossFacts {
+    const char* name = nullptr;
+    const char* link = "identity";
+    const char* targets = "real";
+    bool refits_leaves = false;
+    const char* parameter = "";
+};
+
+template <int kind>
+constexpr LossFacts FACTS{};
+
+template <int kind>
+ENSEMBLE_INLINE Point loss_at(double y, double z, double a);
+
+// Defines a loss: its number (they run from 0 with no gap), its facts, and then its formula in
+// the target y, the raw prediction z and its parameter a. Deviances omit their terms in y alone.
+#define ENSEMBLE_LOSS(kind, ...)                         \
+    template <>                                          \
+    inline constexpr LossFacts FACTS<kind>{__VA_ARGS__}; \
+    template <>                                          \
+    ENSEMBLE_INLINE Point loss_at<kind>(double y, double z, [[maybe_unused]] double a)
+
+// Here z is the probability of one class, y marks its rows, and a is a factor on the Hessian.
+// The loss belongs to no one class, so the caller works it out.
+constexpr int SOFTMAX = 0;
+ENSEMBLE_LOSS(SOFTMAX, "softmax", "softmax", "classes") {
+    return {0.0, z - y, std::max(a * z * (1 - z), LEAST_CURVATURE)};
+}
+
+ENSEMBLE_LOSS(1, "logistic", "logistic", "classes") {
+    // From the smaller of the two probabilities, which keeps its precision in the tails.
+    const double odds = exponential(-std::fabs(z)), larger = 1 / (1 + odds);
+    const double smaller = odds * larger;
+    const double g = z > 0 ? (1 - y) - smaller : smaller - y;
+    const double h = std::max(smaller * larger, LEAST_CURVATURE);
+    return {logarithm(1 + odds) + (std::max(z, 0.0) - y * z), g, h};
+}
+
+ENSEMBLE_LOSS(2, "exponential", "doubled_logistic", "classes") {
+    const double sign = 1 - 2 * y, loss = bounded_exp(sign * z);
+    return {loss, sign * loss, loss};
+}
+
+ENSEMBLE_LOSS(3, "squared_error") {
     const double error = z - y;
-    if constexpr (kind == SQUARED) {
-        return {0.5 * error * error, error, 1.0};
-    } else if constexpr (kind == ABSOLUTE) {
-        return {std::fabs(error), error > 0 ? 1.0 : error < 0 ? -1.0 : 0.0, 1.0};
-    } else if constexpr (kind == HUBER) {
-        const double g = std::min(std::max(error, -a), a);
-        return {g * (error - 0.5 * g), g, 1.0};
-    } else if constexpr (kind == PINBALL) {
-        const double g = error > 0 ? 1 - a : error < 0 ? -a : 0.0;
-        return {g * error, g, 1.0};
-    } else if constexpr (kind == POISSON_LOSS) {
-        const double mean = bounded_exp(z);
-        return {mean - y * z, mean - y, mean};
-    } else if constexpr (kind == GAMMA) {
-        const double ratio = y * bounded_exp(-z);
-        return {z + ratio, 1 - ratio, ratio};
-    } else if constexpr (kind == TWEEDIE) {
-        const double u = bounded_exp((2 - a) * z), v = y * bounded_exp((1 - a) * z);
-        return {u / (2 - a) - v / (1 - a), u - v, (2 - a) * u - (1 - a) * v};
-    } else if constexpr (kind == LOGISTIC) {
-        // From the smaller of the two probabilities, which keeps its precision in the tails.
-        const double odds = exponential(-std::fabs(z)), larger = 1 / (1 + odds);
-        const double smaller = odds * larger;
-        const double g = z > 0 ? (1 - y) - smaller : smaller - y;
-        const double h = std::max(smaller * larger, LEAST_CURVATURE);
-        return {logarithm(1 + odds) + (std::max(z, 0.0) - y * z), g, h};
-    } else {
-        const double sign = 1 - 2 * y, loss = bounded_exp(sign * z);
-        return {loss, sign * loss, loss};
+    return {0.5 * error * error, error, 1.0};
+}
+
+ENSEMBLE_LOSS(4, "absolute_error", "identity", "real", true) {
+    const double error = z - y;
+    return {std::fabs(error), error > 0 ? 1.0 : error < 0 ? -1.0 : 0.0, 1.0};
+}
+
+ENSEMBLE_LOSS(5, "huber", "identity", "real", true, "huber_delta") {
+    const double error = z - y, g = std::min(std::max(error, -a), a);
+    return {g * (error - 0.5 * g), g, 1.0};
+}
+
+ENSEMBLE_LOSS(6, "quantile", "identity", "real", true, "quantile") {
+    const double error = z - y, g = error > 0 ? 1 - a : error < 0 ? -a : 0.0;
+    return {g * error, g, 1.0};
+}
+
+ENSEMBLE_LOSS(7, "poisson", "exp", "counts") {
+    const double mean = bounded_exp(z);
+    return {mean - y * z, mean - y, mean};
+}
+
+ENSEMBLE_LOSS(8, "gamma", "exp", "positive") {
+    const double ratio = y * bounded_exp(-z);
+    return {z + ratio, 1 - ratio, ratio};
+}
+
+ENSEMBLE_LOSS(9, "tweedie", "exp", "counts", false, "tweedie_power") {
+    const double u = bounded_exp((2 - a) * z), v = y * bounded_exp((1 - a) * z);
+    return {u / (2 - a) - v / (1 - a), u - v, (2 - a) * u - (1 - a) * v};
+}
+
+// Past the last loss, the name is null.
+template <int kind = 0>
+inline LossFacts facts_of(int wanted) {
+    if constexpr (FACTS<kind>.name != nullptr) {
+        if (wanted != kind) return facts_of<kind + 1>(wanted);
     }
+    return FACTS<kind>;
 }
 
 // Consecutive rows of one output. Results are weighted; `pairs` receives g and h in turn.
@@ -71,7 +119,7 @@ struct LossBlock {
     double parameter;
 };
 
-template <LossKind kind>
+template <int kind>
 ENSEMBLE_INLINE void fill_block(const LossBlock block) {
     double* __restrict losses = block.losses;
     double* __restrict pairs = block.pairs;
@@ -84,29 +132,11 @@ ENSEMBLE_INLINE void fill_block(const LossBlock block) {
     }
 }
 
-// Here `raw` holds the probabilities of one class, `y` marks its rows, and the parameter is a
-// factor on the Hessian. The loss belongs to no one class, and is left alone.
-ENSEMBLE_INLINE void fill_softmax_block(const LossBlock block) {
-    double* __restrict pairs = block.pairs;
-    for (int64_t i = 0; i < block.n; ++i) {
-        const double p = block.raw[i], weight = block.weights[i];
-        pairs[2 * i] = weight * (p - block.y[i]);
-        pairs[2 * i + 1] = weight * std::max(block.parameter * p * (1 - p), LEAST_CURVATURE);
-    }
-}
-
-ENSEMBLE_INLINE void evaluate_block_loop(LossKind kind, LossBlock block) {
-    switch (kind) {
-        case SQUARED: return fill_block<SQUARED>(block);
-        case ABSOLUTE: return fill_block<ABSOLUTE>(block);
-        case HUBER: return fill_block<HUBER>(block);
-        case PINBALL: return fill_block<PINBALL>(block);
-        case POISSON_LOSS: return fill_block<POISSON_LOSS>(block);
-        case GAMMA: return fill_block<GAMMA>(block);
-        case TWEEDIE: return fill_block<TWEEDIE>(block);
-        case LOGISTIC: return fill_block<LOGISTIC>(block);
-        case EXPONENTIAL: return fill_block<EXPONENTIAL>(block);
-        case SOFTMAX: return fill_softmax_block(block);
+template <int kind = 0>
+ENSEMBLE_INLINE void evaluate_block_loop(int wanted, LossBlock block) {
+    if constexpr (FACTS<kind>.name != nullptr) {
+        if (wanted == kind) return fill_block<kind>(block);
+        evaluate_block_loop<kind + 1>(wanted, block);
     }
 }
 ENSEMBLE_DISPATCH(evaluate_block)

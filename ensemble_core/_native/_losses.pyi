@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+FACTS: dict[str, tuple[str, str, bool, str | None]]
+
 def evaluate(
     kind: str,
     parameters: NDArray[np.float64],

@@ -1,61 +1,45 @@
-"""What Python knows about each criterion. The formulas that grow a tree are in ``pyx/``."""
+"""The criteria of ``pyx/_criteria.pyx``, as the estimators offer them."""
 
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
-from scipy.special import kl_div
+
+from .._native._criteria import FACTS
 
 
 class Criterion(NamedTuple):
-    """``task`` says which estimators offer it; None is for the boosters alone.
+    """``targets`` are "classes", "real", "counts", or "gradients" for the boosters alone.
 
-    Where an impurity is the mean Bregman ``divergence`` from a node's mean, in units of ``unit``,
-    the inner nodes follow from the leaves, and are not stored. Rescaling the values may change it
-    only by a factor.
+    Where the impurity is a mean divergence, in units of ``unit``, a tree's inner nodes follow from
+    its leaves, and are not stored.
     """
 
-    task: Literal["classification", "regression"] | None
-    divergence: Callable[[Any, Any], Any] | None = None
-    unit: float = 1.0
-    check_targets: Callable[[NDArray[Any]], None] | None = None
+    targets: str
+    unit: float
+    has_divergence: bool
 
 
-def _squared_gap(value: Any, centre: Any) -> Any:
-    return (value - centre) ** 2
-
-
-def _relative_entropy(value: Any, centre: Any) -> Any:
-    # A parent's share is 0 beside a child's positive one only by underflow.
-    least = np.maximum(value * 2.0**-1000, np.minimum(value, 5e-324))
-    return kl_div(value, np.maximum(centre, least))
-
-
-def _check_counts(y: NDArray[Any]) -> None:
-    if y.min() < 0:
-        raise ValueError(
-            "Some value(s) of y are negative which is not allowed for Poisson regression."
-        )
-    if y.max() == 0:
-        raise ValueError(
-            "Sum of y is not strictly positive which is necessary for Poisson regression: "
-            "where y is not positive in any row, the Poisson mean is 0."
-        )
-
-
-CRITERIA = {
-    "gini": Criterion("classification", _squared_gap),
-    "entropy": Criterion("classification", _relative_entropy, unit=np.log(2)),
-    "squared_error": Criterion("regression", _squared_gap),
-    "absolute_error": Criterion("regression"),
-    "poisson": Criterion("regression", _relative_entropy, check_targets=_check_counts),
-    "newton": Criterion(None),
-}
+CRITERIA = {name: Criterion(*facts) for name, facts in FACTS.items()}
 SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 
 
-def criteria_for(task: str) -> list[str]:
-    """List the values of ``criterion`` that the estimators of a task take."""
+def criteria_for(*targets: str) -> list[str]:
+    """List the values of ``criterion`` for these kinds of target."""
     names = [*CRITERIA, *SYNONYMS]
-    return [name for name in names if CRITERIA[SYNONYMS.get(name, name)].task == task]
+    return [name for name in names if CRITERIA[SYNONYMS.get(name, name)].targets in targets]
+
+
+def check_domain(criterion: str, y: NDArray[Any]) -> None:
+    """Refuse targets that the criterion's formula does not take."""
+    if CRITERIA[criterion].targets != "counts":
+        return
+    name = criterion.capitalize()
+    if y.min() < 0:
+        raise ValueError(
+            f"Some value(s) of y are negative which is not allowed for {name} regression."
+        )
+    if y.max() == 0:
+        raise ValueError(
+            f"Sum of y is not strictly positive which is necessary for {name} regression: "
+            f"where y is not positive in any row, the {name} mean is 0."
+        )

@@ -119,7 +119,7 @@ class Grower:
         if constraints is not None:
             constraints = np.array(constraints, np.int8).reshape(self._n_features)
             constraints = constraints if constraints.any() else None
-        is_pooled = CRITERIA[growth.criterion].divergence is not None and constraints is None
+        is_pooled = CRITERIA[growth.criterion].has_divergence and constraints is None
         self._pooling = growth.criterion if is_pooled else None
         masks = growth._interaction_masks(self._n_features)
         self._native = TreeGrower(columns, growth._limits(), constraints, masks, not is_pooled)

@@ -22,7 +22,7 @@ from .._params import (
     one_of,
     real,
 )
-from ._criteria import CRITERIA, SYNONYMS, criteria_for
+from ._criteria import SYNONYMS, check_domain, criteria_for
 from ._growing import Growth
 
 GROWTH_RULES = {
@@ -39,8 +39,8 @@ GROWTH_RULES = {
     "random_state": RANDOM_STATE,
     "n_jobs": N_JOBS,
 }
-CLASS_CRITERIA = one_of(*criteria_for("classification"))
-VALUE_CRITERIA = one_of(*criteria_for("regression"))
+CLASS_CRITERIA = one_of(*criteria_for("classes"))
+VALUE_CRITERIA = one_of(*criteria_for("real", "counts"))
 CLASS_WEIGHT = instance(dict) | instance(list) | NONE
 
 GLOSSARY = {
@@ -175,8 +175,7 @@ def _check_targets(params: Mapping[str, Any], criterion: str, training: Training
             raise ValueError(
                 "Monotonicity constraints are not supported with multiclass classification."
             )
-    if (check := CRITERIA[criterion].check_targets) is not None:
-        check(y)
+    check_domain(criterion, y)
 
 
 def growth_of(params: Mapping[str, Any], training: TrainingSet) -> Growth:

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from .._data import Features, Schema
 from .._native import _topology
+from .._native._criteria import divergences
 from .._storage import Stored, require
 from ._arrays import LEAF, Term, TreeArrays, compact, expand
 from ._criteria import CRITERIA
@@ -93,7 +94,7 @@ class Tree(Stored):
         Tree.__init__(self, arrays, n_features, state["n_classes"], state["pooling"])
         width = self.n_outputs * self.max_n_classes
         require(min(self._n_classes) > 0 and width == arrays.leaf_value.shape[1], "classes")
-        require(self._pooling is None or CRITERIA[self._pooling].divergence, "criterion")
+        require(self._pooling is None or CRITERIA[self._pooling].has_divergence, "criterion")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Tree":
         return self
@@ -222,13 +223,12 @@ class Tree(Stored):
         # Each impurity is a mean Bregman divergence from the node's value, so a split gains the
         # divergence of its children's values from their parent's.
         value = self._node_values(weight)
-        criterion, gains = CRITERIA[self._pooling or "squared_error"], np.zeros(splits.size)
-        if is_relative and criterion.task == "regression":
+        name, gains = self._pooling or "squared_error", np.zeros(splits.size)
+        if is_relative and CRITERIA[name].targets != "classes":
             value = np.ldexp(value, -_exponent(value))
-        assert criterion.divergence is not None
         for child in (left, right):
-            gains += weight[child] * criterion.divergence(value[child], value[splits]).sum(axis=1)
-        return gains / (self.n_outputs * criterion.unit)
+            gains += weight[child] * divergences(name, value[child], value[splits])
+        return gains / (self.n_outputs * CRITERIA[name].unit)
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         """Return each feature's total decrease of impurity, for a unit of weight at the root."""

@@ -20,6 +20,7 @@ Y = 1.0 + 2 * X[:, 0] + X[:, 1]
         ({"criterion": "poisson"}, 2.0**1021, 1.0),
         ({"criterion": "poisson"}, 2.0**500, 2.0**900),
         ({"monotonic_cst": [1, 1]}, 2.0**1021, 1.0),
+        ({"monotonic_cst": [1, 1]}, 2.0**500, 2.0**900),
     ],
 )
 def test_importances_do_not_depend_on_units(params, scale, weight):

@@ -1,9 +1,9 @@
-"""What the driver knows about each loss. The formulas themselves are in ``pyx/losses.h``."""
+"""The losses of ``pyx/losses.h``, or a user's, as the driver sees them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,24 +16,13 @@ LINKS = ("identity", "exp", "logistic", "doubled_logistic", "softmax")
 class Kind(NamedTuple):
     """All that Python knows of one compiled loss."""
 
-    link: str = "identity"
-    targets: Literal["real", "counts", "positive", "classes"] = "real"
+    link: str = "identity"  # one of LINKS
+    targets: str = "real"  # or "counts", "positive" or "classes"
     refits_leaves: bool = False  # from a quantile of their residuals, and not by a Newton step
     parameter: str | None = None  # that of BoostedTreesRegressor which the formula takes
 
 
-LOSSES = {
-    "squared_error": Kind(),
-    "absolute_error": Kind(refits_leaves=True),
-    "huber": Kind(refits_leaves=True, parameter="huber_delta"),
-    "quantile": Kind(refits_leaves=True, parameter="quantile"),
-    "poisson": Kind("exp", "counts"),
-    "gamma": Kind("exp", "positive"),
-    "tweedie": Kind("exp", "counts", parameter="tweedie_power"),
-    "logistic": Kind("logistic", "classes"),
-    "exponential": Kind("doubled_logistic", "classes"),
-    "softmax": Kind("softmax", "classes"),
-}
+LOSSES = {name: Kind(*facts) for name, facts in _losses.FACTS.items()}
 REGRESSION_LOSSES = tuple(name for name, kind in LOSSES.items() if kind.targets != "classes")
 _LEAST_SHARE = float(np.finfo(np.float64).eps)
 
