@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 
@@ -28,12 +28,6 @@ class Estimator(Stored, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return with_plain_requests(super().__getstate__())
-
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))  # unchecked: a fit copies itself at every step
-        twin.__dict__.update(self.__getstate__())
-        restore_requests(twin)
-        return twin
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._native._unpacking import unpack
+from .._storage import require
 
 LEAF = -1
 UNDEFINED = -2
@@ -127,8 +128,6 @@ def compact(tree: TreeArrays) -> dict[str, Any]:
 
 def expand(state: dict[str, Any], n_features: int) -> TreeArrays:
     """Rebuild a tree's arrays, checking every index that native code will follow."""
-    require_sound(
-        state.keys() == {"n_nodes", "width", "data"}, "it has other parts than a tree has"
-    )
+    require(state.keys() == {"n_nodes", "width", "data"}, "tree, which has other parts")
     owner = unpack(state["data"], state["n_nodes"], state["width"], n_features)
     return TreeArrays(**owner.arrays())
