@@ -4,18 +4,19 @@ Every pickle names :func:`rebuild` by this package's path, so neither may be ren
 private modules are free to move.
 """
 
+from ._alignment import aligned
 from ._files import load, save
 from ._requests import restore_requests, with_plain_requests
-from ._stored import FORMAT_VERSION, Stored, rebuild, require, with_aligned_arrays
+from ._stored import FORMAT_VERSION, Stored, rebuild, require
 
 __all__ = [
     "FORMAT_VERSION",
     "Stored",
+    "aligned",
     "load",
     "rebuild",
     "require",
     "restore_requests",
     "save",
-    "with_aligned_arrays",
     "with_plain_requests",
 ]

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
 
-import numpy as np
-
 from . import _helpers
+from ._alignment import aligned
 
 FORMAT_VERSION = 1
 
@@ -108,14 +107,6 @@ def check_version(version: int, subject: str) -> None:
         raise ValueError(f"{subject} is damaged: there is no format {version}.")
 
 
-def with_aligned_arrays(state: State) -> State:
-    """A pickle's out-of-band buffers can lie at any offset, which compiled code may not read."""
-    return {
-        key: value.copy() if isinstance(value, np.ndarray) and not value.flags.aligned else value
-        for key, value in state.items()
-    }
-
-
 def _make(kind: str, state: State, subclass: type[Stored] | None) -> Any:
     if kind in _helpers.KINDS:
         return _helpers.make(kind, state)
@@ -135,7 +126,7 @@ def rebuild(kind: str, version: int, state: State, subclass: type[Stored] | None
     try:
         for step in range(version, FORMAT_VERSION):
             kind, state = MIGRATIONS[step](kind, state)
-        return _make(kind, with_aligned_arrays(state), subclass)
+        return _make(kind, aligned(state), subclass)
     except NewerFormatError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

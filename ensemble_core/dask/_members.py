@@ -16,8 +16,9 @@ from sklearn.utils import check_random_state
 from .._data import warn
 from .._params import INT32_MAX
 from .._progress import supplied, track
+from .._storage import aligned
 from ._partitions import Given, count_rows, join, partitions
-from ._session import Session, aligned, tasks
+from ._session import Session, tasks
 
 _SHARES_EACH = 2  # more would even the work out better, but each encodes the table anew
 _USABLE_MEMORY = 0.8  # above this share of its limit, a worker pauses

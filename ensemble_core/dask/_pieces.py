@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import Schema, Source, open_source
-from .._storage import with_aligned_arrays
+from .._storage import aligned
 from ..boosting._driver import Rows
 from ..tree._structure import Floats
 from ._partitions import Given, count_rows
@@ -44,7 +44,7 @@ class Piece:
     kept: NDArray[np.intp] | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(with_aligned_arrays(state))
+        vars(self).update(aligned(state))
 
     def __sizeof__(self) -> int:
         return sum(part.nbytes for part in (self.y, self.weights, self.kept) if part is not None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from copy import deepcopy
 from typing import Any, NamedTuple
 from uuid import uuid4
 from weakref import WeakValueDictionary
@@ -11,6 +10,7 @@ import cloudpickle
 import dask
 from distributed import Client, Future, LocalCluster, get_client
 
+from .._storage import aligned
 from . import _worker
 
 _SECONDS_BETWEEN_LOOKS = 2
@@ -96,13 +96,8 @@ class Session:
             self.client.run(_worker.forget, self.key, on_error="ignore")
 
 
-def aligned(value: Any) -> Any:
-    """Copy what Dask delivered: its arrays lie at any offset, which compiled code may not read."""
-    return deepcopy(value)
-
-
-class _Aligning:
-    """A function whose own arguments, bound by ``partial``, arrive as aligned arrays."""
+class _Sealed:
+    """A function that travels as plain bytes, so each call has its own copy of what is bound."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._pickled = cloudpickle.dumps(function)
@@ -120,7 +115,7 @@ def tasks(function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
     """Return a delayed call for each row of arguments; ``function`` may be a ``partial``."""
     name = getattr(function, "func", function).__name__.strip("_")
     # Each task has its own copy: a shared one would draw tasks, and their rows, to its worker.
-    call = dask.delayed(_Aligning(function), name=name, pure=False, traverse=False)
+    call = dask.delayed(_Sealed(function), name=name, pure=False, traverse=False)
     return [call(*row, dask_key_name=f"{name}-{uuid4().hex}") for row in zip(*columns, strict=True)]
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from .._data import Schema
 from .._native import _sums
+from .._storage import aligned
 from ..boosting._driver import Ints, Shard, Shards
 from ..tree._arrays import Term
 from ..tree._structure import Floats
 from . import _worker
 from ._pieces import Piece, Pieces
-from ._session import aligned, tasks
+from ._session import tasks
 from ._worker import Answer, Call
 
 _LASTING = ("open", "bin")  # the calls whose effect outlasts a round

@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier as TheirTree
 
 import ensemble_core as ec
-from ensemble_core._storage import _stored
+from ensemble_core._storage import _stored, aligned
 from ensemble_core._storage._files import encode
 from tests.storage.common import (
     assert_same_answers,
@@ -177,11 +177,39 @@ def test_a_pickled_subclass_migrates_as_its_base(monkeypatch):
     assert loaded.predict([[1]]) == model.predict([[1]])
 
 
-def test_arrays_from_misaligned_buffers_are_aligned():
-    model, buffers = ec.BoostedTreesRegressor(n_estimators=2).fit([[0], [1]], [0, 1]), []
-    stored = pickle.dumps(model, 5, buffer_callback=buffers.append)
+def arrays_in(value):
+    if isinstance(value, np.ndarray):
+        return [value]
+    if isinstance(value, _stored.Stored):
+        value = vars(value)
+    items = value.values() if isinstance(value, dict) else value
+    is_nest = isinstance(value, dict | list | tuple)
+    return [array for item in items for array in arrays_in(item)] if is_nest else []
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ec.BoostedTreesClassifier(
+            n_estimators=2, categorical_features=[0], categorical_method="ordered_target"
+        ),
+        ec.BaggingClassifier(n_estimators=2, max_features=1),
+        ec.VotingClassifier([("tree", ec.DecisionTreeClassifier())], voting="soft"),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_arrays_from_misaligned_buffers_are_aligned(model):
+    X, buffers = [[0, 1], [1, 0]] * 4, []
+    stored = pickle.dumps(model.fit(X, [0, 1] * 4), 5, buffer_callback=buffers.append)
     shifted = [memoryview(b"x" + bytes(buffer.raw()))[1:] for buffer in buffers]
     loaded = pickle.loads(stored, buffers=shifted)
-    assert loaded._booster.base.flags.aligned
-    assert loaded._schema.n_categories.flags.aligned
-    assert loaded.predict([[1]]) == model.predict([[1]])
+    assert {array.flags.aligned for array in arrays_in(loaded)} == {True}
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
+def test_aligning_copies_no_more_than_it_must():
+    odd, sound = np.frombuffer(bytes(17), np.float64, offset=1), [np.zeros(2)]
+    sound.append(sound)
+    first, second = aligned([_stored._Form("kind", {"odd": odd, "sound": sound}), odd])
+    assert second.flags.aligned and not odd.flags.aligned
+    assert first.state["odd"] is second and first.state["sound"] is sound
