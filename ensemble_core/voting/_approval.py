@@ -79,7 +79,8 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
         their -1 side. A ``class_weight`` dict is keyed by the labels of ``y``.
     code : {"one_vs_all", "one_vs_one", "random"} or array-like, default="one_vs_all"
         The groups. A matrix has a row for each of ``classes_`` and a column for each learner,
-        and holds +1, -1, or 0 to leave the class out.
+        and holds +1, -1, or 0 to leave the class out. "one_vs_one" gives +1 to the later class
+        of each pair. For two classes, each named code is one learner with +1 for ``classes_[1]``.
     weights : {"accuracy", "margin"}, default=None
         Weigh an approval by the learner's held-out accuracy, or by its margin on that row: the
         size of its decision function, or else of 2p − 1.
@@ -97,8 +98,9 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
     Attributes
     ----------
     estimators_ : list of classifiers
-        One binary model for each column of ``code_``. Under "one_vs_all", ``estimators_[k]``
-        recognises ``classes_[k]``, and its ``feature_importances_`` are those of that class.
+        One binary model for each column of ``code_``. Under "one_vs_all" with three classes or
+        more, ``estimators_[k]`` recognises ``classes_[k]``, and its ``feature_importances_`` are
+        those of that class.
     code_ : ndarray of shape (n_classes, n_estimators)
         The code matrix.
     classes_ : ndarray of shape (n_classes,)

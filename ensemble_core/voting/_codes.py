@@ -19,16 +19,18 @@ RANDOM_CODE_DRAWS = 100
 
 
 def one_vs_all(n_classes: int) -> Code:
-    """Set each class against the rest."""
+    """Set each class against the rest. Two classes make one question, about the second."""
+    if n_classes == 2:
+        return one_vs_one(2)
     return np.where(np.eye(n_classes, dtype=bool), 1, -1).astype(np.int8)
 
 
 def one_vs_one(n_classes: int) -> Code:
-    """Set each class, as +1, against each later one."""
+    """Set each class, as −1, against each later one."""
     pairs = list(combinations(range(n_classes), 2))
     code = np.zeros((n_classes, len(pairs)), dtype=np.int8)
     for learner, pair in enumerate(pairs):
-        code[pair, learner] = 1, -1
+        code[pair, learner] = -1, 1
     return code
 
 
@@ -57,7 +59,7 @@ def _draw_code(n_classes: int, size: int, stream: np.random.RandomState) -> Code
         with_first = sides == sides[0]  # a split and its mirror image are one question
         if not with_first.all():
             columns[with_first.tobytes()] = with_first
-    return np.where(np.column_stack(list(columns.values())), 1, -1).astype(np.int8)
+    return np.where(np.column_stack(list(columns.values())), -1, 1).astype(np.int8)
 
 
 def read_code(code: ArrayLike, classes: NDArray[Any] | None = None) -> Code:

@@ -8,11 +8,11 @@ from sklearn.datasets import load_digits
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.multiclass import OneVsRestClassifier, OutputCodeClassifier
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
-from ensemble_core import ApprovalVotingClassifier
+from ensemble_core import ApprovalVotingClassifier, BoostedTreesClassifier
 from tests.reference import voting as reference
 from tests.voting.common import NAMES, Scripted, X, Y, logistic, row_numbers
 
@@ -163,3 +163,25 @@ def test_worked_decision_function():
 def test_a_weightless_class_is_last_in_the_decision_function():
     vote = ApprovalVotingClassifier(GaussianNB()).fit(PIXELS, DIGITS, sample_weight=DIGITS != 3)
     assert (vote.decision_function(PIXELS).argmin(axis=1) == 3).all()
+
+
+RISING = BoostedTreesClassifier(n_estimators=30, monotonic_cst=[1, 1], random_state=0)
+POINTS = np.random.default_rng(0).normal(size=(300, 2))
+
+
+def test_the_later_class_of_a_pair_is_the_positive_one():
+    y = np.digitize(POINTS.sum(axis=1), [-1, 1])
+    vote = ApprovalVotingClassifier(RISING, code="one_vs_one").fit(POINTS, y)
+    assert vote.code_.tolist() == [[-1, -1, 0], [1, 0, -1], [0, 1, 1]]
+    theirs = OneVsOneClassifier(RISING).fit(POINTS, y)
+    for ours, expected in zip(vote.estimators_, theirs.estimators_, strict=True):
+        assert_array_equal(ours.predict_proba(POINTS), expected.predict_proba(POINTS))
+    assert vote.score(POINTS, y) > 0.9
+
+
+@pytest.mark.parametrize("code", ["one_vs_all", "one_vs_one", "random"])
+def test_two_classes_are_the_learner_alone(code):
+    y = np.where(POINTS.sum(axis=1) > 0, "yes", "no")
+    vote = ApprovalVotingClassifier(RISING, code=code).fit(POINTS, y)
+    assert vote.code_.tolist() == [[-1], [1]]
+    assert_array_equal(vote.predict(POINTS), clone(RISING).fit(POINTS, y).predict(POINTS))
