@@ -14,7 +14,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._base import fit_method
-from .._data import TrainingSet, for_prediction, warn
+from .._data import TrainingSet, for_prediction, read_groups, warn
 from .._members import (
     Params,
     accepts_weights,
@@ -101,6 +101,8 @@ class BaseBag(CloneEnsemble):
         earlier = vars(self).get("_crew") if self.warm_start else None
         X = X if earlier is None or isinstance(earlier, Grove) else self._checked(X)
         training, by_engine = self._read_training(X, y, sample_weight, earlier)
+        if params.get("groups") is not None:
+            read_groups(params["groups"], training.n_rows_given)
         forget_out_of_bag(self)
         if earlier is None:
             self.estimators_features_, self._row_draws = [], []

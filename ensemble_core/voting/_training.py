@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn import model_selection
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._data import check_sparse, read_labels, read_targets, read_weights
+from .._data import check_sparse, read_groups, read_labels, read_targets, read_weights
 from .._members import (
     Params,
     clone_member,
@@ -159,12 +159,14 @@ def read_values(owner: Any, y: Any) -> Floats:
 def read_training(
     owner: Any, names: Iterable[str], X: Any, y: NDArray[Any], classes: Any, params: Params
 ) -> Training:
-    """Check the weights and the length of ``X``, and route the metadata to the named members."""
+    """Check ``X``, the weights and the groups, and route the metadata to the named members."""
     check_sparse(X)
     if count_rows(X) != len(y):
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {count_rows(X)} and {len(y)}."
         )
+    if params.get("groups") is not None:
+        read_groups(params["groups"], len(y))
     weights = None
     if params.get("sample_weight") is not None:
         weights = read_weights(params["sample_weight"], len(y))

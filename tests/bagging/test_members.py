@@ -275,3 +275,10 @@ def test_bad_parameters(params, cause):
     with pytest.raises(ValueError, match=cause):
         bag.fit(FULL, VALUES)
     assert not hasattr(bag, "n_features_in_")
+
+
+def test_routed_groups_need_a_label_for_each_row():
+    with config_context(enable_metadata_routing=True):
+        bag = ec.BaggingRegressor(ec.RandomForestRegressor(2, sampling="groups"), max_samples=2)
+        with pytest.raises(ValueError, match="one label for each of the 150 rows"):
+            bag.fit(FULL, VALUES, groups=[1, 2])

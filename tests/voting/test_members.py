@@ -229,3 +229,19 @@ def test_tables_stay_tables(container):
         "a_1": ["z", "z", "x"],
         "a_2": [3, 3, 1],
     }
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ec.VotingRegressor([("m", ec.DecisionTreeRegressor())]),
+        ec.VotingClassifier([("m", GaussianNB())]),
+        ec.MultiViewClassifier([("m", GaussianNB(), [0])]),
+        ec.StackingClassifier([("m", GaussianNB().fit(X, Y))], cv="prefit"),
+        ec.ApprovalVotingClassifier(GaussianNB()),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_groups_are_checked_even_if_no_row_is_held_out(model):
+    with pytest.raises(ValueError, match="groups needs one label for each of the 150 rows"):
+        model.fit(X, Y, groups=[1, 2])
