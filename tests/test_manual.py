@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import ensemble_core
+from tests.common import CLASSES
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS = ROOT / "docs"
@@ -106,6 +107,16 @@ def test_everything_in_the_reference_has_a_docstring(conf, listed):
             if not inspect.getdoc(getattr(target, member)):
                 bare.append(f"{name}.{member}")
     assert not bare
+
+
+@pytest.mark.parametrize("cls", [*CLASSES, ensemble_core.compat.Pool], ids=lambda cls: cls.__name__)
+def test_every_parameter_of_a_constructor_is_documented(cls):
+    section = re.search(r"(?ms)^Parameters\n-+\n(.*?)(^[\w ]+\n-+$|\Z)", inspect.getdoc(cls))[1]
+    headings = re.findall(r"(?m)^(\w[\w, ]*?)(?: : .*)?$", section)
+    accepted = {*inspect.signature(cls).parameters, *getattr(cls, "_rare", ())} - {"kwargs"}
+    assert sorted(name for each in headings for name in each.split(", ")) == sorted(accepted)
+    aliases = " ".join(getattr(cls, "_aliases", {}).values()).split()
+    assert [alias for alias in aliases if f"``{alias}``" not in section] == []
 
 
 def test_a_class_is_shown_with_the_methods_of_its_private_bases(conf):

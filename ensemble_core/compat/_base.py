@@ -69,11 +69,16 @@ class Namesake(BoostedModel):
     def _check_params(self) -> None:
         self._settings()
 
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        """Return the default of every parameter, under its main name."""
+        signature = inspect.signature(cls).parameters
+        return {name: p.default for name, p in signature.items() if name != "kwargs"} | cls._rare
+
     def _settings(self) -> SimpleNamespace:
         """Return each parameter's checked value, under its main name."""
-        owner, signature = type(self).__name__, inspect.signature(type(self)).parameters
-        defaults = {name: p.default for name, p in signature.items() if name != "kwargs"}
-        defaults |= self._rare
+        owner, defaults = type(self).__name__, self._defaults()
+        signature = defaults.keys() - self._rare.keys()
         mains = {alias: main for main, names in self._aliases.items() for alias in names.split()}
         values = dict(defaults)
         spellings: dict[str, str] = {}

@@ -26,6 +26,7 @@ from ..tree._settings import seed_of
 from ..tree._structure import Floats
 from . import _evaluation as ev
 from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
+from ._glossary import CATBOOST, documented
 
 _METRICS = {
     "RMSE": ev.RMSE,
@@ -37,6 +38,7 @@ _METRICS = {
     "AUC": ev.AUC,
     "F1": ev.F1,
 }
+_LOSSES = {"RMSE": "squared_error", "MAE": "absolute_error"}
 _POLICIES = {"SymmetricTree": "symmetric", "Depthwise": "depthwise", "Lossguide": "leafwise"}
 # The default rate is e^b × rows^a × (rounds / 1000)^c, by loss and by use_best_model.
 _RATES = {
@@ -53,6 +55,17 @@ _ROWS_TO_SAMPLE = 100
 @dataclass(frozen=True, eq=False)
 class Pool:
     """Rows with their labels, categorical columns and weights, for the ``CatBoost*`` classes.
+
+    Parameters
+    ----------
+    data : array-like, sparse matrix or table
+        ``X``.
+    label : array-like, default=None
+        ``y``, which a prediction does not need.
+    cat_features : array-like, default=None
+        The categorical columns, by name or position. It overrides the model's.
+    weight : array-like, default=None
+        ``sample_weight``.
 
     Examples
     --------
@@ -176,7 +189,7 @@ class CatBoostModel(Namesake):
             level = float(name.partition("=")[2])
             check_params("loss_function", {"alpha": real(0.0, 1.0, "neither")}, {"alpha": level})
             return Loss("quantile", parameter=level), name, ev.pinball(level)
-        kind = ev.look_up({"RMSE": "squared_error", "MAE": "absolute_error"}, "loss_function", name)
+        kind = ev.look_up(_LOSSES, "loss_function", name)
         return Loss(kind), name, _METRICS[name]
 
     def _read_pool(self, p: SimpleNamespace, pool: Pool) -> Problem:
@@ -304,10 +317,15 @@ class CatBoostModel(Namesake):
         return self.evals_result_
 
 
+@documented(CATBOOST, dict.fromkeys(("Logloss", "MultiClass"), "log_loss"), _METRICS)
 class CatBoostClassifier(CatBoostModel, BoostedClassifier):
     """A classifier with the common parameters and defaults of ``catboost.CatBoostClassifier``.
 
-    The manual's page on migration lists the parameters.
+    None stands for a parameter's default. ``fit`` refuses a keyword that is not listed here.
+
+    Parameters
+    ----------
+    {parameters}
 
     Examples
     --------
@@ -318,10 +336,15 @@ class CatBoostClassifier(CatBoostModel, BoostedClassifier):
     """
 
 
+@documented(CATBOOST, _LOSSES | {"Quantile:alpha=0.9": "quantile"}, _METRICS)
 class CatBoostRegressor(CatBoostModel, BoostedRegressor):
     """A regressor with the common parameters and defaults of ``catboost.CatBoostRegressor``.
 
-    The manual's page on migration lists the parameters.
+    None stands for a parameter's default. ``fit`` refuses a keyword that is not listed here.
+
+    Parameters
+    ----------
+    {parameters}
 
     Examples
     --------

@@ -31,6 +31,7 @@ from ..tree._settings import seed_of
 from ..tree._structure import Floats
 from . import _evaluation as ev
 from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
+from ._glossary import LIGHTGBM, documented
 from ._poisson import damped
 
 _METRICS = {
@@ -61,10 +62,15 @@ OBJECTIVES = {
     "rmse": ("squared_error", "rmse"),
 }
 OBJECTIVES |= {spelling: OBJECTIVES[name] for spelling, name in _SPELLINGS.items()}
+_IS_MULTI = {"binary": False, "multiclass": True, "softmax": True}
 _SAME_NAME = (
     *("learning_rate", "min_child_weight", "reg_alpha", "reg_lambda", "top_rate", "other_rate"),
     *("colsample_bytree", "colsample_bynode"),
 )
+
+
+def _metrics_at(level: float) -> dict[str, ev.Metric]:
+    return _METRICS | {"quantile": ev.pinball(level)}
 
 
 class _Callback(NamedTuple):
@@ -83,6 +89,17 @@ def early_stopping(
 ) -> _Callback:
     """Return the callback that stops when any metric has not gained for ``stopping_rounds``.
 
+    Parameters
+    ----------
+    stopping_rounds : int
+        How many rounds in a row may fail to beat the best score on an evaluation set.
+    first_metric_only : bool, default=False
+        Whether the first metric alone decides.
+    verbose : bool, default=True
+        Whether to print the best round at the end.
+    min_delta : float, default=0.0
+        By how much a score must beat the best.
+
     Examples
     --------
     >>> from ensemble_core.compat import LGBMRegressor, early_stopping
@@ -96,6 +113,11 @@ def early_stopping(
 
 def log_evaluation(period: int = 1) -> _Callback:
     """Return the callback that prints the metrics every ``period`` rounds.
+
+    Parameters
+    ----------
+    period : int, default=1
+        0 or less prints nothing.
 
     Examples
     --------
@@ -216,8 +238,7 @@ class LGBMModel(Namesake):
         n = len(problem.classes)
         if p.num_class not in (None, n, 1 if n == 2 else n):
             raise ValueError(f"num_class={p.num_class}, but y has {n} classes.")
-        is_multi = {"binary": False, "multiclass": True, "softmax": True}
-        if ev.look_up(is_multi, "objective", objective or "binary") or n != 2:
+        if ev.look_up(_IS_MULTI, "objective", objective or "binary") or n != 2:
             return Loss("softmax", n, n / max(n - 1, 1), function), "multi_logloss"
         return class_loss(2, function), "binary_logloss"
 
@@ -257,7 +278,7 @@ class LGBMModel(Namesake):
         """Return the metrics that are named, and then those that are functions."""
         prefix = "multi_" if loss.kind == "softmax" else "binary_"
         short = _SPELLINGS | {key: prefix + key for key in ("logloss", "error")}
-        known = _METRICS | {"quantile": ev.pinball(p.alpha)}
+        known = _metrics_at(p.alpha)
         words = [w.strip() for each in given if not callable(each) for w in str(each).split(",")]
         names = [short.get(w, w) for w in words if w not in ("None", "na", "null", "custom")]
         metrics = {name: ev.look_up(known, "eval_metric", name) for name in names}
@@ -408,10 +429,15 @@ def _positive_weight(p: SimpleNamespace, problem: Problem) -> float:
     return max(len(problem.rows.y) - positives, 1) / max(positives, 1)
 
 
+@documented(LIGHTGBM, dict.fromkeys(_IS_MULTI, "log_loss"), _METRICS)
 class LGBMClassifier(LGBMModel, BoostedClassifier):
     """A classifier with the parameters and defaults of ``lightgbm.LGBMClassifier``.
 
-    The manual's page on migration lists the parameters.
+    None stands for a parameter's default. ``fit`` refuses a keyword that is not listed here.
+
+    Parameters
+    ----------
+    {parameters}
 
     Examples
     --------
@@ -428,10 +454,15 @@ class LGBMClassifier(LGBMModel, BoostedClassifier):
         return as_targets(model._raw(X)) if raw_score else BoostedClassifier.predict_proba(model, X)
 
 
+@documented(LIGHTGBM, {name: loss for name, (loss, _) in OBJECTIVES.items()}, _metrics_at(0.5))
 class LGBMRegressor(LGBMModel, BoostedRegressor):
     """A regressor with the parameters and defaults of ``lightgbm.LGBMRegressor``.
 
-    The manual's page on migration lists the parameters.
+    None stands for a parameter's default. ``fit`` refuses a keyword that is not listed here.
+
+    Parameters
+    ----------
+    {parameters}
 
     Examples
     --------

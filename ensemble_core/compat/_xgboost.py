@@ -32,6 +32,7 @@ from ..tree._settings import seed_of
 from ..tree._structure import Floats
 from . import _evaluation as ev
 from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
+from ._glossary import XGBOOST, documented
 from ._poisson import DAMPING, damped
 
 _METRICS = {
@@ -59,10 +60,15 @@ _OBJECTIVES = {
     "reg:gamma": ("gamma", "gamma-nloglik"),
     "reg:tweedie": ("tweedie", "rmse"),
 }
+_IS_MULTI = {"binary:logistic": False, "multi:softprob": True, "multi:softmax": True}
 _SAME_NAME = (
     *("learning_rate", "min_child_weight", "reg_alpha", "reg_lambda", "subsample"),
     *("colsample_bytree", "colsample_bylevel", "colsample_bynode"),
 )
+
+
+def _metrics_at(level: float) -> dict[str, ev.Metric]:
+    return _METRICS | {"quantile": ev.pinball(level)}
 
 
 def _constraints(p: SimpleNamespace, name: str) -> Any:
@@ -173,8 +179,7 @@ class XGBModel(Namesake):
         n_classes = len(problem.classes)
         if p.num_class not in (None, n_classes):
             raise ValueError(f"num_class={p.num_class}, but y has {n_classes} classes.")
-        is_multi = {"binary:logistic": False, "multi:softprob": True, "multi:softmax": True}
-        if ev.look_up(is_multi, "objective", objective or "binary:logistic") or n_classes != 2:
+        if ev.look_up(_IS_MULTI, "objective", objective or "binary:logistic") or n_classes != 2:
             return Loss("softmax", n_classes, 2.0, function), "mlogloss"
         return class_loss(2, function), "logloss"
 
@@ -230,7 +235,7 @@ class XGBModel(Namesake):
         if problem.schema.n_categories.any() and not p.enable_categorical:
             raise ValueError("X has categorical columns, but enable_categorical is False.")
         loss, default = self._loss(p, problem)
-        known = _METRICS | {"quantile": ev.pinball(p.quantile_alpha)}
+        known = _metrics_at(p.quantile_alpha)
         metrics = dict(self._metric(each, known) for each in ev.listed(p.eval_metric or default))
         held = self._read_sets(problem, eval_set, sample_weight_eval_set)
         sets: dict[str, Any] = {f"validation_{k}": rows for k, rows in enumerate(held)}
@@ -313,10 +318,15 @@ class XGBModel(Namesake):
         return as_targets(model._raw(X)) if output_margin else model.predict(X)
 
 
+@documented(XGBOOST, dict.fromkeys(_IS_MULTI, "log_loss"), _METRICS)
 class XGBClassifier(XGBModel, BoostedClassifier):
     """A classifier with the parameters and defaults of ``xgboost.XGBClassifier``.
 
-    The manual's page on migration lists the parameters.
+    None stands for a parameter's default. ``fit`` refuses a keyword that is not listed here.
+
+    Parameters
+    ----------
+    {parameters}
 
     Examples
     --------
@@ -330,10 +340,15 @@ class XGBClassifier(XGBModel, BoostedClassifier):
         return self._within(iteration_range).predict_proba(X)
 
 
+@documented(XGBOOST, {name: loss for name, (loss, _) in _OBJECTIVES.items()}, _metrics_at(0.5))
 class XGBRegressor(MultiOutputMixin, XGBModel, BoostedRegressor):
     """A regressor with the parameters and defaults of ``xgboost.XGBRegressor``.
 
-    The manual's page on migration lists the parameters.
+    None stands for a parameter's default. ``fit`` refuses a keyword that is not listed here.
+
+    Parameters
+    ----------
+    {parameters}
 
     Examples
     --------
