@@ -20,7 +20,6 @@ from .._storage import aligned
 from ._partitions import Given, count_rows, join, partitions
 from ._session import Session, tasks
 
-_SHARES_EACH = 2  # more would even the work out better, but each encodes the table anew
 _USABLE_MEMORY = 0.8  # above this share of its limit, a worker pauses
 _BYTES_A_VALUE, _BYTES_A_ROW = 12, 64  # a float64 and its rank; targets, weights and row lists
 
@@ -48,16 +47,35 @@ def _lanes(session: Session, needed: int, owner: str) -> list[str]:
     ]
     if not lanes:
         raise MemoryError(
-            f"{owner} needs the whole table on one worker: about {needed / 1e9:.2f} GB once it is "
-            f"encoded, within {_USABLE_MEMORY:.0%} of a limit of "
+            f"{owner} needs the whole table on one worker: at least {needed / 1e9:.2f} GB once it "
+            f"is encoded, within {_USABLE_MEMORY:.0%} of a limit of "
             f"{max(w.memory for w in workers.values()) / 1e9:.2f} GB. Boosting leaves the rows "
             "spread over the workers: use BoostedTreesClassifier or BoostedTreesRegressor."
         )
     return lanes
 
 
+def _on(lanes: list[str]) -> dict[str, Any]:
+    """Return the options that keep a task on these workers, unless they are gone."""
+    return {"workers": sorted(set(lanes)), "allow_other_workers": True}
+
+
 def _gather(given: list[Given]) -> Given:
     return tuple(map(join, zip(*given, strict=True)))
+
+
+def _start_table(session: Session, recipes: list[Any], owner: str) -> tuple[Future, list[str]]:
+    """Return the table and the lanes. The one reading stops if it outgrows every worker."""
+    given = session.start(recipes)
+    measures = session.start(tasks(_measure, given))
+    found: dict[Future, tuple[int, int]] = {}
+    for more in session.as_finished(measures):
+        found |= more
+        lanes = _lanes(session, sum(size for _, size in found.values()), owner)
+    parts = list(compress(given, (found[measure][0] for measure in measures)))
+    if not parts:
+        raise ValueError(f"X has no rows, but {owner} needs at least one.")
+    return session.start(tasks(_gather, [parts]), **_on(lanes))[0], lanes
 
 
 def _fit(model: Any, names: list[str], table: Given, supplier: Callable) -> Any:
@@ -68,9 +86,7 @@ def _fit(model: Any, names: list[str], table: Given, supplier: Callable) -> Any:
     return model
 
 
-def _make_share(
-    model: Any, names: list[str], table: Given, share: slice, _before: Any
-) -> list[Any]:
+def _make_share(model: Any, names: list[str], table: Given, share: slice) -> list[Any]:
     def supplier(make: Callable, seeds: Any) -> NoReturn:
         raise _ShareMade(list(make(seeds[share])) if len(seeds[share]) else [])
 
@@ -90,18 +106,6 @@ def _assemble(model: Any, names: list[str], table: Given, shares: list[list[Any]
     return fitted, [(str(each.message), each.category) for each in caught]
 
 
-def _start_shares(
-    session: Session, make: Callable, table: Future, lanes: list[str], shares: list[slice]
-) -> list[Future]:
-    """Each share waits for the one before it in its lane, and moves if its worker is gone."""
-    futures: list[Future] = []
-    for number, share in enumerate(shares):
-        before = futures[number - len(lanes)] if number >= len(lanes) else None
-        where = {"workers": [lanes[number % len(lanes)]], "allow_other_workers": True}
-        futures += session.start(tasks(make, [table], [share], [before]), **where)
-    return futures
-
-
 def _divide(model: Any, n_shares: int) -> list[slice]:
     is_warm = model.warm_start and hasattr(model, "estimator_")
     n_new = max(0, model.n_estimators - (len(model) if is_warm else 0))
@@ -111,25 +115,24 @@ def _divide(model: Any, n_shares: int) -> list[slice]:
 
 def fit_members(session: Session, estimator: Any, X: Any, y: Any, columns: dict[str, Any]) -> None:
     """Fit in place. ``columns`` are the other arguments of ``fit``, by name."""
-    owner, given = type(estimator).__name__, partitions(session, X, y=y, **columns)
-    counts, sizes = zip(*session.run(tasks(_measure, given)), strict=True)
-    if not sum(counts):
-        raise ValueError(f"X has no rows, but {owner} needs at least one.")
-    lanes = _lanes(session, sum(sizes), owner)
+    owner = type(estimator).__name__
+    table, lanes = _start_table(session, partitions(session, X, y=y, **columns), owner)
     model = copy(estimator).set_params(verbose=0)
     if model.random_state is None:  # every share must draw the same seeds
         model.random_state = check_random_state(None).randint(INT32_MAX)
-    shares = _divide(model, _SHARES_EACH * len(lanes))
-    where = {"workers": sorted(set(lanes)), "allow_other_workers": True}
-    (table,) = session.start(tasks(_gather, [list(compress(given, counts))]), **where)
-    made = _start_shares(session, partial(_make_share, model, list(columns)), table, lanes, shares)
+    shares = _divide(model, len(lanes))  # and no more, since each encodes the table anew
+    make = partial(_make_share, model, list(columns))
+    made = [
+        session.start(tasks(make, [table], [share]), **_on([lane]))[0]
+        for lane, share in zip(lanes, shares, strict=False)
+    ]
     with track(estimator, (None, None, None), "member", shares[-1].stop if shares else 0) as shown:
         for future, share in zip(made, shares, strict=True):
             session.wait([future])
             for _ in range(share.start, share.stop):
                 shown.end(lambda: None)
         assembly = tasks(partial(_assemble, model, list(columns)), [table], [made])
-        ((fitted, caught),) = session.run(assembly, **where)
+        ((fitted, caught),) = session.run(assembly, **_on(lanes))
     for message, category in caught:
         warn(message, category)
     if isinstance(estimator.random_state, np.random.RandomState):  # as a local fit would leave it

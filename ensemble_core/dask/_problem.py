@@ -91,14 +91,15 @@ class SpreadInput(RemoteInput):
             schema = _reading.schema_of(surveys)
         if self._is_weighted or class_weight is not None:
             pieces = _reading.with_lifted_weights(pieces)
-        n_targets = pieces.n_targets  # which also checks that the partitions agree
-        self._check_room(pieces.n_rows, n_targets if classes is None else len(classes))
+        n_outputs = pieces.n_targets  # which also checks that the partitions agree
+        if classes is not None and len(classes) > 2:  # two share one output
+            n_outputs = len(classes)
+        self._check_room(pieces.n_rows, n_outputs)
         facts = {"owner": owner, "classes": classes, "class_weight": class_weight}
         return SpreadProblem(pieces, schema, **facts)
 
     def _check_room(self, n_rows: int, n_outputs: int) -> None:
         """Count the least that rows take, which sparse ones come near, against all the memory."""
-        n_outputs = 1 if n_outputs == 2 else n_outputs
         needed = n_rows * (16 + 24 * n_outputs)
         memory = sum(worker.memory for worker in self._session.workers().values())
         if needed > memory:

@@ -56,7 +56,17 @@ class Session:
         self.wait(futures)
         return aligned(self.client.gather(futures))
 
-    def wait(self, futures: list[Future]) -> None:
+    def as_finished(self, futures: list[Future]) -> Iterator[dict[Future, Any]]:
+        """Yield the results of started tasks, a few at a time, in whatever order they end."""
+        while futures:
+            self.wait(futures[:1], or_any_of=futures)
+            done = [future for future in futures if future.done()]
+            results = dict(zip(done, self.gather(done), strict=True))
+            futures = [future for future in futures if future not in results]
+            if results:  # what had ended may be lost with its worker
+                yield results
+
+    def wait(self, futures: list[Future], or_any_of: Sequence[Future] = ()) -> None:
         """Wait for all tasks, unless one fails, or no worker has the memory to go on."""
         stalls = 0
         while True:
@@ -67,7 +77,7 @@ class Session:
             for future in futures:
                 if future.status in ("error", "cancelled"):
                     future.result()
-            if all(future.status == "finished" for future in futures):
+            if all(f.status == "finished" for f in futures) or any(f.done() for f in or_any_of):
                 return
             states = {info["status"] for info in self._worker_info().values()}
             stalls = stalls + 1 if states == {"paused"} else 0

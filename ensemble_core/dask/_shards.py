@@ -53,18 +53,22 @@ class WorkerShards(Shards):
         self._pieces, self._schema, self._session = pieces, schema, pieces.session
         self._group = uuid4().hex
         self._homes: dict[int, str] = {}
-        self._journal: list[Call] = []
+        # The journal has three parts, since listing the trees so far is worth it only on a fault.
+        self._lasting: list[Call] = []
+        self._past_rounds: Callable[[], list[Call]] = list
+        self._recent: list[Call] = []
         self._unsent: list[Call] = []
 
     def tell(self, method: str, *arguments: Any) -> None:
         if method == "bin":  # the features are encoded now, while the shards are made anew
             self._homes = {}
-        self._journal.append((method, *arguments))
+        self._recent.append((method, *arguments))
         self._unsent.append((method, *arguments))
 
     def settle(self, base: Floats, terms: Callable[[], Sequence[Term]]) -> None:
-        lasting = [call for call in self._journal if call[0] in _LASTING]
-        self._journal = [*lasting, ("start", base), ("add_trees", terms)]
+        self._lasting += [call for call in self._recent if call[0] in _LASTING]
+        self._past_rounds = lambda: [("start", base), ("add_trees", terms())]
+        self._recent = []
 
     def condense(self, read: Callable[[Shard], Any], combine: Callable[[list[Any]], Any]) -> Any:
         pieces = self._pieces
@@ -90,7 +94,7 @@ class WorkerShards(Shards):
             answered = {number for answer in answers for number in answer.parts}
             lost = [number for number in range(len(self._pieces)) if number not in answered]
             if not lost:
-                self._journal.append(call)
+                self._recent.append(call)
                 return answers
             self._make(lost)
             answers += self._send(lost, [call], combine)
@@ -117,12 +121,7 @@ class WorkerShards(Shards):
         )
 
     def _make(self, numbers: list[int]) -> None:
-        journal = [
-            (method, first())
-            if method == "add_trees" and callable(first)
-            else (method, first, *rest)
-            for method, first, *rest in self._journal
-        ]
+        journal = [*self._lasting, *self._past_rounds(), *self._recent]
         pieces, needs_features = self._pieces, any(call[0] == "bin" for call in journal)
         made = self._session.start(
             tasks(

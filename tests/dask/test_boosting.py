@@ -11,6 +11,7 @@ from sklearn.callback import ScoringMonitor
 
 import ensemble_core as ec
 from ensemble_core.dask import fit
+from ensemble_core.dask._session import Capacity, Session
 from tests.boosting.common import assert_same_booster, classifier, regressor, table
 from tests.dask.common import assert_fits_as_locally, assert_nothing_left, frame, spread
 
@@ -168,3 +169,23 @@ def test_a_mistyped_column_is_remarked_on_by_the_client(client):
     prices = pd.DataFrame({"price": X.b.map("{:.2f}".format)})
     with pytest.warns(UserWarning, match="'price' of X is text that looks like numbers"):
         fit(regressor(1), spread(prices), spread(T.value))
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "n_outputs"),
+    [
+        (regressor(), T[["value", "weight"]], 2),
+        (classifier(), T.two, 1),
+        (classifier(), T.three, 3),
+    ],
+    ids=["two targets", "two classes", "three classes"],
+)
+def test_the_room_for_the_rows_counts_each_output(client, monkeypatch, model, y, n_outputs):
+    def fit_within(memory):
+        monkeypatch.setattr(Session, "workers", lambda _: {"all": Capacity(1, memory)})
+        return fit(model.set_params(n_estimators=1, max_depth=1), spread(X, [0]), spread(y, [0]))
+
+    needed = len(X) * (16 + 24 * n_outputs)
+    with pytest.raises(MemoryError, match="Boosting on 1,500 rows"):
+        fit_within(needed - 1)
+    assert fit_within(needed).n_trees_per_iteration_ == n_outputs

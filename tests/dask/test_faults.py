@@ -1,4 +1,4 @@
-"""Workers that die, and fits that are cancelled."""
+"""Workers that die or join, and fits that are cancelled."""
 
 import os
 import signal
@@ -7,12 +7,14 @@ import sys
 from itertools import count
 
 import pytest
+from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
 import ensemble_core as ec
 from ensemble_core.boosting._driver import Driver
 from ensemble_core.dask import _session, _shards, _worker, fit
-from tests.boosting.common import classifier, regressor
+from tests.boosting.common import assert_same_booster, classifier, regressor
 from tests.dask.common import (
     assert_fits_as_locally,
     assert_nothing_left,
@@ -86,8 +88,8 @@ def test_a_worker_killed_before_the_rows_are_binned_changes_no_bit(client, monke
 def test_a_forest_survives_a_killed_worker(client, monkeypatch):
     wait, victims = _session.Session.wait, []
 
-    def wait_then_kill(session, futures):
-        wait(session, futures)
+    def wait_then_kill(session, futures, **options):
+        wait(session, futures, **options)
         if futures[0].key.startswith("make_share") and not victims:
             victims.extend(client.who_has(futures)[futures[0].key])
             kill(client, victims[0])
@@ -97,6 +99,59 @@ def test_a_forest_survives_a_killed_worker(client, monkeypatch):
     local = ec.RandomForestRegressor(12, random_state=0).fit(X, T.value)
     assert victims
     assert_array_equal(model.predict(X), local.predict(X))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [regressor(2, categorical_method="partition"), ec.RandomForestRegressor(4, random_state=0)],
+    ids=["booster", "forest"],
+)
+def test_a_worker_killed_during_the_first_read_changes_no_bit(client, tmp_path, model):
+    death = tmp_path / "death"
+
+    def read(part):
+        if 1000 in part.index and not death.exists():
+            death.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return part
+
+    table = spread(X.assign(y=T.value))
+    table = table.map_partitions(read, meta=table._meta)
+    fit(model, table.drop(columns="y"), table["y"])
+    assert death.exists()
+    assert_array_equal(model.predict(X), clone(model).fit(X, T.value).predict(X))
+    assert_nothing_left(client)
+
+
+def test_workers_that_join_late_take_over(monkeypatch):
+    """The fit begins with none. The second idles for a round, and then the first leaves."""
+    model, step, homes = regressor(4, categorical_method="partition"), Driver.step, []
+    local = clone(model).fit(X, T.value)
+    options = {"processes": False, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, silence_logs=50, **options) as cluster, Client(cluster) as own:
+        wait = _session.Session.wait
+
+        def wait_for_the_first(session, futures):
+            if not cluster.worker_spec:
+                cluster.scale(1)
+            wait(session, futures)
+
+        def step_as_workers_change(driver):
+            if driver.n_rounds == 1:
+                cluster.scale(2)
+                own.wait_for_workers(2)
+            elif driver.n_rounds == 2:
+                cluster.sync(cluster.workers[0].close)
+            step(driver)
+            homes.append(set(driver._shards._homes.values()))
+
+        monkeypatch.setattr(_session.Session, "wait", wait_for_the_first)
+        monkeypatch.setattr(Driver, "step", step_as_workers_change)
+        fit(model, spread(X), spread(T.value), client=own)
+        first, second = ({cluster.workers[number].address} for number in (0, 1))
+        assert homes == [first, first, second, second]
+        assert_same_booster(model._booster, local._booster)
+        assert_nothing_left(own)
 
 
 def test_shards_that_keep_vanishing_end_in_an_error(client, monkeypatch):

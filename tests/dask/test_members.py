@@ -1,5 +1,8 @@
 """Forests and bags on a cluster, and predictions on Dask collections."""
 
+import os
+import tempfile
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -9,8 +12,8 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import ensemble_core as ec
-from ensemble_core.dask import _session, fit, predict
-from tests.dask.common import assert_nothing_left, frame, spread
+from ensemble_core.dask import _members, _session, fit, predict
+from tests.dask.common import assert_nothing_left, count_partitions, frame, spread
 
 X, T = frame()
 NUMBERS = X[["a", "b"]].fillna(0).to_numpy()
@@ -64,6 +67,24 @@ def test_a_table_that_fits_no_worker_is_refused_before_a_tree_grows(client):
     with pytest.raises(MemoryError, match="whole table on one worker.*BoostedTrees"):
         fit(ec.RandomForestRegressor(), rows, rows[:, 0])
     assert_nothing_left(client)
+
+
+def test_each_partition_is_read_once_and_dropped_when_gathered(client, tmp_path, monkeypatch):
+    divide = _members._divide
+
+    def read(part):
+        os.close(tempfile.mkstemp(dir=tmp_path)[0])
+        return part
+
+    def divide_when_dropped(*arguments):
+        assert_nothing_left(client, count=count_partitions)
+        return divide(*arguments)
+
+    monkeypatch.setattr(_members, "_divide", divide_when_dropped)
+    table = spread(X.assign(y=T.value))
+    table = table.map_partitions(read, meta=table._meta)
+    fit(ec.RandomForestRegressor(4), table.drop(columns="y"), table["y"])
+    assert len(list(tmp_path.iterdir())) == table.npartitions
 
 
 def test_other_estimators_are_refused():
