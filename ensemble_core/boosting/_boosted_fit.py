@@ -133,7 +133,7 @@ class BoostedTrees(BoostedModel):
                 f"n_estimators={p.n_estimators} must be at least n_iter_={self.n_iter_} when "
                 "warm_start=True."
             )
-        config = config_from(p, self._loss(p, problem), problem)
+        config = config_from(p, self._loss(p, problem), problem, self._left_open(self._choices))
         training: Examples = problem
         held = None if X_val is None else problem.read_more(X_val, y_val, sample_weight_val)
         if held is None and p.early_stopping and p.validation_fraction is not None:
@@ -154,8 +154,11 @@ class BoostedTrees(BoostedModel):
             raise ValueError(f"n_folds={first.n_folds} cannot be combined with {obstacle}.")
         size = first.validation_fraction
         share = size / problem.n_rows if isinstance(size, int) else size
+        chosen = self._left_open(recipes[0])
         plans = [
-            Recipe(config_from(p, loss, problem), p.n_estimators, partial(_patience, p, loss))
+            Recipe(
+                config_from(p, loss, problem, chosen), p.n_estimators, partial(_patience, p, loss)
+            )
             for p in settings
         ]
 

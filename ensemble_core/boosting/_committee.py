@@ -95,7 +95,8 @@ def fit_committee(
         """Each fold learns from statistics of its own rows. New rows get those of all the rows."""
         if shared.categorical_method != "ordered_target":
             return None
-        return encode_in_order(Shards.of(rows), len(rows.y), n_categories, shared.loss, 0)
+        telling = shared.telling_columns
+        return encode_in_order(Shards.of(rows), len(rows.y), n_categories, shared.loss, 0, telling)
 
     trials: list[Trial] = []
     with side_by_side(n_together) as apply:

@@ -59,6 +59,8 @@ def _stops_early(params: Choices, size: Size, has_validation: bool) -> bool:
         return bool(params["early_stopping"])
     if has_validation or (not is_word(params["n_folds"]) and params["n_folds"] > 1):
         return True
+    if not all(map(is_word, (params["n_iter_no_change"], params["validation_fraction"]))):
+        return True
     can_score = not (callable(params["loss"]) and is_word(params["scoring"], "loss"))
     return can_score and is_word(params["n_estimators"]) and size.evidence >= _ROWS_TO_STOP_EARLY
 

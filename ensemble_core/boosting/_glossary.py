@@ -86,8 +86,8 @@ GLOSSARY = {
     "categorical_method": (
         '{"auto", "partition", "ordered_target"}',
         "Split categories as sets, or replace each by the mean target of its rows that come "
-        "earlier in a random order. A column of up to 32 categories is then used both ways. "
-        '"auto" is "ordered_target" if a column has more.',
+        "earlier in a random order. A column of up to 32 categories, or one that explains half of "
+        'the target, is then used both ways. "auto" is "ordered_target" if a column has over 32.',
     ),
     "monotonic_cst": (
         "array-like, dict or None",
@@ -107,7 +107,8 @@ GLOSSARY = {
     "early_stopping": (
         'bool or "auto"',
         'Whether to stop when the score no longer rises, and keep the best round. "auto" does so '
-        'if ``X_val`` is given, or if ``n_estimators`` is "auto" and there are 60 rows.',
+        "if ``X_val``, ``n_iter_no_change`` or ``validation_fraction`` is given, or if "
+        '``n_estimators`` is "auto" and there are 60 rows.',
     ),
     "n_folds": (
         'int or "auto"',

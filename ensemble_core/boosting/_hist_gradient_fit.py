@@ -15,7 +15,7 @@ from ..tree._settings import read_directions, seed_of
 from ._base import BoostedModel
 from ._driver import Config, Driver, Loss
 from ._interactions import read_interactions
-from ._parameters import PLAIN_RULES
+from ._parameters import LEAST_HESSIAN, PLAIN_RULES
 from ._problem import Examples, Problem
 from ._scoring import RECORDS, round_scorers, scores_at
 
@@ -30,7 +30,6 @@ SHARED_RULES = {
     "max_bins": integer(2, 255),
 }
 _ROWS_TO_STOP_EARLY = 10_000
-_LEAST_HESSIAN = 1e-3
 _CATEGORY_SUPPORT = 10
 
 
@@ -113,8 +112,8 @@ class HistGradientBoosting(BoostedModel):
             max_depth=self.max_depth,
             max_leaf_nodes=self.max_leaf_nodes,
             min_samples_leaf=self.min_samples_leaf,
-            min_child_weight=_LEAST_HESSIAN,
-            reg_lambda=self.l2_regularization,
+            min_child_weight=LEAST_HESSIAN,
+            reg_lambda=problem.as_given_limit(self.l2_regularization),
             max_features=math.ceil(self.max_features * schema.n_features),
             monotonic_cst=read_directions(self.monotonic_cst, schema),
             interaction_sets=read_interactions(self.interaction_cst, schema),

@@ -1,5 +1,6 @@
 """The parameters of ``BoostedTrees*``: their rules, and their translation for the driver."""
 
+from collections.abc import Collection
 from types import SimpleNamespace
 
 from .._data import CATEGORICAL_FEATURES
@@ -21,12 +22,14 @@ from .._params import (
 )
 from ..tree._growing import Growth
 from ..tree._settings import GROWTH_RULES, read_directions
-from ._driver import Config, Loss, Sampling
+from ._driver import Config, Loss, Sampling, telling_columns
 from ._interactions import INTERACTION_CST, read_interactions
 from ._problem import Problem
 
 AUTO = one_of("auto")
+LEAST_HESSIAN = 1e-3  # the default of min_child_weight, as in LightGBM and scikit-learn
 _SHARE = real(0.0, 1.0, "right")
+_WEIGHED = ("min_child_weight", "reg_lambda", "reg_alpha", "leaf_penalty")
 
 # The other boosters borrow these, and cannot choose a number for "auto".
 PLAIN_RULES = {
@@ -95,8 +98,19 @@ def _column_counts(p: SimpleNamespace, n_features: int) -> list[int | None]:
     return counts
 
 
-def config_from(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
-    """Translate the parameters, once each "auto" and the random state have become values."""
+def config_from(
+    p: SimpleNamespace, loss: Loss, problem: Problem, defaults: Collection[str] = ()
+) -> Config:
+    """Translate the parameters, once each "auto" and the random state have become values.
+
+    Of the limits on sums of weights, those named in ``defaults`` were not the user's choice.
+    """
+    limits = {name: getattr(p, name) for name in _WEIGHED}
+    if p.min_child_weight == LEAST_HESSIAN:
+        defaults = [*defaults, "min_child_weight"]
+    limits |= {
+        name: problem.as_given_limit(v) for name, v in limits.items() if name not in defaults
+    }
     directions = read_directions(p.monotonic_cst, problem.schema)
     if (
         directions is not None
@@ -112,16 +126,16 @@ def config_from(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
         max_depth=p.max_depth,
         max_leaf_nodes=p.max_leaves,
         min_samples_leaf=p.min_samples_leaf,
-        min_child_weight=p.min_child_weight,
-        reg_lambda=p.reg_lambda,
-        reg_alpha=p.reg_alpha,
-        leaf_penalty=p.leaf_penalty,
+        **limits,
         max_delta_step=p.max_delta_step,
         features_per_level=per_level,
         max_features=per_node,
         monotonic_cst=directions,
         interaction_sets=read_interactions(p.interaction_cst, problem.schema),
     )
+    telling: tuple[int, ...] = ()
+    if p.categorical_method == "ordered_target":
+        telling = telling_columns(problem.rows, problem.schema.n_categories, loss)
     return Config(
         loss,
         growth,
@@ -133,6 +147,7 @@ def config_from(p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
         sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
         features_per_tree=per_tree,
         categorical_method=p.categorical_method,
+        telling_columns=telling,
         base_score=p.base_score,
         seed=p.random_state,
         n_jobs=p.n_jobs,

@@ -1,6 +1,7 @@
 """The arguments of a booster's ``fit``, as rows for the driver."""
 
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from .._data import (
     Schema,
     class_weights,
     encode_labels,
-    lift_small_weights,
+    find_lift,
     read_targets,
     read_training,
     read_weights,
@@ -89,6 +90,7 @@ class Problem(Examples):
     schema: Schema
     classes: NDArray[Any] | None
     class_weight: Any
+    lift: Callable[[Any], Any] | None = None  # what small weights went through
 
     is_local: ClassVar[bool] = True  # or else ``rows`` lie in other processes
 
@@ -96,6 +98,13 @@ class Problem(Examples):
     def n_targets(self) -> int:
         """How many columns y has."""
         return self.rows.y.shape[1]
+
+    def as_given_limit(self, value: float) -> float:
+        """Restate a penalty or limit on sums of weights, so that it meets them as they came."""
+        if self.lift is None:
+            return value
+        with np.errstate(over="ignore"):
+            return float(min(self.lift(np.float64(value)), sys.float_info.max))
 
     def evidence(self, has_counts: bool) -> float:
         """About how many rows of equal weight would tell as much about a loss.
@@ -171,10 +180,12 @@ def read_problem(X: Any, y: Any, sample_weight: Any, **options: Any) -> Problem:
     """Read the arguments of ``fit``, with the options of ``read_training``."""
     training = read_training(X, y, sample_weight, **options)
     classes = training.classes[0] if training.classes else None
-    weights = None if training.weights is None else lift_small_weights(training.weights)
-    rows = Rows(training.features, np.asarray(training.y, np.float64), weights)
+    weights = training.weights
+    lift = None if weights is None else find_lift(lambda function: [function(weights)])
+    y = np.asarray(training.y, np.float64)
+    rows = Rows(training.features, y, weights if lift is None else lift(weights))
     owner, class_weight = options["owner"], options["class_weight"]
-    return Problem(rows, X, training.kept, owner, training.schema, classes, class_weight)
+    return Problem(rows, X, training.kept, owner, training.schema, classes, class_weight, lift)
 
 
 class RemoteInput(ABC):

@@ -402,3 +402,38 @@ def test_each_target_may_have_its_own_huber_delta():
         assert_allclose(column, regressor(loss="huber", huber_delta=delta).fit(X, y).predict(X))
     with pytest.raises(ValueError, match="huber_delta has 2 values, but y has 1 targets"):
         regressor(loss="huber", huber_delta=[0.1, 2]).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("params", "weight", "leaf"),
+    [
+        ({"reg_lambda": 1}, 0.25, 2.5 / 1.25),
+        ({"reg_lambda": 0, "reg_alpha": 1}, 0.25, 1.5 / 0.25),
+        ({"reg_lambda": 0, "leaf_penalty": 24}, 0.25, 10),
+        ({"reg_lambda": 0, "leaf_penalty": 26}, 0.25, 0),
+        ({"reg_lambda": 0, "min_child_weight": 0.3}, 0.25, 0),
+        ({"reg_lambda": 1}, 5e-324, 0),
+        ({}, 1e-9, 5),
+    ],
+)
+@pytest.mark.parametrize("tree_method", ["hist", "exact"])
+def test_only_default_limits_meet_lifted_weights(params, weight, leaf, tree_method):
+    model = BoostedTreesRegressor(
+        n_estimators=1, learning_rate=1, tree_method=tree_method, **params
+    )
+    model.fit([[0], [1]], [-10, 10], sample_weight=[weight] * 2)
+    assert model.predict([[1]])[0] == pytest.approx(leaf)
+
+
+@pytest.mark.parametrize("params", [{"n_iter_no_change": 2}, {"validation_fraction": 0.3}])
+def test_a_parameter_of_early_stopping_turns_it_on(params):
+    X, y = np.random.default_rng(0).normal(size=(2, 200, 1))
+    model = BoostedTreesRegressor(n_estimators=100, random_state=0, **params).fit(X, y[:, 0])
+    assert model.do_early_stopping_
+    assert model.n_iter_ < 50
+
+
+def test_a_loss_that_underflows_cannot_stop_a_fit_in_silence():
+    X = np.random.default_rng(0).normal(size=(200, 1))
+    with pytest.raises(ValueError, match="Scale up the targets"):
+        BoostedTreesRegressor().fit(X, X[:, 0] * 1e-170)

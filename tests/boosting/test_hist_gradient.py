@@ -56,3 +56,11 @@ def test_a_warm_start_is_one_longer_fit():
     parts = ec.HistGradientBoostingRegressor(max_iter=4, warm_start=True, **params).fit(X, Y)
     assert_array_equal(parts.set_params(max_iter=9).fit(X, Y).predict(X), whole.predict(X))
     assert_array_equal(parts.validation_score_, whole.validation_score_)
+
+
+def test_the_penalty_meets_small_weights_as_they_came():
+    model = ec.HistGradientBoostingRegressor(
+        max_iter=1, learning_rate=1, l2_regularization=1, min_samples_leaf=1
+    )
+    model.fit([[0], [1]], [-10, 10], sample_weight=[0.25, 0.25])
+    assert model.predict([[1]])[0] == pytest.approx(2.5 / 1.25)

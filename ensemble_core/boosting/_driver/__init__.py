@@ -48,10 +48,11 @@ Where each need is met:
 
 from ._booster import Booster
 from ._config import Config, Sampling, Stream
-from ._derived import DerivedFeatures, encode_in_order
+from ._derived import DerivedFeatures
 from ._loss import LOSSES, REGRESSION_LOSSES, Loss, apply_link, class_loss, regression_kind
 from ._rounds import Driver, Watched
 from ._shard import Ints, Rows, Shard, Shards
+from ._statistics import encode_in_order, telling_columns
 
 __all__ = [
     "LOSSES",
@@ -72,4 +73,5 @@ __all__ = [
     "class_loss",
     "encode_in_order",
     "regression_kind",
+    "telling_columns",
 ]

@@ -63,6 +63,8 @@ class Config:
         Under a limit on leaves, "depthwise" takes the best splits of the shallowest level first.
     features_per_tree : int or None
     categorical_method : {"partition", "ordered_target"}
+    telling_columns : tuple of int
+        Those that stay beside their target statistics, however many categories they have.
     category_smoothing : float
         Histogram trees order categories by G / (H + this).
     min_category_rows : int
@@ -85,6 +87,7 @@ class Config:
     sampling: Sampling = field(default_factory=Sampling)
     features_per_tree: int | None = None
     categorical_method: str = "partition"
+    telling_columns: tuple[int, ...] = ()
     category_smoothing: float = 0.0
     min_category_rows: int = 1
     base_score: float | Sequence[float] | None = None

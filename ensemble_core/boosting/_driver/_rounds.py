@@ -13,11 +13,12 @@ from ...tree._arrays import Term, TreeArrays
 from ...tree._structure import Floats
 from ._booster import Booster, terms_of
 from ._config import Config, Stream
-from ._derived import derive_in_place, encode_in_order
+from ._derived import derive_in_place
 from ._loss import Loss
 from ._refit import base_score, huber_deltas, refit_leaves
 from ._sampling import sample_by_gradient, sample_uniformly
 from ._shard import Mask, Shards
+from ._statistics import encode_in_order
 from ._trees import ExactTrees, HistogramTrees, Trees
 
 
@@ -86,7 +87,11 @@ class Driver:
         self._derived = None
         if config.categorical_method == "ordered_target":
             seed = Stream.CATEGORY_ORDER.seed(config.seed)
-            self._derived = encode_in_order(shards, self._n_rows, n_categories, config.loss, seed)
+            earlier = previous and previous.derived
+            telling = earlier.kept.tolist() if earlier else config.telling_columns
+            self._derived = encode_in_order(
+                shards, self._n_rows, n_categories, config.loss, seed, telling
+            )
         if self._derived is not None:
             n_categories = self._derived.n_categories(n_categories)
             config = replace(
@@ -124,6 +129,8 @@ class Driver:
 
     def watch(self, shards: Shards) -> Watched:
         """Keep the predictions of some validation rows up to date from now on."""
+        if not self._rounds and self.train_loss == 0 and self._magnitudes[:, 0].any():
+            raise ValueError("The loss is too small for float64 to score. Scale up the targets.")
         watched = Watched(shards, _open(shards, self._config)[1], self._config.loss)
         if self._derived is not None:
             shards.ask("run", derive_in_place, self._derived)
