@@ -12,6 +12,7 @@ from ._cloning import (
     is_frozen,
     keeps_own_labels,
     lift_class_weight,
+    searched_values,
 )
 from ._containers import (
     as_array,
@@ -34,7 +35,7 @@ from ._fitting import (
     routing_enabled,
     take_params,
 )
-from ._labels import locate, unite_classes
+from ._labels import category_order, locate, ordered_classes, unite_classes
 from ._tags import copy_input_tags, is_pairwise, tags_of
 from ._voter import Voter, class_codes, predict_values
 
@@ -43,6 +44,7 @@ __all__ = [
     "Voter",
     "accepts_weights",
     "as_array",
+    "category_order",
     "class_codes",
     "clone_member",
     "column_names",
@@ -60,11 +62,13 @@ __all__ = [
     "locate",
     "member_router",
     "note_columns",
+    "ordered_classes",
     "predict_values",
     "refuse_unrouted",
     "route",
     "routing_enabled",
     "rows_indexable",
+    "searched_values",
     "tags_of",
     "take_columns",
     "take_params",

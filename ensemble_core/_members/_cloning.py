@@ -1,6 +1,6 @@
 """Fresh copies of a member, with its seeds and class weights set for the ensemble."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
 from typing import Any
 
@@ -13,6 +13,7 @@ from .._data import label_keys
 
 SEED_LIMIT = 2**31 - 1
 _CLASS_WEIGHTS = ("class_weight", "class_weights")  # the second is CatBoost's name
+_GRIDS = ("param_grid", "param_distributions")
 
 
 def is_frozen(member: Any) -> bool:
@@ -88,6 +89,30 @@ def keeps_own_labels(member: Any) -> bool:
     )
 
 
+def searched_values(member: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each listed value that a search in ``member`` will try, with its parameter's name."""
+    for _, grids in _params_called(member, *_GRIDS):
+        for grid in grids if isinstance(grids, list | tuple) else [grids]:
+            for path, tried in grid.items() if isinstance(grid, Mapping) else ():
+                if isinstance(tried, list | tuple | np.ndarray):
+                    yield from ((path.rpartition("__")[2], value) for value in tried)
+
+
+def reads_label_order(member: Any) -> bool:
+    """Tell whether some part of ``member`` does arithmetic on labels, which codes would distort."""
+    parts = _parts(member)
+    tried = list(searched_values(member))
+    for _, value in tried:
+        parts += [] if isinstance(value, type) else _parts(value)
+    systems = [value for name, value in tried if name == "voting"]
+    return any(
+        system in part._ordered_systems
+        for part in parts
+        if hasattr(type(part), "_ordered_systems")
+        for system in (part.voting, *systems)
+    )
+
+
 def _weights_by_code(weights: Mapping[Any, float], classes: NDArray[Any]) -> dict[int, float]:
     codes = {label: code for code, label in enumerate(label_keys(classes))}
     known = {codes[label]: weight for label, weight in weights.items() if label in codes}
@@ -109,8 +134,8 @@ def _is_by_position(value: Any, classes: NDArray[Any]) -> bool:
     )
 
 
-def _rekeyed(value: Any, classes: NDArray[Any], codes: Sequence[int]) -> Any:
-    """Key a ``class_weight`` dict, or each one in a list, by position in ``codes``."""
+def _rekeyed(value: Any, classes: NDArray[Any], codes: Mapping[int, Any]) -> Any:
+    """Key a ``class_weight`` dict, or each one in a list, by the label that ``codes`` gives."""
     if _is_by_position(value, classes):
         return [value[code] for code in codes]
     if isinstance(value, list | tuple):
@@ -118,10 +143,10 @@ def _rekeyed(value: Any, classes: NDArray[Any], codes: Sequence[int]) -> Any:
     if not isinstance(value, Mapping):
         return value
     weights = _weights_by_code(value, classes)
-    return {k: weights[code] for k, code in enumerate(codes) if code in weights}
+    return {key: weights[code] for code, key in codes.items() if code in weights}
 
 
-def _rekeyed_grid(grid: Any, classes: NDArray[Any], codes: Sequence[int]) -> Any:
+def _rekeyed_grid(grid: Any, classes: NDArray[Any], codes: Mapping[int, Any]) -> Any:
     """Re-key the class weights that a search will try."""
     if isinstance(grid, list | tuple):
         return [_rekeyed_grid(each, classes, codes) for each in grid]
@@ -140,12 +165,14 @@ def clone_member(
     keep_seeds: bool = False,
     classes: NDArray[Any] | None = None,
     seen: NDArray[np.intp] | None = None,
+    by_label: bool = False,
 ) -> Any:
     """Make an unfitted copy of ``template``. A frozen member is its own copy.
 
     ``seed`` gives each ``random_state`` inside the copy a number of its own; with
     ``keep_seeds``, only those that are None. ``classes`` re-keys each ``class_weight`` dict from
     these labels to 0 … K−1, or to positions in ``seen`` if the copy will meet only those codes.
+    With ``by_label``, the keys become the labels of those classes themselves.
     """
     member = _fresh_copy(template)
     changes: dict[str, Any] = {}
@@ -155,11 +182,13 @@ def clone_member(
             if value is None or not keep_seeds:
                 changes[path] = int(stream.integers(SEED_LIMIT))
     if classes is not None:
-        codes = range(len(classes)) if seen is None else seen.tolist()
+        met = np.arange(len(classes)) if seen is None else seen
+        keys = label_keys(classes[met]) if by_label else range(len(met))
+        codes = dict(zip(met.tolist(), keys, strict=True))
         for path, value in _params_called(member, *_CLASS_WEIGHTS):
             if isinstance(value, Mapping | list) or _is_by_position(value, classes):
                 changes[path] = _rekeyed(value, classes, codes)
-        for path, value in _params_called(member, "param_grid", "param_distributions"):
+        for path, value in _params_called(member, *_GRIDS):
             changes[path] = _rekeyed_grid(value, classes, codes)
     if changes:
         member.set_params(**changes)

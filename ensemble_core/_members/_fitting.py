@@ -11,8 +11,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from ._cloning import clone_member, is_frozen, keeps_own_labels
+from ._cloning import clone_member, is_frozen, keeps_own_labels, reads_label_order
 from ._containers import count_rows, take_rows
+from ._labels import locate
 from ._voter import class_codes
 
 Params = Mapping[str, Any]
@@ -136,6 +137,10 @@ def _refuses_one_class(error: Exception) -> bool:
     return is_refusal and any(words in str(error).lower() for words in ("class", "one unique"))
 
 
+def _labels(codes: NDArray[np.integer], classes: NDArray[Any], ordered: Any) -> Any:
+    return classes[codes] if ordered is None else take_rows(ordered, codes)
+
+
 def fit_classifier(
     template: Any,
     X: Any,
@@ -145,18 +150,25 @@ def fit_classifier(
     *,
     weights: NDArray[np.float64] | None = None,
     name: str = "estimator",
+    ordered: Any = None,
 ) -> tuple[Any, NDArray[np.intp]]:
     """Fit a clone on the labels ``classes[codes]``; return it and its codes for a ``Voter``.
 
     The clone gets labels from 0 without gaps even if some class is absent from these rows, as
     XGBoost demands. If there is one class and the member refuses that, a constant stands in.
+    A member that needs the labels themselves gets them, from ``ordered`` if there is such a
+    result of :func:`ordered_classes`.
     """
     if keeps_own_labels(template):
         model = clone_member(template)
-        fit_member(model, X, classes[codes], params, weights=weights, name=name)
+        fit_member(model, X, _labels(codes, classes, ordered), params, weights=weights, name=name)
         return model, class_codes(model, classes, name)
     present = np.bincount(codes, minlength=len(classes)) > 0
     seen = np.flatnonzero(present)
+    if len(seen) > 1 and reads_label_order(template):
+        model = clone_member(template, classes=classes, seen=seen, by_label=True)
+        fit_member(model, X, _labels(codes, classes, ordered), params, weights=weights, name=name)
+        return model, locate(getattr(model, "classes_", classes[seen]), classes, f"Member {name!r}")
     labels = (np.cumsum(present) - 1)[codes]
     model = clone_member(template, classes=classes, seen=seen)
     try:

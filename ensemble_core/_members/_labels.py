@@ -4,8 +4,12 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from .._data import encode_labels
+from ._containers import take_rows
 
 
 def _kind(labels: NDArray[Any]) -> str:
@@ -50,3 +54,28 @@ def unite_classes(sources: Iterable[tuple[str, ArrayLike]]) -> NDArray[Any]:
         if fresh.size:
             classes = np.concatenate([classes, fresh])
     return np.unique(classes)
+
+
+def category_order(y: Any) -> list[Any] | None:
+    """List the categories of an ordered categorical ``y``, lowest first."""
+    dtype = getattr(y, "dtype", None)
+    if getattr(dtype, "ordered", False) and hasattr(dtype, "categories"):
+        return list(dtype.categories)  # type: ignore[union-attr]
+    series = nw.from_native(y, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and nw.is_ordered_categorical(series):
+        return series.cat.get_categories().to_list()
+    return None
+
+
+def ordered_classes(y: Any, classes: Any) -> Any:
+    """Give ``classes`` in the container of ``y``, if that holds an order for labels of text.
+
+    Taking its rows by code then makes a target with that order. The entry of a class that is not
+    in ``y`` is arbitrary.
+    """
+    if classes is None or not isinstance(classes[0], str) or category_order(y) is None:
+        return None
+    codes = encode_labels(y, [classes])[:, 0]
+    examples = np.zeros(len(classes), dtype=np.intp)
+    examples[codes] = np.arange(len(codes))
+    return take_rows(y, examples)

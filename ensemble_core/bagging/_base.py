@@ -18,6 +18,7 @@ from .._data import TrainingSet, for_prediction, read_groups, warn
 from .._members import (
     Params,
     accepts_weights,
+    column_names,
     is_frozen,
     is_pairwise,
     routing_enabled,
@@ -35,7 +36,8 @@ from ..tree._settings import count_features
 from ..tree._structure import Floats, Tree
 from ..voting import average
 from ._clones import CLONE_RULES, CloneEnsemble, for_members
-from ._crew import Crew, Fitted, MemberGrove, Roster, fitted_of
+from ._columns import ColumnParams
+from ._crew import Classes, Crew, Fitted, MemberGrove, Roster, fitted_of
 from ._filling import Columns, Draws, TreeBatch, engine_can_grow, fit_one, weighs_every_part
 
 BAG_RULES = {
@@ -197,7 +199,8 @@ class BaseBag(CloneEnsemble):
             X = self._checked(X) if isinstance(earlier, Grove) else for_members(X)
             training = self._read_for_members(X, y, sample_weight)
         if earlier is not None and training.classes:
-            training = training.relabelled(y, [self.classes_])
+            classes = [self.classes_]
+            training = training.relabelled(y, classes if by_engine else Classes(classes, y))
         return training, by_engine
 
     def _count_kept(self, earlier: Crew | None) -> int:
@@ -266,11 +269,20 @@ class BaseBag(CloneEnsemble):
                 )
             draws = draws.unweighted()
         by_weight = weighs_every_part(template, params)
+        by_column = None
+        if draws.n_columns is not None:
+            by_column = ColumnParams(template, params, draws.n_features, column_names(X))
+
+        def job(seed: int) -> Any:
+            member, metadata = template, params
+            if by_column is not None:
+                member, metadata = by_column.for_draw(draws.columns(seed))
+            return delayed(fit_one)(member, draws, seed, X, metadata, by_weight)
+
         with Parallel(n_jobs=worker_count(self.n_jobs)) as parallel:
 
             def make(seeds: list[int]) -> Made:
-                job = delayed(fit_one)
-                return parallel(job(template, draws, seed, X, params, by_weight) for seed in seeds)
+                return parallel(map(job, seeds))
 
             yield make, effective_n_jobs(worker_count(self.n_jobs))
 

@@ -1,5 +1,6 @@
 """The base of ensembles whose members are all clones of one estimator: bags and AdaBoost."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -22,7 +23,7 @@ from .._members import (
 from .._params import NONE, RANDOM_STATE, REPEATS, Rule, has_methods
 from .._progress import Reporting
 from ..forest._grove import Grove
-from ._crew import Crew
+from ._crew import Classes, Crew
 
 _METHODS = has_methods("fit", "predict")
 CLONE_RULES = {
@@ -133,8 +134,8 @@ class CloneEnsemble(Reporting, MemberSequence, MetaEstimatorMixin, Estimator):
         note_columns(self, n_columns, column_names(X))
         known = frozen_classes([("estimator", self._template())])
         if known and training.classes:
-            return training.relabelled(y, [unite_classes([("y", training.classes[0]), *known])])
-        return training
+            training = training.relabelled(y, [unite_classes([("y", training.classes[0]), *known])])
+        return replace(training, classes=Classes(training.classes, y))
 
     def _keep(self, crew: Crew, training: TrainingSet) -> None:
         self.__dict__.pop("_known", None)

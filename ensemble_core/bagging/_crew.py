@@ -14,6 +14,7 @@ from .._members import (
     clone_member,
     fit_classifier,
     fit_member,
+    ordered_classes,
 )
 from .._storage import Stored
 from ..forest._grove import Grove
@@ -32,6 +33,14 @@ _OWN_TREES = {
     "classification": (DecisionTreeClassifier, ExtraTreeClassifier),
     "regression": (DecisionTreeRegressor, ExtraTreeRegressor),
 }
+
+
+class Classes(list[NDArray[Any]]):
+    """The ``classes`` of a training set, with the order that a categorical ``y`` gives them."""
+
+    def __init__(self, classes: Sequence[NDArray[Any]], y: Any) -> None:
+        super().__init__(classes)
+        self.ordered = ordered_classes(y, classes[0]) if classes else None
 
 
 def is_own_tree(template: Any, task: str) -> bool:
@@ -53,7 +62,10 @@ def fit_clone(
     if "random_state" in member.get_params(deep=False):
         member.set_params(random_state=seed)  # as a tree that the engine grows has it
     if classes:
-        return fit_classifier(member, X, y[:, 0], classes[0], params, weights=weights)
+        ordered = classes.ordered if isinstance(classes, Classes) else None
+        return fit_classifier(
+            member, X, y[:, 0], classes[0], params, weights=weights, ordered=ordered
+        )
     return fit_member(member, X, y[:, 0] if y.shape[1] == 1 else y, params, weights=weights), None
 
 

@@ -59,7 +59,7 @@ def engine_can_grow(template: Any, task: str, draws_columns: bool) -> bool:
     """Tell whether trees grown on the whole table equal those fitted on their own columns."""
     if not is_own_tree(template, task):
         return False
-    # These settings count columns from the member's first, and so do its random thresholds.
+    # Each member gets these settings for its own columns, and numbers its random thresholds so.
     return not draws_columns or (
         template.monotonic_cst is None
         and isinstance(template.categorical_features, str | None)

@@ -80,6 +80,12 @@ class BagClassifier(ClassifierMixin, BaseBag):
     def _ballots(self, codes: NDArray[np.intp]) -> Floats:
         return plurality_ballot(codes, np.arange(self.n_classes_))
 
+    @property
+    def _member_codes(self) -> list[NDArray[np.intp]]:
+        """Which of the bag's classes each member's own are, as a vote keeps them."""
+        members = enumerate(fitted_of(self._fitted_crew()))
+        return [as_voter(fitted, self.classes_, number).codes for number, fitted in members]
+
     def _voter(self, number: int, fitted: Fitted, params: Params) -> Voter:
         voter = as_voter(fitted, self.classes_, number)
         if params and len(voter.codes) > 1:

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
@@ -11,7 +10,15 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from .._members import Voter, class_codes, frozen_classes, locate, take_rows, unite_classes
+from .._members import (
+    Voter,
+    category_order,
+    class_codes,
+    frozen_classes,
+    locate,
+    take_rows,
+    unite_classes,
+)
 from .._params import ARRAY_LIKE, NONE, Rule, has_methods, one_of, real
 from ._ballots import Floats, cumulative_ballot
 from ._counting import Vote, count_votes, whole_weights, winners
@@ -46,19 +53,10 @@ def _is_soft(vote: "ClassVote") -> bool:
     return True
 
 
-def _category_order(y: Any) -> list[Any] | None:
-    """List the categories of an ordered categorical ``y``, lowest first."""
-    dtype = getattr(y, "dtype", None)
-    if getattr(dtype, "ordered", False) and hasattr(dtype, "categories"):
-        return list(dtype.categories)  # type: ignore[union-attr]
-    series = nw.from_native(y, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series) and nw.is_ordered_categorical(series):
-        return series.cat.get_categories().to_list()
-    return None
-
-
 class ClassVote(ClassifierMixin, BaseVote):
     _kind: ClassVar[str] = "classifier"
+    # An ensemble around a vote by one of these gives it the user's labels, and not codes.
+    _ordered_systems: ClassVar = tuple(name for name, each in SYSTEMS.items() if each.elects_mean)
 
     voting: str
     threshold: float | None
@@ -104,7 +102,7 @@ class ClassVote(ClassifierMixin, BaseVote):
         classes, codes = read_classes_and_codes(self, y)
         frozen = frozen_classes(self._members() + self._helpers())
         self.classes_ = unite_classes([("y", classes), *frozen])
-        order = _category_order(y) if isinstance(classes[0], str) else None
+        order = category_order(y) if isinstance(classes[0], str) else None
         self._places = None
         if order is not None and set(self.classes_.tolist()) <= set(order):
             self._places = np.array([order.index(label) for label in self.classes_], dtype=float)

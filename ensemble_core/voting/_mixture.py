@@ -139,7 +139,7 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         if "groups" in params and not routing_enabled():
             raise TypeError("A mixture holds no rows out, so it has no use for groups.")
         names = [name for name, _ in members]
-        training = read_training(self, names, X, *self._read_y(y), params)
+        training = read_training(self, names, X, *self._read_y(y), params, y)
         training = replace(training, weights=read_weights(sample_weight, len(training.y)))
         kept = training.kept
         counted = X if len(kept) == len(training.y) else take_rows(X, kept)

@@ -124,7 +124,9 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         refuse_unrouted(self, params)
         members = self._check_members(self._member_kind)
         check_kind(self._final_template(), self._kind, "'final_estimator' parameter")
-        training = read_training(self, [name for name, _ in members], X, *self._read_y(y), params)
+        training = read_training(
+            self, [name for name, _ in members], X, *self._read_y(y), params, y
+        )
         fitted = self._fit_members(training, members, X)
         self.estimators_ = [each.model for each in fitted]
         self._member_codes = [each.codes for each in fitted]

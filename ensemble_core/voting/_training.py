@@ -18,6 +18,7 @@ from .._members import (
     fit_classifier,
     fit_member,
     is_pairwise,
+    ordered_classes,
     route,
     routing_enabled,
     take_columns,
@@ -51,6 +52,7 @@ class Training:
     classes: Any
     weights: Floats | None
     shares: dict[str, dict[str, Any]]
+    ordered: Any = None  # the classes as an ordered categorical, if y was one
 
     @property
     def kept(self) -> Rows:
@@ -87,9 +89,17 @@ class Training:
         params = take_params(params, rows, len(self.y))
         weights = None if weights is None else take_rows(weights, rows)
         if self.classes is not None and as_classifier:
-            return Fitted(
-                *fit_classifier(template, X, y, self.classes, params, weights=weights, name=name)
+            fitted = fit_classifier(
+                template,
+                X,
+                y,
+                self.classes,
+                params,
+                weights=weights,
+                name=name,
+                ordered=self.ordered,
             )
+            return Fitted(*fitted)
         member = clone_member(template)
         return Fitted(fit_member(member, X, y, params, weights=weights, name=name), None)
 
@@ -157,7 +167,13 @@ def read_values(owner: Any, y: Any) -> Floats:
 
 
 def read_training(
-    owner: Any, names: Iterable[str], X: Any, y: NDArray[Any], classes: Any, params: Params
+    owner: Any,
+    names: Iterable[str],
+    X: Any,
+    y: NDArray[Any],
+    classes: Any,
+    params: Params,
+    given_y: Any = None,
 ) -> Training:
     """Check ``X``, the weights and the groups, and route the metadata to the named members."""
     check_sparse(X)
@@ -171,7 +187,9 @@ def read_training(
     if params.get("sample_weight") is not None:
         weights = read_weights(params["sample_weight"], len(y))
         params = {**params, "sample_weight": weights}
-    return Training(y, classes, weights, _share_out(owner, names, params))
+    return Training(
+        y, classes, weights, _share_out(owner, names, params), ordered_classes(given_y, classes)
+    )
 
 
 def _share_out(owner: Any, names: Iterable[str], params: Params) -> dict[str, dict[str, Any]]:

@@ -181,7 +181,7 @@ class BaseVote(NamedEnsemble):
         members = self._check_members(self._kind)
         self._check_options()
         names = [name for name, _ in members + self._helpers()]
-        training = read_training(self, names, X, *self._read_y(y), params)
+        training = read_training(self, names, X, *self._read_y(y), params, y)
         sources = self._sources(X, reset=True)
         jobs = (
             delayed(_fit_whole)(training, name, member, source, self._progress(index, members))

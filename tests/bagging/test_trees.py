@@ -61,9 +61,10 @@ def test_the_engine_gives_the_generic_regressor(container, y, options):
 
 
 @pytest.mark.parametrize(
-    "tree", [{"splitter": "random"}, {"monotonic_cst": [1, -1]}, {"categorical_features": [1]}]
+    "tree",
+    [{"splitter": "random"}, {"monotonic_cst": [1, -1, 0, 1]}, {"categorical_features": [1]}],
 )
-def test_settings_that_count_columns_count_the_members_own(tree):
+def test_settings_that_count_columns_give_the_same_bag_on_both_paths(tree):
     table = np.abs(FULL).round()
     fast, slow = (
         ec.RandomSubspaceRegressor(member, 4, random_state=0).fit(table, VALUES).predict(table)
