@@ -112,7 +112,9 @@ cdef object lend(FlatTreeOwner owner, item* data, size_t n, dtype):
         return np.empty(0, dtype)
     cdef _Bytes loan = _Bytes.__new__(_Bytes)
     loan.owner, loan.data, loan.size = owner, data, n * sizeof(item)
-    return np.frombuffer(loan, dtype)
+    # NumPy first asks to write, and drops the refusal. Raised here and not in the memoryview, that
+    # would run Python code for its traceback, which is slow and would drop a Ctrl-C with it.
+    return np.frombuffer(memoryview(loan), dtype)
 
 
 cdef class FlatTreeOwner:

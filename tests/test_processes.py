@@ -3,6 +3,7 @@
 import importlib.util
 import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
 import textwrap
@@ -170,6 +171,19 @@ def test_ctrl_c_stops_one_tree_and_leaves_the_estimator_as_it_was():
             print(*tree.predict([[1]]), tree.fit([[0], [1]], [3, 4]).get_depth())
     """
     assert run(script) == "b 1"
+
+
+@pytest.mark.parametrize("cls", TREE_BASED)
+def test_the_engine_raises_nothing_that_is_then_dropped(cls):
+    # Its tracebacks run Python code. A Ctrl-C that arrived there would be dropped with the error.
+    X = np.random.default_rng(0).normal(size=(80, 3))
+    model, files = small(cls), set()
+    sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+    try:
+        outputs(pickle.loads(pickle.dumps(model.fit(X, (X[:, 0] > 0) * 1))), X)
+    finally:
+        sys.setprofile(None)
+    assert [name for name in files if name.endswith(".pyx")] == []
 
 
 @linux_only

@@ -77,6 +77,9 @@ class Bar:
         class Unattended(tqdm):
             monitor_interval = 0  # or else tqdm leaves a thread behind
 
+            def __del__(self) -> None:
+                """Do nothing: tqdm's own fails on a bar whose making was interrupted."""
+
         self._bar = Unattended(
             desc=title,
             total=total,
