@@ -1,5 +1,6 @@
 """Rules that parameters must meet, and the error that a bad one raises."""
 
+import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -146,3 +147,8 @@ def check_params(owner: str, rules: Rules, params: Mapping[str, Any]) -> None:
                 f"The {name!r} parameter of {owner} must be {rule.description}. "
                 f"Got {value!r} instead."
             )
+
+
+def spelled_list(text: str) -> Any:
+    """Read a list in XGBoost's spelling, such as "(1,0,-1)", or raise ValueError. Empty is None."""
+    return json.loads(text.translate(str.maketrans("()", "[]")).replace(",]", "]")) or None

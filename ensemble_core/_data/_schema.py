@@ -1,6 +1,7 @@
 """What a fit learned about its columns, and how later input is read to match."""
 
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -117,6 +118,16 @@ class Schema(Stored):
             vars(estimator).pop("feature_names_in_", None)
         else:
             estimator.feature_names_in_ = self.names.copy()
+
+    def position_of(self, column: Any) -> int | None:
+        """Find a column by its name or its position. None if there is no such column."""
+        if isinstance(column, str) and self.names is not None and column in self.names:
+            return self.names.tolist().index(column)
+        return (
+            int(column)
+            if isinstance(column, Integral) and 0 <= int(column) < self.n_features
+            else None
+        )
 
     def transform(self, X: Any, owner: str) -> Features:
         """Read X for prediction; sparse input comes back as CSR."""

@@ -1,8 +1,6 @@
 """A member's per-column parameters, moved from the columns of the bag's X to those that it drew."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from .._base import Estimator
 from .._data import NUMBER, Schema
 from .._members import Params, clone_member, is_frozen, searched_values
+from .._params import spelled_list
 from ..tree._settings import read_directions
 from ..voting._multiview import MultiView
 
@@ -47,18 +46,14 @@ def _mask(name: str, items: Any, schema: Schema) -> NDArray[np.bool_]:
         if len(items) != count:
             raise ValueError(f"{name} is a mask of {len(items)} columns, but X has {count}.")
         return np.array(items)
-    names = [] if schema.names is None else schema.names.tolist()
     mask = np.zeros(count, dtype=bool)
     for item in items:
-        if isinstance(item, str) and item in names:
-            mask[names.index(item)] = True
-        elif isinstance(item, Integral) and 0 <= int(item) < count:
-            mask[int(item)] = True
-        else:
+        if (position := schema.position_of(item)) is None:
             raise ValueError(
                 f"{name} has {item!r}, which is not the name or the position of one of the "
                 f"{count} columns of X."
             )
+        mask[position] = True
     return mask
 
 
@@ -97,8 +92,8 @@ def _by_column(name: str, value: Any) -> Any:
         return None
     if not isinstance(value, str):
         return value
-    try:  # XGBoost's spelling, such as "(1,0,-1)"
-        return json.loads(value.translate(str.maketrans("()", "[]")).replace(",]", "]")) or None
+    try:
+        return spelled_list(value)
     except ValueError:  # a word such as "from_dtype" holds for any columns
         return None
 

@@ -109,7 +109,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
         if self.n_iter_no_change is not None:
             training, held = problem.hold_out(self.validation_fraction, self._seed)
         if not resumes:
-            self._start_afresh(loss, problem, training)
+            self._start_afresh(loss, problem, training, y)
         config = self._config(loss, problem, training)
         previous = self._booster if resumes else None
         driver = Driver(self._shards(training), problem.schema.n_categories, config, previous)
@@ -118,7 +118,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
             self._boost(driver, loss, problem, training, held, monitor, progress)
         return self
 
-    def _start_afresh(self, loss: Loss, problem: Problem, training: Examples) -> None:
+    def _start_afresh(self, loss: Loss, problem: Problem, training: Examples, y: Any) -> None:
         for name in ("train_score_", "oob_score_", *_OUT_OF_BAG):
             self.__dict__.pop(name, None)
         self._starts_at_zero = isinstance(self.init, str)
@@ -126,7 +126,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
         self._initial = self._first_loss = None
         self._tree_params, self.n_estimators_ = [], 0
         if self.init is not None and not self._starts_at_zero:
-            self._initial = InitialModel(self.init, training, problem.classes, loss.kind)
+            self._initial = InitialModel(self.init, training, problem.classes, y, loss.kind)
 
     def _config(self, loss: Loss, problem: Problem, training: Examples) -> Config:
         limits = {name: getattr(self, name) for name in _TREE_RULES}

@@ -7,7 +7,14 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 
-from .._members import Voter, accepts_weights, clone_member, fit_classifier, fit_member
+from .._members import (
+    Voter,
+    accepts_weights,
+    clone_member,
+    fit_classifier,
+    fit_member,
+    ordered_classes,
+)
 from .._storage import Stored
 from ..tree._structure import Floats
 from ._driver import Booster, Loss, Rows
@@ -18,7 +25,7 @@ class InitialModel(Stored):
     """A clone of ``init``, fitted on the examples, whose predictions the trees correct."""
 
     def __init__(
-        self, init: Any, examples: Examples, classes: NDArray[Any] | None, kind: str
+        self, init: Any, examples: Examples, classes: NDArray[Any] | None, given_y: Any, kind: str
     ) -> None:
         X, y, weights = examples.as_given(), examples.rows.y[:, 0], examples.rows.weights
         # Which steps of a pipeline the weights are meant for is not for us to guess.
@@ -30,8 +37,9 @@ class InitialModel(Stored):
         if classes is None:
             self.model = fit_member(clone_member(init), X, y, weights=weights, name="init")
         else:
+            ordered = ordered_classes(given_y, classes)
             self.model, self.codes = fit_classifier(
-                init, X, y.astype(np.intp), classes, weights=weights, name="init"
+                init, X, y.astype(np.intp), classes, weights=weights, name="init", ordered=ordered
             )
 
     def raw(self, X: Any) -> Floats:

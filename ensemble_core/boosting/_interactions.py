@@ -1,7 +1,6 @@
 """Read ``interaction_cst``: the sets of features that may share a path from root to leaf."""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,8 @@ INTERACTION_CST = one_of("pairwise", "no_interactions") | instance(list) | insta
 
 
 def _position(member: Any, schema: Schema) -> int:
-    if isinstance(member, str) and schema.names is not None and member in schema.names:
-        return schema.names.tolist().index(member)
-    if isinstance(member, Integral) and 0 <= int(member) < schema.n_features:
-        return int(member)
+    if (position := schema.position_of(member)) is not None:
+        return position
     raise ValueError(
         "Interaction constraints must consist of integer indices in [0, n_features - 1] = "
         f"[0, {schema.n_features - 1}], specifying the position of features, or of the names of "

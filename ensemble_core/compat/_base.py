@@ -1,7 +1,7 @@
 """What the three libraries' classes share: keyword parameters, aliases, and running a fit."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from copy import copy
 from dataclasses import replace
 from types import SimpleNamespace
@@ -32,12 +32,14 @@ def only(*values: Any) -> Rule:
     )
 
 
-def config_of(loss: Loss, problem: Problem, **params: Any) -> Config:
+def config_of(
+    loss: Loss, problem: Problem, defaults: Collection[str] = (), **params: Any
+) -> Config:
     """Configure the driver by the parameters of ``BoostedTrees*``; others are turned off."""
     off: dict[str, Any] = {"min_samples_leaf": 1, "max_delta_step": None, "max_leaves": None}
     off |= {"categorical_method": "partition"}
     settings = vars(BoostedTreesRegressor()) | PLAIN | off | params
-    return config_from(SimpleNamespace(**settings), loss, problem)
+    return config_from(SimpleNamespace(**settings), loss, problem, defaults)
 
 
 class Namesake(BoostedModel):

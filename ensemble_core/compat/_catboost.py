@@ -216,6 +216,7 @@ class CatBoostModel(Namesake):
         return config_of(
             loss,
             problem,
+            ["reg_lambda"],  # CatBoost too sets it against weights of mean 1
             learning_rate=_learning_rate(p, loss, n_rows, keeps_best),
             max_depth=p.depth,
             max_leaves=31 if p.grow_policy == "Lossguide" else None,

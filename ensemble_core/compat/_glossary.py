@@ -42,6 +42,7 @@ XGBOOST = _SHARED | {
     **dict.fromkeys(("booster", "device", "sampling_method", "num_parallel_tree"), _INERT),
     **dict.fromkeys(("missing", "use_label_encoder"), _INERT),
     **{name: _like(name, "0 is no limit.") for name in ("max_depth", "max_leaves")},
+    **{name: _like(name, "None is 1.") for name in ("min_child_weight", "reg_lambda")},
     "grow_policy": 'It is ``grow_policy`` of ``BoostedTrees*``, where "lossguide" is "leafwise".',
     "objective": f"{_LOSS} {_FUNCTION}",
     "tree_method": _like("tree_method", '"auto" is "hist".'),

@@ -1,6 +1,5 @@
 """XGBoost's scikit-learn classes."""
 
-import json
 import math
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
@@ -22,6 +21,7 @@ from .._params import (
     integer,
     one_of,
     real,
+    spelled_list,
 )
 from ..boosting._base import BoostedClassifier, BoostedRegressor
 from ..boosting._driver import Config, Loss, class_loss
@@ -77,7 +77,7 @@ def _constraints(p: SimpleNamespace, name: str) -> Any:
     if not isinstance(given, str):
         return given
     try:
-        return json.loads(given.replace("(", "[").replace(")", "]").replace(",]", "]")) or None
+        return spelled_list(given)
     except ValueError:
         raise InvalidParameterError(f"{name}={given!r} does not spell a list.") from None
 
@@ -146,14 +146,14 @@ class XGBModel(Namesake):
         objective: Any = None,
         tree_method: str = "auto",
         gamma: float = 0.0,
-        min_child_weight: float = 1.0,
+        min_child_weight: float | None = None,
         max_delta_step: float | None = None,
         subsample: float = 1.0,
         colsample_bytree: float = 1.0,
         colsample_bylevel: float = 1.0,
         colsample_bynode: float = 1.0,
         reg_alpha: float = 0.0,
-        reg_lambda: float = 1.0,
+        reg_lambda: float | None = None,
         scale_pos_weight: float = 1.0,
         base_score: float | None = None,
         monotone_constraints: Any = None,
@@ -194,10 +194,12 @@ class XGBModel(Namesake):
             if loss.link in ("logistic", "exp") and not 0 < base < highest:
                 raise ValueError(f"base_score={base} is not a mean that this objective predicts.")
             base = loss.raw_from_mean(np.full(loss.n_outputs, float(base)))
+        limits = {n: 1.0 for n in ("min_child_weight", "reg_lambda") if getattr(p, n) is None}
         config = config_of(
             loss,
             problem,
-            **{name: getattr(p, name) for name in _SAME_NAME},
+            limits,
+            **{name: getattr(p, name) for name in _SAME_NAME} | limits,
             max_depth=p.max_depth or None,
             max_leaves=p.max_leaves or None,
             max_bins=p.max_bin,

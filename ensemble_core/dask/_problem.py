@@ -89,13 +89,14 @@ class SpreadInput(RemoteInput):
             if pieces.n_rows < opened.n_rows:  # a row of weight 0 brings no category
                 surveys = pieces.ask(survey, pieces.given)
             schema = _reading.schema_of(surveys)
+        lift = None
         if self._is_weighted or class_weight is not None:
-            pieces = _reading.with_lifted_weights(pieces)
+            pieces, lift = _reading.with_lifted_weights(pieces)
         n_outputs = pieces.n_targets  # which also checks that the partitions agree
         if classes is not None and len(classes) > 2:  # two share one output
             n_outputs = len(classes)
         self._check_room(pieces.n_rows, n_outputs)
-        facts = {"owner": owner, "classes": classes, "class_weight": class_weight}
+        facts = {"owner": owner, "classes": classes, "class_weight": class_weight, "lift": lift}
         return SpreadProblem(pieces, schema, **facts)
 
     def _check_room(self, n_rows: int, n_outputs: int) -> None:

@@ -124,7 +124,7 @@ def as_examples(
     return pieces
 
 
-def with_lifted_weights(pieces: Pieces) -> Pieces:
-    """Scale up weights whose mean is below 1."""
+def with_lifted_weights(pieces: Pieces) -> tuple[Pieces, Any]:
+    """Scale up weights whose mean is below 1. Also return the function that did, or None."""
     lift = find_lift(lambda function: pieces.ask(partial(_of_weights, function)))
-    return pieces if lift is None else pieces.changed(partial(_lifted, lift))
+    return pieces if lift is None else pieces.changed(partial(_lifted, lift)), lift

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from .._data import Features, TrainingSet, for_prediction, take_rows
 from .._native._quantiles import QuantileModel, rows_by_node
-from .._storage import Stored
+from .._storage import Stored, require
 from .._threads import thread_count
-from ..tree._arrays import LEAF, Term, require_sound
+from ..tree._arrays import LEAF, Term
 from ..tree._scorer import Scorer
 from ..tree._structure import Floats, Tree
 
@@ -26,16 +26,12 @@ class TrainingTargets(Stored):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         values, weights = np.ascontiguousarray(state["values"], np.float64), state["weights"]
-        require_sound(
-            values.ndim == 1 and values.size and np.isfinite(values).all(), "a target is bad"
-        )
+        require(values.ndim == 1 and values.size and np.isfinite(values).all(), "targets")
         if weights is not None:
             weights = np.ascontiguousarray(weights, np.float64)
-            require_sound(weights.shape == values.shape, "an array has the wrong length")
+            require(weights.shape == values.shape, "weights")
             with np.errstate(over="ignore"):
-                require_sound(
-                    weights.min() > 0 and weights.sum() < np.inf, "a weight is out of range"
-                )
+                require(weights.min() > 0 and weights.sum() < np.inf, "weights")
         TrainingTargets.__init__(self, values, weights)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "TrainingTargets":
@@ -57,7 +53,9 @@ class QuantileTree(Tree):
         self._targets = targets
         self._rows, self._starts = rows_by_node(node_of_row.astype(np.int32), self.node_count)
         is_leaf = self._arrays.right == LEAF
-        require_sound(np.array_equal(np.diff(self._starts) > 0, is_leaf), "a leaf has no rows")
+        require(
+            np.array_equal(np.diff(self._starts) > 0, is_leaf), "rows, which leave a leaf empty"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         sizes = np.diff(self._starts)
@@ -68,10 +66,10 @@ class QuantileTree(Tree):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         targets, leaf_of_row = state["targets"], np.asarray(state["leaf_of_row"])
-        require_sound(isinstance(targets, TrainingTargets), "it has no targets")
-        require_sound(leaf_of_row.shape == targets.values.shape, "an array has the wrong length")
+        require(isinstance(targets, TrainingTargets), "targets")
+        require(leaf_of_row.shape == targets.values.shape, "rows")
         is_in_range = leaf_of_row.dtype.kind == "u" and leaf_of_row.max() < self.n_leaves
-        require_sound(is_in_range, "a row's leaf is out of range")
+        require(is_in_range, "rows, whose leaves are out of range")
         self._lodge(targets, np.flatnonzero(self._arrays.right == LEAF)[leaf_of_row])
 
 

@@ -89,12 +89,6 @@ def _pack_numbers(values: NDArray[Any]) -> bytes:
     return bytes([code]) + flat.tobytes()
 
 
-def require_sound(condition: Any, problem: str) -> None:
-    """Refuse a stored tree, unless the condition holds."""
-    if not condition:
-        raise ValueError(f"The stored tree is damaged: {problem}.")
-
-
 def compact(tree: TreeArrays) -> dict[str, Any]:
     """Return the state from which :func:`expand` gives back the same numbers."""
     is_split = tree.right >= 0

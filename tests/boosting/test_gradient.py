@@ -126,3 +126,11 @@ def test_an_init_gets_the_callers_table_and_may_be_frozen():
     assert_allclose(model.predict_proba(table), first.predict_proba(table), atol=1e-6)
     with pytest.raises(ValueError, match="KNeighborsRegressor does not support sample weights"):
         ec.GradientBoostingRegressor(init=KNeighborsRegressor()).fit(X, Y, WEIGHTS)
+
+
+def test_an_init_that_averages_labels_gets_their_order():
+    labels = pd.Series(pd.Categorical.from_codes(THREE, ["low", "mid", "high"], ordered=True))
+    vote = ec.VotingClassifier([("tree", ec.DecisionTreeClassifier(max_depth=2))], voting="average")
+    init = ec.BaggingClassifier(vote, n_estimators=1, bootstrap=False)
+    model = ec.GradientBoostingClassifier(init=init, n_estimators=1, learning_rate=0.0)
+    assert_array_equal(model.fit(X, labels).predict(X), vote.fit(X, labels).predict(X))

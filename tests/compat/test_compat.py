@@ -56,6 +56,32 @@ def test_the_model_is_the_librarys(name, y, params):
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, rtol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("name", "y", "params"),
+    [
+        ("XGBRegressor", Y, {"reg_lambda": 1.0, "min_child_weight": 1.0, "gamma": 1}),
+        ("LGBMClassifier", Y > 1, {"scale_pos_weight": 0.2, "reg_lambda": 10, "min_data": 1}),
+    ],
+)
+def test_given_penalties_meet_small_weights_as_in_the_library(name, y, params):
+    library = pytest.importorskip("xgboost" if "XGB" in name else "lightgbm")
+    ours, theirs = (
+        getattr(module, name)(n_estimators=5, max_depth=1, n_jobs=1, **params).fit(
+            X, y, sample_weight=WEIGHTS / 10
+        )
+        for module in (compat, library)
+    )
+    method = "predict" if "Regressor" in name else "predict_proba"
+    assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-4)
+
+
+def test_xgboosts_default_limits_do_not_starve_small_weights():
+    plain, small = (
+        compat.XGBRegressor(n_estimators=3).fit(X, Y, sample_weight=w) for w in (None, 1e-9)
+    )
+    assert_allclose(small.predict(X), plain.predict(X))
+
+
 @pytest.mark.parametrize("has_eval_set", [False, True])
 @pytest.mark.parametrize("y", [Y, (Y > 1) * 1, THREE], ids=["numbers", "two", "three"])
 def test_the_default_rate_is_catboosts(y, has_eval_set):

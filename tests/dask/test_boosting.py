@@ -26,7 +26,11 @@ CASES = {
         T.weight,
     ),
     "classes": (classifier(**SETS, grow_policy="symmetric", max_depth=3), "three", None),
-    "balanced": (classifier(**SETS, class_weight="balanced"), "three", T.weight * 1e-3),
+    "balanced": (
+        classifier(**SETS, class_weight="balanced", reg_alpha=1e-3),
+        "three",
+        T.weight * 1e-3,
+    ),
     "dropped": (classifier(**SETS, class_weight={"rare": 0}), "three", T.weight * (X.a > -1)),
     "constrained": (
         regressor(**SETS, loss="gamma", monotonic_cst={"a": 1}, interaction_cst=[[0, 1], [2, 3]]),
