@@ -6,7 +6,7 @@ cimport cython
 from libc.math cimport isnan
 from libc.string cimport memset
 
-from ._packing cimport key_of
+from ._packing cimport key_of, place_of
 from ._support cimport order_key
 
 
@@ -37,8 +37,10 @@ cdef inline void read_keys(
     uint64_t* keys,
 ) noexcept nogil:
     cdef int64_t i
+    cdef double value
     for i in range(n):
-        keys[i] = key_of((<const Real*>(<const char*>first + rows[i] * stride))[0], is_categorical)
+        value = (<const Real*>(<const char*>first + rows[i] * stride))[0]
+        keys[i] = place_of(value) if is_categorical else key_of(value, False)
 
 
 cdef void fill_columns(

@@ -6,7 +6,8 @@ from ._encoding cimport Column
 from ._nodes cimport Node
 from ._ordering cimport Entries, gather
 from ._partition cimport split_keys, split_rows
-from ._search cimport SIDE_BY_SIDE, Feature, mark_sides, search, search_side_by_side, threshold_of
+from ._random_search cimport SIDE_BY_SIDE, mark_random_sides, search_random, search_side_by_side
+from ._search cimport Feature, mark_sides, search_best
 from ._sorting cimport code_of, index_of, sort_keys
 from ._support cimport bits_of, from_bits, keyed_bits, prefetch, shuffle_in
 from ._tree cimport describe, gain_of, rounded_score, summarise
@@ -143,7 +144,9 @@ cdef inline bint try_feature(
     if known.start <= pending.start and pending.start + pending.n <= known.stop:
         return False
     cdef Feature feature = feature_at(request.growth, request.leader, pending, index)
-    return search(&request.leader.node, &feature, space, best)
+    if request.growth.rules.random_splits:
+        return search_random(&leader.node, &feature, space, best)
+    return search_best(&leader.node, &feature, space, best)
 
 
 cdef void try_shared_feature(void* context, int64_t i, int worker) noexcept nogil:
@@ -159,7 +162,7 @@ cdef void try_shared_feature(void* context, int64_t i, int worker) noexcept nogi
 cdef inline bint suits_batches(Growth* growth, Summary* node, int64_t wanted) noexcept nogil:
     """Two rows need only the first feature that varies."""
     return (
-        growth.sample.is_raw and node.sum_size == 2 and node.n > 2 and wanted > 2
+        growth.sample.is_raw and node.item_size == 2 and node.n > 2 and wanted > 2
         and growth.rules.criterion.scan != ABSOLUTE_ERROR
     )
 
@@ -292,9 +295,11 @@ cdef void apply_split(
     cdef Feature feature = feature_at(growth, space, pending, split.feature)
     cdef Node* node = &draft.nodes[pending.node]
     cdef uint8_t* sides = space.sides.room(pending.n)
-    mark_sides(&space.node, &feature, &space.search, split, sides)
-    node.feature = split.feature
-    node.threshold = threshold_of(&space.node, feature.column, split)
+    if rules.random_splits:
+        mark_random_sides(&space.node, &feature, &space.search, split, sides)
+    else:
+        mark_sides(&space.node, &feature, &space.search, split, sides)
+    node.feature, node.threshold = split.feature, split.threshold
     if split.has_missing:
         node.missing_left = split.missing_left
     else:

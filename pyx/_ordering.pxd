@@ -8,7 +8,7 @@ from ._tree cimport Summary
 
 cdef struct Entries:
     # A column's codes in one node. A key's index is the row's position in the node.
-    uint64_t* keys
+    uint64_t* keys  # NULL if the rows are in groups already, which ``n_keys`` then counts
     int64_t n_keys
     uint32_t lowest
     uint32_t highest
@@ -33,6 +33,11 @@ cdef cppclass OrderSpace:
 
 # Only sparse columns need ``places``.
 cdef Entries gather(
+    Summary* node, Column* column, const Places* places, OrderSpace* space
+) noexcept nogil
+
+# The same, but a column of few codes goes straight into groups, for the next two functions.
+cdef Entries gather_or_count(
     Summary* node, Column* column, const Places* places, OrderSpace* space
 ) noexcept nogil
 

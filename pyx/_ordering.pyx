@@ -11,6 +11,8 @@ from ._support cimport bit_length, order_key
 
 cdef enum:
     COUNTED_SUMS = 1 << 15  # more would fall out of the cache
+    COPIES = 4
+    ROWS_FOR_COPIES = 24  # for each code
     POWER_STEPS = 3
     FEW_CATEGORIES = 32  # a column with no more than these gains little by chance
 
@@ -136,15 +138,25 @@ cdef inline void clear_groups(Summary* node, OrderSpace* space, int64_t n) noexc
     space.group_keys.room(n + 1)
 
 
+cdef inline int64_t list_groups(OrderSpace* space, int64_t lowest, int64_t n_codes) noexcept nogil:
+    """Give a key to each counted code that has rows."""
+    cdef const uint32_t* counts = space.group_counts.data()
+    cdef uint64_t* keys = space.group_keys.data()
+    cdef int64_t group, n_groups = 0
+    for group in range(n_codes):
+        keys[n_groups] = make_key(lowest + group, group)
+        n_groups += counts[group] > 0
+    return n_groups
+
+
 cdef int64_t group_by_counting(Summary* node, Entries* entries, OrderSpace* space) noexcept nogil:
     cdef int64_t n_codes = <int64_t>(entries.highest - entries.lowest) + 1
     clear_groups(node, space, n_codes)
     cdef double* sums = space.group_sums.data()
     cdef uint32_t* counts = space.group_counts.data()
-    cdef uint64_t* group_keys = space.group_keys.data()
     cdef const uint64_t* keys = entries.keys
     cdef const double* items = node.items.data()
-    cdef int64_t i, group, item, n_groups = 0, lowest = entries.lowest, size = node.sum_size
+    cdef int64_t i, group, item, lowest = entries.lowest, size = node.sum_size
     cdef double weight, amount
     if size == 2:
         for i in range(entries.n_keys):
@@ -160,10 +172,48 @@ cdef int64_t group_by_counting(Summary* node, Entries* entries, OrderSpace* spac
             counts[group] += 1
     if entries.n_zeros > 0:
         add_zeros(node, entries, space, entries.zero_code - lowest, n_codes)
-    for group in range(n_codes):
-        group_keys[n_groups] = make_key(lowest + group, group)
-        n_groups += counts[group] > 0
-    return n_groups
+    return list_groups(space, lowest, n_codes)
+
+
+cdef inline void count_pairs(
+    Summary* node, const uint8_t* codes, OrderSpace* space, int64_t stride, int64_t last_copy
+) noexcept nogil:
+    """Rows take turns among copies of the groups, so that a run of one code does not stall."""
+    cdef double* sums = space.group_sums.data()
+    cdef uint32_t* counts = space.group_counts.data()
+    cdef const double* items = node.items.data()
+    cdef const uint32_t* rows = node.rows
+    cdef int64_t i, group
+    cdef double weight, amount
+    for i in range(node.n):
+        group = codes[rows[i]] + (i & last_copy) * stride
+        weight, amount = items[2 * i], items[2 * i + 1]
+        sums[2 * group] += weight
+        sums[2 * group + 1] += amount
+        counts[group] += 1
+    for i in range(last_copy * stride - 1, -1, -1):
+        sums[2 * i] += sums[2 * (i + stride)]
+        sums[2 * i + 1] += sums[2 * (i + stride) + 1]
+        counts[i] += counts[i + stride]
+
+
+cdef Entries gather_or_count(
+    Summary* node, Column* column, const Places* places, OrderSpace* space
+) noexcept nogil:
+    cdef int64_t n_codes = column.n_codes + column.has_missing
+    if (
+        column.is_sparse or column.code_bytes != 1 or node.sum_size != 2 or node.n < n_codes
+        or node.rules.criterion.scan == ABSOLUTE_ERROR
+    ):
+        return gather(node, column, places, space)
+    if node.n > ROWS_FOR_COPIES * n_codes:
+        clear_groups(node, space, COPIES * n_codes)
+        count_pairs(node, column.codes.data(), space, n_codes, COPIES - 1)
+    else:
+        clear_groups(node, space, n_codes)
+        count_pairs(node, column.codes.data(), space, 0, 0)
+    cdef int64_t n = list_groups(space, 0, n_codes)
+    return Entries(NULL, n, code_of(space.group_keys[0]), code_of(space.group_keys[n - 1]), 0, 0)
 
 
 cdef int64_t group_by_sorting(Summary* node, Entries* entries, OrderSpace* space) noexcept nogil:
@@ -194,7 +244,9 @@ cdef int64_t group_by_sorting(Summary* node, Entries* entries, OrderSpace* space
 
 cdef Run group(Summary* node, Entries* entries, OrderSpace* space) noexcept nogil:
     cdef int64_t n
-    if is_countable(node, entries):
+    if entries.keys == NULL:
+        n = entries.n_keys
+    elif is_countable(node, entries):
         n = group_by_counting(node, entries, space)
     else:
         n = group_by_sorting(node, entries, space)
@@ -204,7 +256,7 @@ cdef Run group(Summary* node, Entries* entries, OrderSpace* space) noexcept nogi
 
 
 cdef Run order_by_code(Summary* node, Entries entries, OrderSpace* space) noexcept nogil:
-    if entries.n_zeros > 0 or (
+    if entries.keys == NULL or entries.n_zeros > 0 or (
         is_countable(node, &entries) and node.rules.criterion.scan != ABSOLUTE_ERROR
     ):
         return group(node, &entries, space)

@@ -3,12 +3,12 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from ._support cimport Vector, order_key
 
-# A row reaches the predictor as keys: 0 if missing, else ``order_key`` of a number or
-# 1 + the code of a category.
+# A row reaches the predictor as keys. That of a number is its ``order_key``, or 0 if it is missing.
+# That of a category is one bit, at its ``place_of``; or, from place 63 on, the top bit above that.
 
 cdef enum:
     MISSING_RIGHT = 1  # a numeric split that sends the key 0 to the second child
-    SMALL_SET = 2  # ``test`` is the bitset of the keys that take the second child
+    SMALL_SET = 2  # ``test`` is the keys that take the first child, joined by OR
     LARGE_SET = 3  # ``test`` points into PackedTree.sets
     KIND_BITS = 2
 
@@ -49,17 +49,23 @@ cdef class PackedModel:
     cdef Vector[int32_t] slot_of_column  # -1 if no tree uses the column
     cdef Vector[int32_t] column_of_slot
     cdef Vector[uint8_t] slot_is_categorical
-    cdef bint has_categories
+    cdef bint has_categories, has_large_sets
     cdef readonly int64_t n_features
     cdef readonly int64_t n_outputs
     cdef readonly int64_t n_trees
     cdef list keep_alive
 
 
+cdef inline uint64_t place_of(double code) noexcept nogil:
+    """1 + the code of a category, or 0 if it is missing."""
+    return <int64_t>code + 1 if 0 <= code < 2147483647.0 else 0
+
+
 cdef inline uint64_t key_of(double value, bint is_categorical) noexcept nogil:
-    if is_categorical:
-        return <int64_t>value + 1 if 0 <= value < 2147483647.0 else 0
-    return order_key(value) * (not isnan(value))
+    if not is_categorical:
+        return order_key(value) * (not isnan(value))
+    cdef uint64_t place = place_of(value)
+    return <uint64_t>1 << place if place < 63 else <uint64_t>1 << 63 | place
 
 
 cdef inline int32_t source_column(const TreeView* tree, int64_t node) noexcept nogil:

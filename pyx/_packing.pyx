@@ -50,7 +50,7 @@ cdef void pack_test(PackedTree* tree, int64_t i, PackedNode* node) noexcept nogi
         node.test = order_key(source.threshold[i])
         return
     codes = source.categories + source.category_offsets[i]
-    if codes[n - 1] < 62:  # key 63 stands for every larger one
+    if codes[n - 1] < 62:
         node.jump, node.test = SMALL_SET, 0
         for k in range(n):
             node.test |= <uint64_t>2 << codes[k]
@@ -90,7 +90,7 @@ cdef void pack_tree(void* context, int64_t t, int _worker) noexcept nogil:
             tree.leaf_nodes.push_back(i)
             continue
         pack_test(tree, i, node)
-        swapped = node.jump >= SMALL_SET and not source.missing_left[i]
+        swapped = node.jump >= SMALL_SET and source.missing_left[i]
         node.slot = plan.slot_of_column[0][source_column(source, i)]
         node.jump |= (free - place[i]) << KIND_BITS
         place[i + 1] = free + swapped
@@ -175,3 +175,5 @@ cdef class PackedModel:
             self.has_categories |= tree.source.category_offsets != NULL
         with nogil:
             run_tasks(1, 1, pack_all, &plan)
+        for t in range(self.n_trees):
+            self.has_large_sets |= not self.trees[t].sets.empty()

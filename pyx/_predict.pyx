@@ -9,7 +9,7 @@ from ._bytewise cimport BYTE_ROWS, ByteModel, ByteView, fill_columns, find_leave
 from ._matrix cimport Matrix, MatrixView, dense_value
 from ._packing cimport PackedModel, PackedTree, key_of
 from ._support cimport Vector
-from ._walks cimport DEEP_NODES, Pairs, follow_zeros, walk_pairs
+from ._walks cimport DEEP_NODES, Needs, Pairs, follow_zeros, walk_pairs
 from ._worker_pool cimport checkpoint, run_tasks
 
 
@@ -20,6 +20,8 @@ cdef extern from "keys.h" namespace "ensemble" nogil:
 cdef enum:
     BLOCK_PAIRS = 1 << 11  # (row, tree) pairs whose leaves are found before any is used
     CHUNK_KEYS = 1 << 18  # a chunk of rows meets every tree before the next is read
+    CACHED_KEYS = 1 << 15  # a chunk that stays in the second-level cache
+    NARROW_SLOTS = 32
     GROUP_NODES = 1 << 13  # trees this small together stay cached while a chunk goes by
     SMALL_WORK = 1 << 11  # below this many (row, tree) pairs, threads cost more than they save
     STRIP_ROWS = 128  # whose keys stay cached while each column is read
@@ -39,7 +41,7 @@ cdef cppclass Request:
     const int32_t* slot_of_column
     const int32_t* column_of_slot
     const unsigned char* slot_is_categorical
-    bint has_categories
+    bint has_categories, has_large_sets
     double* sums  # exactly one of these two is not NULL
     int64_t* leaves
     Vector[Vector[uint64_t]] keys  # one chunk for each worker
@@ -145,7 +147,7 @@ cdef void predict_block(
     while first_tree < stop_tree:
         stop = min(stop_tree, first_tree + BLOCK_PAIRS // n_rows)
         pairs = Pairs(r.trees + first_tree, n_rows, r.n_slots, (stop - first_tree) * n_rows)
-        walk_pairs(pairs, keys, has_missing, r.has_categories, leaves)
+        walk_pairs(pairs, keys, Needs(has_missing, r.has_categories, r.has_large_sets), leaves)
         for t in range(first_tree, stop):
             deliver(r, t, first_row, n_rows, &leaves[(t - first_tree) * n_rows])
         first_tree = stop
@@ -262,8 +264,16 @@ cdef void predict_bytewise(void* context, int64_t block, int worker) noexcept no
         deliver(r, t, first, n, &leaves[0])
 
 
+cdef int64_t keys_in_chunk(Request* r) noexcept:
+    """Each tree reads the chunk again, and each chunk the trees. Wide rows cost more than those."""
+    if r.X.indptr != NULL or r.n_slots <= NARROW_SLOTS:
+        return CHUNK_KEYS
+    cdef int64_t least = max(<int64_t>CACHED_KEYS, 32 * r.n_slots)
+    return min(max(8 * <int64_t>r.trees[0].nodes.size(), least), <int64_t>CHUNK_KEYS)
+
+
 cdef int run(Request* r, int n_threads) except -1:
-    cdef int64_t n_chunks = (r.n_rows * r.n_slots + CHUNK_KEYS - 1) // CHUNK_KEYS
+    cdef int64_t n_chunks = (r.n_rows * r.n_slots - 1) // keys_in_chunk(r) + 1
     r.keys.resize_or_raise(n_threads)
     if r.bytewise != NULL:
         r.n_batched = count_batched(r)
@@ -312,7 +322,7 @@ def predict(
     r.slot_of_column = model.slot_of_column.data()
     r.column_of_slot = model.column_of_slot.data()
     r.slot_is_categorical = model.slot_is_categorical.data()
-    r.has_categories = model.has_categories
+    r.has_categories, r.has_large_sets = model.has_categories, model.has_large_sets
     r.first_tree = start
     r.bytewise = NULL
     if bytewise is not None and r.X.indptr == NULL:

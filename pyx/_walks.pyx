@@ -2,8 +2,8 @@
 
 from libc.stdint cimport int32_t
 
-from ._packing cimport KIND_BITS, LARGE_SET, MISSING_RIGHT, SMALL_SET
-from ._support cimport prefetch
+from ._packing cimport KIND_BITS, LARGE_SET, MISSING_RIGHT
+from ._support cimport bit_length, prefetch
 
 cdef enum:
     IN_FLIGHT = 48  # pairs walked together
@@ -20,13 +20,16 @@ cdef struct Numbers:
     char unused
 cdef struct MissingValues:
     char unused
-cdef struct Categories:
+cdef struct SmallSets:
+    char unused
+cdef struct AllTests:
     char unused
 
 ctypedef fused Tests:
     Numbers
     MissingValues
-    Categories
+    SmallSets
+    AllTests
 
 
 cdef inline bint in_large_set(const int32_t* entry, uint64_t key) noexcept nogil:
@@ -44,16 +47,17 @@ cdef inline bint in_large_set(const int32_t* entry, uint64_t key) noexcept nogil
 cdef inline const PackedNode* step(
     Tests* _tests, const PackedNode* node, const uint64_t* row
 ) noexcept nogil:
-    cdef uint64_t key = row[node.slot], second, is_set
-    if Tests is Numbers:
-        second = key > node.test
-    else:
-        second = (key > node.test) | ((key == 0) & node.jump)
-    if Tests is Categories:
-        is_set = (node.jump & SMALL_SET) >> 1
-        second = (second & ~is_set) | (node.test >> min(key, <uint64_t>63) & is_set)
+    """A category that a split lists takes its first child."""
+    cdef uint64_t key = row[node.slot], test = node.test, second
+    if Tests is SmallSets or Tests is AllTests:
+        test &= key | <uint64_t>(node.jump >> 1 & 1) - 1  # a set is left with the key, or less
+    second = key > test
+    if Tests is MissingValues or Tests is AllTests:
+        second |= (key == 0) & node.jump
+    if Tests is AllTests:
         if node.jump & LARGE_SET == LARGE_SET:
-            second = in_large_set(<const int32_t*><size_t>node.test, key)
+            key = <uint32_t>key if key >> 63 else bit_length(key >> 1)
+            second = not in_large_set(<const int32_t*><size_t>node.test, key)
     return node + (node.jump >> KIND_BITS) + second
 
 
@@ -93,11 +97,13 @@ cdef void walk(
 
 
 cdef void walk_pairs(
-    Pairs pairs, const uint64_t* keys, bint has_missing, bint has_categories, uint32_t* leaf_of_pair
+    Pairs pairs, const uint64_t* keys, Needs needs, uint32_t* leaf_of_pair
 ) noexcept nogil:
-    if has_categories:
-        walk(<Categories*>NULL, pairs, keys, leaf_of_pair)
-    elif has_missing:
+    if needs.large_sets or needs.sets and needs.missing:
+        walk(<AllTests*>NULL, pairs, keys, leaf_of_pair)
+    elif needs.sets:
+        walk(<SmallSets*>NULL, pairs, keys, leaf_of_pair)
+    elif needs.missing:
         walk(<MissingValues*>NULL, pairs, keys, leaf_of_pair)
     else:
         walk(<Numbers*>NULL, pairs, keys, leaf_of_pair)
@@ -110,5 +116,5 @@ cdef uint32_t follow_zeros(const PackedNode* node, const uint64_t* keys) noexcep
             keys[node.slot] - 1 < node.test
         ):
             node += 2
-        node = step(<Categories*>NULL, node, keys)
+        node = step(<AllTests*>NULL, node, keys)
     return <uint32_t>node.test

@@ -77,4 +77,27 @@ ENSEMBLE_INLINE void sum_below_loop(Real* values, const double* items, int64_t n
 }
 ENSEMBLE_DISPATCH(sum_below)
 
+// `items` are each row's weight and the place of its class, from 1. `sums` starts as zeros, and
+// has a line for each place.
+template <class Real>
+ENSEMBLE_INLINE void sum_classes_below_loop(
+    Real* values, const double* items, int64_t n, Trials* trials, double* __restrict sums
+) {
+    double threshold[SIDE_BY_SIDE], count[SIDE_BY_SIDE] = {};
+    std::memcpy(threshold, trials->threshold, sizeof threshold);
+    for (int64_t i = 0; i < n; ++i) {
+        const double own_weight = items[2 * i];
+        const Real* row = values + i * SIDE_BY_SIDE;
+        double* line = sums + static_cast<int64_t>(items[2 * i + 1]) * SIDE_BY_SIDE;
+        ENSEMBLE_VECTORISE_FIRST(4)
+        for (int k = 0; k < SIDE_BY_SIDE; ++k) {
+            const double is_below = row[k] <= threshold[k] ? 1.0 : 0.0;
+            line[k] += is_below * own_weight;
+            count[k] += is_below;
+        }
+    }
+    std::memcpy(trials->count, count, sizeof count);
+}
+ENSEMBLE_DISPATCH(sum_classes_below)
+
 }  // namespace ensemble

@@ -36,7 +36,9 @@ def edge_rows(rng, trees, X, n_rows):
     "cls", [RandomForestClassifier, RandomForestRegressor, ExtraTreesRegressor]
 )
 @pytest.mark.parametrize("max_depth", [1, 4, 8, None])
-@pytest.mark.parametrize(("n_categories", "missing"), [(0, 0), (0, 0.1), (5, 0.1), (400, 0.1)])
+@pytest.mark.parametrize(
+    ("n_categories", "missing"), [(0, 0), (0, 0.1), (5, 0), (5, 0.1), (62, 0), (64, 0), (400, 0.1)]
+)
 def test_rows_go_where_the_arrays_say(cls, max_depth, n_categories, missing):
     rng = np.random.default_rng(n_categories)
     X = awkward_table(rng, 600, n_categories or 5, missing)

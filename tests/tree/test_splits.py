@@ -84,10 +84,11 @@ def test_second_order_splits_are_the_best(reg_lambda, reg_alpha):
 @pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("splitter", ["best", "random"])
 @pytest.mark.parametrize("weights", ["none", "real"])
-def test_every_path_builds_the_same_tree(criterion, splitter, weights, monkeypatch):
-    """Presorted, counted, radix-sorted, sparse and threaded."""
+@pytest.mark.parametrize("missing", [0, 0.15])
+def test_every_path_builds_the_same_tree(criterion, splitter, weights, missing, monkeypatch):
+    """Presorted, counted, radix-sorted, side by side, sparse and threaded."""
     rng = np.random.default_rng(1)
-    X = awkward_table(rng, 6000, n_categories=70)
+    X = awkward_table(rng, 6000, n_categories=70, missing=missing)
     y, w = target_for(criterion, rng, X), weights_of(weights, rng, len(X))
 
     def grow(features, n_jobs):
