@@ -3,7 +3,7 @@
 import inspect
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from .._params import (
     INT32_MAX,
     REPEATS,
     SEQUENCE,
-    check_params,
     instance,
     integer,
     one_of,
@@ -31,6 +30,7 @@ from ..tree._settings import seed_of
 from ..tree._structure import Floats
 from . import _evaluation as ev
 from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
+from ._callbacks import Callback
 from ._glossary import LIGHTGBM, documented
 from ._poisson import damped
 
@@ -71,62 +71,6 @@ _SAME_NAME = (
 
 def _metrics_at(level: float) -> dict[str, ev.Metric]:
     return _METRICS | {"quantile": ev.pinball(level)}
-
-
-class _Callback(NamedTuple):
-    patience: int | None = None
-    min_delta: float = 0.0
-    first_metric_only: bool = False
-    announces: bool = False
-    period: int = 0
-
-
-def early_stopping(
-    stopping_rounds: int,
-    first_metric_only: bool = False,
-    verbose: bool = True,
-    min_delta: float = 0.0,
-) -> _Callback:
-    """Return the callback that stops when any metric has not gained for ``stopping_rounds``.
-
-    Parameters
-    ----------
-    stopping_rounds : int
-        How many rounds in a row may fail to beat the best score on an evaluation set.
-    first_metric_only : bool, default=False
-        Whether the first metric alone decides.
-    verbose : bool, default=True
-        Whether to print the best round at the end.
-    min_delta : float, default=0.0
-        By how much a score must beat the best.
-
-    Examples
-    --------
-    >>> from ensemble_core.compat import LGBMRegressor, early_stopping
-    >>> X, y = [[0], [1]] * 20, [0, 1] * 20
-    >>> model = LGBMRegressor().fit(X, y, eval_set=[(X, y[::-1])], callbacks=[early_stopping(3)])
-    The best iteration is 1.
-    """
-    check_params("early_stopping", {"stopping_rounds": COUNT, "min_delta": PENALTY}, locals())
-    return _Callback(stopping_rounds, min_delta, first_metric_only, verbose)
-
-
-def log_evaluation(period: int = 1) -> _Callback:
-    """Return the callback that prints the metrics every ``period`` rounds.
-
-    Parameters
-    ----------
-    period : int, default=1
-        0 or less prints nothing.
-
-    Examples
-    --------
-    >>> from ensemble_core.compat import LGBMRegressor, log_evaluation
-    >>> rows = [[0], [1]], [0, 2]
-    >>> _ = LGBMRegressor(n_estimators=1).fit(*rows, eval_set=[rows], callbacks=[log_evaluation()])
-    [0] training-l2:1.00000
-    """
-    return _Callback(period=max(period, 0))
 
 
 class LGBMModel(Namesake):
@@ -326,7 +270,7 @@ class LGBMModel(Namesake):
         ``callbacks`` are those of ``early_stopping`` and ``log_evaluation`` in this package.
         """
         p, callbacks = self._settings(), ev.listed(callbacks)
-        if not all(isinstance(callback, _Callback) for callback in callbacks):
+        if not all(isinstance(callback, Callback) for callback in callbacks):
             raise ValueError("callbacks supports only compat's early_stopping and log_evaluation.")
         is_auto = isinstance(categorical_feature, str) and categorical_feature == "auto"
         problem = self._read_problem(
@@ -346,7 +290,7 @@ class LGBMModel(Namesake):
             is_training = rows.X is X and pairs[k][1] is y
             name = "training" if is_training else f"valid_{k}"
             sets[names[k] if k < len(names) else name] = None if is_training else rows
-        stop = next((c for c in callbacks if c.patience), _Callback(p.early_stopping_round))
+        stop = next((c for c in callbacks if c.patience), Callback(p.early_stopping_round))
         keys = list(metrics)[: 1 if stop.first_metric_only else None] if stop.patience else []
         deciding = [(name, key) for name, rows in sets.items() if rows for key in keys]
         period = max((callback.period for callback in callbacks), default=0)
