@@ -88,7 +88,7 @@ _MOVERS = {
 
 def _by_column(name: str, value: Any) -> Any:
     """Return the value of a parameter if it speaks of particular columns, and otherwise None."""
-    if name not in _MOVERS:
+    if name not in _MOVERS or (isinstance(value, list | tuple | dict) and not value):
         return None
     if not isinstance(value, str):
         return value
@@ -127,6 +127,8 @@ def _bound_to_columns(model: Any, path: str = "", follows: bool = True) -> list[
     if isinstance(model, Estimator):
         values = ((name, _by_column(name, v)) for name, v in model.get_params(deep=False).items())
         found = [(path + name, value) for name, value in values if value is not None]
+        if found:  # the members will hold only the moved values
+            model._check_params()
     if found and not follows:
         raise ValueError(
             f"The member's {found[0][0]} cannot follow a draw of the columns: a transformer or a "

@@ -17,7 +17,7 @@ from ._base import BoostedModel
 from ._committee import Committee, Recipe, fit_committee
 from ._defaults import Choices, Size, choose, is_word, obstacle_to_folds
 from ._driver import Driver, Loss, regression_kind
-from ._parameters import SHARED_RULES, config_from
+from ._parameters import SHARED_RULES, WEIGHED, config_from
 from ._problem import Examples, Problem
 from ._scoring import RECORDS, Patience, round_scorers, scores_at
 
@@ -83,10 +83,12 @@ class BoostedTrees(BoostedModel):
         given = self._given() | {"rate_growth": 0.0}
         return SimpleNamespace(**given | self._left_open(choices) | seed)
 
-    def _recipe(self, choices: Choices, weight: float, n_iter: int) -> Choices:
+    def _recipe(self, problem: Problem, choices: Choices, weight: float, n_iter: int) -> Choices:
         """Return an entry of ``recipes_``: the values that were used, given or chosen."""
         settings = vars(self._settings(choices))
         used = {name: settings[name] for name in choices if name != "random_state"}
+        for name in self._left_open(choices).keys() & WEIGHED:  # on the scale of the given weights
+            used[name] /= problem.as_given_limit(1.0)
         return used | {"weight": weight, "n_iter": n_iter}
 
     @fit_method
@@ -175,7 +177,7 @@ class BoostedTrees(BoostedModel):
         self, committee: Committee, recipes: list[Choices], problem: Problem
     ) -> Self:
         results = zip(recipes, committee.weights, committee.n_rounds, strict=True)
-        self.recipes_ = [self._recipe(*result) for result in results]
+        self.recipes_ = [self._recipe(problem, *result) for result in results]
         self._n_blended = len(recipes)
         self.n_iter_, self.do_early_stopping_ = max(committee.n_rounds), True
         self.train_score_, self.validation_score_ = committee.scores.T.copy()
@@ -229,7 +231,7 @@ class BoostedTrees(BoostedModel):
             for name in RECORDS:
                 setattr(model, name, np.array(records.get(name, [])[: n_iter + 1]))
             n_own = n_iter - max([0, *(recipe["n_iter"] for recipe in blended)])
-            model.recipes_ = [*blended, self._recipe(self._choices, 1.0, n_own)]
+            model.recipes_ = [*blended, self._recipe(problem, self._choices, 1.0, n_own)]
             return model._adopt(driver.booster().first(n_iter), problem)
 
         def so_far() -> BoostedTrees:

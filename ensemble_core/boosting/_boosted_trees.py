@@ -13,7 +13,7 @@ from ._boosted_fit import BoostedTrees
 from ._defaults import Choices
 from ._driver import LOSSES, REGRESSION_LOSSES, Loss, class_loss
 from ._glossary import ATTRIBUTES, GLOSSARY
-from ._parameters import AUTO, LEAST_HESSIAN, SHARED_RULES
+from ._parameters import AUTO, SHARED_RULES
 from ._problem import Problem
 
 _LEVEL = real(0.0, 1.0, "neither")
@@ -71,7 +71,7 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
         learning_rate: float | str = "auto",
         max_depth: int | str | None = "auto",
         max_leaves: int | str | None = "auto",
-        min_child_weight: float = LEAST_HESSIAN,
+        min_child_weight: float | str = "auto",
         min_samples_leaf: int | str = "auto",
         reg_lambda: float | str = "auto",
         reg_alpha: float = 0.0,
@@ -158,7 +158,7 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
         learning_rate: float | str = "auto",
         max_depth: int | str | None = "auto",
         max_leaves: int | str | None = "auto",
-        min_child_weight: float = LEAST_HESSIAN,
+        min_child_weight: float | str = "auto",
         min_samples_leaf: int | str = "auto",
         reg_lambda: float | str = "auto",
         reg_alpha: float = 0.0,

@@ -12,6 +12,7 @@ _ROWS_TO_STOP_EARLY = 60
 _FEW_CATEGORIES = 32
 _TINY_ROWS, _SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 3000, 8000, 100_000, 500_000
 _HEAVY_WORK = 5_000_000
+LEAST_HESSIAN = 1e-3  # as in LightGBM and scikit-learn
 
 PLAIN: Choices = {
     "n_estimators": 100,
@@ -20,6 +21,7 @@ PLAIN: Choices = {
     "grow_policy": "leafwise",
     "splitter": "best",
     "reg_lambda": 1.0,
+    "min_child_weight": LEAST_HESSIAN,
     "max_bins": 255,
     "colsample_bytree": 1.0,
     "colsample_bynode": 1.0,
@@ -59,7 +61,8 @@ def _stops_early(params: Choices, size: Size, has_validation: bool) -> bool:
         return bool(params["early_stopping"])
     if has_validation or (not is_word(params["n_folds"]) and params["n_folds"] > 1):
         return True
-    if not all(map(is_word, (params["n_iter_no_change"], params["validation_fraction"]))):
+    asks = (params["n_iter_no_change"], params["validation_fraction"] or "auto")
+    if not all(map(is_word, asks)):
         return True
     can_score = not (callable(params["loss"]) and is_word(params["scoring"], "loss"))
     return can_score and is_word(params["n_estimators"]) and size.evidence >= _ROWS_TO_STOP_EARLY

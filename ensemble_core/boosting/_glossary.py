@@ -35,7 +35,10 @@ GLOSSARY = {
         'int, None or "auto"',
         'The most leaves in a tree. In a plain booster "auto" is 31 if leafwise, else no limit.',
     ),
-    "min_child_weight": ("float", "The least sum of weighted Hessians in a leaf."),
+    "min_child_weight": (
+        'float or "auto"',
+        'The least sum of weighted Hessians in a leaf. "auto" is 0.001.',
+    ),
     "min_samples_leaf": (
         'int or "auto"',
         'The fewest rows in a leaf. In a plain booster "auto" is one for every 50 rows, from 1 '
@@ -117,7 +120,8 @@ GLOSSARY = {
     ),
     "n_iter_no_change": (
         'int or "auto"',
-        "How many rounds in a row may fail to beat the best score.",
+        "How many rounds in a row may fail to beat the best score. A number turns early stopping "
+        "on, unless that is False.",
     ),
     "tol": (
         "float",
@@ -126,8 +130,8 @@ GLOSSARY = {
     ),
     "validation_fraction": (
         'float, int, None or "auto"',
-        "The share or the number of rows that a fold stops on, unless ``X_val`` is given. None "
-        "stops on the training rows.",
+        "The share or the number of rows that a fold stops on, unless ``X_val`` is given. A "
+        "number turns early stopping on, unless that is False. None stops on the training rows.",
     ),
     "scoring": (
         "str, callable or None",

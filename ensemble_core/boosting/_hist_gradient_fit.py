@@ -13,9 +13,10 @@ from .._progress import Progress, Running, track
 from ..tree._growing import Growth
 from ..tree._settings import read_directions, seed_of
 from ._base import BoostedModel
+from ._defaults import LEAST_HESSIAN
 from ._driver import Config, Driver, Loss
 from ._interactions import read_interactions
-from ._parameters import LEAST_HESSIAN, PLAIN_RULES
+from ._parameters import PLAIN_RULES
 from ._problem import Examples, Problem
 from ._scoring import RECORDS, round_scorers, scores_at
 

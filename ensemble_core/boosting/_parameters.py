@@ -27,9 +27,8 @@ from ._interactions import INTERACTION_CST, read_interactions
 from ._problem import Problem
 
 AUTO = one_of("auto")
-LEAST_HESSIAN = 1e-3  # the default of min_child_weight, as in LightGBM and scikit-learn
 _SHARE = real(0.0, 1.0, "right")
-_WEIGHED = ("min_child_weight", "reg_lambda", "reg_alpha", "leaf_penalty")
+WEIGHED = ("min_child_weight", "reg_lambda", "reg_alpha", "leaf_penalty")
 
 # The other boosters borrow these, and cannot choose a number for "auto".
 PLAIN_RULES = {
@@ -75,6 +74,7 @@ _CHOSEN = (
     "learning_rate",
     "max_depth",
     "max_leaves",
+    "min_child_weight",
     "min_samples_leaf",
     "reg_lambda",
     "max_delta_step",
@@ -105,9 +105,7 @@ def config_from(
 
     Of the limits on sums of weights, those named in ``defaults`` were not the user's choice.
     """
-    limits = {name: getattr(p, name) for name in _WEIGHED}
-    if p.min_child_weight == LEAST_HESSIAN:
-        defaults = [*defaults, "min_child_weight"]
+    limits = {name: getattr(p, name) for name in WEIGHED}
     limits |= {
         name: problem.as_given_limit(v) for name, v in limits.items() if name not in defaults
     }

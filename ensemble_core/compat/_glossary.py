@@ -77,6 +77,7 @@ LIGHTGBM = _SHARED | {
     "objective": f"{_LOSS} {_FUNCTION}",
     "class_weight": "A factor on the training weights of each class. A regressor refuses it.",
     "min_split_gain": _GAIN,
+    "min_child_weight": _like("min_child_weight", "None is 0.001."),
     "min_child_samples": _like("min_samples_leaf"),
     "subsample": _like("subsample", "It needs a ``subsample_freq``."),
     "subsample_freq": "How many rounds share one sample of the rows. 0 turns ``subsample`` off.",

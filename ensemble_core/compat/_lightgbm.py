@@ -22,6 +22,7 @@ from .._params import (
     real,
 )
 from ..boosting._base import BoostedClassifier, BoostedRegressor
+from ..boosting._defaults import LEAST_HESSIAN
 from ..boosting._driver import Config, Loss, class_loss
 from ..boosting._parameters import PLAIN_RULES
 from ..boosting._problem import Examples, Problem
@@ -153,7 +154,7 @@ class LGBMModel(Namesake):
         objective: Any = None,
         class_weight: Any = None,
         min_split_gain: float = 0.0,
-        min_child_weight: float = 1e-3,
+        min_child_weight: float | None = None,
         min_child_samples: int = 20,
         subsample: float = 1.0,
         subsample_freq: int = 0,
@@ -189,10 +190,12 @@ class LGBMModel(Namesake):
     def _config(self, p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
         if p.subsample < 1 and not p.subsample_freq:
             warn("subsample_freq=0 turns subsample off, as in LightGBM. Set it to 1 to draw rows.")
+        limits = {"min_child_weight": LEAST_HESSIAN} if p.min_child_weight is None else {}
         config = config_of(
             loss,
             problem,
-            **{name: getattr(p, name) for name in _SAME_NAME},
+            limits,
+            **{name: getattr(p, name) for name in _SAME_NAME} | limits,
             max_depth=p.max_depth if p.max_depth > 0 else None,
             max_leaves=p.num_leaves,
             max_bins=p.max_bin,

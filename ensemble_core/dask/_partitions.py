@@ -56,7 +56,9 @@ def join(parts: Sequence[Any]) -> Any:
         return np.concatenate(parts)
     from dask.dataframe.dispatch import concat  # unites the partitions' categories
 
-    return concat(list(parts), ignore_order=True)
+    # The order of labels is kept, where the partitions agree on it.
+    is_alike = all(part.ndim == 1 and part.dtype == parts[0].dtype for part in parts)
+    return concat(list(parts), ignore_order=not is_alike)
 
 
 def blocks(collection: Any) -> list[Any]:

@@ -116,3 +116,16 @@ def test_a_final_estimator_keeps_its_own_columns():
 def test_what_cannot_follow_the_draw_is_refused(member, message):
     with pytest.raises(ValueError, match=message):
         bag_of(member).fit(TABLE, Y)
+
+
+def test_an_empty_list_of_columns_needs_no_moving():
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    member = make_pipeline(StandardScaler(), ec.DecisionTreeRegressor(categorical_features=[]))
+    assert len(ec.BaggingRegressor(member, 2, max_features=2).fit(X, X[:, 0]).estimators_) == 2
+
+
+def test_a_members_own_rule_applies_before_its_parameter_moves():
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    member = ec.DecisionTreeRegressor(monotonic_cst="(1,0,0)")
+    with pytest.raises(ec.InvalidParameterError, match="monotonic_cst"):
+        ec.BaggingRegressor(member, 2, max_features=2).fit(X, X[:, 0])

@@ -413,6 +413,7 @@ def test_each_target_may_have_its_own_huber_delta():
         ({"reg_lambda": 0, "leaf_penalty": 26}, 0.25, 0),
         ({"reg_lambda": 0, "min_child_weight": 0.3}, 0.25, 0),
         ({"reg_lambda": 1}, 5e-324, 0),
+        ({"min_child_weight": 1e-3}, 1e-9, 0),
         ({}, 1e-9, 5),
     ],
 )
@@ -431,6 +432,19 @@ def test_a_parameter_of_early_stopping_turns_it_on(params):
     model = BoostedTreesRegressor(n_estimators=100, random_state=0, **params).fit(X, y[:, 0])
     assert model.do_early_stopping_
     assert model.n_iter_ < 50
+
+
+def test_holding_nothing_out_does_not_turn_early_stopping_on():
+    model = BoostedTreesRegressor(n_estimators=2, validation_fraction=None)
+    assert not model.fit([[0], [1]], [0, 1]).do_early_stopping_
+
+
+def test_a_recipe_repeats_the_fit_under_small_weights():
+    X, weights = np.random.default_rng(0).normal(size=(200, 2)), np.full(200, 1 / 200)
+    model = BoostedTreesRegressor(n_estimators=9).fit(X, X[:, 0], weights)
+    used = {name: model.recipes_[0][name] for name in ("reg_lambda", "min_child_weight")}
+    again = BoostedTreesRegressor(n_estimators=9, **used).fit(X, X[:, 0], weights)
+    assert again.predict(X) == pytest.approx(model.predict(X))
 
 
 def test_a_loss_that_underflows_cannot_stop_a_fit_in_silence():

@@ -49,3 +49,13 @@ def test_a_warm_start_keeps_the_first_fits_columns(noises):
     model.set_params(n_estimators=20).fit(X, y := priced(50, noises[1])[2])
     assert np.array_equal(list(model.staged_predict(X))[2], before)
     assert np.mean((model.predict(X) - y) ** 2) < np.mean((before - y) ** 2)
+
+
+def test_a_tail_quantile_sees_how_far_each_category_reaches():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 40, 6000)
+    X, y = pd.DataFrame({"item": pd.Categorical(codes)}), codes * (rng.random(6000) < 0.3) * 1.0
+    y[0] = 1e9
+    model = BoostedTreesRegressor(loss="quantile", quantile=0.9, n_estimators=100, random_state=0)
+    assert np.corrcoef(model.fit(X, y).predict(X), codes)[0, 1] > 0.85
+    assert model._booster.derived.kept.size == 0

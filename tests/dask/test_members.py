@@ -128,3 +128,14 @@ def test_predict_fails_at_once_on_what_the_model_cannot_do(client):
         predict(model, spread(X[X.columns[::-1]]))
     with pytest.raises(ValueError, match=r"method must be one of \['predict'\]"):
         predict(model, spread(X), "predict_proba")
+
+
+def test_the_order_of_labels_reaches_the_members():
+    codes = np.digitize(T.value, T.value.quantile([0.3, 0.7]))
+    y = pd.Series(pd.Categorical.from_codes(codes, ["low", "mid", "high"], ordered=True), X.index)
+    trees = [
+        (str(seed), ec.ExtraTreeClassifier(max_depth=2, random_state=seed)) for seed in range(3)
+    ]
+    model = ec.BaggingClassifier(ec.VotingClassifier(trees, voting="average"), 2, random_state=0)
+    local = clone(model).fit(X, y)
+    assert_array_equal(fit(model, spread(X), spread(y)).predict(X), local.predict(X))

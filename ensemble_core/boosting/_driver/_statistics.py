@@ -18,6 +18,7 @@ Targets = Callable[[Floats], list[Any]]
 _N_STEPS = 32
 _PRIOR_WEIGHT = 1.0
 _N_RUNGS = 4096
+_LEAST_CENTRAL, _CLIPPED = 0.25, 0.01  # shares of the rows in one tail
 # Two categories can be parted in only one way, so a statistic could only add noise.
 _LEAST_CATEGORIES = 3
 # A statistic blurs categories of like means. Up to this many, the column itself stays beside it:
@@ -43,6 +44,15 @@ def _ranks(ladders: Floats, y: Floats) -> list[Any]:
     ]
 
 
+def _clipped(bounds: Floats, y: Floats) -> list[Any]:
+    return list(np.clip(y, bounds[0], bounds[1]).T)
+
+
+def _tail_of(loss: Loss) -> float:
+    """The share of the rows beyond the loss's most extreme quantile; a half for other losses."""
+    return min(min(level, 1 - level) for level in map(loss.level, range(loss.n_outputs)))
+
+
 def _targets_under(loss: Loss, shards: Shards) -> Targets:
     """Return what turns y into the values to average. A robust loss needs a robust statistic."""
     if loss.kind == "softmax":
@@ -50,7 +60,10 @@ def _targets_under(loss: Loss, shards: Shards) -> Targets:
     if not loss.refits_leaves:
         return _columns
     (y,) = shards.gather(lambda shard: [shard.rows.y])
-    return partial(_ranks, np.sort(y, axis=0)[:: 1 + len(y) // _N_RUNGS])
+    if _tail_of(loss) >= _LEAST_CENTRAL:
+        return partial(_ranks, np.sort(y, axis=0)[:: 1 + len(y) // _N_RUNGS])
+    share = min(_CLIPPED, _tail_of(loss) / 2)  # ranks would flatten the tail that it asks about
+    return partial(_clipped, np.quantile(y, [share, 1 - share], axis=0, method="nearest"))
 
 
 def _amounts(shard: Shard, targets: Targets) -> list[Floats]:
@@ -123,7 +136,7 @@ def _is_telling(codes: Ints, weights: Floats, centred: Floats) -> bool:
 def telling_columns(rows: Rows, n_categories: NDArray[np.int32], loss: Loss) -> tuple[int, ...]:
     """List the columns of many categories that say too much of the target to be blurred."""
     columns = np.flatnonzero(n_categories > _MOST_CATEGORIES_KEPT).tolist()
-    if not columns:
+    if not columns or _tail_of(loss) < _LEAST_CENTRAL:  # too few gradients differ to order sets by
         return ()
     shard = Shard(rows)
     weights = shard.weighted(np.ones(shard.n_rows))
