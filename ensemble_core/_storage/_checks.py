@@ -78,5 +78,6 @@ def check_counts(attributes: Mapping[str, Any], file_size: int) -> None:
         value = attributes[name]
         counts = value if isinstance(value, list | np.ndarray) else [value]
         require(all(0 <= index(n) <= most for n in counts), name)
+    require(all(type(flag) is bool for flag in attributes.get("_in_use", ())), "_in_use")
     width = attributes.get("n_features_in_") or 0
     require(index(width) <= _UNLISTED_COLUMNS + most, "n_features_in_")

@@ -134,6 +134,7 @@ def test_a_hostile_value_is_refused_in_little_memory(node, data, message):
         (ec.RandomForestClassifier, None, {"tree_": None}),
         (ec.DecisionTreeClassifier, None, {"n_features_in_": 2**31 - 1}),
         (ec.BaggingRegressor, None, {"n_jobs": 10**6}),
+        (ec.VotingClassifier, None, {"_in_use": ["list", True, 2**31 - 1]}),
         (ec.GradientBoostingRegressor, None, {"n_estimators_": 10**10}),
         (ec.GradientBoostingRegressor, "Booster", {"n_inputs": 6}),
         (ec.GradientBoostingRegressor, "Booster", {"link": "cubic"}),
