@@ -92,7 +92,10 @@ def require(condition: Any, part: str) -> None:
 
 def cause_of(error: Exception) -> str:
     """Say what was wrong with a state, without repeating that it is damaged."""
-    text = str(error) if isinstance(error, ValueError) else repr(error)
+    try:
+        text = str(error) if isinstance(error, ValueError) else repr(error)
+    except Exception:  # the error holds a damaged object, which cannot describe itself
+        text = type(error).__name__
     return text.rpartition(" is damaged: ")[2]
 
 

@@ -101,6 +101,7 @@ COLLIDING = [n * (2**61 - 1) for n in range(500)]
         (["random_state", TWISTER, 10**6, 0, 0.0], b"\1" * 2496, "random state"),
         (["random_state", TWISTER, 0, 0, 0.0], b"\0" * 2496, "random state"),
         (["number_type", "eval"], b"", "KeyError"),
+        (["number_type", ["object", "BaggingRegressor", {}]], b"", "damaged"),
         (["sklearn_class", "builtins.print"], b"", "class names"),
         (["sklearn", "sklearn.svm.SVC", {}], b"", "class names"),
         (["sklearn", "sklearn.pipeline.Pipeline", {"memory": "cache"}], b"", "pipelines"),
