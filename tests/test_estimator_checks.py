@@ -37,7 +37,8 @@ EXAMPLES = [
     ec.MixtureOfExpertsRegressor(RIDGES, **QUICK),
     ec.MultiViewClassifier(with_columns(LINEAR), voting="soft"),
     ec.MultiViewRegressor(with_columns(RIDGES), weights=[1, 9]),
-    ec.BaggingClassifier(KNeighborsClassifier(3), 3),
+    # Seeded: one check spoils the first row, and a member must draw that row to refuse it.
+    ec.BaggingClassifier(KNeighborsClassifier(3), 3, random_state=0),
     ec.BaggingRegressor(RIDGES[0][1], 3),
     ec.AdaBoostClassifier(LINEAR[0][1], n_estimators=3),
     ec.AdaBoostRegressor(RIDGES[0][1], n_estimators=3),
