@@ -64,6 +64,7 @@ class Shard:
         self.first_row = first_row
         self.n_rows = len(rows.y)
         self.is_sampled: Mask | None = None
+        self.amounts: list[Floats] = []  # what the statistics of every column sum
         self.statistics: list[Floats] = []  # of categories, until they join the features
         self.n_jobs: int | None = None
         self.n_threads = 1

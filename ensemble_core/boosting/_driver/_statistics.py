@@ -66,14 +66,11 @@ def _targets_under(loss: Loss, shards: Shards) -> Targets:
     return partial(_clipped, np.quantile(y, [share, 1 - share], axis=0, method="nearest"))
 
 
-def _amounts(shard: Shard, targets: Targets) -> list[Floats]:
-    """Each row's weight, then its weighted targets."""
+def _find_amounts(shard: Shard, targets: Targets) -> list[float]:
+    """Keep each row's weight, then its weighted targets. Return the largest size of each."""
     y = shard.rows.y
-    return [shard.weighted(values) for values in [np.ones(len(y)), *targets(y)]]
-
-
-def _largest_amounts(shard: Shard, targets: Targets) -> list[float]:
-    return [np.abs(values).max(initial=0) for values in _amounts(shard, targets)]
+    shard.amounts = [shard.weighted(values) for values in [np.ones(len(y)), *targets(y)]]
+    return [np.abs(values).max(initial=0) for values in shard.amounts]
 
 
 def _codes_of(shard: Shard, column: int, size: int) -> Ints:
@@ -85,13 +82,11 @@ def _places(shard: Shard, column: int, size: int, seed: int) -> tuple[Ints, Ints
     return (shard.draws(seed) * _N_STEPS).astype(np.int64), _codes_of(shard, column, size)
 
 
-def _sum_by_step(
-    shard: Shard, column: int, size: int, seed: int, targets: Targets, shifts: Ints
-) -> Ints:
+def _sum_by_step(shard: Shard, column: int, size: int, seed: int, shifts: Ints) -> Ints:
     """Sum whole numbers, which no order can change, by amount, step and category."""
     steps, codes = _places(shard, column, size, seed)
     sums = np.zeros((len(shifts), _N_STEPS * (size + 1)), np.int64)
-    for out, values, shift in zip(sums, _amounts(shard, targets), shifts, strict=True):
+    for out, values, shift in zip(sums, shard.amounts, shifts, strict=True):
         np.add.at(
             out, steps * (size + 1) + codes, np.rint(np.ldexp(values, shift)).astype(np.int64)
         )
@@ -105,7 +100,7 @@ def _encode_rows(shard: Shard, column: int, seed: int, history: Floats) -> None:
 
 def _install(shard: Shard, derived: DerivedFeatures) -> None:
     shard.set_features(derived.join(shard.rows.table(), shard.statistics))
-    shard.statistics = []
+    shard.amounts, shard.statistics = [], []
 
 
 def _running_means(sums: Ints, shifts: Ints) -> Floats:
@@ -167,13 +162,12 @@ def encode_in_order(
     columns = np.flatnonzero(n_categories >= _LEAST_CATEGORIES).tolist()
     if not columns:
         return None
-    targets = _targets_under(loss, shards)
-    largest = np.max(shards.ask("run", _largest_amounts, targets), axis=0)
+    largest = np.max(shards.ask("run", _find_amounts, _targets_under(loss, shards)), axis=0)
     shifts = 62 - n_rows.bit_length() - np.frexp(largest)[1]
     tables = []
     for column in columns:
         size = int(n_categories[column])
-        sums = shards.add_up("run", _sum_by_step, column, size, seed, targets, shifts)
+        sums = shards.add_up("run", _sum_by_step, column, size, seed, shifts)
         history = _running_means(sums, shifts)
         shards.ask("run", _encode_rows, column, seed, history)
         tables.append(history[-1].copy())
