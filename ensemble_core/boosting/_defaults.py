@@ -61,8 +61,10 @@ def _stops_early(params: Choices, size: Size, has_validation: bool) -> bool:
         return bool(params["early_stopping"])
     if has_validation or (not is_word(params["n_folds"]) and params["n_folds"] > 1):
         return True
-    asks = (params["n_iter_no_change"], params["validation_fraction"] or "auto")
-    if not all(map(is_word, asks)):
+    if not is_word(params["n_iter_no_change"]) or params["validation_fraction"] not in (
+        "auto",
+        None,
+    ):
         return True
     can_score = not (callable(params["loss"]) and is_word(params["scoring"], "loss"))
     return can_score and is_word(params["n_estimators"]) and size.evidence >= _ROWS_TO_STOP_EARLY

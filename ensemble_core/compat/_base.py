@@ -1,7 +1,7 @@
 """What the three libraries' classes share: keyword parameters, aliases, and running a fit."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from types import SimpleNamespace
@@ -32,13 +32,15 @@ def only(*values: Any) -> Rule:
     )
 
 
-def config_of(
-    loss: Loss, problem: Problem, defaults: Collection[str] = (), **params: Any
-) -> Config:
-    """Configure the driver by the parameters of ``BoostedTrees*``; others are turned off."""
+def config_of(loss: Loss, problem: Problem, limits: Mapping[str, float], **params: Any) -> Config:
+    """Configure the driver by the parameters of ``BoostedTrees*``; others are turned off.
+
+    ``limits`` are the library's own limits on sums of weights, for where ``params`` has none.
+    """
+    defaults = {name: value for name, value in limits.items() if params.get(name) is None}
     off: dict[str, Any] = {"min_samples_leaf": 1, "max_delta_step": None, "max_leaves": None}
     off |= {"categorical_method": "partition"}
-    settings = vars(BoostedTreesRegressor()) | PLAIN | off | params
+    settings = vars(BoostedTreesRegressor()) | PLAIN | off | params | defaults
     return config_from(SimpleNamespace(**settings), loss, problem, defaults)
 
 

@@ -216,13 +216,13 @@ class CatBoostModel(Namesake):
         return config_of(
             loss,
             problem,
-            ["reg_lambda"],  # CatBoost too sets it against weights of mean 1
+            # Given or not, CatBoost too sets it against weights of mean 1.
+            {"reg_lambda": _first_given(p.l2_leaf_reg, 3.0)},
             learning_rate=_learning_rate(p, loss, n_rows, keeps_best),
             max_depth=p.depth,
             max_leaves=31 if p.grow_policy == "Lossguide" else None,
             max_bins=p.border_count + 1,
             grow_policy=_POLICIES[p.grow_policy],
-            reg_lambda=_first_given(p.l2_leaf_reg, 3.0),
             min_child_weight=0.0,
             colsample_bylevel=p.rsm,
             subsample=p.subsample or share,

@@ -190,12 +190,11 @@ class LGBMModel(Namesake):
     def _config(self, p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
         if p.subsample < 1 and not p.subsample_freq:
             warn("subsample_freq=0 turns subsample off, as in LightGBM. Set it to 1 to draw rows.")
-        limits = {"min_child_weight": LEAST_HESSIAN} if p.min_child_weight is None else {}
         config = config_of(
             loss,
             problem,
-            limits,
-            **{name: getattr(p, name) for name in _SAME_NAME} | limits,
+            {"min_child_weight": LEAST_HESSIAN},
+            **{name: getattr(p, name) for name in _SAME_NAME},
             max_depth=p.max_depth if p.max_depth > 0 else None,
             max_leaves=p.num_leaves,
             max_bins=p.max_bin,

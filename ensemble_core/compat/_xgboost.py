@@ -194,12 +194,11 @@ class XGBModel(Namesake):
             if loss.link in ("logistic", "exp") and not 0 < base < highest:
                 raise ValueError(f"base_score={base} is not a mean that this objective predicts.")
             base = loss.raw_from_mean(np.full(loss.n_outputs, float(base)))
-        limits = {n: 1.0 for n in ("min_child_weight", "reg_lambda") if getattr(p, n) is None}
         config = config_of(
             loss,
             problem,
-            limits,
-            **{name: getattr(p, name) for name in _SAME_NAME} | limits,
+            {"min_child_weight": 1.0, "reg_lambda": 1.0},
+            **{name: getattr(p, name) for name in _SAME_NAME},
             max_depth=p.max_depth or None,
             max_leaves=p.max_leaves or None,
             max_bins=p.max_bin,
