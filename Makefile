@@ -1,6 +1,7 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+ENGINE := $(wildcard pyx/*.* pyx/*/*.*)
 INSTALL := -m pip install --quiet --disable-pip-version-check
 PIP := $(BIN)/python $(INSTALL)
 # $(call listed,KEYS): a list of requirements from pyproject.toml.
@@ -26,7 +27,7 @@ test: .venv/has-engine .venv/has-test
 lint: .venv/has-engine .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(BIN):$$PATH" cython-lint pyx/*.pyx pyx/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(ENGINE))
 	$(BIN)/mypy
 
 docs: .venv/has-engine .venv/has-docs
@@ -46,7 +47,7 @@ sanitize: sanitize-pool .venv/has-tools .venv/has-test
 
 sanitize-pool:
 	mkdir -p build
-	clang++ -std=c++17 -O1 -g -pthread -fsanitize=thread -Ipyx tests/native/stress_pool.cpp \
+	clang++ -std=c++17 -O1 -g -pthread -fsanitize=thread -Ipyx/common tests/native/stress_pool.cpp \
 		-I"$$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
 		-o build/stress_pool
 	TSAN_OPTIONS=halt_on_error=1 build/stress_pool
@@ -71,7 +72,7 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/has-engine: pyproject.toml setup.py $(wildcard pyx/*) | $(BIN)/python
+.venv/has-engine: pyproject.toml setup.py $(ENGINE) | $(BIN)/python
 	@echo "Compiling the engine takes a few minutes."
 	$(PIP) --editable .
 	touch $@

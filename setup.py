@@ -12,6 +12,8 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 SOURCES = Path("pyx")
+FILES = {path.name: path for path in sorted(SOURCES.rglob("*.*"))}  # modules are flat
+FOLDERS = sorted({path.parent.as_posix() for path in FILES.values()})
 PXD_ROOT = Path("build", "pxd")
 PACKAGE = "ensemble_core._native"
 SHARED = f"{PACKAGE}._cython_runtime"  # Cython's memoryview code, once for all the modules
@@ -50,7 +52,7 @@ def stage_declarations() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for package in (folder, folder.parent):
         (package / "__init__.py").touch()
-    for source in SOURCES.glob("*.pxd"):
+    for source in SOURCES.rglob("*.pxd"):
         copy = folder / source.name
         if not copy.exists() or copy.read_bytes() != source.read_bytes():
             copy.write_bytes(source.read_bytes())
@@ -65,7 +67,7 @@ def dependencies(source: Path) -> list[str]:
         text = path.read_text(encoding="utf-8")
         names = [*re.findall(r'"(\w+\.h)"', text), f"{path.stem}.pxd"]
         names += [f"{name}.pxd" for name in re.findall(r"from \.(\w+) cimport", text)]
-        fresh = {SOURCES / name for name in names if (SOURCES / name).exists()} - found
+        fresh = {FILES[name] for name in names if name in FILES} - found
         found |= fresh
         pending += fresh
     return sorted(path.as_posix() for path in found - {source})
@@ -77,7 +79,7 @@ def extension(name: str, source: Path, depends: list[str]) -> Extension:
         name,
         [source.as_posix()],
         language="c++" if source.suffix == ".pyx" else None,  # Cython refuses one for SHARED
-        include_dirs=[SOURCES.as_posix()],
+        include_dirs=FOLDERS,
         depends=depends,
         define_macros=MACROS,
         py_limited_api=True,
@@ -86,17 +88,19 @@ def extension(name: str, source: Path, depends: list[str]) -> Extension:
     )
 
 
-def remove_shadowing_modules() -> None:
-    """Python would import a leftover module built for its own version before a stable one."""
-    for module in Path(*PACKAGE.split(".")).glob("*.cpython-*.so"):
-        module.unlink()
+def remove_stale_modules() -> None:
+    """Delete built modules whose source is gone, or that are tied to one version of Python."""
+    current = {f"{Path(name).stem}.abi3.so" for name in [*FILES, "_cython_runtime"]}
+    for module in Path(*PACKAGE.split(".")).glob("*.so"):
+        if module.name not in current:
+            module.unlink()
 
 
 stage_declarations()
-remove_shadowing_modules()
+remove_stale_modules()
 modules = [
     extension(f"{PACKAGE}.{source.stem}", source, dependencies(source))
-    for source in sorted(SOURCES.glob("*.pyx"))
+    for source in sorted(SOURCES.rglob("*.pyx"))
 ]
 setup(
     ext_modules=cythonize(

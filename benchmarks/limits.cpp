@@ -8,7 +8,7 @@
 
 using namespace ensemble;
 
-constexpr int LANES = 28, ROWS = 1000000;
+constexpr int GROUPS = 28, ROWS = 1000000;
 
 template <class Work>
 double best_nanoseconds(double n_units, Work work) {
@@ -27,33 +27,33 @@ int main() {
     std::mt19937 random(0);
     Vector<uint8_t> bytes;
     Vector<double> pairs;
-    Vector<Cell> histogram;
+    Vector<HistBin> histogram;
     Vector<uint64_t> stream;
     for (size_t i = 0; i < size_t{ROWS + 1} * PANEL; ++i) bytes.push_back(random() % 255);
     pairs.assign(2 * ROWS, 1.0);
     stream.assign(1 << 26, 1);
-    Cell* cells = histogram.room(256 * LANES);
+    HistBin* hist = histogram.room(256 * GROUPS);
 
     const double bare = best_nanoseconds(4096.0 * 4096, [&] {
-        const Cell item{1, 1};
+        const HistBin item{1, 1};
         const uint8_t* codes = bytes.data();
         for (int pass = 0; pass < 4096; ++pass) {
             for (int i = 0; i < 4096; i += 4) {
-                for (int j = 0; j < 4; ++j) add_cell(cells + 256 * j + codes[i + j], &item);
+                for (int j = 0; j < 4; ++j) add_bin(hist + 256 * j + codes[i + j], &item);
             }
         }
     });
     std::printf("| A bare update of a cell, all in the first-level cache | %.2f ns |\n", bare);
 
-    Lane lanes[LANES];
-    for (int j = 0; j < LANES; ++j) lanes[j] = {0, j, j, 256 * j, 256 * (j + 1)};
+    FeatureGroup groups[GROUPS];
+    for (int j = 0; j < GROUPS; ++j) groups[j] = {0, j, j, 256 * j, 256 * (j + 1)};
     for (const int n_nodes : {1, 16}) {
         std::vector<std::vector<uint32_t>> nodes(n_nodes);
         for (uint32_t row = 0; row < ROWS; ++row) nodes[random() % n_nodes].push_back(row);
-        const double ours = best_nanoseconds(1.0 * ROWS * LANES, [&] {
+        const double ours = best_nanoseconds(1.0 * ROWS * GROUPS, [&] {
             for (const auto& rows : nodes) {
                 const NodeRows node{rows.data(), int64_t(rows.size()), pairs.data(), {1, 1, 20}};
-                fill_panel(bytes.data(), size_t{PANEL}, lanes, int64_t{LANES}, node, cells);
+                fill_panel(bytes.data(), size_t{PANEL}, groups, int64_t{GROUPS}, node, hist);
             }
         });
         std::printf(
@@ -62,14 +62,14 @@ int main() {
         );
     }
 
-    uint64_t sum = cells[0].h;
+    uint64_t sum = hist[0].h;
     const double per_byte = best_nanoseconds(8.0 * stream.size(), [&] {
         for (const uint64_t word : stream) sum += word;
     });
     std::printf("| Streaming memory | %.1f GB/s |\n", 1 / per_byte);
     std::printf(
         "| The two cache lines that a scattered row needs, at that rate | %.2f ns an update |\n",
-        128 * per_byte / LANES
+        128 * per_byte / GROUPS
     );
     return sum == 0;  // the sums must be used, or the loops could go
 }

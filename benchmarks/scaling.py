@@ -86,8 +86,8 @@ def _neighbour() -> Iterator[str]:
 
 def _limits() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
-        program, headers = Path(folder, "limits"), _FOLDER.parent / "pyx"
-        flags = ["-O3", "-std=c++17", f"-I{headers}", "-o", program]
+        program, headers = Path(folder, "limits"), (_FOLDER.parent / "pyx").glob("*/")
+        flags = ["-O3", "-std=c++17", *(f"-I{each}" for each in headers), "-o", program]
         subprocess.run(["c++", *flags, _FOLDER / "limits.cpp"], check=True)
         yield from subprocess.check_output([program], encoding="utf-8").splitlines()
 

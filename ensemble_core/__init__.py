@@ -4,8 +4,9 @@ from importlib import import_module
 from types import ModuleType
 
 from . import bagging, boosting, compat, diagnostics, explain, export, forest, plot, tree
-from ._params import InvalidParameterError
 from ._storage import load, save
+from ._utils.params import InvalidParameterError
+from ._utils.version import __version__ as __version__
 from .bagging import *  # noqa: F403
 from .boosting import *  # noqa: F403
 from .forest import *  # noqa: F403
@@ -22,8 +23,6 @@ from .voting import (  # its functions, such as `median`, are public only there
     VotingClassifier,
     VotingRegressor,
 )
-
-__version__ = "0.1.0"
 
 __all__ = [
     "ApprovalVotingClassifier",

@@ -1,15 +1,29 @@
 """What every estimator shares: parameter checks, all-or-nothing fits and stored state."""
 
+import inspect
 from collections.abc import Callable, Iterator
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, ClassVar, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 
-from ._params import Rules, check_params
 from ._storage import Stored, restore_requests, with_plain_requests
+from ._utils.params import Rules, check_params
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+@cache
+def parameter_defaults(cls: type) -> dict[str, Any]:
+    """Return the constructor's parameters that have a default. The caller must not change them."""
+    parameters = inspect.signature(cls).parameters
+    return {name: p.default for name, p in parameters.items() if p.default is not p.empty}
+
+
+def _stored_defaults(cls: type) -> dict[str, Any]:
+    """A parameter that is newer than a stored model loads as its default."""
+    own = next((base for base in cls.__mro__ if "_stored_name" in vars(base)), None)
+    return {} if own is None else parameter_defaults(own)
 
 
 class Estimator(Stored, BaseEstimator):
@@ -30,7 +44,7 @@ class Estimator(Stored, BaseEstimator):
         return with_plain_requests(super().__getstate__())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__(_stored_defaults(type(self)) | state)
         restore_requests(self)
 
 

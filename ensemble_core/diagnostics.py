@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binom
 from sklearn.utils import Bunch
 
-from ._members import Voter
-from ._panel import Panel, ask, convene
+from ._ensemble.members import Voter
+from ._member_predictions import MemberPredictions, ask, member_predictions
+from ._utils.typing import Floats
 from .voting import cumulative_ballot, plurality_ballot
-from .voting._ballots import Floats
 
 __all__ = ["diversity", "error_decomposition", "jury_accuracy"]
 
@@ -108,16 +108,16 @@ def diversity(ensemble: Any, X: Any, y: Any) -> Bunch:
     >>> round(found.disagreement, 2), round(found.error_correlation, 2)
     (0.23, 0.39)
     """
-    panel = convene(ensemble, X, y, "diversity")
+    members = member_predictions(ensemble, X, y, "diversity")
     predictions, present = (
-        np.array(part, dtype=float) for part in zip(*panel.predictions(), strict=True)
+        np.array(part, dtype=float) for part in zip(*members.predictions(), strict=True)
     )
 
     def gaps(reference: Any) -> Floats:
         signed = predictions - reference
-        return (signed if panel.classes is None else signed != 0) * present
+        return (signed if members.classes is None else signed != 0) * present
 
-    errors = gaps(panel.y)
+    errors = gaps(members.y)
     distances = np.array(
         [gaps(own) ** 2 @ has for own, has in zip(predictions, present, strict=True)]
     )
@@ -132,26 +132,26 @@ def diversity(ensemble: Any, X: Any, y: Any) -> Bunch:
     )
 
 
-def _opinions(panel: Panel, soft: bool) -> Iterator[tuple[Floats, NDArray[np.bool_]]]:
+def _opinions(members: MemberPredictions, soft: bool) -> Iterator[tuple[Floats, NDArray[np.bool_]]]:
     """Give what each member adds to the average, as rows by outputs."""
-    if panel.classes is None:
-        yield from ((values[:, None], rows) for values, rows in panel.predictions())
+    if members.classes is None:
+        yield from ((values[:, None], rows) for values, rows in members.predictions())
         return
-    codes = np.arange(len(panel.classes))
+    codes = np.arange(len(members.classes))
 
     def ballot(voter: Voter, X: Any) -> Floats:
         if soft and hasattr(voter.model, "predict_proba"):
             return cumulative_ballot(voter.predict_proba(X))
         return plurality_ballot(voter.predict(X), codes)
 
-    for voter, source in zip(panel.voters(), panel.sources(), strict=True):
-        yield ask(source, partial(ballot, voter), codes.shape), panel.has_rows(source)
+    for voter, source in zip(members.voters(), members.sources(), strict=True):
+        yield ask(source, partial(ballot, voter), codes.shape), members.has_rows(source)
 
 
-def _require_average(panel: Panel, pooled: Floats, scale: float) -> None:
-    ensemble, X = panel.ensemble, panel.X
+def _require_average(members: MemberPredictions, pooled: Floats, scale: float) -> None:
+    ensemble, X = members.ensemble, members.X
     actual: Any
-    if panel.classes is None:
+    if members.classes is None:
         actual = np.reshape(ensemble.predict(X), (-1, 1))
     else:
         actual = ensemble.predict_proba(X) if hasattr(ensemble, "predict_proba") else np.nan
@@ -197,14 +197,14 @@ def error_decomposition(ensemble: Any, X: Any, y: Any) -> Bunch:
     >>> found.ensemble_error, found.average_error, found.spread
     (1.0, 5.0, 4.0)
     """
-    panel = convene(ensemble, X, y, "error_decomposition")
-    if panel.classes is None:
-        truth, soft = panel.y[:, None], True
+    members = member_predictions(ensemble, X, y, "error_decomposition")
+    if members.classes is None:
+        truth, soft = members.y[:, None], True
     else:
-        truth = plurality_ballot(panel.y, np.arange(len(panel.classes)))
+        truth = plurality_ballot(members.y, np.arange(len(members.classes)))
         soft = getattr(ensemble, "voting", "soft") == "soft"
     bias, losses, member_errors = np.zeros_like(truth), np.zeros(len(truth)), []
-    for (opinion, rows), weights in zip(_opinions(panel, soft), panel.weights(), strict=True):
+    for (opinion, rows), weights in zip(_opinions(members, soft), members.weights(), strict=True):
         residuals = opinion - truth
         squares = (residuals**2).sum(axis=1)
         bias += weights[:, None] * residuals
@@ -212,7 +212,7 @@ def error_decomposition(ensemble: Any, X: Any, y: Any) -> Bunch:
         member_errors.append(squares[rows].mean() if rows.any() else np.nan)
     average_error = float(losses.mean())
     if soft:
-        _require_average(panel, truth + bias, np.sqrt(average_error))
+        _require_average(members, truth + bias, np.sqrt(average_error))
     ensemble_error = min(float((bias**2).sum(axis=1).mean()), average_error)
     return Bunch(
         ensemble_error=ensemble_error,

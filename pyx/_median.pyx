@@ -52,14 +52,16 @@ cdef inline double absolute_loss(Sample* sample, bint needs_median) noexcept nog
     return loss
 
 
-cdef inline bint is_candidate(Run* run, int64_t cut) noexcept nogil:
+cdef inline bint is_candidate(SortedSamples* samples, int64_t cut) noexcept nogil:
     return (
-        run.first_cut <= cut < run.stop_cut and code_of(run.keys[cut]) != code_of(run.keys[cut + 1])
+        samples.first_cut <= cut < samples.stop_cut and code_of(samples.keys[cut]) != code_of(
+            samples.keys[cut + 1]
+        )
     )
 
 
 cdef double sweep(
-    Summary* node, Run* run, ScanSpace* space, int64_t output, bint from_right
+    NodeStats* node, SortedSamples* samples, ScanWorkspace* space, int64_t output, bint from_right
 ) noexcept nogil:
     """Add one side's loss to each candidate's, and return the loss of the whole node."""
     cdef int64_t n = node.n, step, i, cut, index
@@ -70,17 +72,19 @@ cdef double sweep(
         if step & 65535 == 65535:
             checkpoint()
         i = n - 1 - step if from_right else step
-        index = index_of(run.keys[i])
+        index = index_of(samples.keys[i])
         item = &node.items[index * node.item_size]
         insert(&sample, node.target_ranks[output * n + index], item[0], item[1 + output])
         cut = i - from_right
-        if is_candidate(run, cut):
-            space.losses[2 * cut + from_right] += absolute_loss(&sample, run.direction != 0)
+        if is_candidate(samples, cut):
+            space.losses[2 * cut + from_right] += absolute_loss(&sample, samples.direction != 0)
             space.medians[2 * cut + from_right] = sample.median
     return absolute_loss(&sample, False)
 
 
-cdef int64_t score_median_cuts(Summary* node, Run* run, ScanSpace* space) noexcept nogil:
+cdef int64_t score_median_cuts(
+    NodeStats* node, SortedSamples* samples, ScanWorkspace* space
+) noexcept nogil:
     cdef int64_t output, cut, best = -1
     cdef double parent = 0
     cdef double* losses = space.losses.room(2 * node.n)
@@ -88,13 +92,13 @@ cdef int64_t score_median_cuts(Summary* node, Run* run, ScanSpace* space) noexce
     space.sums.room(2 * (node.n + 1))
     memset(losses, 0, 2 * node.n * sizeof(double))
     for output in range(node.targets.n_outputs):
-        parent += sweep(node, run, space, output, False)
-        sweep(node, run, space, output, True)
-    for cut in range(run.first_cut, run.stop_cut):
+        parent += sweep(node, samples, space, output, False)
+        sweep(node, samples, space, output, True)
+    for cut in range(samples.first_cut, samples.stop_cut):
         space.scores[cut] = -1
-        if is_candidate(run, cut) and (
-            run.direction == 0
-            or respects_direction(node, run.direction, medians[2 * cut], medians[2 * cut + 1])
+        if is_candidate(samples, cut) and (
+            samples.direction == 0
+            or respects_direction(node, samples.direction, medians[2 * cut], medians[2 * cut + 1])
         ):
             space.scores[cut] = bits_of(max(0.0, parent - (losses[2 * cut] + losses[2 * cut + 1])))
             best = max(best, space.scores[cut])

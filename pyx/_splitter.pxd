@@ -1,10 +1,22 @@
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
+from ._hist_bin cimport HistBin
 from ._support cimport Vector
-from ._tree cimport Summary
+from ._tree cimport LeafRegularization, NodeStats
 
 
-cdef struct Run:
+cdef extern from "scan_avx2.h" namespace "ensemble" nogil:
+    # Cut i has on its left ``before`` and the bins up to i.
+    ctypedef struct Cuts:
+        const HistBin* hist
+        int64_t n
+        HistBin before
+        HistBin total
+        int count_bits
+
+
+cdef struct SortedSamples:
     # All of a node's rows, by rising code. Cut i sends keys 0 .. i left, and is a candidate if
     # first_cut <= i < stop_cut and the next key has another code.
     const uint64_t* keys
@@ -17,18 +29,36 @@ cdef struct Run:
     int direction  # +1 or -1 if the feature has a monotonic constraint
 
 
-cdef cppclass ScanSpace:
+cdef cppclass ScanWorkspace:
     Vector[int64_t] scores  # the bits of each cut's score; negative if it is no candidate
     Vector[double] sums, losses, medians
     Vector[double] x_log_x  # of 0, 1, 2, ...
 
 
-# Return the first cut of the highest score, and raise ``bar`` to its ``rounded_score``; or return
-# -1 if no cut beats ``bar``.
-cdef int64_t best_cut(Summary* node, Run run, ScanSpace* space, int64_t* bar) noexcept nogil
+# Return the first cut of the highest score, and raise ``min_score`` to its ``rounded_score``; or
+# return
+# -1 if no cut beats ``min_score``.
+cdef int64_t best_cut(
+    NodeStats* node, SortedSamples samples, ScanWorkspace* space, int64_t* min_score
+) noexcept nogil
 
 
-cdef inline void add_item(Summary* node, double* sums, const double* item) noexcept nogil:
+# Write the gain of the two leaves at each cut of a histogram, and return the highest.
+cdef double score_cuts(
+    LeafRegularization r, int direction, Cuts cuts, double* scores
+) noexcept nogil
+
+# The highest such gain without bounds, among the cuts that leave both sides large enough.
+cdef double best_of_few_cuts(
+    double reg_lambda, Cuts cuts, int64_t min_count, uint64_t least_h
+) noexcept nogil
+
+
+cdef inline bint is_unbounded(LeafRegularization r) noexcept nogil:
+    return r.reg_alpha == 0 and r.lower == -INFINITY and r.upper == INFINITY
+
+
+cdef inline void add_item(NodeStats* node, double* sums, const double* item) noexcept nogil:
     cdef int64_t k
     sums[0] += item[0]
     if node.is_labelled:
@@ -40,7 +70,7 @@ cdef inline void add_item(Summary* node, double* sums, const double* item) noexc
 
 
 cdef inline bint respects_direction(
-    Summary* node, int direction, double left_mean, double right_mean
+    NodeStats* node, int direction, double left_mean, double right_mean
 ) noexcept nogil:
     """Whether two children, given by their rounded means, keep a monotonic constraint."""
     cdef double left = node.origin + left_mean * node.mean_unit

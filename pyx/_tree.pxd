@@ -1,13 +1,18 @@
+from libc.math cimport fabs
 from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t, uint64_t
 
-from ._candidates cimport Interactions
+from ._col_sampler cimport Interactions
 from ._criteria cimport Criterion
 from ._nodes cimport Node
 from ._support cimport Vector, bits_of, from_bits
 
 
-cdef struct Rules:
-    # The fields of ensemble_core.tree._growing.Growth, which describes them.
+cdef extern from *:
+    const double FORBIDDEN "(-1e300)"  # in place of the gain of a split that is not allowed
+
+
+cdef struct TreeConfig:
+    # The fields of ensemble_core._tree.config.TreeConfig, which describes them.
     Criterion criterion
     bint random_splits
     int64_t max_depth
@@ -17,7 +22,7 @@ cdef struct Rules:
     int64_t features_per_level
     int64_t max_leaf_nodes
     bint level_by_level
-    bint doubts_categories
+    bint discounts_categories
     double min_weight_fraction_leaf
     double min_impurity_decrease
     double reg_lambda
@@ -37,9 +42,9 @@ cdef struct Targets:
     int64_t n_classes  # of the output that has most; 1 in regression
 
 
-cdef cppclass Summary:
+cdef cppclass NodeStats:
     # One node's rows, as the splitter needs them. Set by the grower:
-    const Rules* rules
+    const TreeConfig* config
     const Targets* targets
     const double* weights  # by row
     bint whole_weights
@@ -48,7 +53,8 @@ cdef cppclass Summary:
     int64_t n
     double lower, upper  # monotonic bounds on the node's value
 
-    # Set by ``summarise``. Weights and targets are rounded to whole numbers whose sums stay below
+    # Set by ``compute_stats``. Weights and targets are rounded to whole numbers whose sums stay
+    # below
     # 2^53: every order of adding them gives the same bits. The scale is chosen anew for each
     # node, so an outlier costs no precision once it has been split off.
     double weight
@@ -69,11 +75,11 @@ cdef cppclass Summary:
     Vector[uint64_t] order_keys, keys, spare
 
 
-# Fill in the second half of the summary. Returns False if no split can gain anything.
-cdef bint summarise(Summary* node) noexcept nogil
+# Fill in the second half of the statistics. Returns False if no split can gain anything.
+cdef bint compute_stats(NodeStats* node) noexcept nogil
 
 # Write the node's count, weight and impurity, and its values.
-cdef void describe(Summary* node, Node* out, double* values) noexcept nogil
+cdef void describe(NodeStats* node, Node* out, double* values) noexcept nogil
 
 
 cdef inline int64_t rounded_score(double score) noexcept nogil:
@@ -86,28 +92,59 @@ cdef inline int64_t lowest_bits(int64_t rounded) noexcept nogil:
     return (rounded << 12) - 2048
 
 
-cdef inline double gain_of(Summary* node, int64_t rounded) noexcept nogil:
+cdef inline double gain_of(NodeStats* node, int64_t rounded) noexcept nogil:
     """The decrease of impurity, times the node's weight."""
     cdef double excess = from_bits(rounded << 12) - node.score_offset
     return excess * node.score_unit if excess > 0 else 0
 
 
-cdef inline double shrunk_gradient(const Rules* rules, double gradient) noexcept nogil:
-    return gradient - min(max(gradient, -rules.reg_alpha), rules.reg_alpha)
+# The XGBoost gain, for both growers. G and H are a leaf's sums of gradients and Hessians.
+
+cdef struct LeafRegularization:
+    double reg_lambda, reg_alpha
+    double lower, upper  # on a leaf's value
 
 
-cdef inline double newton_value(Summary* node, double gradient, double hessian) noexcept nogil:
-    """-G / (H + λ), within the largest step and the monotonic bounds."""
-    cdef const Rules* rules = node.rules
-    cdef double curvature = hessian + rules.reg_lambda
-    cdef double value = -shrunk_gradient(rules, gradient) / curvature if curvature > 0 else 0
-    value = min(max(value, -rules.max_delta_step), rules.max_delta_step)
-    return min(max(value, node.lower), node.upper)
+cdef inline LeafRegularization regularization_at(NodeStats* node) noexcept nogil:
+    cdef double step = node.config.max_delta_step
+    return LeafRegularization(
+        node.config.reg_lambda, node.config.reg_alpha, max(node.lower, -step), min(node.upper, step)
+    )
 
 
-cdef inline double newton_gain(
-    const Rules* rules, double gradient, double hessian, double value
+cdef inline double shrunk_gradient(LeafRegularization r, double g) noexcept nogil:
+    return g - min(max(g, -r.reg_alpha), r.reg_alpha)
+
+
+cdef inline double leaf_value(LeafRegularization r, double g, double h) noexcept nogil:
+    """-G / (H + λ), within the bounds."""
+    cdef double curvature = h + r.reg_lambda
+    cdef double value = -shrunk_gradient(r, g) / curvature
+    return min(max(value if curvature > 0 else 0.0, r.lower), r.upper)
+
+
+cdef inline double leaf_gain(LeafRegularization r, double g, double h, double value) noexcept nogil:
+    """What a leaf of this value takes off the objective."""
+    return -(value * (g + 0.5 * (h + r.reg_lambda) * value) + r.reg_alpha * fabs(value))
+
+
+cdef inline double optimal_gain(double g, double curvature) noexcept nogil:
+    """``leaf_gain`` at the unbounded best value: G² / 2(H + λ). It cannot overflow in G²."""
+    return 0.5 * (g * (g / curvature))
+
+
+cdef inline double optimal_gain_of_pair(
+    double g_left, double left, double g_right, double right
 ) noexcept nogil:
-    """What a leaf of this value takes off the objective: G² / 2(H + λ) at its best value."""
-    cdef double penalty = rules.reg_alpha * max(value, -value)
-    return -(value * (gradient + 0.5 * (hessian + rules.reg_lambda) * value) + penalty)
+    """Two of those over one denominator, which saves a division. For sums below 2^53."""
+    return 0.5 * ((g_left * g_left * right + g_right * g_right * left) / (left * right))
+
+
+cdef inline double bounded_gain_of_pair(
+    LeafRegularization r, int direction, double g_left, double h_left, double g_right,
+    double h_right,
+) noexcept nogil:
+    """The gain of two leaves, or FORBIDDEN if their values break a monotonic constraint."""
+    cdef double left = leaf_value(r, g_left, h_left), right = leaf_value(r, g_right, h_right)
+    cdef double gain = leaf_gain(r, g_left, h_left, left) + leaf_gain(r, g_right, h_right, right)
+    return gain if direction * (right - left) >= 0 else FORBIDDEN

@@ -21,7 +21,7 @@ cdef inline double scale_for(double total) noexcept nogil:
     return from_bits((1023 + min(49 - exponent, <int64_t>1000)) << 52)
 
 
-cdef void round_weights(Summary* node) noexcept nogil:
+cdef void round_weights(NodeStats* node) noexcept nogil:
     """Start the items with their weights, and ``total`` with the sum of those."""
     cdef double* items = node.items.room(node.n * node.item_size)
     cdef const double* weights = node.weights
@@ -44,7 +44,7 @@ cdef void round_weights(Summary* node) noexcept nogil:
     node.total.room(1 + node.targets.n_outputs * node.targets.n_classes)[0] = total
 
 
-cdef bint summarise_two_classes(Summary* node, int32_t second) noexcept nogil:
+cdef bint summarise_two_classes(NodeStats* node, int32_t second) noexcept nogil:
     """Between two classes, Gini is twice the variance of a 0/1 target."""
     cdef double* items = node.items.data()
     cdef const int32_t* labels = node.targets.labels
@@ -57,7 +57,7 @@ cdef bint summarise_two_classes(Summary* node, int32_t second) noexcept nogil:
     return close_two_classes(node, total)
 
 
-cdef bint count_two_classes(Summary* node) noexcept nogil:
+cdef bint count_two_classes(NodeStats* node) noexcept nogil:
     """Do the work of ``round_weights`` too, in one pass, where the weights need no rounding."""
     cdef double* items = node.items.room(2 * node.n)
     cdef const double* weights = node.weights
@@ -72,21 +72,21 @@ cdef bint count_two_classes(Summary* node) noexcept nogil:
         total += weight
         second += amount
     node.weight = node.total.room(3)[0] = total
-    node.weight_unit, node.score_unit, node.is_counted = 1, 1 / node.rules.criterion.unit, True
+    node.weight_unit, node.score_unit, node.is_counted = 1, 1 / node.config.criterion.unit, True
     return close_two_classes(node, second)
 
 
-cdef bint close_two_classes(Summary* node, double total) noexcept nogil:
+cdef bint close_two_classes(NodeStats* node, double total) noexcept nogil:
     node.total[1] = total
     node.sum_size = 2
     node.mean_unit = 1
-    if node.rules.criterion.scan == GINI:
+    if node.config.criterion.scan == GINI:
         node.score_unit = 2 * node.weight_unit / node.total[0]
         node.perfect_score = total * (node.total[0] - total)
     return 0 < total < node.total[0]
 
 
-cdef bint summarise_classes(Summary* node) noexcept nogil:
+cdef bint summarise_classes(NodeStats* node) noexcept nogil:
     """Only the classes that are present get a place in the sums."""
     cdef const int32_t* labels = node.targets.labels
     cdef int64_t n_outputs = node.targets.n_outputs, n_classes = node.targets.n_classes
@@ -95,7 +95,7 @@ cdef bint summarise_classes(Summary* node) noexcept nogil:
     cdef double* weights = node.class_weights.room(n_outputs * n_classes)
     cdef int32_t* places = node.class_places.room(n_outputs * n_classes)
     cdef double squares = 0
-    node.score_unit = node.weight_unit / (n_outputs * node.rules.criterion.unit)
+    node.score_unit = node.weight_unit / (n_outputs * node.config.criterion.unit)
     if n_outputs == 1 and n_classes == 2:
         return summarise_two_classes(node, 1)
     memset(weights, 0, n_outputs * n_classes * sizeof(double))
@@ -117,14 +117,14 @@ cdef bint summarise_classes(Summary* node) noexcept nogil:
     for o in range(n_outputs):
         for i in range(node.n):
             items[i * size + 1 + o] = places[o * n_classes + labels[node.rows[i] * n_outputs + o]]
-    if node.rules.criterion.scan == GINI:
+    if node.config.criterion.scan == GINI:
         node.score_unit = node.weight_unit / (node.total[0] * n_outputs)
         if node.is_counted and n_outputs == 1:
             node.score_unit, node.score_offset = 1, squares / node.total[0]
     return True
 
 
-cdef void rank_targets(Summary* node, int64_t output) noexcept nogil:
+cdef void rank_targets(NodeStats* node, int64_t output) noexcept nogil:
     """Leave the positions of the node's rows in ``keys``, by rising target."""
     cdef uint64_t* order_keys = node.order_keys.room(node.n)
     cdef uint64_t* keys = node.keys.room(node.n)
@@ -135,7 +135,7 @@ cdef void rank_targets(Summary* node, int64_t output) noexcept nogil:
     sort_by_value(order_keys, keys, node.spare.room(node.n), node.n)
 
 
-cdef void prepare_medians(Summary* node) noexcept nogil:
+cdef void prepare_medians(NodeStats* node) noexcept nogil:
     cdef int64_t o, rank, i, n = node.n, n_outputs = node.targets.n_outputs
     cdef uint32_t* ranks = node.target_ranks.room(n * n_outputs)
     cdef double* ordered = node.sorted_targets.room(n * n_outputs)
@@ -149,9 +149,9 @@ cdef void prepare_medians(Summary* node) noexcept nogil:
             ordered[o * n + rank] = item[1 + o] / item[0]
 
 
-cdef bint summarise_targets(Summary* node) noexcept nogil:
+cdef bint summarise_targets(NodeStats* node) noexcept nogil:
     """Map the targets to [0, 1] on one scale for all outputs. Halving them avoids overflow."""
-    cdef Scan scan = node.rules.criterion.scan
+    cdef Scan scan = node.config.criterion.scan
     cdef const double* y = node.targets.y
     cdef const uint32_t* rows = node.rows
     cdef int64_t i, o, n = node.n, n_outputs = node.targets.n_outputs, size = node.item_size
@@ -183,17 +183,17 @@ cdef bint summarise_targets(Summary* node) noexcept nogil:
         node.total[1 + o] = total
     node.sum_size = size
     node.origin, node.mean_unit = 2 * origins[0], span / steps * 2
-    node.score_unit = node.weight_unit / (n_outputs * node.rules.criterion.unit)
+    node.score_unit = node.weight_unit / (n_outputs * node.config.criterion.unit)
     if scan == SQUARED_ERROR:
         node.score_unit = node.score_unit * node.mean_unit * (node.mean_unit / node.total[0])
     else:
-        node.score_unit *= pow(node.mean_unit, node.rules.criterion.degree)
+        node.score_unit *= pow(node.mean_unit, node.config.criterion.degree)
     if scan == ABSOLUTE_ERROR:
         prepare_medians(node)
     return True
 
 
-cdef bint summarise_gradients(Summary* node) noexcept nogil:
+cdef bint summarise_gradients(NodeStats* node) noexcept nogil:
     """The Hessian takes the place of the weight."""
     cdef double* items = node.items.room(2 * node.n)
     cdef double* total = node.total.room(2)
@@ -221,13 +221,13 @@ cdef bint summarise_gradients(Summary* node) noexcept nogil:
     return True
 
 
-cdef bint summarise(Summary* node) noexcept nogil:
+cdef bint compute_stats(NodeStats* node) noexcept nogil:
     cdef bint is_mixed
     node.item_size = 1 + node.targets.n_outputs
     node.is_labelled = False
     node.origin = node.score_offset = 0
     node.perfect_score = 0 if node.n == 2 else INFINITY  # two rows can part in only one way
-    if node.rules.criterion.scan == NEWTON:
+    if node.config.criterion.scan == NEWTON:
         return summarise_gradients(node)
     if node.whole_weights and node.targets.n_outputs == 1 and node.targets.n_classes == 2:
         is_mixed = count_two_classes(node)
@@ -240,10 +240,10 @@ cdef bint summarise(Summary* node) noexcept nogil:
     return summarise_targets(node)
 
 
-cdef double describe_classes(Summary* node, double weight, double* shares) noexcept nogil:
+cdef double describe_classes(NodeStats* node, double weight, double* shares) noexcept nogil:
     cdef int64_t n_outputs = node.targets.n_outputs, n_classes = node.targets.n_classes
     cdef int64_t i, k, row
-    cdef Divergence divergence = node.rules.criterion.divergence
+    cdef Divergence divergence = node.config.criterion.divergence
     cdef double p, impurity = 0
     memset(shares, 0, n_outputs * n_classes * sizeof(double))
     for i in range(node.n):
@@ -255,14 +255,14 @@ cdef double describe_classes(Summary* node, double weight, double* shares) noexc
             shares[k] = p = shares[k] / weight
             if p < 1:
                 impurity += p * divergence(1, p) + (1 - p) * divergence(0, p)
-    if node.rules.monotonic_cst != NULL and n_classes == 2:
+    if node.config.monotonic_cst != NULL and n_classes == 2:
         if not node.lower < shares[1] < node.upper:
             shares[1] = min(max(shares[1], node.lower), node.upper)
         shares[0] = 1 - shares[1]
     return impurity
 
 
-cdef double mean_target(Summary* node, int64_t output, double weight) noexcept nogil:
+cdef double mean_target(NodeStats* node, int64_t output, double weight) noexcept nogil:
     cdef const double* y = node.targets.y + output
     cdef int64_t i, stride = node.targets.n_outputs
     cdef double value, low = INFINITY, high = -INFINITY, total = 0, share = scale_for(weight)
@@ -274,7 +274,7 @@ cdef double mean_target(Summary* node, int64_t output, double weight) noexcept n
     return min(max(total / (weight * share), low), high)
 
 
-cdef double median_target(Summary* node, int64_t output, double weight) noexcept nogil:
+cdef double median_target(NodeStats* node, int64_t output, double weight) noexcept nogil:
     """Where exactly half the weight lies on each side of a gap, the middle of the gap."""
     cdef const double* y = node.targets.y + output
     cdef int64_t rank, row = 0, following, stride = node.targets.n_outputs
@@ -291,10 +291,10 @@ cdef double median_target(Summary* node, int64_t output, double weight) noexcept
     return y[row * stride]
 
 
-cdef double describe_targets(Summary* node, double weight, double* values) noexcept nogil:
-    cdef Scan scan = node.rules.criterion.scan
+cdef double describe_targets(NodeStats* node, double weight, double* values) noexcept nogil:
+    cdef Scan scan = node.config.criterion.scan
     cdef int64_t i, o, n_outputs = node.targets.n_outputs
-    cdef Divergence divergence = node.rules.criterion.divergence
+    cdef Divergence divergence = node.config.criterion.divergence
     cdef double y, value, loss, total = 0
     for o in range(n_outputs):
         if node.n == 1:
@@ -311,7 +311,7 @@ cdef double describe_targets(Summary* node, double weight, double* values) noexc
     return total / weight
 
 
-cdef double describe_gradients(Summary* node, double weight, double* values) noexcept nogil:
+cdef double describe_gradients(NodeStats* node, double weight, double* values) noexcept nogil:
     """The impurity is the objective, for a unit of weight."""
     cdef double gradient = 0, hessian = 0
     cdef int64_t i, row
@@ -319,17 +319,17 @@ cdef double describe_gradients(Summary* node, double weight, double* values) noe
         row = node.rows[i]
         gradient += node.weights[row] * node.targets.y[row]
         hessian += node.weights[row] * max(0.0, node.targets.hessians[row])
-    values[0] = newton_value(node, gradient, hessian)
-    return -newton_gain(node.rules, gradient, hessian, values[0]) / weight
+    values[0] = leaf_value(regularization_at(node), gradient, hessian)
+    return -leaf_gain(regularization_at(node), gradient, hessian, values[0]) / weight
 
 
-cdef void describe(Summary* node, Node* out, double* values) noexcept nogil:
-    cdef double weight = 0, unit = node.targets.n_outputs * node.rules.criterion.unit
+cdef void describe(NodeStats* node, Node* out, double* values) noexcept nogil:
+    cdef double weight = 0, unit = node.targets.n_outputs * node.config.criterion.unit
     cdef int64_t i
     for i in range(node.n):
         weight += node.weights[node.rows[i]]
     out.count, out.weight = node.n, weight
-    if node.rules.criterion.scan == NEWTON:
+    if node.config.criterion.scan == NEWTON:
         out.impurity = describe_gradients(node, weight, values)
     elif node.targets.labels != NULL:
         out.impurity = describe_classes(node, weight, values) / unit

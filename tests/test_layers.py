@@ -1,6 +1,7 @@
 """Imports point one way, as docs/architecture.md describes."""
 
 import ast
+import re
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -9,13 +10,15 @@ from typing import NamedTuple
 import ensemble_core
 
 ROOT = Path(ensemble_core.__file__).parent
-# Each part may import only those before it.
-ORDER = [
-    *("_native", "_params", "_docstrings", "_extras", "_threads", "_storage", "_data"),
-    *("_base", "_members", "_progress"),
-    *("tree", "voting", "forest", "bagging", "boosting", "compat"),
-    *("_additive", "_panel", "diagnostics", "explain", "export", "plot", "dask"),
+ENGINE = Path(__file__).parents[1] / "pyx"
+# A part imports only from earlier layers. Parts of one layer are independent of each other.
+LAYERS = [
+    *("_native", "_utils", "_storage", "_data", "_base _progress", "_tree", "_gbdt", "tree"),
+    *("_ensemble", "forest bagging boosting voting compat", "_member_predictions"),
+    "diagnostics explain export plot dask",
 ]
+# The files at the top of pyx/, which hold the criteria, are the part ".".
+ENGINE_LAYERS = ["common", "data model", ".", "exact hist predict", "boosting explain voting"]
 Name = tuple[str, ...]
 
 
@@ -56,22 +59,46 @@ def imports_of(source: Name) -> Iterator[Import]:
 
 
 IMPORTS = [each for source in MODULES for each in imports_of(source)]
-OWN = [each for each in IMPORTS if each.target[0] == ROOT.name and each.name != "__version__"]
+OWN = [each for each in IMPORTS if each.target[0] == ROOT.name]
 
 
 def is_private(name: str) -> bool:
     return name.startswith("_") and not name.endswith("__")
 
 
-def test_every_part_has_its_place_in_the_order():
-    assert {name[1] for name in MODULES if len(name) > 1} == set(ORDER)
+def wrong_ways(layers, edges):
+    """Return the edges between parts that do not lead to an earlier layer."""
+    rank = {part: number for number, layer in enumerate(layers) for part in layer.split()}
+    return [edge for edge in edges if edge[0] != edge[1] and rank[edge[1]] >= rank[edge[0]]]
 
 
-def test_no_part_imports_a_later_one():
-    def rank(module: Name) -> int:
-        return ORDER.index(module[1]) if len(module) > 1 else len(ORDER)
+def test_sideways_and_upward_edges_are_found():
+    edges = [("b", "a"), ("b", "b"), ("b", "c"), ("a", "c")]
+    assert wrong_ways(["a", "b c"], edges) == [("b", "c"), ("a", "c")]
 
-    assert [each for each in OWN if rank(each.target) > rank(each.source)] == []
+
+def test_every_part_has_its_layer():
+    assert {name[1] for name in MODULES if len(name) > 1} == set(" ".join(LAYERS).split())
+
+
+def test_imports_go_only_to_earlier_layers():
+    inner = [each for each in OWN if len(each.source) > 1]
+    assert [each for each in inner if len(each.target) == 1] == []
+    assert wrong_ways(LAYERS, [(each.source[1], each.target[1], each) for each in inner]) == []
+
+
+def test_cimports_and_includes_go_only_to_earlier_layers():
+    paths = list(ENGINE.rglob("*.*"))
+    parts = {path.name: path.parent.relative_to(ENGINE).as_posix() for path in paths}
+    assert len(parts) == len(paths) and set(parts.values()) == set(" ".join(ENGINE_LAYERS).split())
+    edges = []
+    for path in paths:
+        text = path.read_text("utf-8")
+        names = [f"{name}.pxd" for name in re.findall(r"from \.(\w+) cimport", text)]
+        names += [f"{name}.pyx" for name in re.findall(r"from \.(\w+) import", text)]
+        names += re.findall(r'"(\w+\.h)"', text)
+        edges += [(parts[path.name], parts[name], path.name, name) for name in names]
+    assert edges and wrong_ways(ENGINE_LAYERS, edges) == []
 
 
 def test_modules_form_no_cycle():
@@ -81,12 +108,14 @@ def test_modules_form_no_cycle():
     assert set(TopologicalSorter(graph).static_order()) >= set(MODULES)  # a cycle raises
 
 
-def test_a_private_package_is_entered_through_its_init():
-    closed = {name for name in PACKAGES if is_private(name[-1]) and name[-1] != "_native"}
+def test_a_private_module_of_a_private_package_is_entered_through_its_init():
+    closed = {name for name in PACKAGES if any(map(is_private, name)) and name[-1] != "_native"}
     assert [
         each
         for each in OWN
-        if (package := each.target[:-1]) in closed and each.source[: len(package)] != package
+        if is_private(each.target[-1])
+        and (package := each.target[:-1]) in closed
+        and each.source[: len(package)] != package
     ] == []
 
 
@@ -107,7 +136,7 @@ def test_only_the_export_imports_private_parts_of_scikit_learn():
 
 
 def test_the_engine_imports_no_python_of_ours():
-    sources = list((Path(__file__).parents[1] / "pyx").glob("*.pyx"))
+    sources = list(ENGINE.rglob("*.pyx"))
     statements = [line.strip() for path in sources for line in path.read_text("utf-8").splitlines()]
     upwards = ("from ..", "from ensemble_core", "import ensemble_core")
     assert sources and [line for line in statements if line.startswith(upwards)] == []

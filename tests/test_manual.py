@@ -74,10 +74,11 @@ def modules():
 
 def test_each_module_declares_exactly_its_public_names(modules):
     for module in modules:
+        homes = (module.__name__, "ensemble_core._ensemble")  # which holds voting's functions
         own = [
             name
             for name, value in vars(module).items()
-            if getattr(value, "__module__", "").startswith(module.__name__) and name[0] != "_"
+            if getattr(value, "__module__", "").startswith(homes) and name[0] != "_"
         ]
         assert sorted(module.__all__) == sorted(own)
 

@@ -18,7 +18,7 @@ import threadpoolctl
 from numpy.testing import assert_array_equal
 
 import ensemble_core as ec
-from ensemble_core._threads import thread_count
+from ensemble_core._utils.threads import thread_count
 from tests.common import CLASSES, TREE_BASED, outputs, small
 
 X = np.random.default_rng(0).normal(size=(2000, 5))
@@ -110,14 +110,14 @@ def test_threads_first_use_one_model_while_another_fits(cls):
 
 def test_a_forest_is_whole_while_another_thread_lists_its_trees(monkeypatch):
     forest = small(ec.RandomForestRegressor, 3).fit(X[:50], Y[:50])
-    make, quicker = forest._grove._as_members, []
+    make, quicker = forest._tree_store._as_members, []
 
-    def overtaken(plants):
+    def overtaken(records):
         monkeypatch.undo()
         quicker.append(forest.estimators_)
-        return make(plants)
+        return make(records)
 
-    monkeypatch.setattr(forest._grove, "_as_members", overtaken)
+    monkeypatch.setattr(forest._tree_store, "_as_members", overtaken)
     assert forest.estimators_ is quicker[0]
     assert len(forest) == 3
 

@@ -28,8 +28,8 @@ from sklearn.preprocessing import StandardScaler
 import ensemble_core as ec
 from ensemble_core import compat
 from ensemble_core._progress import _display
+from ensemble_core._tree.predictor import Predictor
 from ensemble_core.bagging._filling import TreeBatch
-from ensemble_core.tree._scorer import Scorer
 
 RNG = np.random.default_rng(0)
 X, FRESH = RNG.normal(size=(150, 4)), RNG.normal(size=(30, 4))
@@ -185,12 +185,12 @@ def test_a_warm_start_finishes_a_stopped_fit(pattern):
     ],
 )
 def test_scoring_every_step_walks_each_tree_a_few_times(pattern, trees_in_step, monkeypatch):
-    walked, make = [], Scorer.__init__
+    walked, make = [], Predictor.__init__
 
     def counting(self, terms, *args, **kwargs):
         make(self, lambda: walked.extend(found := terms()) or found, *args, **kwargs)
 
-    monkeypatch.setattr(Scorer, "__init__", counting)
+    monkeypatch.setattr(Predictor, "__init__", counting)
     monitor = ScoringMonitor(scoring="r2")
     clone(pattern).set_callbacks(monitor).fit(X, Y)
     n_trees = (len(monitor.get_logs().data) - 1) * trees_in_step

@@ -13,7 +13,7 @@ from ._labels import (
     target_values,
     warn_of_column_vector,
 )
-from ._learn import CATEGORICAL_FEATURES, Survey, survey_columns, unite_surveys
+from ._learn import CATEGORICAL_FEATURES, ColumnStats, column_stats, unite_column_stats
 from ._messages import check_shape, column_label, warn
 from ._names import check_names
 from ._schema import Schema
@@ -38,10 +38,10 @@ __all__ = [
     "EMPTY",
     "INTERVAL",
     "NUMBER",
+    "ColumnStats",
     "Features",
     "Schema",
     "Source",
-    "Survey",
     "TrainingSet",
     "check_names",
     "check_shape",
@@ -50,6 +50,7 @@ __all__ = [
     "class_totals",
     "class_weights",
     "column_label",
+    "column_stats",
     "distinct_labels",
     "encode_labels",
     "ends_of",
@@ -68,14 +69,13 @@ __all__ = [
     "read_weights",
     "set_input_tags",
     "stack",
-    "survey_columns",
     "take_columns",
     "take_rows",
     "target_values",
     "times_factors",
     "to_csc",
     "to_csr",
-    "unite_surveys",
+    "unite_column_stats",
     "warn",
     "warn_of_column_vector",
 ]

@@ -31,7 +31,7 @@ def learn_categories(column: Column) -> np.ndarray:
     return np.array(numbers + texts, dtype=object)
 
 
-class Coder:
+class CategoryEncoder:
     """Finds the codes of values. As in Python, 1, 1.0 and True are equal, and "1" is not."""
 
     def __init__(self, categories: np.ndarray) -> None:

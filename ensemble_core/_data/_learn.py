@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._params import ARRAY_LIKE, NONE, one_of
+from .._utils.params import ARRAY_LIKE, NONE, one_of
 from ._categories import learn_categories
 from ._column import EMPTY, MIXED, NUMBER, ORDERED, TEXT, Column, unreadable
 from ._features import Features
@@ -19,7 +19,7 @@ from ._source import Source, SparseSource
 CATEGORICAL_FEATURES = one_of("from_dtype") | ARRAY_LIKE | NONE
 
 
-class Survey(NamedTuple):
+class ColumnStats(NamedTuple):
     """What some rows hold, column by column. ``n_texts`` counts the cells of plain text columns."""
 
     names: list[str] | None
@@ -38,38 +38,42 @@ class Survey(NamedTuple):
 
 def learn_schema(source: Source, categorical_features: Any) -> tuple[Schema, Features]:
     """Return the schema of a source, and its features (sparse ones as CSC)."""
-    survey, coded = survey_columns(source, categorical_features)
-    schema = survey.schema()
+    stats, coded = column_stats(source, categorical_features)
+    schema = stats.schema()
     return schema, schema.encode(source, "csc", coded)
 
 
-def survey_columns(source: Source, categorical_features: Any) -> tuple[Survey, dict[int, Column]]:
+def column_stats(
+    source: Source, categorical_features: Any
+) -> tuple[ColumnStats, dict[int, Column]]:
     """Also return the columns that were costly to read."""
     _check_unique(source.names)
     listed = _listed_columns(categorical_features, source)
     n_features = source.shape[1]
-    survey = Survey(source.names, [NUMBER] * n_features, [None] * n_features, {})
+    stats = ColumnStats(source.names, [NUMBER] * n_features, [None] * n_features, {})
     coded = {}
     for index in _columns_to_read(source, listed or set()):
         column = source.column(index)
-        survey.kinds[index] = kind = EMPTY if column.is_empty() else column.kind
+        stats.kinds[index] = kind = EMPTY if column.is_empty() else column.kind
         if _is_categorical(column, kind, index, listed, source):
-            survey.categories[index] = learn_categories(column)
+            stats.categories[index] = learn_categories(column)
             if listed is None and kind == TEXT and not column.declared:
                 cells = column.values if column.codes is None else column.codes[column.codes >= 0]
-                survey.n_texts[index] = len(cells)
+                stats.n_texts[index] = len(cells)
         # Plain numbers are cheaper to read again than to hold.
         if column.codes is not None or column.values.dtype == object:
             coded[index] = column
-    return survey, coded
+    return stats, coded
 
 
-def unite_surveys(parts: Sequence[Survey]) -> Survey:
-    """Return the survey of a table from those of its partitions."""
+def unite_column_stats(parts: Sequence[ColumnStats]) -> ColumnStats:
+    """Return the statistics of a table from those of its partitions."""
     first = parts[0]
     if any((part.names, len(part.kinds)) != (first.names, len(first.kinds)) for part in parts):
         raise ValueError("The partitions of X must all have the same columns, in the same order.")
-    whole = Survey(first.names, [], [], sum((Counter(part.n_texts) for part in parts), Counter()))
+    whole = ColumnStats(
+        first.names, [], [], sum((Counter(part.n_texts) for part in parts), Counter())
+    )
     for index in range(len(first.kinds)):
         found = [(part.kinds[index], part.categories[index]) for part in parts]
         kind, categories = _unite_column(found, column_label(first.names, index))

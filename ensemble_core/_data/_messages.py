@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._params import INT32_MAX
+from .._utils.params import INT32_MAX
 
 
 class MixedColumnError(TypeError, ValueError):

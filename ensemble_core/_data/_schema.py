@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._params import INT32_MAX
 from .._storage import Stored, require
-from ._categories import Coder
+from .._utils.params import INT32_MAX
+from ._categories import CategoryEncoder
 from ._column import (
     EMPTY,
     MIXED,
@@ -49,7 +49,8 @@ class Schema(Stored):
         Whether input with other names, or with none, is remarked on.
     """
 
-    _transient = ("_coders", "_special", "_name_list", "_plain_width", "_has_plain_cells")
+    _stored_name = "Schema"
+    _transient = ("_encoders", "_special", "_name_list", "_plain_width", "_has_plain_cells")
 
     def __init__(
         self, kinds: list[str], categories: list[np.ndarray | None], names: ArrayLike | None = None
@@ -176,9 +177,9 @@ class Schema(Stored):
         return features
 
     @cached_property
-    def _coders(self) -> dict[int, Coder]:
+    def _encoders(self) -> dict[int, CategoryEncoder]:
         return {
-            index: Coder(values)
+            index: CategoryEncoder(values)
             for index, values in enumerate(self.categories)
             if values is not None
         }
@@ -212,8 +213,8 @@ class Schema(Stored):
                 raise self._drift_error(column, index, source)
             if column.kind != NUMBER:
                 return np.full(len(column.values if column.codes is None else column.codes), np.nan)
-        if index in self._coders:
-            return self._coders[index].encode(column)
+        if index in self._encoders:
+            return self._encoders[index].encode(column)
         return column.spread(to_float64(column.values, source.label(index)))
 
     def _drift_error(self, column: Column, index: int, source: Source) -> Exception:
@@ -231,15 +232,15 @@ class Schema(Stored):
         cells = source.library.first_row(source.table) if self._has_plain_cells else None
         if cells is None:
             return None
-        row, coders = list(cells), self._coders
+        row, encoders = list(cells), self._encoders
         for index, (cell, kind) in enumerate(zip(cells, self.kinds, strict=True)):
             if _CELL_KINDS.get(type(cell)) != kind:
                 if not is_missing(cell):
                     return None
                 row[index] = np.nan
-            elif index in coders:
+            elif index in encoders:
                 key = cell.item() if isinstance(cell, np.generic) else cell
-                row[index] = coders[index].codes.get(key, np.nan)
+                row[index] = encoders[index].codes.get(key, np.nan)
         try:
             return np.array([row], dtype=np.float64)
         except OverflowError:

@@ -11,7 +11,7 @@ from ._column import Column, has_long_integers, narrow_mixed, read_array
 from ._features import dense_features
 from ._messages import check_shape, column_label, refuse_complex
 from ._sparse import read_sparse
-from ._tables import PANDAS, Library, find_table, pandas_block
+from ._tables import PANDAS, TableAdapter, find_table, pandas_block
 
 
 class Source:
@@ -75,7 +75,7 @@ class SparseSource(Source):
 
 
 class TableSource(Source):
-    def __init__(self, table: Any, library: Library) -> None:
+    def __init__(self, table: Any, library: TableAdapter) -> None:
         self.table, self.library, self.shape = table, library, table.shape
         self.names = _feature_names(library.names(table))
         self._rows: np.ndarray | None = None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._params import INT32_MAX
+from .._utils.params import INT32_MAX
 from ._column import to_float64
 from ._messages import check_size, refuse_complex
 

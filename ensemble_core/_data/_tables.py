@@ -28,7 +28,7 @@ from ._column import (
 from ._time import array_seconds
 
 
-class Library(NamedTuple):
+class TableAdapter(NamedTuple):
     """How to get at the tables of one library."""
 
     names: Callable[[Any], list[Any]]
@@ -37,7 +37,7 @@ class Library(NamedTuple):
     first_row: Callable[[Any], Any]
 
 
-def find_table(X: Any) -> tuple[Any, Library] | None:
+def find_table(X: Any) -> tuple[Any, TableAdapter] | None:
     """Return the table and its library, or None if X is no table."""
     pandas, polars, pyarrow = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
     if pandas is not None and isinstance(X, pandas.DataFrame):
@@ -200,19 +200,19 @@ def _polars_codes(series: Any) -> np.ndarray:
     return series.to_physical().cast(sys.modules["polars"].Int64).fill_null(-1).to_numpy()
 
 
-PANDAS = Library(
+PANDAS = TableAdapter(
     names=lambda frame: np.asarray(frame.columns).tolist(),
     arrays=_pandas_arrays,
     read=_read_pandas,
     first_row=lambda frame: [array[0] for array in _pandas_arrays(frame)],
 )
-POLARS = Library(
+POLARS = TableAdapter(
     names=lambda frame: frame.columns,
     arrays=lambda frame: frame.get_columns(),
     read=_read_polars,
     first_row=lambda frame: frame.row(0),
 )
-ARROW = Library(
+ARROW = TableAdapter(
     names=lambda table: table.schema.names,
     arrays=lambda table: table.columns,
     read=_read_arrow,

@@ -7,9 +7,9 @@ callbacks then receive it. Leaving it by any route closes the bar and tears the 
 Members that are made apart from one another go through ``gather``. If nobody is watching, that is
 one call of ``grow``. Otherwise it is a call for each batch, and a callback may end it early::
 
-    with track(self, (X, y, sample_weight), "tree", self.n_estimators, done=len(grove)) as progress:
-        plants = progress.gather(grow, new_seeds, model_of, thread_count(self.n_jobs))
-        self._keep(grove.extended(plants))  # there may be fewer plants than seeds
+    with track(self, (X, y, sample_weight), "tree", self.n_estimators, done=len(store)) as progress:
+        records = progress.gather(grow, new_seeds, model_of, thread_count(self.n_jobs))
+        self._keep(store.extended(records))  # there may be fewer records than seeds
 
 Under :func:`supplied`, ``gather`` hands the whole of that work to someone else.
 
@@ -21,9 +21,9 @@ Steps that follow one another are bracketed by ``begin`` and ``end``::
             driver.step()
             if progress.end(model_so_far, {"validation score": score()}):
                 break
-        self._adopt(driver.booster(), problem)
+        self._set_fitted(driver.booster(), problem)
 
-``model_of(new_plants)`` and ``model_so_far()`` return a ``copy.copy`` of the estimator, fitted
+``model_of(new_records)`` and ``model_so_far()`` return a ``copy.copy`` of the estimator, fitted
 that far. They are called only for a callback that asks for ``fitted_estimator``, and must change
 nothing that the fit reads. :class:`Running` spares such a copy from walking its earlier steps
 again when it is scored on the training rows.

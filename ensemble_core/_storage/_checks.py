@@ -15,8 +15,8 @@ import numpy as np
 from ._stored import _KINDS, require
 
 # Native code trusts these, so only a tree or a booster may make them, and no file holds them.
-_NATIVE = ("_arrays", "_scorer")
-_PARTS = {"tree_": "Tree", "_booster": "Booster", "_grove": "Grove", "_schema": "Schema"}
+_NATIVE = ("_arrays", "_predictor")
+_PARTS = {"tree_": "Tree", "_booster": "Booster", "_tree_store": "TreeStore", "_schema": "Schema"}
 # Each counts things that take at least a bit of the file.
 _COUNTS = {
     "n_features",
@@ -47,7 +47,7 @@ def _may_hold(cls: type, name: str) -> bool:
     if name.startswith("__") or name in _NATIVE or _is_callback(name):
         return False
     if name == "tree_":
-        return issubclass(cls, _KINDS["BaseTree"])
+        return issubclass(cls, (_KINDS["DecisionTreeClassifier"], _KINDS["DecisionTreeRegressor"]))
     if issubclass(cls, dict):
         return True
     # A method, or a table of rules, must not be hidden. A plain default may be.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
+from .._utils.extras import require
 
 
 class UnstorableError(TypeError, ValueError):

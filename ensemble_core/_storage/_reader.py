@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from . import _foreign, _pandas, _sklearn, _values
 from ._checks import check_attributes, check_counts, most_things
-from ._stored import Stored, rebuild, require
+from ._stored import FORMAT_VERSION, Stored, migrated, rebuild, require
 
 MAX_DEPTH = 120
 _MAX_AXES = 8
@@ -173,8 +173,9 @@ class Reader:
         return np.fromiter(items, object, len(items)).reshape(shape)
 
     def _object(self, kind: str, state: dict[str, Any]) -> Any:
+        kind, state = migrated(kind, self._version, state)
         check_counts(state, self._size)
-        value = rebuild(kind, self._version, state)
+        value = rebuild(kind, FORMAT_VERSION, state)
         held = vars(value)
         check_attributes(type(value), {name: held[name] for name in state if name in held})
         self._n_estimators += isinstance(value, BaseEstimator)

@@ -1,17 +1,12 @@
-"""Objects that pickle as a class name, a format version and plain state."""
+"""Objects that pickle as a stored name, a format version and plain state."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
 
 from . import _helpers
 from ._alignment import aligned
+from ._migrations import MIGRATIONS, State
 
-FORMAT_VERSION = 1
-
-State = dict[str, Any]
-
-# For each earlier version, a function that restates a class name and its state in the next.
-MIGRATIONS: dict[int, Callable[[str, State], tuple[str, State]]] = {}
+FORMAT_VERSION = 2
 
 _KINDS: dict[str, type["Stored"]] = {}
 _HELPER_DEPTH = 2  # as in a list of (name, member)
@@ -22,18 +17,21 @@ class NewerFormatError(ValueError):
 
 
 class Stored:
-    """An object that pickles as its class name, the format version and a dict of state.
+    """An object that pickles as its stored name, the format version and a dict of state.
 
-    Class names are unique across the package. The state holds plain data and other stored
-    objects; attributes named in ``_transient`` are caches, and are left out.
+    A class that can be stored sets ``_stored_name``, which is part of the format and need not be
+    the class's name. The state holds plain data and other stored objects; attributes named in
+    ``_transient`` are caches, and are left out.
     """
 
+    _stored_name: ClassVar[str]
     _transient: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if cls.__module__.startswith("ensemble_core."):
-            _KINDS[cls.__name__] = cls
+        name = vars(cls).get("_stored_name")
+        if name is not None and (name in _helpers.KINDS or _KINDS.setdefault(name, cls) is not cls):
+            raise TypeError(f"The stored name {name!r} of {cls.__name__} is taken.")
 
     def __getstate__(self) -> State:
         state = vars(self).copy()  # another thread's first prediction may be filling a cache
@@ -51,10 +49,9 @@ class Stored:
         forms: dict[int, _Form] = {}
         state = {key: _portable(value, forms) for key, value in self.__getstate__().items()}
         if is_own(self):
-            return rebuild, (type(self).__name__, FORMAT_VERSION, state)
+            return rebuild, (self._stored_name, FORMAT_VERSION, state)
         # A user's subclass keeps its own import path, and migrates as its nearest base of ours.
-        base = next(kind for kind in type(self).__mro__ if _KINDS.get(kind.__name__) is kind)
-        return rebuild, (base.__name__, FORMAT_VERSION, state, type(self))
+        return rebuild, (getattr(self, "_stored_name", ""), FORMAT_VERSION, state, type(self))
 
 
 class _Form(NamedTuple):
@@ -81,7 +78,7 @@ def _portable(value: Any, forms: dict[int, _Form], depth: int = _HELPER_DEPTH) -
 
 def is_own(value: Any) -> bool:
     """Tell whether a value is of one of our stored classes, and not of a subclass of one."""
-    return _KINDS.get(type(value).__name__) is type(value)
+    return "_stored_name" in vars(type(value))
 
 
 def require(condition: Any, part: str) -> None:
@@ -113,7 +110,7 @@ def check_version(version: int, subject: str) -> None:
 def _make(kind: str, state: State, subclass: type[Stored] | None) -> Any:
     if kind in _helpers.KINDS:
         return _helpers.make(kind, state)
-    if kind not in _KINDS:
+    if subclass is None and kind not in _KINDS:
         raise NewerFormatError(
             f"This release has no {kind}, which a newer ensemble_core may have stored. Upgrade "
             "ensemble_core to open it."
@@ -123,12 +120,18 @@ def _make(kind: str, state: State, subclass: type[Stored] | None) -> Any:
     return stored
 
 
+def migrated(kind: str, version: int, state: State) -> tuple[str, State]:
+    """Restate a stored name and its state in the current format."""
+    for step in range(version, FORMAT_VERSION):
+        kind, state = MIGRATIONS[step](kind, state)
+    return kind, state
+
+
 def rebuild(kind: str, version: int, state: State, subclass: type[Stored] | None = None) -> Any:
     """Make an object from its stored state, of this format or any earlier one."""
     check_version(version, f"This {kind}")
     try:
-        for step in range(version, FORMAT_VERSION):
-            kind, state = MIGRATIONS[step](kind, state)
+        kind, state = migrated(kind, version, state)
         return _make(kind, aligned(state), subclass)
     except NewerFormatError:
         raise

@@ -101,7 +101,7 @@ class Writer:
                 "cannot hold its code. Use pickle for it."
             )
         state = without_callbacks(value.__getstate__())
-        return ["object", type(value).__name__, self._write(state)]
+        return ["object", value._stored_name, self._write(state)]
 
     def _array(self, array: np.ndarray) -> list[Any]:
         if array.dtype.kind in "OT":

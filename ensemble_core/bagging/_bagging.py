@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .._docstrings import with_parameters
+from .._utils.docstrings import with_parameters
 from ._tasks import BagClassifier, BagRegressor
 
-GLOSSARY = {
+PARAM_DOCS = {
     "estimator": (
         "estimator or None",
         "The pattern of the members: any scikit-learn-style estimator. None is a decision tree.",
@@ -58,7 +58,7 @@ oob_score_ : float
     Only with ``oob_score``, like the next.
 """
 for_classes = with_parameters(
-    GLOSSARY,
+    PARAM_DOCS,
     attributes=_ATTRIBUTES
     + """oob_decision_function_ : ndarray of shape (n_rows, n_classes_)
     NaN for a row that every member drew.
@@ -67,7 +67,7 @@ classes_ : ndarray
 n_classes_ : int""",
 )
 for_numbers = with_parameters(
-    GLOSSARY,
+    PARAM_DOCS,
     attributes=_ATTRIBUTES + "oob_prediction_ : ndarray\n    NaN for a row that every member drew.",
 )
 
@@ -91,6 +91,8 @@ class BaggingClassifier(BagClassifier):
     >>> BaggingClassifier(voting="hard", random_state=0).fit(X, y).predict([[1], [18]]).tolist()
     ['low', 'high']
     """
+
+    _stored_name = "BaggingClassifier"
 
     def __init__(
         self,
@@ -131,6 +133,8 @@ class BaggingRegressor(BagRegressor):
     >>> BaggingRegressor(LinearRegression(), random_state=0).fit(X, y).predict([[50]]).round(6)
     array([100.])
     """
+
+    _stored_name = "BaggingRegressor"
 
     def __init__(
         self,

@@ -15,30 +15,32 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._base import fit_method
 from .._data import TrainingSet, for_prediction, read_groups, warn
-from .._members import (
-    Params,
-    accepts_weights,
-    column_names,
-    is_frozen,
-    is_pairwise,
-    routing_enabled,
-    take_columns,
-    take_rows,
+from .._data.containers import column_names, take_columns, take_rows
+from .._ensemble.clone_ensemble import CLONE_RULES, CloneEnsemble, for_members
+from .._ensemble.member_store import (
+    Classes,
+    EstimatorList,
+    Fitted,
+    MemberStore,
+    MemberTreeStore,
+    fitted_of,
 )
-from .._params import BOOLEAN, N_JOBS, NONE, VERBOSE, fraction, integer
+from .._ensemble.members import Params, accepts_weights, is_frozen, is_pairwise, routing_enabled
+from .._ensemble.out_of_bag import forget_out_of_bag, means_where_left_out
+from .._ensemble.row_sampling import RowSampling, count_draws
+from .._ensemble.tallies import average
+from .._ensemble.tree_store import TreeRecord, TreeStore
 from .._progress import Progress, Running, track
-from .._threads import thread_count, worker_count
-from ..forest._grove import Grove, Plant
-from ..forest._out_of_bag import forget_out_of_bag, means_where_left_out
-from ..forest._sampling import RowSampling, count_draws
-from ..tree._scorer import Scorer
-from ..tree._settings import count_features
-from ..tree._structure import Floats, Tree
-from ..voting import average
-from ._clones import CLONE_RULES, CloneEnsemble, for_members
+from .._tree.params import count_features
+from .._tree.predictor import Predictor
+from .._tree.structure import Tree
+from .._tree.tree_sum import TreeSum
+from .._utils.params import BOOLEAN, N_JOBS, NONE, VERBOSE, fraction, integer
+from .._utils.threads import thread_count, worker_count
+from .._utils.typing import Floats
 from ._columns import ColumnParams
-from ._crew import Classes, Crew, Fitted, MemberGrove, Roster, fitted_of
-from ._filling import Columns, Draws, TreeBatch, engine_can_grow, fit_one, weighs_every_part
+from ._filling import BagSampler, Columns, TreeBatch, engine_can_grow, fit_one, weighs_every_part
+from ._tree_sum import bag_tree_sum
 
 BAG_RULES = {
     **CLONE_RULES,
@@ -53,7 +55,7 @@ BAG_RULES = {
 }
 
 Question = Callable[[int, Fitted, Any], Any]  # a member's number, the member, and its own X
-Made = list[tuple[Any, Columns]]  # plants or fitted clones, each with its columns
+Made = list[tuple[Any, Columns]]  # records or fitted clones, each with its columns
 Maker = Callable[[list[int]], Made]
 
 
@@ -88,7 +90,7 @@ class BaseBag(CloneEnsemble):
     @property
     def estimators_samples_(self) -> list[NDArray[np.int64]]:
         """The rows that each member drew, in rising order. They are drawn again on each access."""
-        self._fitted_crew()
+        self._fitted_member_store()
         return [sampling.rows(seed) for sampling, seed in self._row_draws]
 
     @fit_method
@@ -100,8 +102,8 @@ class BaseBag(CloneEnsemble):
         """
         params = self._route("fit", fit_params)
         self._check_options(sample_weight)
-        earlier = vars(self).get("_crew") if self.warm_start else None
-        X = X if earlier is None or isinstance(earlier, Grove) else self._checked(X)
+        earlier = vars(self).get("_member_store") if self.warm_start else None
+        X = X if earlier is None or isinstance(earlier, TreeStore) else self._checked(X)
         training, by_engine = self._read_training(X, y, sample_weight, earlier)
         if params.get("groups") is not None:
             read_groups(params["groups"], training.n_rows_given)
@@ -129,8 +131,8 @@ class BaseBag(CloneEnsemble):
 
     def _fill(
         self,
-        earlier: Crew | None,
-        draws: Draws,
+        earlier: MemberStore | None,
+        draws: BagSampler,
         seeds: list[int],
         make: Maker,
         n_workers: int,
@@ -142,7 +144,7 @@ class BaseBag(CloneEnsemble):
 
         def model_of(made: Made) -> BaseBag:
             model = copy(self)._take(earlier, draws, seeds, made)
-            n_members = len(model._crew)
+            n_members = len(model._member_store)
 
             def extend(first: int, total: Floats | None) -> Floats:
                 if total is None:
@@ -156,16 +158,20 @@ class BaseBag(CloneEnsemble):
 
         self._take(earlier, draws, seeds, progress.gather(make, seeds, model_of, n_workers))
 
-    def _take(self, earlier: Crew | None, draws: Draws, seeds: list[int], made: Made) -> Self:
+    def _take(
+        self, earlier: MemberStore | None, draws: BagSampler, seeds: list[int], made: Made
+    ) -> Self:
         """Become the bag of the earlier members and those that were made of the first seeds."""
         training, members = draws.training, [member for member, _ in made]
-        if members and not isinstance(members[0], Plant):
-            crew: Crew = Roster(([] if earlier is None else fitted_of(earlier)) + members)
+        if members and not isinstance(members[0], TreeRecord):
+            store: MemberStore = EstimatorList(
+                ([] if earlier is None else fitted_of(earlier)) + members
+            )
         elif earlier is None:
-            crew = MemberGrove(training.schema, training.classes).extended(members)
+            store = MemberTreeStore(training.schema, training.classes).extended(members)
         else:
-            crew = earlier.extended(members) if isinstance(earlier, Grove) else earlier
-        self._keep(crew, training)
+            store = earlier.extended(members) if isinstance(earlier, TreeStore) else earlier
+        self._keep(store, training)
         everything = np.arange(draws.n_features, dtype=np.int32)
         drawn = [everything if own is None else own for _, own in made]
         self.estimators_features_ = [*self.estimators_features_, *drawn]
@@ -185,25 +191,25 @@ class BaseBag(CloneEnsemble):
             )
 
     def _read_training(
-        self, X: Any, y: Any, sample_weight: Any, earlier: Crew | None
+        self, X: Any, y: Any, sample_weight: Any, earlier: MemberStore | None
     ) -> tuple[TrainingSet, bool]:
         """Read the arguments of ``fit``, and tell whether the engine will grow the members."""
         takes_all = not isinstance(self.max_features, Integral) and self.max_features == 1
         draws_columns = self.bootstrap_features or not takes_all
         by_engine = engine_can_grow(self._template(), self._task, draws_columns)
-        by_engine = by_engine and not isinstance(earlier, Roster)
+        by_engine = by_engine and not isinstance(earlier, EstimatorList)
         if by_engine:
-            schema = earlier.schema if isinstance(earlier, Grove) else None
+            schema = earlier.schema if isinstance(earlier, TreeStore) else None
             training = self._read_for_trees(X, y, sample_weight, schema)
         else:
-            X = self._checked(X) if isinstance(earlier, Grove) else for_members(X)
+            X = self._checked(X) if isinstance(earlier, TreeStore) else for_members(X)
             training = self._read_for_members(X, y, sample_weight)
         if earlier is not None and training.classes:
             classes = [self.classes_]
             training = training.relabelled(y, classes if by_engine else Classes(classes, y))
         return training, by_engine
 
-    def _count_kept(self, earlier: Crew | None) -> int:
+    def _count_kept(self, earlier: MemberStore | None) -> int:
         n_kept = 0 if earlier is None else len(earlier)
         if self.n_estimators < n_kept:
             raise ValueError(
@@ -225,7 +231,7 @@ class BaseBag(CloneEnsemble):
             )
         return RowSampling(training, n_draws, bool(self.bootstrap))
 
-    def _draws(self, training: TrainingSet) -> Draws:
+    def _draws(self, training: TrainingSet) -> BagSampler:
         n_features = vars(self).get("n_features_in_", 1)
         n_columns = count_features(self.max_features, n_features)
         if n_columns > n_features:
@@ -237,28 +243,28 @@ class BaseBag(CloneEnsemble):
                 "columns before it reaches the ensemble."
             )
         if not repeats and n_columns == n_features:
-            return Draws(training, self._sampling(training), n_features, None, False)
+            return BagSampler(training, self._sampling(training), n_features, None, False)
         if is_frozen(self._template()) or is_pairwise(self._template()):
             raise ValueError(
                 "A frozen member, or one that reads a kernel or distance matrix, needs all the "
                 "columns in order: set max_features=1.0 and bootstrap_features=False."
             )
-        return Draws(training, self._sampling(training), n_features, n_columns, repeats)
+        return BagSampler(training, self._sampling(training), n_features, n_columns, repeats)
 
     def _threads(self) -> int | None:
         return super()._threads() if self.n_jobs is None else self.n_jobs
 
-    def _grower(self, draws: Draws) -> tuple[Maker, int]:
+    def _grower(self, draws: BagSampler) -> tuple[Maker, int]:
         """Return what grows trees from seeds, and how many it grows at once."""
         batch = TreeBatch(self._template(), draws, self._threads())
 
         def make(seeds: list[int]) -> Made:
-            return [(plant, plant.columns) for plant in batch(seeds)]
+            return [(record, record.columns) for record in batch(seeds)]
 
         return make, thread_count(self._threads())
 
     @contextmanager
-    def _fitter(self, draws: Draws, X: Any, params: Params) -> Iterator[tuple[Maker, int]]:
+    def _fitter(self, draws: BagSampler, X: Any, params: Params) -> Iterator[tuple[Maker, int]]:
         """Provide what fits clones from seeds, on workers that last from batch to batch."""
         template, weights = self._template(), draws.training.weights
         if draws.sampling.n_draws is None and weights is not None and not accepts_weights(template):
@@ -306,23 +312,26 @@ class BaseBag(CloneEnsemble):
         """Set the attributes. ``y`` holds the targets of the rows that are ``scored``."""
         raise NotImplementedError
 
-    def _scorer(self) -> Scorer | None:
+    def _predictor(self) -> Predictor | None:
         """Return the packed trees, unless some member must read X for itself."""
-        crew = self._fitted_crew()
-        if len(crew) != len(self.estimators_features_):
+        store = self._fitted_member_store()
+        if len(store) != len(self.estimators_features_):
             raise ValueError(
-                f"estimators_ has {len(crew)} members, but estimators_features_ has columns for "
+                f"estimators_ has {len(store)} members, but estimators_features_ has columns for "
                 f"{len(self.estimators_features_)}. Change both lists alike."
             )
-        if not isinstance(crew, Grove):
+        if not isinstance(store, TreeStore):
             return None
-        scorer = crew.scorer(self._leaf_key(), self._leaf_values, self._width)
-        return scorer if scorer is not None and self._columns_agree(crew) else None
+        predictor = store.predictor(self._leaf_key(), self._leaf_values, self._width)
+        return predictor if predictor is not None and self._columns_agree(store) else None
 
-    def _columns_agree(self, grove: Grove) -> bool:
+    def _tree_sum(self, caller: str) -> TreeSum:
+        return bag_tree_sum(self, caller)
+
+    def _columns_agree(self, store: TreeStore) -> bool:
         """Tell whether ``estimators_features_`` still lists what the packed trees read."""
         everything = None
-        for (_, own), listed in zip(grove.trees(), self.estimators_features_, strict=True):
+        for (_, own), listed in zip(store.trees(), self.estimators_features_, strict=True):
             if own is None and listed is not everything:
                 everything = listed  # the members of one fit share it
                 if not self._is_everything(listed):
@@ -340,7 +349,7 @@ class BaseBag(CloneEnsemble):
 
     def _ask_each(self, question: Question, X: Any) -> Iterator[Any]:
         """Yield the members' answers in order, so that ``n_jobs`` cannot change their sum."""
-        members = fitted_of(self._fitted_crew())
+        members = fitted_of(self._fitted_member_store())
         X = self._checked(X)
 
         def ask(number: int) -> Any:
@@ -356,27 +365,27 @@ class BaseBag(CloneEnsemble):
     def _means(self, X: Any, params: Params) -> Floats:
         total = None if self._known is None or params else self._known(X, self._leaf_key())
         if total is not None:
-            return total / len(self._crew)
-        scorer = self._scorer()
-        if scorer is None:
+            return total / len(self._member_store)
+        predictor = self._predictor()
+        if predictor is None:
             return average(self._ask_each(partial(self._answer, params=params), X))
-        total = scorer.total(self._features(X), self._threads())
-        total /= len(self._crew)
+        total = predictor.total(self._features(X), self._threads())
+        total /= len(self._member_store)
         return total
 
     def _out_of_bag_answers(
         self, X: Any, training: TrainingSet
     ) -> Callable[[int, NDArray[np.intp]], Floats]:
-        scorer = self._scorer()
-        if scorer is None:
-            members, X = fitted_of(self._crew), for_members(X)
+        predictor = self._predictor()
+        if predictor is None:
+            members, X = fitted_of(self._member_store), for_members(X)
             return lambda number, rows: self._answer(
                 number, members[number], self._own_columns(take_rows(X, rows), number), {}
             )
         features = training.features if training.kept is None else self._features(X)
         features = for_prediction(features)
         n_jobs = self._threads()
-        return lambda number, rows: scorer.add(
+        return lambda number, rows: predictor.add(
             features, np.zeros((len(rows), self._width)), n_jobs, number, number + 1, rows
         )
 

@@ -10,10 +10,9 @@ from sklearn.pipeline import Pipeline
 
 from .._base import Estimator
 from .._data import NUMBER, Schema
-from .._members import Params, clone_member, is_frozen, searched_values
-from .._params import spelled_list
-from ..tree._settings import read_directions
-from ..voting._multiview import MultiView
+from .._ensemble.members import Params, clone_member, is_frozen, searched_values
+from .._tree.params import read_directions
+from .._utils.params import spelled_list
 
 Drawn = NDArray[np.int32]
 Move = Callable[[Drawn], Any]  # gives a parameter's value for a member's draw
@@ -116,7 +115,7 @@ def _bound_to_columns(model: Any, path: str = "", follows: bool = True) -> list[
 
     ``follows`` tells whether ``model`` is known to read the drawn columns, and no others.
     """
-    if (is_frozen(model) and follows) or isinstance(model, MultiView):
+    if (is_frozen(model) and follows) or getattr(model, "_has_views", False):
         raise ValueError(
             f"The {type(model).__name__} in this member needs all the columns of X in order. "
             f"Leave it out, {_WAY_OUT}"

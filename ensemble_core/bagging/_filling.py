@@ -9,19 +9,28 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._data import TrainingSet
-from .._members import Params, accepts_weights, is_pairwise, take_columns, take_params, take_rows
-from ..forest._grove import Plant, on_own_columns
-from ..forest._sampling import RowSampling
-from ..tree._growing import Grower
-from ..tree._settings import count_features, growth_of
-from ..tree._structure import Floats, Tree
-from ._crew import Fitted, fit_clone, is_own_tree, lifted_weights, tree_pattern, with_class_weight
+from .._data.containers import take_columns, take_rows
+from .._ensemble.member_store import (
+    Fitted,
+    fit_clone,
+    is_own_tree,
+    lifted_weights,
+    tree_pattern,
+    with_class_weight,
+)
+from .._ensemble.members import Params, accepts_weights, is_pairwise, take_params
+from .._ensemble.row_sampling import RowSampling
+from .._ensemble.tree_store import TreeRecord, on_own_columns
+from .._tree.builder import Grower
+from .._tree.params import count_features, tree_config_of
+from .._tree.structure import Tree
+from .._utils.typing import Floats
 
 Columns = NDArray[np.int32] | None  # None is all of them, in order
 
 
 @dataclass(frozen=True)
-class Draws:
+class BagSampler:
     """Each member's rows and columns, as a function of its seed."""
 
     training: TrainingSet
@@ -30,7 +39,7 @@ class Draws:
     n_columns: int | None  # None if no columns are drawn
     repeats_columns: bool
 
-    def unweighted(self) -> "Draws":
+    def unweighted(self) -> "BagSampler":
         """Forget the weights, but not which rows they removed."""
         return replace(self, training=replace(self.training, weights=None))
 
@@ -70,7 +79,7 @@ def engine_can_grow(template: Any, task: str, draws_columns: bool) -> bool:
 class TreeBatch:
     """Encodes the table once, and turns seeds into trees."""
 
-    def __init__(self, template: Any, draws: Draws, n_jobs: int | None) -> None:
+    def __init__(self, template: Any, draws: BagSampler, n_jobs: int | None) -> None:
         training, sampling = draws.training, draws.sampling
         self._draws = draws
         self._pattern = tree_pattern(template, training)
@@ -81,7 +90,7 @@ class TreeBatch:
         self._grower = Grower(
             training.features,
             training.schema.n_categories,
-            growth_of(params, training),
+            tree_config_of(params, training),
             n_jobs=n_jobs,
             row_share=(sampling.n_draws or sampling.n_rows) / sampling.n_rows,
         )
@@ -105,7 +114,7 @@ class TreeBatch:
         weights = np.ones(self._draws.sampling.n_rows) if weights is None else weights
         return with_class_weight(self._pattern, self._draws.training, weights)
 
-    def __call__(self, seeds: list[int]) -> list[Plant]:
+    def __call__(self, seeds: list[int]) -> list[TreeRecord]:
         draws = self._draws
         columns = [draws.columns(seed) for seed in seeds]
         if getattr(self._pattern, "class_weight", None) is None:
@@ -116,11 +125,11 @@ class TreeBatch:
                 self._grow([seed], [own], self._class_weighted(seed))[0]
                 for seed, own in zip(seeds, columns, strict=True)
             ]
-        plants = []
+        records = []
         for tree, seed, own in zip(trees, seeds, columns, strict=True):
             tree = tree if own is None else on_own_columns(tree, own)
-            plants.append(Plant(tree, self._pattern, seed, draws.sampling, own))
-        return plants
+            records.append(TreeRecord(tree, self._pattern, seed, draws.sampling, own))
+        return records
 
 
 def weighs_every_part(template: Any, params: Params) -> bool:
@@ -137,7 +146,7 @@ def weighs_every_part(template: Any, params: Params) -> bool:
 
 
 def fit_one(
-    template: Any, draws: Draws, seed: int, X: Any, params: Params, by_weight: bool
+    template: Any, draws: BagSampler, seed: int, X: Any, params: Params, by_weight: bool
 ) -> tuple[Fitted, Columns]:
     """Fit a member on its draws from X, as weights or as repeated rows. Return its columns too."""
     training = draws.training

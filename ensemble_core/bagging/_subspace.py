@@ -29,6 +29,7 @@ class RandomSubspaceClassifier(BagClassifier):
     (['b'], 2)
     """
 
+    _stored_name = "RandomSubspaceClassifier"
     _expects_bootstrap = False
 
     def __init__(
@@ -72,6 +73,7 @@ class RandomSubspaceRegressor(BagRegressor):
     array([5.])
     """
 
+    _stored_name = "RandomSubspaceRegressor"
     _expects_bootstrap = False
 
     def __init__(

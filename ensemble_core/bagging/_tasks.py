@@ -14,14 +14,16 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from .._data import TrainingSet, warn_of_column_vector
-from .._members import Params, Voter, tags_of
-from .._params import one_of
+from .._ensemble.ballots import plurality_ballot
+from .._ensemble.member_store import EstimatorList, Fitted, as_voter, fitted_of
+from .._ensemble.members import Params, Voter, tags_of
+from .._ensemble.tallies import average, majority
+from .._tree.model import as_log_probabilities, as_targets, summing_unit
+from .._tree.structure import Tree
+from .._utils.params import one_of
+from .._utils.typing import Floats
 from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
-from ..tree._model import as_log_probabilities, as_targets, summing_unit
-from ..tree._structure import Floats, Tree
-from ..voting import average, majority, plurality_ballot
 from ._base import BAG_RULES, BaseBag
-from ._crew import Fitted, Roster, as_voter, fitted_of
 
 
 class _WithMetadata:
@@ -37,8 +39,8 @@ class _WithMetadata:
 
 
 def _members_have_scores(bag: "BagClassifier") -> bool:
-    crew = vars(bag).get("_crew")
-    members = crew.members() if isinstance(crew, Roster) else [bag._template()]
+    store = vars(bag).get("_member_store")
+    members = store.members() if isinstance(store, EstimatorList) else [bag._template()]
     return any(hasattr(member, "decision_function") for member in members)
 
 
@@ -83,7 +85,7 @@ class BagClassifier(ClassifierMixin, BaseBag):
     @property
     def _member_codes(self) -> list[NDArray[np.intp]]:
         """Which of the bag's classes each member's own are, as a vote keeps them."""
-        members = enumerate(fitted_of(self._fitted_crew()))
+        members = enumerate(fitted_of(self._fitted_member_store()))
         return [as_voter(fitted, self.classes_, number).codes for number, fitted in members]
 
     def _voter(self, number: int, fitted: Fitted, params: Params) -> Voter:
@@ -126,7 +128,7 @@ class BagClassifier(ClassifierMixin, BaseBag):
         """Return the logarithms of ``predict_proba``, from the members' own if they have any."""
         routed = self._route("predict_log_proba", params)
         if (
-            self._scorer() is not None
+            self._predictor() is not None
             or self._callees()["predict_log_proba"] != "predict_log_proba"
         ):
             return as_log_probabilities(self._means(X, routed))
@@ -140,7 +142,7 @@ class BagClassifier(ClassifierMixin, BaseBag):
             with np.errstate(divide="ignore"):
                 return voter._widen(np.asarray(voter.model.predict_log_proba(X), float), -np.inf)
 
-        return reduce(np.logaddexp, self._ask_each(logs, X)) - np.log(len(self._crew))
+        return reduce(np.logaddexp, self._ask_each(logs, X)) - np.log(len(self._member_store))
 
     @available_if(_members_have_scores)
     def decision_function(self, X: Any, **params: Any) -> Floats:
@@ -149,7 +151,7 @@ class BagClassifier(ClassifierMixin, BaseBag):
         A class that a member never drew gets the negative of its largest absolute score.
         """
         routed = self._route("decision_function", params)
-        members = enumerate(fitted_of(self._fitted_crew()))
+        members = enumerate(fitted_of(self._fitted_member_store()))
         voters = [self._voter(number, fitted, routed) for number, fitted in members]
         are_alike = all(len(voter.codes) == self.n_classes_ > 1 for voter in voters)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,20 +12,23 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
 from .._data import TrainingSet, warn
-from .._docstrings import with_parameters
-from .._members import accepts_weights, count_rows, is_frozen, predict_values
-from .._params import one_of
-from ..bagging._crew import as_voter, fitted_of
-from ..forest._grove import Grove
+from .._data.containers import count_rows
+from .._ensemble.ballots import SLACK, plurality_ballot
+from .._ensemble.member_store import as_voter, fitted_of
+from .._ensemble.members import accepts_weights, is_frozen, predict_values
+from .._ensemble.tallies import majority, median
+from .._ensemble.tree_store import TreeStore
+from .._tree.predictor import Predictor
+from .._tree.structure import Tree
+from .._tree.tree_sum import TreeSum, plain_sum, refusal, require_predictor
+from .._utils.docstrings import with_parameters
+from .._utils.params import one_of
+from .._utils.typing import Floats
 from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
-from ..tree._scorer import Scorer
-from ..tree._structure import Floats, Tree
-from ..voting import majority, median, plurality_ballot
-from ..voting._ballots import SLACK
 from ._adaboost_base import ADABOOST_RULES, BaseAdaBoost, Round
 from ._adaboost_rounds import Rounds, RowWeights
 
-_GLOSSARY = {
+_PARAM_DOCS = {
     "estimator": (
         "estimator or None",
         "The pattern of the members. For classes it must take ``sample_weight``, and None is a "
@@ -55,7 +59,7 @@ _LARGEST_EXPONENT = math.log(np.finfo(np.float64).max)
 _BLOCK = 2**18  # members times rows in one median
 
 
-@with_parameters(_GLOSSARY, attributes=_ATTRIBUTES)
+@with_parameters(_PARAM_DOCS, attributes=_ATTRIBUTES)
 class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
     """A weighted vote among classifiers that each attend to the errors of those before.
 
@@ -81,6 +85,7 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
     ['out', 'in', 'out']
     """
 
+    _stored_name = "AdaBoostClassifier"
     _task = "classification"
 
     def __init__(
@@ -131,28 +136,45 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
     def _ballots(self, codes: NDArray[np.intp], weight: float) -> Floats:
         return weight * plurality_ballot(codes, np.arange(self.n_classes_))
 
-    def _scorer(self, weights: Floats) -> Scorer | None:
-        if not isinstance(self._crew, Grove):
+    def _predictor(self, weights: Floats) -> Predictor | None:
+        if not isinstance(self._member_store, TreeStore):
             return None
-        in_turn = iter(weights)  # the grove asks for its trees' values in order
+        in_turn = iter(weights)  # the tree store asks for its trees' values in order
 
         def leaf_values(tree: Tree) -> Floats:
             return self._ballots(tree._arrays.leaf_value.argmax(axis=1), next(in_turn))
 
-        return self._crew.scorer(weights.tobytes(), leaf_values, self.n_classes_)
+        return self._member_store.predictor(weights.tobytes(), leaf_values, self.n_classes_)
+
+    def _tree_sum(self, caller: str) -> TreeSum:
+        """The raw output is ``decision_function``."""
+        weights, n_classes = self._member_weights(), self.n_classes_
+        votes = require_predictor(self, self._predictor(weights), caller)
+        assert isinstance(self._member_store, TreeStore)
+        schema = self._member_store.schema
+        view = plain_sum(self, schema, votes, 1 / weights.sum(), self._threads())
+        if n_classes == 1:
+            return replace(view, scale=0.0, link="samme")
+        if n_classes > 2:
+            base, scale = view.base - 1 / (n_classes - 1), view.scale * n_classes / (n_classes - 1)
+            return replace(view, base=base, scale=scale, link="samme")
+        leads = [term._replace(leaf_values=np.diff(term.leaf_values)) for term in votes._terms]
+        predictor = Predictor(lambda: leads, schema.n_features, 1)
+        scale = 2 * view.scale
+        return replace(view, predictor=predictor, base=np.zeros(1), scale=scale, link="logistic")
 
     def _running_sums(self, X: Any, weights: Floats) -> Iterator[Floats]:
         """Yield the weight behind each class after each member, in one array that is reused."""
-        scorer = self._scorer(weights)
-        if scorer is not None:
+        predictor = self._predictor(weights)
+        if predictor is not None:
             features = self._features(X)
             sums = np.zeros((features.shape[0], self.n_classes_))
             for number in range(len(weights)):
-                yield scorer.add(features, sums, self._threads(), number, number + 1)
+                yield predictor.add(features, sums, self._threads(), number, number + 1)
             return
         X = self._checked(X)
         sums = np.zeros((count_rows(X), self.n_classes_))
-        for number, fitted in enumerate(fitted_of(self._crew)):
+        for number, fitted in enumerate(fitted_of(self._member_store)):
             codes = as_voter(fitted, self.classes_, number).predict(X)
             sums += self._ballots(codes, weights[number])
             yield sums
@@ -164,11 +186,11 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
 
     def _tally(self, X: Any, weights: Floats, earlier: Floats | None = None) -> Floats:
         """Return the weight behind each class."""
-        scorer = self._scorer(weights)
-        if scorer is None:
+        predictor = self._predictor(weights)
+        if predictor is None:
             *_, sums = self._running_sums(X, weights)
         else:
-            sums = scorer.total(self._features(X), self._threads())
+            sums = predictor.total(self._features(X), self._threads())
         return sums if earlier is None else earlier + sums
 
     def _shares(self, X: Any) -> Floats:
@@ -235,7 +257,7 @@ def _medians(answers: Floats, weights: Floats) -> Floats:
     return np.concatenate([median(answers[:, first : first + step], weights) for first in starts])
 
 
-@with_parameters(_GLOSSARY, attributes=_ATTRIBUTES)
+@with_parameters(_PARAM_DOCS, attributes=_ATTRIBUTES)
 class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
     """The weighted median of regressors that each attend to the errors of those before.
 
@@ -258,6 +280,7 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
     array([0., 1., 2.])
     """
 
+    _stored_name = "AdaBoostRegressor"
     _task = "regression"
     _rules: ClassVar = {**ADABOOST_RULES, "loss": one_of("linear", "square", "exponential")}
 
@@ -300,16 +323,21 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
             yield Round(member, weight, error)
             weights.shrink(np.exp(weight * (losses - losses.max())))
 
+    def _tree_sum(self, caller: str) -> TreeSum:
+        raise TypeError(refusal(self, caller, "predicts a weighted median of its members"))
+
     def _answers(self, X: Any) -> Floats:
         """Return the members' predictions, of shape (members, rows)."""
-        crew, scorer = self._crew, None
-        if isinstance(crew, Grove):
-            scorer = crew.scorer(None, lambda tree: tree._arrays.leaf_value, len(crew), step=1)
-        if scorer is None:
+        store, predictor = self._member_store, None
+        if isinstance(store, TreeStore):
+            predictor = store.predictor(
+                None, lambda tree: tree._arrays.leaf_value, len(store), step=1
+            )
+        if predictor is None:
             X = self._checked(X)
             members = enumerate(self.estimators_)
             return np.array([predict_values(f"estimators_[{k}]", each, X) for k, each in members])
-        return scorer.total(self._features(X), self._threads()).T
+        return predictor.total(self._features(X), self._threads()).T
 
     def _tally(self, X: Any, weights: Floats, earlier: Floats | None = None) -> Floats:
         return self._answers(X) if earlier is None else np.concatenate([earlier, self._answers(X)])

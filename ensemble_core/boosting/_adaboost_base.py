@@ -9,12 +9,12 @@ import numpy as np
 
 from .._base import fit_method
 from .._data import TrainingSet
-from .._members import is_pairwise
-from .._params import real
+from .._ensemble.clone_ensemble import CLONE_RULES, CloneEnsemble, for_members
+from .._ensemble.members import is_pairwise
+from .._ensemble.tallies import average
 from .._progress import Progress, Running, track
-from ..bagging._clones import CLONE_RULES, CloneEnsemble, for_members
-from ..tree._structure import Floats
-from ..voting import average
+from .._utils.params import real
+from .._utils.typing import Floats
 from ._adaboost_rounds import MemberRounds, Rounds, TreeRounds, engine_can_boost
 
 ADABOOST_RULES = {**CLONE_RULES, "learning_rate": real(0.0, closed="neither")}
@@ -103,7 +103,7 @@ class BaseAdaBoost(CloneEnsemble):
         n_unused = self.n_estimators - len(members)
         self.estimator_weights_ = np.concatenate([weights, np.zeros(n_unused)])
         self.estimator_errors_ = np.concatenate([errors, np.ones(n_unused)])
-        self._keep(rounds.crew(list(members)), training)
+        self._keep(rounds.store(list(members)), training)
         return self
 
     def _whole_tally(self, X: Any, weights: Floats) -> Floats:
@@ -112,7 +112,7 @@ class BaseAdaBoost(CloneEnsemble):
 
     def _member_weights(self) -> Floats:
         """Return a weight for each member. A lone member that earned none still answers."""
-        n_members = len(self._fitted_crew())
+        n_members = len(self._fitted_member_store())
         weights = np.asarray(self.estimator_weights_, np.float64)[:n_members]
         if not 0 < n_members == len(weights):
             raise ValueError(

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import TrainingSet, for_prediction
-from .._members import predict_values, take_rows
-from .._native._row_draws import RowDraws
-from ..bagging._crew import (
-    Crew,
+from .._data.containers import take_rows
+from .._ensemble.member_store import (
+    EstimatorList,
     Fitted,
-    MemberGrove,
-    Roster,
+    MemberStore,
+    MemberTreeStore,
     as_voter,
     fit_clone,
     is_own_tree,
@@ -22,11 +21,14 @@ from ..bagging._crew import (
     tree_pattern,
     with_class_weight,
 )
-from ..forest._grove import Plant
-from ..forest._sampling import RowSampling
-from ..tree._growing import Grower, Growth
-from ..tree._settings import growth_of
-from ..tree._structure import Floats
+from .._ensemble.members import predict_values
+from .._ensemble.row_sampling import RowSampling
+from .._ensemble.tree_store import TreeRecord
+from .._native._row_draws import RowDraws
+from .._tree.builder import Grower
+from .._tree.config import TreeConfig
+from .._tree.params import tree_config_of
+from .._utils.typing import Floats
 
 _FLOAT = np.finfo(np.float64)
 _MOST_COUNTED = 2.0**24
@@ -78,12 +80,16 @@ def engine_can_boost(template: Any, task: str) -> bool:
     )
 
 
-def _counting_repeats(growth: Growth, n_draws: int) -> Growth:
+def _counting_repeats(tree_config: TreeConfig, n_draws: int) -> TreeConfig:
     """Turn the least rows of a leaf into its least weight, where a weight is a count of draws."""
-    if growth.min_samples_leaf == 1:
-        return growth
-    share = max(growth.min_weight_fraction_leaf, (growth.min_samples_leaf - 0.5) / n_draws)
-    return replace(growth, min_samples_leaf=1, min_samples_split=2, min_weight_fraction_leaf=share)
+    if tree_config.min_samples_leaf == 1:
+        return tree_config
+    share = max(
+        tree_config.min_weight_fraction_leaf, (tree_config.min_samples_leaf - 0.5) / n_draws
+    )
+    return replace(
+        tree_config, min_samples_leaf=1, min_samples_split=2, min_weight_fraction_leaf=share
+    )
 
 
 class TreeRounds:
@@ -94,41 +100,43 @@ class TreeRounds:
         self._pattern = tree_pattern(template, training)
         self._sampling = RowSampling(training, None)
         self._n_classes = training.n_classes
-        growth = growth_of(vars(self._pattern), training)
+        tree_config = tree_config_of(vars(self._pattern), training)
         self._grower = Grower(
             training.features,
             training.schema.n_categories,
-            growth if training.classes else _counting_repeats(growth, self._sampling.n_rows),
+            tree_config
+            if training.classes
+            else _counting_repeats(tree_config, self._sampling.n_rows),
             n_jobs=template.n_jobs,
         )
         self._by_row = training.features
 
     def _predict(self, tree: Any) -> Floats:
         self._by_row = for_prediction(self._by_row)
-        return tree._scorer.total(self._by_row, self._pattern.n_jobs)
+        return tree._predictor.total(self._by_row, self._pattern.n_jobs)
 
-    def weighted(self, seed: int, weights: Floats) -> tuple[Plant, NDArray[np.integer]]:
+    def weighted(self, seed: int, weights: Floats) -> tuple[TreeRecord, NDArray[np.integer]]:
         """Fit a classifier on weighted rows. Return it, and the class that it gives each row."""
         y = self._training.y
         assert y is not None
         own = with_class_weight(self._pattern, self._training, weights)
         tree, leaves = self._grower.grow(y, own, seed, n_classes=self._n_classes)
-        plant = Plant(tree, self._pattern, seed, self._sampling)
+        record = TreeRecord(tree, self._pattern, seed, self._sampling)
         if own is not weights and not own.all():  # the tree did not see every row
-            return plant, self._predict(tree).argmax(axis=1)
-        return plant, tree._arrays.leaf_value.argmax(axis=1).astype(y.dtype).take(leaves)
+            return record, self._predict(tree).argmax(axis=1)
+        return record, tree._arrays.leaf_value.argmax(axis=1).astype(y.dtype).take(leaves)
 
-    def resampled(self, seed: int, weights: Floats) -> tuple[Plant, Floats]:
+    def resampled(self, seed: int, weights: Floats) -> tuple[TreeRecord, Floats]:
         """Fit a regressor on rows drawn by weight. Return it, and its value for each row."""
         assert self._training.y is not None
         (tree,) = self._grower.grow_many(
             self._training.y, weights, [seed], draws=_resampling(weights)
         )
-        return Plant(tree, self._pattern, seed, self._sampling), self._predict(tree)[:, 0]
+        return TreeRecord(tree, self._pattern, seed, self._sampling), self._predict(tree)[:, 0]
 
-    def crew(self, plants: list[Any]) -> Crew:
+    def store(self, records: list[Any]) -> MemberStore:
         """Gather the members that were kept."""
-        return MemberGrove(self._training.schema, self._training.classes).extended(plants)
+        return MemberTreeStore(self._training.schema, self._training.classes).extended(records)
 
 
 class MemberRounds:
@@ -151,9 +159,9 @@ class MemberRounds:
         fitted = fit_clone(self._template, seed, take_rows(X, rows), self._y[rows], [])
         return fitted, predict_values("estimator", fitted[0], X)
 
-    def crew(self, fitted: list[Any]) -> Crew:
+    def store(self, fitted: list[Any]) -> MemberStore:
         """Gather the members that were kept."""
-        return Roster(fitted)
+        return EstimatorList(fitted)
 
 
 Rounds = TreeRounds | MemberRounds

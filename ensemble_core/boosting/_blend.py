@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._native import _losses, _sums
-from ..tree._arrays import TreeArrays
-from ..tree._structure import Floats
-from ._driver import Booster, DerivedFeatures, Loss
+from .._gbdt import Booster, Loss, TargetEncoder
+from .._native import _objective, _sums
+from .._tree.arrays import TreeArrays
+from .._utils.typing import Floats
 from ._folds import Fold, Trial
 
 _VOTES_EACH = 3  # a recipe starts with one vote, and this many more for each are given out
@@ -21,7 +21,7 @@ def held_out_loss(folds: list[Fold], loss: Loss) -> Callable[[Floats], float]:
     weights = np.concatenate(parts) if parts else None
 
     def total(raw: Floats) -> float:
-        sums = _losses.evaluate(loss.kind, loss.parameters, y, raw, weights, None, 1)
+        sums = _objective.evaluate(loss.kind, loss.parameters, y, raw, weights, None, 1)
         return float(_sums.total([sums[0]]))
 
     return total
@@ -63,7 +63,7 @@ def _scaled(arrays: TreeArrays, factor: float) -> TreeArrays:
 
 
 def merge(
-    trials: list[Trial], weights: list[float], factor: float, derived: DerivedFeatures | None
+    trials: list[Trial], weights: list[float], factor: float, encoder: TargetEncoder | None
 ) -> Booster:
     """Round i of the result has round i of every booster that got so far."""
     first = trials[0].boosters[0]
@@ -75,7 +75,7 @@ def merge(
                 share = rate * factor * weight / len(trial.boosters)
                 joint += [_scaled(arrays, share) for arrays in trees]
     base = _base(trials, weights)
-    return Booster(first.link, base, rounds, [1.0] * n_rounds, first.n_inputs, derived)
+    return Booster(first.link, base, rounds, [1.0] * n_rounds, first.n_inputs, encoder)
 
 
 def mean_scores(trials: list[Trial], weights: list[float]) -> Floats:

@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import fit_method
-from .._params import check_params
+from .._ensemble.boosted_model import BoostedModel
+from .._ensemble.scoring import RECORDS, Patience, round_scorers, scores_at
+from .._gbdt import Driver, Loss, regression_kind
+from .._gbdt.dataset import Examples, Problem
+from .._gbdt.defaults import ResolvedParams, Size, choose, is_word, obstacle_to_folds
+from .._gbdt.params import SHARED_RULES, WEIGHED, config_from
 from .._progress import Data, Progress, Running, track
-from ..tree._settings import seed_of
-from ._base import BoostedModel
+from .._tree.params import seed_of
+from .._utils.params import check_params
 from ._committee import Committee, Recipe, fit_committee
-from ._defaults import Choices, Size, choose, is_word, obstacle_to_folds
-from ._driver import Driver, Loss, regression_kind
-from ._parameters import SHARED_RULES, WEIGHED, config_from
-from ._problem import Examples, Problem
-from ._scoring import RECORDS, Patience, round_scorers, scores_at
 
 
 def _patience(p: SimpleNamespace, loss: Loss, scores: list[float]) -> Patience:
@@ -31,9 +31,9 @@ class BoostedTrees(BoostedModel):
 
     _rules: ClassVar = SHARED_RULES
     n_iter_: int
-    _choices: Choices  # what "auto" and the random state came to at the first fit
+    _choices: ResolvedParams  # what "auto" and the random state came to at the first fit
     _n_blended: int  # the recipes of the first fit's folds, which a warm start leaves as they are
-    recipes_: list[Choices]
+    recipes_: list[ResolvedParams]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -54,12 +54,12 @@ class BoostedTrees(BoostedModel):
     def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
         raise NotImplementedError
 
-    def _given(self) -> Choices:
+    def _given(self) -> ResolvedParams:
         # Arithmetic on NumPy's narrow scalars would overflow or round.
         given = self.get_params(deep=False).items()
         return {name: v.item() if isinstance(v, np.generic) else v for name, v in given}
 
-    def _choose(self, problem: Problem, has_validation: bool) -> list[Choices]:
+    def _choose(self, problem: Problem, has_validation: bool) -> list[ResolvedParams]:
         """Return, for each recipe, the seed and a value for each parameter that can be "auto"."""
         n_classes = 0 if problem.classes is None else len(problem.classes)
         size = Size(
@@ -73,17 +73,19 @@ class BoostedTrees(BoostedModel):
         seed = {"random_state": seed_of(self.random_state)}
         return [choices | seed for choices in choose(self._given(), size, has_validation)]
 
-    def _left_open(self, choices: Choices) -> Choices:
+    def _left_open(self, choices: ResolvedParams) -> ResolvedParams:
         given = self._given()
         given["rate_growth"] = given["learning_rate"]  # a rate that the user gives does not grow
         return {name: value for name, value in choices.items() if is_word(given[name])}
 
-    def _settings(self, choices: Choices) -> SimpleNamespace:
+    def _settings(self, choices: ResolvedParams) -> SimpleNamespace:
         seed = {"random_state": choices["random_state"]}
         given = self._given() | {"rate_growth": 0.0}
         return SimpleNamespace(**given | self._left_open(choices) | seed)
 
-    def _recipe(self, problem: Problem, choices: Choices, weight: float, n_iter: int) -> Choices:
+    def _recipe(
+        self, problem: Problem, choices: ResolvedParams, weight: float, n_iter: int
+    ) -> ResolvedParams:
         """Return an entry of ``recipes_``: the values that were used, given or chosen."""
         settings = vars(self._settings(choices))
         used = {name: settings[name] for name in choices if name != "random_state"}
@@ -148,7 +150,7 @@ class BoostedTrees(BoostedModel):
         return self
 
     def _fit_committee(
-        self, problem: Problem, data: Data, recipes: list[Choices], has_validation: bool
+        self, problem: Problem, data: Data, recipes: list[ResolvedParams], has_validation: bool
     ) -> Self:
         settings = [self._settings(choices) for choices in recipes]
         first, loss = settings[0], self._loss(settings[0], problem)
@@ -174,7 +176,7 @@ class BoostedTrees(BoostedModel):
         return self
 
     def _adopt_committee(
-        self, committee: Committee, recipes: list[Choices], problem: Problem
+        self, committee: Committee, recipes: list[ResolvedParams], problem: Problem
     ) -> Self:
         results = zip(recipes, committee.weights, committee.n_rounds, strict=True)
         self.recipes_ = [self._recipe(problem, *result) for result in results]
@@ -184,7 +186,7 @@ class BoostedTrees(BoostedModel):
         # A warm start has no rows left to stop on: the committee has learned from them all.
         alone = {"n_folds": 1, "early_stopping": False, "n_estimators": self.n_iter_}
         self._choices = self._choices | alone | {"rate_growth": 0.0}
-        return self._adopt(committee.booster, problem)
+        return self._set_fitted(committee.booster, problem)
 
     def _scorers(
         self,
@@ -232,7 +234,7 @@ class BoostedTrees(BoostedModel):
                 setattr(model, name, np.array(records.get(name, [])[: n_iter + 1]))
             n_own = n_iter - max([0, *(recipe["n_iter"] for recipe in blended)])
             model.recipes_ = [*blended, self._recipe(problem, self._choices, 1.0, n_own)]
-            return model._adopt(driver.booster().first(n_iter), problem)
+            return model._set_fitted(driver.booster().first(n_iter), problem)
 
         def so_far() -> BoostedTrees:
             return settle(copy(self), driver.n_rounds)._following(running, problem.X)

@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import MultiOutputMixin
 
-from .._docstrings import with_parameters
-from .._params import ARRAY_LIKE, CALLABLE, NONE, Rule, instance, one_of, real
-from ._base import BoostedClassifier, BoostedRegressor
+from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
+from .._gbdt import LOSSES, REGRESSION_LOSSES, Loss, class_loss
+from .._gbdt.dataset import Problem
+from .._gbdt.defaults import ResolvedParams
+from .._gbdt.param_docs import ATTRIBUTES, PARAM_DOCS
+from .._gbdt.params import AUTO, SHARED_RULES
+from .._utils.docstrings import with_parameters
+from .._utils.params import ARRAY_LIKE, CALLABLE, NONE, Rule, instance, one_of, real
 from ._boosted_fit import BoostedTrees
-from ._defaults import Choices
-from ._driver import LOSSES, REGRESSION_LOSSES, Loss, class_loss
-from ._glossary import ATTRIBUTES, GLOSSARY
-from ._parameters import AUTO, SHARED_RULES
-from ._problem import Problem
 
 _LEVEL = real(0.0, 1.0, "neither")
 _POSITIVE = real(0.0, closed="neither")
@@ -27,7 +27,7 @@ def _one_or_more(rule: Rule) -> Rule:
     return rule | Rule(accepts, "a list of such")
 
 
-@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=ATTRIBUTES)
 class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
     """Gradient-boosted trees for labels.
 
@@ -56,6 +56,7 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
     ['stop']
     """
 
+    _stored_name = "BoostedTreesClassifier"
     _rules: ClassVar = {
         **SHARED_RULES,
         "loss": one_of("log_loss") | CALLABLE,
@@ -111,7 +112,7 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
         return class_loss(len(problem.classes), p.loss if callable(p.loss) else None)
 
 
-@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=ATTRIBUTES)
 class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
     """Gradient-boosted trees for one or more numbers.
 
@@ -139,6 +140,7 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
            [20., 40.]])
     """
 
+    _stored_name = "BoostedTreesRegressor"
     _rules: ClassVar = {
         **SHARED_RULES,
         "loss": one_of(*REGRESSION_LOSSES) | CALLABLE,
@@ -193,7 +195,7 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
     ) -> None:
         self._keep_params(locals())
 
-    def _choose(self, problem: Problem, has_validation: bool) -> list[Choices]:
+    def _choose(self, problem: Problem, has_validation: bool) -> list[ResolvedParams]:
         delta = _spread(problem) if self.loss == "huber" else 1.0
         recipes = super()._choose(problem, has_validation)
         return [choices | {"huber_delta": delta} for choices in recipes]

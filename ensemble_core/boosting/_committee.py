@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._ensemble.boosted_model import BoostedModel
+from .._ensemble.scoring import Patience
+from .._gbdt import Booster, Config, Shards, Stream, TargetEncoder, encode_in_order
+from .._gbdt.dataset import Problem
 from .._progress import Progress, Running
-from .._threads import thread_count
-from ..tree._arrays import TreeArrays
-from ..tree._structure import Floats
+from .._tree.arrays import TreeArrays
+from .._utils.threads import thread_count
+from .._utils.typing import Floats
 from . import _blend
-from ._base import BoostedModel
-from ._driver import Booster, Config, DerivedFeatures, Shards, Stream, encode_in_order
 from ._folds import Trial, boost_folds, draw_folds, side_by_side
-from ._problem import Problem
-from ._scoring import Patience
 
 # Beyond this many values, one booster keeps all the threads busy, and needs less memory.
 _LARGE_TABLE = 5_000_000
@@ -46,21 +46,21 @@ class _Interim:
         self,
         X: object,
         is_own: list[bool],
-        derived: Callable[[], DerivedFeatures | None],
+        encoder: Callable[[], TargetEncoder | None],
         model_of: Callable[[Committee], BoostedModel],
     ) -> None:
-        self._X, self._is_own, self._derived, self._model_of = X, is_own, derived, model_of
+        self._X, self._is_own, self._encoder, self._model_of = X, is_own, encoder, model_of
         self._running = Running(X)
         self._rounds: list[Sequence[TreeArrays]] = []
 
     def __call__(self, boosters: list[Booster], scores: Floats) -> BoostedModel:
         def mean(parts: list[Booster]) -> Booster:
-            return _blend.merge([Trial(parts, np.empty(0), scores)], [1.0], 1.0, self._derived())
+            return _blend.merge([Trial(parts, np.empty(0), scores)], [1.0], 1.0, self._encoder())
 
         self._rounds += mean([each.after(len(self._rounds)) for each in boosters]).rounds
         start, n_rounds = mean([each.first(0) for each in boosters]), len(self._rounds)
         joint = Booster(
-            start.link, start.base, self._rounds, [1.0] * n_rounds, start.n_inputs, start.derived
+            start.link, start.base, self._rounds, [1.0] * n_rounds, start.n_inputs, start.encoder
         )
         weights, lengths = [*map(float, self._is_own)], [n_rounds * own for own in self._is_own]
         model = self._model_of(Committee(joint, weights, lengths, scores))
@@ -91,12 +91,14 @@ def fit_committee(
     n_together = 1 if rows.features.size > _LARGE_TABLE else min(n_threads, n_folds)
 
     @cache
-    def derived() -> DerivedFeatures | None:
+    def encoder() -> TargetEncoder | None:
         """Each fold learns from statistics of its own rows. New rows get those of all the rows."""
         if shared.categorical_method != "ordered_target":
             return None
-        telling = shared.telling_columns
-        return encode_in_order(Shards.of(rows), len(rows.y), n_categories, shared.loss, 0, telling)
+        predictive = shared.predictive_columns
+        return encode_in_order(
+            Shards.of(rows), len(rows.y), n_categories, shared.loss, 0, predictive
+        )
 
     trials: list[Trial] = []
     with side_by_side(n_together) as apply:
@@ -107,7 +109,7 @@ def fit_committee(
             is_own = [other == number for other in range(len(recipes))]
             report = (
                 progress,
-                _Interim(problem.X, is_own, derived, model_of),
+                _Interim(problem.X, is_own, encoder, model_of),
                 {"recipe": number + 1},
             )
             trials.append(
@@ -123,7 +125,7 @@ def fit_committee(
     weights = _blend.weigh([trial.raw for trial in trials], loss_of)
     factor, n_absent = _blend.stretch(trials, weights, loss_of), len(recipes) - len(trials)
     return Committee(
-        _blend.merge(trials, weights, factor, derived()),
+        _blend.merge(trials, weights, factor, encoder()),
         [weight * factor for weight in weights] + [0.0] * n_absent,
         [len(trial.scores) - 1 for trial in trials] + [0] * n_absent,
         _blend.mean_scores(trials, weights),

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import for_prediction
+from .._ensemble.scoring import Patience
+from .._gbdt import Booster, Config, Driver, Rows, Shards, Stream
+from .._gbdt.dataset import Problem
 from .._native._keyed_draws import uniforms
 from .._progress import Progress
-from ..tree._structure import Floats
-from ._driver import Booster, Config, Driver, Rows, Shards, Stream
-from ._problem import Problem
-from ._scoring import Patience
+from .._utils.typing import Floats
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 

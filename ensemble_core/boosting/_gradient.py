@@ -5,19 +5,19 @@ from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
-from .._docstrings import with_parameters
-from .._params import NONE, has_methods, one_of, real
-from ..tree._settings import GLOSSARY as TREE_GLOSSARY
-from ..tree._structure import Floats
-from ._base import BoostedClassifier, BoostedRegressor
-from ._driver import Loss, class_loss
-from ._glossary import GLOSSARY as BOOSTING_GLOSSARY
+from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
+from .._gbdt import Loss, class_loss
+from .._gbdt.dataset import Problem
+from .._gbdt.param_docs import PARAM_DOCS as BOOSTING_PARAM_DOCS
+from .._tree.params import PARAM_DOCS as TREE_PARAM_DOCS
+from .._utils.docstrings import with_parameters
+from .._utils.params import NONE, has_methods, one_of, real
+from .._utils.typing import Floats
 from ._gradient_fit import SHARED_RULES, GradientBoosting
-from ._problem import Problem
 
-_GLOSSARY = {
-    **BOOSTING_GLOSSARY,
-    **TREE_GLOSSARY,
+_PARAM_DOCS = {
+    **BOOSTING_PARAM_DOCS,
+    **TREE_PARAM_DOCS,
     "loss": ("str", "See above."),
     "n_estimators": ("int", "The number of rounds, or with early stopping the most."),
     "subsample": ("float", "The share of the rows that each round sees."),
@@ -60,7 +60,7 @@ is_categorical_, categories_
 """
 
 
-@with_parameters(_GLOSSARY, attributes=_ATTRIBUTES)
+@with_parameters(_PARAM_DOCS, attributes=_ATTRIBUTES)
 class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
     """Gradient boosting for labels, with a regression tree for each class in each round.
 
@@ -83,6 +83,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
     (['a', 'b'], (100, 1))
     """
 
+    _stored_name = "GradientBoostingClassifier"
     _rules: ClassVar = {
         **SHARED_RULES,
         "loss": one_of("log_loss", "exponential"),
@@ -143,7 +144,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
         yield from self._staged_raw(X)
 
 
-@with_parameters(_GLOSSARY, attributes=_ATTRIBUTES)
+@with_parameters(_PARAM_DOCS, attributes=_ATTRIBUTES)
 class GradientBoostingRegressor(BoostedRegressor, GradientBoosting):
     """Gradient boosting for a number.
 
@@ -165,6 +166,7 @@ class GradientBoostingRegressor(BoostedRegressor, GradientBoosting):
     array([10., 40.])
     """
 
+    _stored_name = "GradientBoostingRegressor"
     _rules: ClassVar = {
         **SHARED_RULES,
         "loss": one_of("squared_error", "absolute_error", "huber", "quantile"),

@@ -11,22 +11,21 @@ from numpy.typing import NDArray
 
 from .._base import MemberSequence, fit_method
 from .._data import Features, TrainingSet, warn
-from .._params import BOOLEAN, COUNT, NONE, REPEATS, VERBOSE, one_of, real
+from .._ensemble.boosted_model import BoostedModel
+from .._gbdt import Config, Driver, Loss, Sampling, Shards
+from .._gbdt.dataset import Examples, Problem
 from .._progress import Progress, Running, track
+from .._tree.params import TREE_RULES, count_features, seed_of, tree_config_of
+from .._tree.tree_sum import TreeSum, refusal
+from .._utils.params import BOOLEAN, COUNT, NONE, REPEATS, VERBOSE, one_of, real
+from .._utils.typing import Floats
 from ..tree import DecisionTreeRegressor
-from ..tree._settings import GROWTH_RULES, count_features, growth_of, seed_of
-from ..tree._structure import Floats
-from ._base import BoostedModel
-from ._driver import Config, Driver, Loss, Sampling, Shards
 from ._gradient_start import InitialModel, constant_model, starting_quantile
-from ._problem import Examples, Problem
 
 Monitor = Callable[[int, Any, dict[str, Any]], Any]
 
 _TREE_RULES = {
-    name: rule
-    for name, rule in GROWTH_RULES.items()
-    if name not in ("monotonic_cst", "random_state")
+    name: rule for name, rule in TREE_RULES.items() if name not in ("monotonic_cst", "random_state")
 }
 SHARED_RULES = {
     **_TREE_RULES,
@@ -34,7 +33,7 @@ SHARED_RULES = {
     "n_estimators": REPEATS,
     "subsample": real(0.0, 1.0, "right"),
     "criterion": one_of("deprecated", "squared_error", "friedman_mse"),
-    "random_state": GROWTH_RULES["random_state"],
+    "random_state": TREE_RULES["random_state"],
     "verbose": VERBOSE,
     "warm_start": BOOLEAN,
     "validation_fraction": real(0.0, 1.0, "neither"),
@@ -140,7 +139,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
         shape = TrainingSet(table, problem.schema, None, [], None, None, len(table), True)
         return Config(
             loss,
-            growth_of(vars(DecisionTreeRegressor(**limits)), shape),
+            tree_config_of(vars(DecisionTreeRegressor(**limits)), shape),
             learning_rate=self.learning_rate,
             tree_method="exact",
             sampling=Sampling(share=self.subsample),
@@ -157,6 +156,15 @@ class GradientBoosting(MemberSequence, BoostedModel):
 
     def _offset(self, X: Any, features: Features) -> Floats | None:
         return None if self._initial is None else self._initial.raw(X)
+
+    def _tree_sum(self, caller: str) -> TreeSum:
+        view, initial = super()._tree_sum(caller), self._initial
+        if initial is None:
+            return view
+        if not initial.is_constant():
+            reason = f"starts from the predictions of init={type(initial.model).__name__}"
+            raise ValueError(refusal(self, caller, reason))
+        return replace(view, base=view.base + initial.raw(np.zeros((1, self.n_features_in_)))[0])
 
     def _stopping_test(
         self, driver: Driver, loss: Loss, held: Examples
@@ -234,7 +242,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
         """Become the fitted estimator of the rounds so far."""
         for name in self._transient:
             self.__dict__.pop(name, None)
-        self._adopt(driver.booster(), problem)
+        self._set_fitted(driver.booster(), problem)
         self.n_estimators_ = driver.n_rounds
         for name, values in records.items():
             setattr(self, name, values[: driver.n_rounds])
@@ -250,7 +258,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
         for place in np.ndindex(trees.shape):
             limits = next(each for first, each in self._tree_params[::-1] if first <= place[0])
             member = DecisionTreeRegressor(**limits)
-            trees[place] = member._adopt(self._booster.tree(*place), schema)
+            trees[place] = member._set_fitted(self._booster.tree(*place), schema)
         trees.flags.writeable = False
         return trees
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 
-from .._members import (
+from .._ensemble.members import (
     Voter,
     accepts_weights,
     clone_member,
@@ -15,14 +15,16 @@ from .._members import (
     fit_member,
     ordered_classes,
 )
+from .._gbdt import Booster, Loss, Rows
+from .._gbdt.dataset import Examples
 from .._storage import Stored
-from ..tree._structure import Floats
-from ._driver import Booster, Loss, Rows
-from ._problem import Examples
+from .._utils.typing import Floats
 
 
 class InitialModel(Stored):
     """A clone of ``init``, fitted on the examples, whose predictions the trees correct."""
+
+    _stored_name = "InitialModel"
 
     def __init__(
         self, init: Any, examples: Examples, classes: NDArray[Any] | None, given_y: Any, kind: str
@@ -41,6 +43,12 @@ class InitialModel(Stored):
             self.model, self.codes = fit_classifier(
                 init, X, y.astype(np.intp), classes, weights=weights, name="init", ordered=ordered
             )
+
+    def is_constant(self) -> bool:
+        """Tell whether it predicts the same for every row."""
+        return type(self.model) is DummyRegressor or (
+            type(self.model) is DummyClassifier and self.model.strategy != "stratified"
+        )
 
     def raw(self, X: Any) -> Floats:
         """Return its predictions on the raw scale, of shape (rows, outputs)."""

@@ -2,24 +2,24 @@
 
 from typing import Any, ClassVar
 
-from .._docstrings import with_parameters
-from .._params import NONE, check_params, instance, one_of, real
-from ..tree._settings import GLOSSARY as TREE_GLOSSARY
-from ._base import BoostedClassifier, BoostedRegressor
-from ._driver import Loss, class_loss
-from ._glossary import ATTRIBUTES, GLOSSARY
+from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
+from .._gbdt import Loss, class_loss
+from .._gbdt.dataset import Problem
+from .._gbdt.param_docs import ATTRIBUTES, PARAM_DOCS
+from .._tree.params import PARAM_DOCS as TREE_PARAM_DOCS
+from .._utils.docstrings import with_parameters
+from .._utils.params import NONE, check_params, instance, one_of, real
 from ._hist_gradient_fit import SHARED_RULES, HistGradientBoosting
-from ._problem import Problem
 
-_GLOSSARY = {
-    **TREE_GLOSSARY,
-    **GLOSSARY,
+_PARAM_DOCS = {
+    **TREE_PARAM_DOCS,
+    **PARAM_DOCS,
     "loss": ("str", "See above."),
     "quantile": ("float or None", 'The quantile that ``loss="quantile"`` predicts.'),
     "max_iter": ("int", "The number of rounds, or with early stopping the most."),
-    "max_depth": TREE_GLOSSARY["max_depth"],
+    "max_depth": TREE_PARAM_DOCS["max_depth"],
     "min_samples_leaf": ("int", "The fewest rows in a leaf."),
-    "l2_regularization": GLOSSARY["reg_lambda"],
+    "l2_regularization": PARAM_DOCS["reg_lambda"],
     "max_features": ("float", "The share of the features that each node may use."),
     "early_stopping": (
         'bool or "auto"',
@@ -36,7 +36,7 @@ _GLOSSARY = {
 }
 
 
-@with_parameters(_GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(_PARAM_DOCS, attributes=ATTRIBUTES)
 class HistGradientBoostingClassifier(BoostedClassifier, HistGradientBoosting):
     """Gradient boosting for labels, on binned features. ``loss`` is "log_loss".
 
@@ -57,6 +57,7 @@ class HistGradientBoostingClassifier(BoostedClassifier, HistGradientBoosting):
     [False, True]
     """
 
+    _stored_name = "HistGradientBoostingClassifier"
     _rules: ClassVar = {
         **SHARED_RULES,
         "loss": one_of("log_loss"),
@@ -100,7 +101,7 @@ class HistGradientBoostingClassifier(BoostedClassifier, HistGradientBoosting):
         return class_loss(len(problem.classes))
 
 
-@with_parameters(_GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(_PARAM_DOCS, attributes=ATTRIBUTES)
 class HistGradientBoostingRegressor(BoostedRegressor, HistGradientBoosting):
     """Gradient boosting for a number, on binned features.
 
@@ -122,6 +123,7 @@ class HistGradientBoostingRegressor(BoostedRegressor, HistGradientBoosting):
     array([1., 9.])
     """
 
+    _stored_name = "HistGradientBoostingRegressor"
     _rules: ClassVar = {
         **SHARED_RULES,
         "loss": one_of("squared_error", "absolute_error", "poisson", "gamma", "quantile"),

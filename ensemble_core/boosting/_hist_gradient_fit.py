@@ -8,17 +8,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._base import fit_method
-from .._params import NONE, REPEATS, fraction, integer, real
+from .._ensemble.boosted_model import BoostedModel
+from .._ensemble.scoring import RECORDS, round_scorers, scores_at
+from .._gbdt import Config, Driver, Loss
+from .._gbdt.dataset import Examples, Problem
+from .._gbdt.defaults import LEAST_HESSIAN
+from .._gbdt.interactions import read_interactions
+from .._gbdt.params import PLAIN_RULES
 from .._progress import Progress, Running, track
-from ..tree._growing import Growth
-from ..tree._settings import read_directions, seed_of
-from ._base import BoostedModel
-from ._defaults import LEAST_HESSIAN
-from ._driver import Config, Driver, Loss
-from ._interactions import read_interactions
-from ._parameters import PLAIN_RULES
-from ._problem import Examples, Problem
-from ._scoring import RECORDS, round_scorers, scores_at
+from .._tree.config import TreeConfig
+from .._tree.params import read_directions, seed_of
+from .._utils.params import NONE, REPEATS, fraction, integer, real
 
 SHARED_RULES = {
     **PLAIN_RULES,
@@ -108,7 +108,7 @@ class HistGradientBoosting(BoostedModel):
 
     def _config(self, problem: Problem) -> Config:
         loss, schema = self._loss(problem), problem.schema
-        growth = Growth(
+        tree_config = TreeConfig(
             "newton",
             max_depth=self.max_depth,
             max_leaf_nodes=self.max_leaf_nodes,
@@ -121,7 +121,7 @@ class HistGradientBoosting(BoostedModel):
         )
         return Config(
             loss,
-            growth,
+            tree_config,
             learning_rate=self.learning_rate,
             max_bins=self.max_bins,
             category_smoothing=_CATEGORY_SUPPORT,
@@ -155,7 +155,7 @@ class HistGradientBoosting(BoostedModel):
         def settle(model: Self) -> Self:
             model.n_iter_ = driver.n_rounds
             model.train_score_, model.validation_score_ = map(np.array, records.values())
-            return model._adopt(driver.booster(), problem)
+            return model._set_fitted(driver.booster(), problem)
 
         def so_far() -> HistGradientBoosting:
             return settle(copy(self))._following(running, problem.X)

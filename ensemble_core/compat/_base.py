@@ -1,24 +1,23 @@
 """What the three libraries' classes share: keyword parameters, aliases, and running a fit."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._params import InvalidParameterError, Rule, check_params, integer, real
+from .._base import parameter_defaults
+from .._ensemble.boosted_model import BoostedModel
+from .._gbdt import Config, Driver, Loss
+from .._gbdt.dataset import Examples, Problem
+from .._gbdt.defaults import PLAIN
+from .._gbdt.params import config_from
 from .._progress import Data, Running, track
-from ..boosting import BoostedTreesRegressor
-from ..boosting._base import BoostedModel
-from ..boosting._defaults import PLAIN
-from ..boosting._driver import Config, Driver, Loss
-from ..boosting._parameters import config_from
-from ..boosting._problem import Examples, Problem
-from ..tree._structure import Floats
+from .._utils.params import InvalidParameterError, Rule, check_params, integer, real
+from .._utils.typing import Floats
 from ._evaluation import Evaluation, listed
 
 SHARE, POSITIVE, PENALTY = real(0.0, 1.0, "right"), real(0.0, closed="neither"), real(0.0)
@@ -40,11 +39,14 @@ def config_of(loss: Loss, problem: Problem, limits: Mapping[str, float], **param
     defaults = {name: value for name, value in limits.items() if params.get(name) is None}
     off: dict[str, Any] = {"min_samples_leaf": 1, "max_delta_step": None, "max_leaves": None}
     off |= {"categorical_method": "partition"}
-    settings = vars(BoostedTreesRegressor()) | PLAIN | off | params | defaults
+    off |= {"reg_alpha": 0.0, "leaf_penalty": 0.0, "tree_method": "hist", "subsample": 1.0}
+    off |= {"sampling_method": "uniform", "top_rate": 0.2, "other_rate": 0.1}
+    off |= {"colsample_bylevel": 1.0, "interaction_cst": None, "base_score": None}
+    settings = PLAIN | off | params | defaults
     return config_from(SimpleNamespace(**settings), loss, problem, defaults)
 
 
-class Namesake(BoostedModel):
+class CompatBooster(BoostedModel):
     """A booster that takes another library's parameters.
 
     Beside those of its signature it takes, as keywords, the ``_rare`` ones and ``_aliases``.
@@ -76,8 +78,7 @@ class Namesake(BoostedModel):
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
         """Return the default of every parameter, under its main name."""
-        signature = inspect.signature(cls).parameters
-        return {name: p.default for name, p in signature.items() if name != "kwargs"} | cls._rare
+        return parameter_defaults(cast(type, cls)) | cls._rare
 
     def _settings(self) -> SimpleNamespace:
         """Return each parameter's checked value, under its main name."""
@@ -135,7 +136,9 @@ class Namesake(BoostedModel):
         running = Running(problem.X)
 
         def settle(model: Self, best: int) -> Self:
-            model._adopt(driver.booster().first(best if keeps_best else driver.n_rounds), problem)
+            model._set_fitted(
+                driver.booster().first(best if keeps_best else driver.n_rounds), problem
+            )
             model.evals_result_ = {
                 name: {key: values.copy() for key, values in records.items()}
                 for name, records in evaluation.history.items()
@@ -143,11 +146,11 @@ class Namesake(BoostedModel):
             note(model, best)
             return model
 
-        def so_far() -> Namesake:
+        def so_far() -> CompatBooster:
             best = driver.n_rounds if keeps_best else evaluation.best
             return settle(copy(self), best)._following(running, problem.X)
 
-        # The evaluation prints the namesake's lines, which is all that ``verbose`` means there.
+        # The evaluation prints the library's lines, which is all that ``verbose`` means there.
         with track(self, data, "round", n_rounds, verbose=0) as progress:
             evaluation.run(driver, problem, self._task, progress, so_far)
             settle(self, evaluation.best)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .._params import COUNT, check_params
+from .._utils.params import COUNT, check_params
 from ._base import PENALTY
 
 

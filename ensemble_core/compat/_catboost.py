@@ -6,7 +6,12 @@ from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 from .._base import fit_method
-from .._params import (
+from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
+from .._gbdt import Config, Loss, class_loss
+from .._gbdt.dataset import Problem
+from .._gbdt.params import PLAIN_RULES
+from .._tree.params import seed_of
+from .._utils.params import (
     ARRAY_LIKE,
     BOOLEAN,
     COUNT,
@@ -18,15 +23,10 @@ from .._params import (
     one_of,
     real,
 )
-from ..boosting._base import BoostedClassifier, BoostedRegressor
-from ..boosting._driver import Config, Loss, class_loss
-from ..boosting._parameters import PLAIN_RULES
-from ..boosting._problem import Problem
-from ..tree._settings import seed_of
-from ..tree._structure import Floats
+from .._utils.typing import Floats
 from . import _evaluation as ev
-from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
-from ._glossary import CATBOOST, documented
+from ._base import PENALTY, POSITIVE, SHARE, CompatBooster, config_of, only
+from ._param_docs import CATBOOST, documented
 
 _METRICS = {
     "RMSE": ev.RMSE,
@@ -94,7 +94,7 @@ def _first_given(*values: Any) -> Any:
     return next((value for value in values if value is not None), None)
 
 
-class CatBoostModel(Namesake):
+class CatBoostModel(CompatBooster):
     """The parameters and the fit of both classes."""
 
     _rare: ClassVar = {
@@ -336,6 +336,8 @@ class CatBoostClassifier(CatBoostModel, BoostedClassifier):
     [1]
     """
 
+    _stored_name = "CatBoostClassifier"
+
 
 @documented(CATBOOST, _LOSSES | {"Quantile:alpha=0.9": "quantile"}, _METRICS)
 class CatBoostRegressor(CatBoostModel, BoostedRegressor):
@@ -353,3 +355,5 @@ class CatBoostRegressor(CatBoostModel, BoostedRegressor):
     >>> CatBoostRegressor(50, verbose=False).fit([[0], [1]] * 5, [2, 4] * 5).predict([[1]]).round(2)
     array([4.])
     """
+
+    _stored_name = "CatBoostRegressor"

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import metrics as sk
 
-from .._params import InvalidParameterError
+from .._ensemble.scoring import Patience
+from .._gbdt import Driver, Rows
+from .._gbdt.dataset import Examples
 from .._progress import Progress
-from ..boosting._driver import Driver, Rows, apply_link
-from ..boosting._problem import Examples
-from ..boosting._scoring import Patience
-from ..tree._model import as_targets
+from .._tree.links import apply_link
+from .._tree.model import as_targets
+from .._utils.params import InvalidParameterError
 
 History = dict[str, dict[str, list[float]]]
 

@@ -9,7 +9,14 @@ import numpy as np
 
 from .._base import fit_method
 from .._data import warn
-from .._params import (
+from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
+from .._gbdt import Config, Loss, class_loss
+from .._gbdt.dataset import Examples, Problem
+from .._gbdt.defaults import LEAST_HESSIAN
+from .._gbdt.params import PLAIN_RULES
+from .._tree.model import as_targets
+from .._tree.params import seed_of
+from .._utils.params import (
     BOOLEAN,
     CALLABLE,
     COUNT,
@@ -21,18 +28,11 @@ from .._params import (
     one_of,
     real,
 )
-from ..boosting._base import BoostedClassifier, BoostedRegressor
-from ..boosting._defaults import LEAST_HESSIAN
-from ..boosting._driver import Config, Loss, class_loss
-from ..boosting._parameters import PLAIN_RULES
-from ..boosting._problem import Examples, Problem
-from ..tree._model import as_targets
-from ..tree._settings import seed_of
-from ..tree._structure import Floats
+from .._utils.typing import Floats
 from . import _evaluation as ev
-from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
+from ._base import PENALTY, POSITIVE, SHARE, CompatBooster, config_of, only
 from ._callbacks import Callback
-from ._glossary import LIGHTGBM, documented
+from ._param_docs import LIGHTGBM, documented
 from ._poisson import damped
 
 _METRICS = {
@@ -74,7 +74,7 @@ def _metrics_at(level: float) -> dict[str, ev.Metric]:
     return _METRICS | {"quantile": ev.pinball(level)}
 
 
-class LGBMModel(Namesake):
+class LGBMModel(CompatBooster):
     """The parameters and the fit of both classes."""
 
     _rare: ClassVar = {
@@ -392,6 +392,8 @@ class LGBMClassifier(LGBMModel, BoostedClassifier):
     ['b']
     """
 
+    _stored_name = "LGBMClassifier"
+
     def predict_proba(
         self, X: Any, raw_score: bool = False, num_iteration: int | None = None
     ) -> Floats:
@@ -416,3 +418,5 @@ class LGBMRegressor(LGBMModel, BoostedRegressor):
     >>> LGBMRegressor().fit([[0], [1]] * 20, [2, 4] * 20).predict([[1]]).round(2)
     array([4.])
     """
+
+    _stored_name = "LGBMRegressor"

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ..boosting._driver import Config
+from .._gbdt import Config
 
 DAMPING = 0.7
 
@@ -15,12 +15,12 @@ def damped(config: Config, damping: float = DAMPING) -> Config:
     """
     if config.loss.kind != "poisson":
         return config
-    factor, growth = math.exp(min(damping, 100.0)), config.growth
-    growth = replace(
-        growth,
-        reg_lambda=growth.reg_lambda / factor,
-        min_child_weight=growth.min_child_weight / factor,
-        leaf_penalty=growth.leaf_penalty * factor,
-        max_delta_step=growth.max_delta_step and growth.max_delta_step * factor,
+    factor, tree_config = math.exp(min(damping, 100.0)), config.tree_config
+    tree_config = replace(
+        tree_config,
+        reg_lambda=tree_config.reg_lambda / factor,
+        min_child_weight=tree_config.min_child_weight / factor,
+        leaf_penalty=tree_config.leaf_penalty * factor,
+        max_delta_step=tree_config.max_delta_step and tree_config.max_delta_step * factor,
     )
-    return replace(config, growth=growth, learning_rate=config.learning_rate / factor)
+    return replace(config, tree_config=tree_config, learning_rate=config.learning_rate / factor)

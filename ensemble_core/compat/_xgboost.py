@@ -9,7 +9,13 @@ from scipy import special
 from sklearn.base import MultiOutputMixin
 
 from .._base import fit_method
-from .._params import (
+from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
+from .._gbdt import Config, Loss, class_loss
+from .._gbdt.dataset import Problem
+from .._gbdt.params import PLAIN_RULES
+from .._tree.model import as_targets
+from .._tree.params import seed_of
+from .._utils.params import (
     BOOLEAN,
     CALLABLE,
     COUNT,
@@ -23,16 +29,10 @@ from .._params import (
     real,
     spelled_list,
 )
-from ..boosting._base import BoostedClassifier, BoostedRegressor
-from ..boosting._driver import Config, Loss, class_loss
-from ..boosting._parameters import PLAIN_RULES
-from ..boosting._problem import Problem
-from ..tree._model import as_targets
-from ..tree._settings import seed_of
-from ..tree._structure import Floats
+from .._utils.typing import Floats
 from . import _evaluation as ev
-from ._base import PENALTY, POSITIVE, SHARE, Namesake, config_of, only
-from ._glossary import XGBOOST, documented
+from ._base import PENALTY, POSITIVE, SHARE, CompatBooster, config_of, only
+from ._param_docs import XGBOOST, documented
 from ._poisson import DAMPING, damped
 
 _METRICS = {
@@ -82,7 +82,7 @@ def _constraints(p: SimpleNamespace, name: str) -> Any:
         raise InvalidParameterError(f"{name}={given!r} does not spell a list.") from None
 
 
-class XGBModel(Namesake):
+class XGBModel(CompatBooster):
     """The parameters and the fit of both classes."""
 
     _rare: ClassVar = {
@@ -336,6 +336,8 @@ class XGBClassifier(XGBModel, BoostedClassifier):
     [1]
     """
 
+    _stored_name = "XGBClassifier"
+
     def predict_proba(self, X: Any, iteration_range: Any = None) -> Floats:
         """Return the probability of each class, in the order of ``classes_``."""
         return self._within(iteration_range).predict_proba(X)
@@ -357,3 +359,5 @@ class XGBRegressor(MultiOutputMixin, XGBModel, BoostedRegressor):
     >>> XGBRegressor().fit([[0], [1]], [2, 4]).predict([[1]]).round(2)
     array([4.])
     """
+
+    _stored_name = "XGBRegressor"

@@ -1,6 +1,6 @@
 """Fit and predict on Dask arrays and frames. The model is the one that a local fit would give."""
 
-from .._extras import require
+from .._utils.extras import require
 
 require("distributed", "dask", "ensemble_core.dask")
 

@@ -2,13 +2,13 @@
 
 from typing import Any, TypeVar
 
+from .._ensemble.boosted_model import BoostedModel
 from ..bagging._base import BaseBag
-from ..boosting._base import BoostedModel
 from ..forest._base import BaseForest
 from ._members import fit_members
 from ._options import check_booster, check_callbacks
 from ._partitions import by_rows
-from ._problem import SpreadInput
+from ._problem import DaskInput
 from ._session import open_session
 
 Model = TypeVar("Model")
@@ -68,7 +68,7 @@ def fit(
         check_booster(estimator, fit_params)
     with open_session(client) as session:
         if isinstance(estimator, BoostedModel):
-            estimator.fit(SpreadInput(session, X, y, sample_weight), None, **fit_params)
+            estimator.fit(DaskInput(session, X, y, sample_weight), None, **fit_params)
         else:
             fit_members(session, estimator, X, y, {"sample_weight": sample_weight, **fit_params})
     return estimator

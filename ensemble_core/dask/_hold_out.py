@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..boosting._problem import share_out, stratified_draws
-from ..tree._structure import Floats
+from .._gbdt.dataset import share_out, stratified_draws
+from .._utils.typing import Floats
 from ._pieces import Piece, Pieces
 
 _BUCKETS = 1 << 10

@@ -14,9 +14,9 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 
 from .._data import warn
-from .._params import INT32_MAX
 from .._progress import supplied, track
 from .._storage import aligned
+from .._utils.params import INT32_MAX
 from ._partitions import Given, count_rows, join, partitions
 from ._session import Session, tasks
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from sklearn.callback import ScoringMonitor
 
+from .._ensemble.boosted_model import BoostedModel
+from .._gbdt import LOSSES
+from .._gbdt.defaults import is_word
 from .._progress import callbacks_of
-from ..boosting._base import BoostedModel
 from ..boosting._boosted_fit import BoostedTrees
-from ..boosting._defaults import is_word
-from ..boosting._driver import LOSSES
 from ..boosting._hist_gradient_fit import HistGradientBoosting
 from ..compat._lightgbm import OBJECTIVES, LGBMModel
 from ..compat._xgboost import XGBModel

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import Schema, Source, open_source
+from .._gbdt import Rows
 from .._storage import aligned
-from ..boosting._driver import Rows
-from ..tree._structure import Floats
+from .._utils.typing import Floats
 from ._partitions import Given, count_rows
 from ._session import Session, tasks
 
@@ -77,7 +77,7 @@ class Piece:
         return Rows(schema.encode(self.source(given, schema), "csc"), self.y, self.weights)
 
 
-class Outline(NamedTuple):
+class PartitionInfo(NamedTuple):
     """What the client knows of a piece."""
 
     n_rows: int
@@ -85,12 +85,14 @@ class Outline(NamedTuple):
     origin: tuple[int, int]
 
 
-def outline(piece: Piece) -> Outline:
+def partition_info(piece: Piece) -> PartitionInfo:
     """Describe a piece without its values."""
-    return Outline(len(piece), piece.y.shape[1], piece.origin)
+    return PartitionInfo(len(piece), piece.y.shape[1], piece.origin)
 
 
-def _change(function: Callable[..., Piece], known: Outline, piece: Piece, *others: Any) -> Piece:
+def _change(
+    function: Callable[..., Piece], known: PartitionInfo, piece: Piece, *others: Any
+) -> Piece:
     # A piece that died with its worker is made from a new reading, and agrees with that one.
     _check_origin(piece.origin, known.origin)
     return function(piece, *others)
@@ -105,14 +107,14 @@ class Pieces:
 
     def __init__(
         self, session: Session, recipes: list[Any], given: list[Any], held: list[Any],
-        outlines: list[Outline],
+        infos: list[PartitionInfo],
     ) -> None:  # fmt: skip
-        counts = [each.n_rows for each in outlines]
+        counts = [each.n_rows for each in infos]
         self.session = session
         self.recipes, self.given, self.held = (
             list(compress(each, counts)) for each in (recipes, given, held)
         )
-        self.outlines = list(compress(outlines, counts))
+        self.infos = list(compress(infos, counts))
         *self.firsts, self.n_rows = accumulate(filter(None, counts), initial=0)
 
     def __len__(self) -> int:
@@ -121,7 +123,7 @@ class Pieces:
     @property
     def n_targets(self) -> int:
         """How many columns y has."""
-        first, *others = sorted({each.n_targets for each in self.outlines})
+        first, *others = sorted({each.n_targets for each in self.infos})
         if others:
             raise ValueError(
                 f"y has {first} column(s) in one partition, but {others[0]} in another."
@@ -138,11 +140,11 @@ class Pieces:
 
     def changed(self, function: Callable[[Piece], Piece]) -> "Pieces":
         """Give each piece other values for the same rows. Nothing waits for that."""
-        held = self.session.start(tasks(partial(_change, function), self.outlines, self.held))
-        return Pieces(self.session, self.recipes, self.given, held, self.outlines)
+        held = self.session.start(tasks(partial(_change, function), self.infos, self.held))
+        return Pieces(self.session, self.recipes, self.given, held, self.infos)
 
     def thinned(self, function: Callable[..., Piece], *columns: Iterable[Any]) -> "Pieces":
         """Put what ``function`` keeps of each piece in its place."""
-        held = tasks(partial(_change, function), self.outlines, self.held, *columns)
-        held, outlines = self.session.start_and_ask(held, tasks(outline, held))
-        return Pieces(self.session, self.recipes, self.given, held, outlines)
+        held = tasks(partial(_change, function), self.infos, self.held, *columns)
+        held, infos = self.session.start_and_ask(held, tasks(partition_info, held))
+        return Pieces(self.session, self.recipes, self.given, held, infos)

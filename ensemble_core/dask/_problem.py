@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any, ClassVar, NoReturn
 
 from .._data import Schema
-from ..boosting._driver import Shards
-from ..boosting._problem import Examples, Problem, RemoteInput
+from .._gbdt import Shards
+from .._gbdt.dataset import Examples, Problem, RemoteInput
 from . import _reading
 from ._hold_out import hold_out
 from ._partitions import by_rows, partitions
@@ -19,7 +19,7 @@ def _of_targets(function: Callable[..., Any], piece: Piece) -> Any:
     return function(piece.y, piece.weights)
 
 
-class SpreadExamples(Examples):
+class DaskExamples(Examples):
     """Examples that can be reached only through their shards."""
 
     _pieces: Pieces
@@ -43,7 +43,7 @@ class SpreadExamples(Examples):
         return self._pieces.ask(partial(_of_targets, function))
 
 
-class SpreadProblem(SpreadExamples, Problem):
+class DaskProblem(DaskExamples, Problem):
     """The training examples."""
 
     is_local: ClassVar[bool] = False
@@ -56,7 +56,7 @@ class SpreadProblem(SpreadExamples, Problem):
         n_classes = 0 if self.classes is None else len(self.classes)
         training, held = hold_out(self._pieces, n_classes, n_held, seed)
         self._pieces.let_go()
-        return SpreadExamples(training, self.schema), SpreadExamples(held, self.schema)
+        return DaskExamples(training, self.schema), DaskExamples(held, self.schema)
 
     def read_more(self, X: Any, y: Any, sample_weight: Any = None) -> Examples:
         session = self._pieces.session
@@ -67,10 +67,10 @@ class SpreadProblem(SpreadExamples, Problem):
         pieces = _reading.as_examples(
             pieces, self.classes, self.class_weight, sample_weight is not None
         )
-        return SpreadExamples(pieces, self.schema)
+        return DaskExamples(pieces, self.schema)
 
 
-class SpreadInput(RemoteInput):
+class DaskInput(RemoteInput):
     """What a booster's ``fit`` gets in place of X."""
 
     def __init__(self, session: Session, X: Any, y: Any, sample_weight: Any) -> None:
@@ -79,16 +79,16 @@ class SpreadInput(RemoteInput):
 
     def read(self, *, owner: str, task: str, **options: Any) -> Problem:
         schema, class_weight = options["schema"], options["class_weight"]
-        survey = _reading.surveyor(options["categorical_features"])
-        opened, surveys = _reading.open_pieces(
-            self._session, self._given, owner, options["multi_output"], None if schema else survey
+        stats = _reading.stats_reader(options["categorical_features"])
+        opened, all_stats = _reading.open_pieces(
+            self._session, self._given, owner, options["multi_output"], None if schema else stats
         )
         classes = _reading.classes_of(opened) if task == "classification" else None
         pieces = _reading.as_examples(opened, classes, class_weight, self._is_weighted)
         if schema is None:
             if pieces.n_rows < opened.n_rows:  # a row of weight 0 brings no category
-                surveys = pieces.ask(survey, pieces.given)
-            schema = _reading.schema_of(surveys)
+                all_stats = pieces.ask(stats, pieces.given)
+            schema = _reading.schema_of(all_stats)
         lift = None
         if self._is_weighted or class_weight is not None:
             pieces, lift = _reading.with_lifted_weights(pieces)
@@ -97,7 +97,7 @@ class SpreadInput(RemoteInput):
             n_outputs = len(classes)
         self._check_room(pieces.n_rows, n_outputs)
         facts = {"owner": owner, "classes": classes, "class_weight": class_weight, "lift": lift}
-        return SpreadProblem(pieces, schema, **facts)
+        return DaskProblem(pieces, schema, **facts)
 
     def _check_room(self, n_rows: int, n_outputs: int) -> None:
         """Count the least that rows take, which sparse ones come near, against all the memory."""

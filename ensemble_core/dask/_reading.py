@@ -9,26 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import (
+    ColumnStats,
     Schema,
-    Survey,
     class_factors,
     class_totals,
+    column_stats,
     distinct_labels,
     encode_labels,
     find_lift,
     no_weight_error,
     open_y,
     read_some_weights,
-    survey_columns,
     target_values,
     times_factors,
-    unite_surveys,
+    unite_column_stats,
 )
 from ._partitions import Given, count_rows
-from ._pieces import Outline, Piece, Pieces, fingerprint, outline
+from ._pieces import PartitionInfo, Piece, Pieces, fingerprint, partition_info
 from ._session import Session, tasks
 
-Surveyor = Callable[[Piece, Given], Survey | None]
+StatsReader = Callable[[Piece, Given], ColumnStats | None]
 
 
 def _open(owner: str, multi_output: bool, given: Given) -> Piece:
@@ -43,12 +43,14 @@ def _open(owner: str, multi_output: bool, given: Given) -> Piece:
     )
 
 
-def _survey(categorical_features: Any, piece: Piece, given: Given) -> Survey | None:
-    return survey_columns(piece.source(given), categorical_features)[0] if len(piece) else None
+def _column_stats(categorical_features: Any, piece: Piece, given: Given) -> ColumnStats | None:
+    return column_stats(piece.source(given), categorical_features)[0] if len(piece) else None
 
 
-def _describe(survey: Surveyor | None, piece: Piece, given: Given) -> tuple[Outline, Survey | None]:
-    return outline(piece), None if survey is None else survey(piece, given)
+def _describe(
+    stats: StatsReader | None, piece: Piece, given: Given
+) -> tuple[PartitionInfo, ColumnStats | None]:
+    return partition_info(piece), None if stats is None else stats(piece, given)
 
 
 def _distinct(piece: Piece) -> NDArray[Any]:
@@ -81,27 +83,27 @@ def _lifted(lift: Any, piece: Piece) -> Piece:
 
 
 def open_pieces(
-    session: Session, recipes: list[Any], owner: str, multi_output: bool, survey: Surveyor | None
-) -> tuple[Pieces, list[Survey | None]]:
-    """Read every partition once, for its targets, its weights and any survey of its columns."""
+    session: Session, recipes: list[Any], owner: str, multi_output: bool, stats: StatsReader | None
+) -> tuple[Pieces, list[ColumnStats | None]]:
+    """Read every partition once, for its targets, its weights and any statistics of its columns."""
     given = session.start(recipes)
     opened = tasks(partial(_open, owner, multi_output), given)
-    held, answers = session.start_and_ask(opened, tasks(partial(_describe, survey), opened, given))
-    outlines, surveys = map(list, zip(*answers, strict=True))
-    pieces = Pieces(session, recipes, given, held, outlines)
+    held, answers = session.start_and_ask(opened, tasks(partial(_describe, stats), opened, given))
+    infos, all_stats = map(list, zip(*answers, strict=True))
+    pieces = Pieces(session, recipes, given, held, infos)
     if not pieces.n_rows:
         raise ValueError(f"X has no rows, but {owner} needs at least one.")
-    return pieces, surveys
+    return pieces, all_stats
 
 
-def surveyor(categorical_features: Any) -> Surveyor:
-    """Return the function that surveys a piece's columns."""
-    return partial(_survey, categorical_features)
+def stats_reader(categorical_features: Any) -> StatsReader:
+    """Return the function that measures a piece's columns."""
+    return partial(_column_stats, categorical_features)
 
 
-def schema_of(surveys: list[Survey | None]) -> Schema:
+def schema_of(all_stats: list[ColumnStats | None]) -> Schema:
     """Return the schema that all partitions share."""
-    return unite_surveys([survey for survey in surveys if survey is not None]).schema()
+    return unite_column_stats([stats for stats in all_stats if stats is not None]).schema()
 
 
 def classes_of(pieces: Pieces) -> NDArray[Any]:

@@ -8,11 +8,11 @@ from uuid import uuid4
 import numpy as np
 
 from .._data import Schema
+from .._gbdt import Shard, Shards
 from .._native import _sums
 from .._storage import aligned
-from ..boosting._driver import Ints, Shard, Shards
-from ..tree._arrays import Term
-from ..tree._structure import Floats
+from .._tree.arrays import WeightedTree
+from .._utils.typing import Floats, Ints
 from . import _worker
 from ._pieces import Piece, Pieces
 from ._session import tasks
@@ -65,7 +65,7 @@ class WorkerShards(Shards):
         self._recent.append((method, *arguments))
         self._unsent.append((method, *arguments))
 
-    def settle(self, base: Floats, terms: Callable[[], Sequence[Term]]) -> None:
+    def settle(self, base: Floats, terms: Callable[[], Sequence[WeightedTree]]) -> None:
         self._lasting += [call for call in self._recent if call[0] in _LASTING]
         self._past_rounds = lambda: [("start", base), ("add_trees", terms())]
         self._recent = []

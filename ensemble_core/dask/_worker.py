@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from distributed import get_worker
 
-from ..boosting._driver import Ints, Loss, Rows, Shard
+from .._gbdt import Loss, Rows, Shard
+from .._utils.typing import Ints
 
 Call = tuple[Any, ...]  # the name of a shard's method, and its arguments
 Name = tuple[str, int]  # of a set of shards, and of a partition

@@ -5,24 +5,24 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from .._additive import Additive
 from .._native._covers import CoveredModel
-from .._threads import thread_count
-from ..tree._scorer import Scorer
+from .._tree.predictor import Predictor
+from .._tree.tree_sum import TreeSum
+from .._utils.threads import thread_count
 
-_COVERED: WeakKeyDictionary[Scorer, CoveredModel] = WeakKeyDictionary()
+_COVERED: WeakKeyDictionary[Predictor, CoveredModel] = WeakKeyDictionary()
 
 
-def covered(view: Additive) -> CoveredModel:
+def covered(view: TreeSum) -> CoveredModel:
     """Return the trees with each branch's share of the weight; kept for as long as they are."""
-    scorer = view.scorer
-    if scorer not in _COVERED:
-        packed = scorer._model or scorer._packed(view.n_jobs)
-        _COVERED[scorer] = CoveredModel(packed, view.sources, thread_count(view.n_jobs))
-    return _COVERED[scorer]
+    predictor = view.predictor
+    if predictor not in _COVERED:
+        packed = predictor._model or predictor._packed(view.n_jobs)
+        _COVERED[predictor] = CoveredModel(packed, view.sources, thread_count(view.n_jobs))
+    return _COVERED[predictor]
 
 
-def reported_outputs(view: Additive) -> NDArray[np.intp] | slice:
+def reported_outputs(view: TreeSum) -> NDArray[np.intp] | slice:
     """Leave out the padding of a target that has fewer classes than another."""
     if len(view.classes) < 2:
         return slice(None)

@@ -10,12 +10,12 @@ from scipy import sparse
 from scipy.stats.mstats import mquantiles
 from sklearn.utils import Bunch
 
-from .._additive import Additive, additive
 from .._data import INTERVAL, Features, Schema, ends_of, take_columns, to_csr
 from .._native._dependence import sum_on_grid
-from .._params import ARRAY_LIKE, COUNT, NONE, Rule, check_params, instance, real
-from .._threads import thread_count
-from ..tree._structure import Floats
+from .._tree.tree_sum import TreeSum, tree_sum
+from .._utils.params import ARRAY_LIKE, COUNT, NONE, Rule, check_params, instance, real
+from .._utils.threads import thread_count
+from .._utils.typing import Floats
 from ._covers import covered, reported_outputs
 
 _SHARE = real(0.0, 1.0)
@@ -99,9 +99,9 @@ def _custom_grid(values: Any, schema: Schema, position: int) -> tuple[NDArray[An
     return points, _dense(own.transform(points[:, None], "partial_dependence"))[:, 0]
 
 
-def _axis(view: Additive, position: int, points: Floats) -> tuple[NDArray[np.intp], Floats]:
+def _axis(view: TreeSum, position: int, points: Floats) -> tuple[NDArray[np.intp], Floats]:
     """Return the columns of the trees' table that a feature sets, with their values."""
-    if view.derived is None:
+    if view.encoder is None:
         return np.array([position]), np.ascontiguousarray(points[None])
     n = len(points)
     rows = sparse.csc_array((points, (range(n), [position] * n)), (n, view.schema.n_features))
@@ -155,7 +155,7 @@ def partial_dependence(
     ([array([0., 1.])], array([[1., 7.]]))
     """
     check_params("partial_dependence", _RULES, locals())
-    view = additive(model, "partial_dependence")
+    view = tree_sum(model, "partial_dependence")
     schema, rows = view.schema, view.read(X)
     positions = _positions(features, schema)
     custom = {_position(key, schema): values for key, values in (custom_values or {}).items()}

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from sklearn.utils import Bunch
 
 from .._data import Features, encode_labels, read_targets, read_weights
+from .._ensemble.row_sampling import digest_of
+from .._ensemble.tree_store import TreeRecord
 from .._native._permuted import rises_of_loss
-from .._threads import thread_count
-from ..forest._grove import Plant
-from ..forest._sampling import digest_of
+from .._tree.arrays import LEAF, WeightedTree
+from .._tree.predictor import Predictor
+from .._utils.threads import thread_count
+from .._utils.typing import Floats
 from ..forest._supervised import SupervisedForest
-from ..tree._arrays import LEAF, Term
-from ..tree._scorer import Scorer
-from ..tree._structure import Floats
 
 _MOST_PAIRS = 1 << 22  # of a row and a tree, whose leaves are held at once
 
@@ -27,25 +27,25 @@ def _not_training(reason: str) -> ValueError:
     )
 
 
-def _plants_of(model: Any) -> list[Plant]:
+def _records_of(model: Any) -> list[TreeRecord]:
     if not isinstance(model, SupervisedForest):
         raise TypeError(
             "oob_importances takes a random forest, extra trees or a quantile forest of "
             f"ensemble_core, not {type(model).__name__}."
         )
-    plants = model._fitted_grove().plants()
-    if model._scorer() is None:
+    records = model._fitted_tree_store().records()
+    if model._predictor() is None:
         raise ValueError("oob_importances needs trees that were grown on the forest's own columns.")
-    return [plant for plant in plants if plant.sampling.n_draws is not None]
+    return [record for record in records if record.sampling.n_draws is not None]
 
 
-def _read_y(model: SupervisedForest, y: Any, n_rows: int, plants: Sequence[Plant]) -> Floats:
+def _read_y(model: SupervisedForest, y: Any, n_rows: int, records: Sequence[TreeRecord]) -> Floats:
     """Return the targets or the class codes, if they are those of the fit."""
-    if classes := model._grove.classes:
+    if classes := model._tree_store.classes:
         targets = encode_labels(y, classes).astype(np.float64)
     else:
         targets = read_targets(y, owner="oob_importances", multi_output=True)
-    for sampling in {id(plant.sampling): plant.sampling for plant in plants}.values():
+    for sampling in {id(record.sampling): record.sampling for record in records}.values():
         if not n_rows == len(targets) == sampling.n_rows_given:
             raise _not_training(
                 f"a tree was given {sampling.n_rows_given} rows, X has {n_rows} and y has "
@@ -57,10 +57,10 @@ def _read_y(model: SupervisedForest, y: Any, n_rows: int, plants: Sequence[Plant
     return targets
 
 
-def _out_of_bag(plant: Plant, node_of_row: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _out_of_bag(record: TreeRecord, node_of_row: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Mark a tree's out-of-bag rows, if the others fill its leaves as they did in the fit."""
-    sampling, arrays = plant.sampling, plant.tree._arrays
-    is_out = sampling.left_out(plant.seed)
+    sampling, arrays = record.sampling, record.tree._arrays
+    is_out = sampling.left_out(record.seed)
     has_weight = np.zeros(len(is_out), bool)
     has_weight[slice(None) if sampling.kept is None else sampling.kept] = True
     counts = np.bincount(node_of_row[has_weight & ~is_out], minlength=len(arrays.right))
@@ -89,16 +89,20 @@ class _Loss:
 
 
 def _mean_rises(
-    plants: Sequence[Plant], features: Features, loss: _Loss, weights: Floats, n_jobs: int | None
+    records: Sequence[TreeRecord],
+    features: Features,
+    loss: _Loss,
+    weights: Floats,
+    n_jobs: int | None,
 ) -> Floats:
     """Return a row for each of the trees that has out-of-bag rows."""
-    arrays = [plant.tree._arrays for plant in plants]
-    terms = [Term(tree, loss.of_leaves(tree.leaf_value)) for tree in arrays]
-    scorer = Scorer(terms.copy, features.shape[1], loss.y.shape[1])
-    packed = scorer._packed(n_jobs)
-    is_out = np.array(list(map(_out_of_bag, plants, scorer.apply(features, n_jobs).T)))
+    arrays = [record.tree._arrays for record in records]
+    terms = [WeightedTree(tree, loss.of_leaves(tree.leaf_value)) for tree in arrays]
+    predictor = Predictor(terms.copy, features.shape[1], loss.y.shape[1])
+    packed = predictor._packed(n_jobs)
+    is_out = np.array(list(map(_out_of_bag, records, predictor.apply(features, n_jobs).T)))
     is_out &= weights > 0
-    seeds = np.array([plant.seed for plant in plants], np.uint64)
+    seeds = np.array([record.seed for record in records], np.uint64)
     marks, n_threads = is_out.view(np.uint8), thread_count(n_jobs)
     rises = rises_of_loss(
         packed, features, loss.y, weights, marks, seeds, loss.has_labels, n_threads
@@ -142,23 +146,23 @@ def oob_importances(model: Any, X: Any, y: Any, *, sample_weight: Any = None) ->
     >>> oob_importances(forest, X, y).importances_mean.argsort()[::-1].tolist()
     [0, 2, 1]
     """
-    plants = _plants_of(model)
+    records = _records_of(model)
     features = model._read(X)
     n_rows, n_features = features.shape
     rises = [np.empty((0, n_features))]
-    if plants:
-        targets = _read_y(model, y, n_rows, plants)
+    if records:
+        targets = _read_y(model, y, n_rows, records)
         given = read_weights(sample_weight, n_rows)
         weights = np.ones(n_rows) if given is None else given / given.max()
-        if (kept := plants[0].sampling.kept) is not None:
+        if (kept := records[0].sampling.kept) is not None:
             weights = weights * np.isin(np.arange(n_rows), kept)
         if not weights.any():
             raise ValueError("sample_weight is 0 for every row that the forest was grown on.")
         targets = np.where(weights[:, None] > 0, targets, 0.0)
-        loss = _Loss(targets, weights, bool(model._grove.classes))
+        loss = _Loss(targets, weights, bool(model._tree_store.classes))
         step = max(thread_count(model.n_jobs), _MOST_PAIRS // n_rows)
-        for first in range(0, len(plants), step):
-            batch = plants[first : first + step]
+        for first in range(0, len(records), step):
+            batch = records[first : first + step]
             rises.append(_mean_rises(batch, features, loss, weights, model.n_jobs))
     importances = np.ascontiguousarray(np.concatenate(rises).T)
     if not importances.size:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import roots_legendre
 
-from .._additive import additive
 from .._native._shapley import add_shapley_values
-from .._threads import thread_count
-from ..tree._structure import Floats
+from .._tree.tree_sum import tree_sum
+from .._utils.threads import thread_count
+from .._utils.typing import Floats
 from ._covers import covered, reported_outputs
 
 
@@ -59,7 +59,7 @@ def shap_values(model: Any, X: Any) -> tuple[Floats, Floats]:
     >>> values.round(6).tolist(), base.tolist()
     ([[3.0, 3.0], [1.0, -3.0]], [2.0, 2.0])
     """
-    view = additive(model, "shap_values")
+    view = tree_sum(model, "shap_values")
     features, trees = view.read(X), covered(view)
     values = np.zeros((*features.shape, view.n_outputs))
     n_threads = thread_count(view.n_jobs)

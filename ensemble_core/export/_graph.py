@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._extras import require
+from .._utils.extras import require
 
 ML = "ai.onnx.ml"
 SECOND_AXIS = np.array([1], np.int64)

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._additive import Additive, additive
+from .._ensemble.ballots import SLACK
+from .._ensemble.boosted_model import BoostedClassifier
+from .._tree.tree_sum import TreeSum, tree_sum
+from .._utils.version import __version__
 from ..bagging._base import BaseBag
 from ..boosting import AdaBoostClassifier
-from ..boosting._base import BoostedClassifier
-from ..voting._ballots import SLACK
 from ._graph import SECOND_AXIS, Graph
 from ._onnx_inputs import read_table
 from ._onnx_trees import sum_trees
@@ -17,7 +18,7 @@ from ._onnx_trees import sum_trees
 _EXPONENTS = -708.0, 709.0  # the engine's exp holds its argument between these
 
 
-def _output_names(view: Additive) -> list[str]:
+def _output_names(view: TreeSum) -> list[str]:
     if view.link == "isolation":
         return ["label", "score"]
     suffixes = [f"_{k}" for k in range(len(view.classes))] if len(view.classes) > 1 else [""]
@@ -25,7 +26,7 @@ def _output_names(view: Additive) -> list[str]:
     return [stem + suffix for suffix in suffixes for stem in stems]
 
 
-def _raw(graph: Graph, view: Additive, total: str) -> str:
+def _raw(graph: Graph, view: TreeSum, total: str) -> str:
     count = round(1 / view.scale) if 0 < view.scale < 1 else 1
     if count > 1 and 1 / count == view.scale:  # a mean, rounded as the model rounds it
         total = graph.apply("Div", total, float(count))
@@ -34,7 +35,7 @@ def _raw(graph: Graph, view: Additive, total: str) -> str:
     return graph.apply("Add", total, view.base) if view.base.any() else total
 
 
-def _class_scores(graph: Graph, view: Additive, raw: str) -> str:
+def _class_scores(graph: Graph, view: TreeSum, raw: str) -> str:
     """Return the scores whose softmax is the probabilities; log odds z are the pair (0, z)."""
     if view.link in ("logistic", "doubled_logistic"):
         return graph.apply("Mul", raw, [0.0, 1.0 if view.link == "logistic" else 2.0])
@@ -69,7 +70,7 @@ def _storable(labels: NDArray[Any], owner: str) -> NDArray[Any]:
     )
 
 
-def _classify(graph: Graph, model: Any, view: Additive, raw: str, names: list[str]) -> None:
+def _classify(graph: Graph, model: Any, view: TreeSum, raw: str, names: list[str]) -> None:
     width = view.n_outputs // len(view.classes)
     for target, classes in enumerate(view.classes):
         if len(view.classes) > 1:
@@ -83,7 +84,7 @@ def _classify(graph: Graph, model: Any, view: Additive, raw: str, names: list[st
         graph.output(names[2 * target + 1], shares, np.float64, [len(classes)])
 
 
-def _regress(graph: Graph, model: Any, view: Additive, raw: str, names: list[str]) -> None:
+def _regress(graph: Graph, model: Any, view: TreeSum, raw: str, names: list[str]) -> None:
     if view.link == "exp":
         raw = graph.apply("Exp", graph.apply("Clip", raw, *_EXPONENTS))
     if view.n_outputs > 1 or getattr(model, "_keeps_columns", False):
@@ -92,7 +93,7 @@ def _regress(graph: Graph, model: Any, view: Additive, raw: str, names: list[str
         graph.output(names[0], graph.columns(raw, 0), np.float64)
 
 
-def _isolate(graph: Graph, model: Any, view: Additive, raw: str, names: list[str]) -> None:
+def _isolate(graph: Graph, model: Any, view: TreeSum, raw: str, names: list[str]) -> None:
     score = graph.apply("Neg", graph.apply("Pow", 0.5, graph.columns(raw, 0)))
     is_outlier = graph.apply("Less", score, float(model.offset_))
     graph.output(names[0], graph.apply("Where", is_outlier, np.int64(-1), np.int64(1)), np.int64)
@@ -123,9 +124,7 @@ def to_onnx(model: Any) -> Any:
     >>> [value.name for value in [*graph.input, *graph.output]]
     ['X', 'label', 'probabilities']
     """
-    from .. import __version__
-
-    view, graph = additive(model, "to_onnx"), Graph()
+    view, graph = tree_sum(model, "to_onnx"), Graph()
     names = [graph.reserve(name) for name in _output_names(view)]
     raw = _raw(graph, view, sum_trees(graph, view, *read_table(graph, view)))
     finish = _isolate if view.link == "isolation" else _classify if view.classes else _regress

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._additive import Additive
 from .._data import EMPTY, INTERVAL, NUMBER, Schema, ends_of
+from .._tree.tree_sum import TreeSum
 from ._columns import label_of
 from ._graph import ML, SECOND_AXIS, Graph
 
 
-def _input_type(view: Additive, column: int) -> np.dtype[Any]:
+def _input_type(view: TreeSum, column: int) -> np.dtype[Any]:
     known = view.schema.categories[column]
     if known is None or not len(known):
         return np.dtype(np.float64)
@@ -56,9 +56,9 @@ def _column_names(graph: Graph, schema: Schema) -> list[str]:
     return [graph.reserve(name) for name in schema.names]
 
 
-def read_table(graph: Graph, view: Additive) -> tuple[str, NDArray[np.intp]]:
+def read_table(graph: Graph, view: TreeSum) -> tuple[str, NDArray[np.intp]]:
     """Declare the inputs. Return the table, and where in it each of the trees' features is."""
-    schema, derived = view.schema, view.derived
+    schema, encoder = view.schema, view.encoder
     types = [_input_type(view, column) for column in range(schema.n_features)]
     coded = {
         i: known for i, known in enumerate(schema.categories) if known is not None and len(known)
@@ -80,9 +80,9 @@ def read_table(graph: Graph, view: Additive) -> tuple[str, NDArray[np.intp]]:
         parts.append(graph.apply("Unsqueeze", graph.cast(each, np.float64), SECOND_AXIS))
     last_place = {column: place for place, column in enumerate(order)}
     places = np.array([last_place[column] for column in range(schema.n_features)], np.intp)
-    if derived is not None:
-        for column, table in zip(derived.encoded, derived.tables, strict=True):
+    if encoder is not None:
+        for column, table in zip(encoder.encoded, encoder.tables, strict=True):
             parts.append(graph.apply("Gather", table, codes[column]))
-        n_statistics = len(derived.sources) - len(derived.kept)
-        places = np.append(places[derived.kept], len(order) + np.arange(n_statistics))
+        n_statistics = len(encoder.sources) - len(encoder.kept)
+        places = np.append(places[encoder.kept], len(order) + np.arange(n_statistics))
     return parts[0] if len(parts) == 1 else graph.apply("Concat", *parts, axis=1), places

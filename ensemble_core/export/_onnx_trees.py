@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._additive import Additive
 from .._native import _topology
-from ..tree._arrays import LEAF, Term
-from ..tree._structure import Floats
+from .._tree.arrays import LEAF, WeightedTree
+from .._tree.tree_sum import TreeSum
+from .._utils.typing import Floats
 from ._graph import ML, Graph
 
 _AT_MOST, _MEMBER = 0, 6  # the operator's modes of a split
@@ -18,7 +18,7 @@ _DEEPEST = 1000
 _TENSORS = ("nodes_modes", "nodes_splits", "leaf_weights", "membership_values")
 
 
-def _with_a_split(term: Term) -> Term:
+def _with_a_split(term: WeightedTree) -> WeightedTree:
     """The operator's trees start at a split, so a lone leaf is put on both sides of one."""
     if len(term.arrays.right) > 1:
         return term
@@ -32,7 +32,7 @@ def _with_a_split(term: Term) -> Term:
 
 
 def _splits(
-    term: Term, places: NDArray[np.intp], first_split: int, first_leaf: int
+    term: WeightedTree, places: NDArray[np.intp], first_split: int, first_leaf: int
 ) -> dict[str, NDArray[Any]]:
     """Describe one tree's splits. The operator numbers splits and leaves apart, over all trees."""
     arrays = term.arrays
@@ -62,7 +62,11 @@ def _splits(
 
 
 def _ensemble(
-    graph: Graph, table: str, places: NDArray[np.intp], terms: Sequence[Term], n_targets: int
+    graph: Graph,
+    table: str,
+    places: NDArray[np.intp],
+    terms: Sequence[WeightedTree],
+    n_targets: int,
 ) -> str:
     """Sum terms that each have one value a leaf."""
     trees, n_splits, n_leaves = [], 0, 0
@@ -83,12 +87,12 @@ def _ensemble(
     return graph.apply("TreeEnsemble", table, domain=ML, n_targets=n_targets, **attributes)
 
 
-def _widened(term: Term, n_outputs: int) -> Floats:
+def _widened(term: WeightedTree, n_outputs: int) -> Floats:
     after = n_outputs - term.first_output - term.leaf_values.shape[1]
     return np.pad(term.leaf_values, [(0, 0), (term.first_output, after)])
 
 
-def sum_trees(graph: Graph, view: Additive, table: str, places: NDArray[np.intp]) -> str:
+def sum_trees(graph: Graph, view: TreeSum, table: str, places: NDArray[np.intp]) -> str:
     """Return the sum of the model's terms, of shape (rows, outputs)."""
     depth = max(_topology.depths(term.arrays.right).max() for term in view.terms)
     if depth > _DEEPEST:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._additive import Additive, additive
-from ..tree._arrays import Term
+from .._tree.arrays import WeightedTree
+from .._tree.tree_sum import TreeSum, tree_sum
 from ._columns import label_of
 from ._thresholds import PlainTree, by_node, plain_trees
 
@@ -15,7 +15,7 @@ _LEAST_SHARE = 1e-30
 _CATEGORY_LIMIT = 2**24  # float32 tells all whole numbers below it apart
 
 
-def _check_categories(view: Additive) -> None:
+def _check_categories(view: TreeSum) -> None:
     """A category's cut lies a float32 step below it, and no other whole number may fit between."""
     for column, known in enumerate(view.schema.categories):
         if known is not None and (np.abs(known) >= _CATEGORY_LIMIT).any():
@@ -26,7 +26,7 @@ def _check_categories(view: Additive) -> None:
             )
 
 
-def _as_dict(view: Additive, term: Term, tree: PlainTree) -> dict[str, Any]:
+def _as_dict(view: TreeSum, term: WeightedTree, tree: PlainTree) -> dict[str, Any]:
     """shap works out the values of inner nodes for itself."""
     values = np.zeros((len(tree.right), view.n_outputs))
     outputs = slice(term.first_output, term.first_output + term.leaf_values.shape[1])
@@ -45,7 +45,7 @@ def _as_dict(view: Additive, term: Term, tree: PlainTree) -> dict[str, Any]:
     }
 
 
-def _meaning(view: Additive) -> dict[str, str]:
+def _meaning(view: TreeSum) -> dict[str, str]:
     """Name the raw output and the loss, where shap has a word for them."""
     if view.link == "logistic":
         return {"tree_output": "log_odds", "objective": "binary_crossentropy"}
@@ -79,7 +79,7 @@ def to_shap(model: Any) -> dict[str, Any]:
     >>> exported["trees"][0]["thresholds"][0].item()
     0.5
     """
-    view = additive(model, "to_shap")
+    view = tree_sum(model, "to_shap")
     pairs = zip(view.terms, plain_trees(view, "to_shap", _ADVICE), strict=True)
     _check_categories(view)
     return {

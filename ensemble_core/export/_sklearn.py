@@ -10,18 +10,19 @@ from sklearn import tree as their_trees
 from sklearn.base import clone
 
 from .. import forest, tree
-from .._additive import Additive, additive, trees_of
 from .._native import _topology
+from .._tree.arrays import LEAF
+from .._tree.model import set_outputs
+from .._tree.params import count_features, read_directions
+from .._tree.structure import Tree
+from .._tree.tree_sum import TreeSum, tree_sum
+from .._utils.typing import Floats
 from ..forest._isolation import expected_depth
-from ..tree._arrays import LEAF
 from ..tree._base import BaseTree
-from ..tree._model import set_outputs
-from ..tree._settings import count_features, read_directions
-from ..tree._structure import Floats, Tree
 from ._thresholds import PlainTree, plain_trees
 
 _CALLER = "to_sklearn"
-_NAMESAKES: dict[type, Any] = {
+_LIBRARIES: dict[type, Any] = {
     tree.DecisionTreeClassifier: their_trees.DecisionTreeClassifier,
     tree.DecisionTreeRegressor: their_trees.DecisionTreeRegressor,
     tree.ExtraTreeClassifier: their_trees.ExtraTreeClassifier,
@@ -36,9 +37,9 @@ _NAMESAKES: dict[type, Any] = {
 _COPIED = ("oob_score_", "oob_prediction_", "oob_decision_function_", "offset_", "max_samples_")
 
 
-def _twin(model: Any, view: Additive) -> Any:
-    """Return scikit-learn's unfitted namesake, with the parameters that both have."""
-    kind = next(_NAMESAKES[ours] for ours in type(model).__mro__ if ours in _NAMESAKES)
+def _twin(model: Any, view: TreeSum) -> Any:
+    """Return scikit-learn's unfitted library, with the parameters that both have."""
+    kind = next(_LIBRARIES[ours] for ours in type(model).__mro__ if ours in _LIBRARIES)
     if isinstance(model, BaseTree) and model.splitter == "best":
         # Its ExtraTree* refuse missing values under this splitter, and differ in nothing else.
         kind = getattr(their_trees, kind.__name__.replace("Extra", "Decision"))
@@ -76,9 +77,9 @@ def _fill_tree(twin: Any, nodes: Any, classes: list[NDArray[Any]]) -> Any:
     return twin
 
 
-def _fill_forest(twin: Any, model: Any, view: Additive, plains: list[PlainTree]) -> None:
+def _fill_forest(twin: Any, model: Any, view: TreeSum, plains: list[PlainTree]) -> None:
     n_features = view.schema.n_features
-    trees = [each for each, _ in model._grove.trees()]
+    trees = [each for each, _ in model._tree_store.trees()]
     codes = [np.arange(len(labels), dtype=np.float64) for labels in view.classes]
     twin.estimator_, twin.estimators_ = _twin(model.estimator_, view), []
     for ours, plain, term in zip(trees, plains, view.terms, strict=True):
@@ -102,13 +103,13 @@ def _fill_forest(twin: Any, model: Any, view: Additive, plains: list[PlainTree])
         twin._n_features_out = sum(each.n_leaves for each in trees)
 
 
-def _labels(view: Additive) -> list[NDArray[Any]]:
+def _labels(view: TreeSum) -> list[NDArray[Any]]:
     """scikit-learn writes the labels of all outputs in the dtype of the first."""
     return [labels.astype(np.result_type(*view.classes)) for labels in view.classes]
 
 
-def _view(model: Any) -> Additive:
-    if not isinstance(model, tuple(_NAMESAKES)):
+def _view(model: Any) -> TreeSum:
+    if not isinstance(model, tuple(_LIBRARIES)):
         kind = type(model)
         raise TypeError(
             f"{_CALLER} takes a tree or forest of ensemble_core that scikit-learn also has, not "
@@ -116,8 +117,8 @@ def _view(model: Any) -> Additive:
             "to_onnx and to_shap."
         )
     if isinstance(model, forest.RandomTreesEmbedding):
-        return trees_of(model, _CALLER)
-    return additive(model, _CALLER)
+        return model._sum_of_trees(_CALLER)
+    return tree_sum(model, _CALLER)
 
 
 def to_sklearn(model: Any) -> Any:

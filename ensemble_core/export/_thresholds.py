@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._additive import Additive
 from .._data import EMPTY, NUMBER
 from .._native import _topology
-from ..tree._arrays import LEAF, UNDEFINED, Term
-from ..tree._structure import Floats
+from .._tree.arrays import LEAF, UNDEFINED, WeightedTree
+from .._tree.tree_sum import TreeSum
+from .._utils.typing import Floats
 from ._columns import label_of
 
 _MOST_ADDED_NODES = 1_000_000
@@ -64,14 +64,14 @@ class _SetSplit(NamedTuple):
         return float(value if segment % 2 else np.nextafter(value, np.float32(-np.inf)))
 
 
-def by_node(term: Term, at_leaves: NDArray[Any]) -> Floats:
+def by_node(term: WeightedTree, at_leaves: NDArray[Any]) -> Floats:
     """Put each leaf's row at its node, and zeros at the splits."""
     result = np.zeros((len(term.arrays.right), *at_leaves.shape[1:]))
     result[term.arrays.right == LEAF] = at_leaves
     return result
 
 
-def _check_columns(view: Additive, caller: str, advice: str) -> None:
+def _check_columns(view: TreeSum, caller: str, advice: str) -> None:
     for column, kind in enumerate(view.schema.kinds):
         known = view.schema.categories[column]
         if kind not in (NUMBER, EMPTY):
@@ -94,15 +94,17 @@ def _is_single(values: NDArray[Any]) -> bool:
     return bool(np.isfinite(single).all()) and single.tolist() == values.tolist()
 
 
-def _statistics(view: Additive) -> dict[int, Floats]:
+def _statistics(view: TreeSum) -> dict[int, Floats]:
     """Return the value for each category of those features that are target statistics."""
-    if view.derived is None:
+    if view.encoder is None:
         return {}
-    columns = (column for table in view.derived.tables for column in table.T)
-    return dict(enumerate(columns, len(view.derived.kept)))
+    columns = (column for table in view.encoder.tables for column in table.T)
+    return dict(enumerate(columns, len(view.encoder.kept)))
 
 
-def _set_splits(view: Additive, term: Term, statistics: dict[int, Floats]) -> dict[int, _SetSplit]:
+def _set_splits(
+    view: TreeSum, term: WeightedTree, statistics: dict[int, Floats]
+) -> dict[int, _SetSplit]:
     """Find the splits that part categories: as sets, or by a threshold on their statistic."""
     arrays, columns, sources = term.arrays, term.columns(), view.sources
     is_set = np.isnan(arrays.threshold) | np.isin(columns, list(statistics))
@@ -119,7 +121,7 @@ def _set_splits(view: Additive, term: Term, statistics: dict[int, Floats]) -> di
     return splits
 
 
-def _added_nodes(term: Term, splits: dict[int, _SetSplit]) -> int:
+def _added_nodes(term: WeightedTree, splits: dict[int, _SetSplit]) -> int:
     if not splits:
         return 0
     right = term.arrays.right.tolist()
@@ -164,7 +166,7 @@ def _unrolled(tree: PlainTree, splits: dict[int, _SetSplit]) -> PlainTree:
 
 
 def plain_trees(
-    view: Additive, caller: str, advice: str, *, may_copy: bool = True
+    view: TreeSum, caller: str, advice: str, *, may_copy: bool = True
 ) -> list[PlainTree]:
     """Restate each term with thresholds on the input's columns, or say why it cannot be done."""
     _check_columns(view, caller, advice)

@@ -12,28 +12,30 @@ from sklearn.utils import check_random_state
 
 from .._base import MemberSequence
 from .._data import Features, Schema, TrainingSet, warn
-from .._params import BOOLEAN, INT32_MAX, REPEATS, VERBOSE
+from .._ensemble.row_sampling import RowSampling
+from .._ensemble.tree_store import TreeStore
 from .._progress import Reporting, track
-from .._threads import thread_count
+from .._tree.model import TreeModel
+from .._tree.params import PARAM_DOCS as TREE_PARAM_DOCS
+from .._tree.params import TREE_RULES, tree_config_of
+from .._tree.predictor import Predictor
+from .._tree.structure import Tree
+from .._tree.tree_sum import TreeSum, plain_sum, require_predictor
+from .._utils.params import BOOLEAN, INT32_MAX, REPEATS, VERBOSE
+from .._utils.threads import thread_count
+from .._utils.typing import Floats
 from ..tree._base import BaseTree
-from ..tree._model import TreeModel
-from ..tree._scorer import Scorer
-from ..tree._settings import GLOSSARY as TREE_GLOSSARY
-from ..tree._settings import GROWTH_RULES, growth_of
-from ..tree._structure import Floats, Tree
-from ._grove import Grove
-from ._job import TreeJob
-from ._sampling import RowSampling
+from ._builder import ForestBuilder
 
 FOREST_RULES = {
-    **GROWTH_RULES,
+    **TREE_RULES,
     "n_estimators": REPEATS,
     "bootstrap": BOOLEAN,
     "verbose": VERBOSE,
     "warm_start": BOOLEAN,
 }
-GLOSSARY = {
-    **TREE_GLOSSARY,
+PARAM_DOCS = {
+    **TREE_PARAM_DOCS,
     "n_estimators": ("int", "The number of trees."),
     "verbose": (
         "int",
@@ -56,32 +58,32 @@ class BaseForest(Reporting, MemberSequence, MetaEstimatorMixin, TreeModel):
     """
 
     _tree_class: ClassVar[type[BaseTree]]
-    _grove: Grove
+    _tree_store: TreeStore
 
-    def _fitted_grove(self) -> Grove:
+    def _fitted_tree_store(self) -> TreeStore:
         self._fitted_schema()
-        return self._grove
+        return self._tree_store
 
     @property
     def estimators_(self) -> list[Any]:
         """The trees as estimators. Changing or replacing the list changes the predictions."""
-        return self._fitted_grove().members()
+        return self._fitted_tree_store().members()
 
     @estimators_.setter
     def estimators_(self, members: Any) -> None:
         members = members if isinstance(members, list) else list(members)
-        self._grove = self._fitted_grove().with_members(members)
+        self._tree_store = self._fitted_tree_store().with_members(members)
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.int32]]:
         """The rows that each tree drew, in rising order. They are drawn again on each access."""
         return [
-            plant.sampling.rows(plant.seed).astype(np.int32)
-            for plant in self._fitted_grove().plants()
+            record.sampling.rows(record.seed).astype(np.int32)
+            for record in self._fitted_tree_store().records()
         ]
 
     def __len__(self) -> int:
-        return len(self._fitted_grove())
+        return len(self._fitted_tree_store())
 
     @property
     def estimator(self) -> BaseTree:
@@ -105,45 +107,49 @@ class BaseForest(Reporting, MemberSequence, MetaEstimatorMixin, TreeModel):
     def _count_kept_trees(self) -> int:
         if self._warm_schema() is None:
             return 0
-        if self.n_estimators < len(self._grove):
+        if self.n_estimators < len(self._tree_store):
             raise ValueError(
                 f"n_estimators={self.n_estimators} must be larger or equal to len(estimators_)="
-                f"{len(self._grove)} when warm_start==True."
+                f"{len(self._tree_store)} when warm_start==True."
             )
-        if self.n_estimators == len(self._grove):
+        if self.n_estimators == len(self._tree_store):
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
-        return len(self._grove)
+        return len(self._tree_store)
 
     def _job(
         self,
         training: TrainingSet,
         template: BaseTree,
         sampling: RowSampling,
-        doubts_categories: bool = False,
+        discounts_categories: bool = False,
         **options: Any,
-    ) -> TreeJob:
+    ) -> ForestBuilder:
         first = self._count_kept_trees()
-        growth = replace(growth_of(vars(template), training), doubts_categories=doubts_categories)
+        tree_config = replace(
+            tree_config_of(vars(template), training), discounts_categories=discounts_categories
+        )
         # Drawing the old trees' seeds again makes a warm start equal to one longer fit.
         seeds = check_random_state(self.random_state).randint(INT32_MAX, size=self.n_estimators)
-        return TreeJob(training, template, growth, sampling, seeds, first, self.n_jobs, **options)
+        return ForestBuilder(
+            training, template, tree_config, sampling, seeds, first, self.n_jobs, **options
+        )
 
-    def _plan(self, X: Any, y: Any, sample_weight: Any) -> TreeJob:
+    def _plan(self, X: Any, y: Any, sample_weight: Any) -> ForestBuilder:
         """Read and check the arguments of ``fit``."""
         raise NotImplementedError
 
-    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+    def _set_fitted(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> None:
         """Become a forest that predicts with the trees kept and with these new ones."""
         training = job.training
         is_fresh = self._warm_schema() is None
-        grove = Grove(training.schema, training.classes) if is_fresh else self._grove
-        self._grove = grove.extended(job.plants(trees))
-        self._set_schema(grove.schema)
+        store = TreeStore(training.schema, training.classes) if is_fresh else self._tree_store
+        self._tree_store = store.extended(job.records(trees))
+        self._set_schema(store.schema)
         self.estimator_ = job.template
 
-    def _finish(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> Self:
+    def _finish(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> Self:
         """End the fit on ``X`` with the job's trees, in order from number ``job.first``."""
-        self._adopt(job, trees, X)
+        self._set_fitted(job, trees, X)
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, **metadata: Any) -> Self:
@@ -154,7 +160,7 @@ class BaseForest(Reporting, MemberSequence, MetaEstimatorMixin, TreeModel):
 
         def model_of(trees: list[Tree]) -> BaseForest:
             model = copy(self)
-            model._adopt(job, trees, X)
+            model._set_fitted(job, trees, X)
             return model
 
         numbers = range(job.first, self.n_estimators)
@@ -167,11 +173,18 @@ class BaseForest(Reporting, MemberSequence, MetaEstimatorMixin, TreeModel):
         """Return what each leaf of a tree adds to the forest's sum."""
         return tree._arrays.leaf_value
 
-    def _scorer(self) -> Scorer | None:
-        return self._grove.scorer(None, self._leaf_values, 1)
+    def _predictor(self) -> Predictor | None:
+        return self._tree_store.predictor(None, self._leaf_values, 1)
+
+    def _sum_of_trees(self, caller: str, scale: float = 1.0) -> TreeSum:
+        schema, predictor = (
+            self._fitted_schema(),
+            require_predictor(self, self._predictor(), caller),
+        )
+        return plain_sum(self, schema, predictor, scale, self.n_jobs)
 
     def _leaves(self, X: Any, features: Features) -> NDArray[np.int64]:
-        scorer = self._scorer()
-        if scorer is None:
+        predictor = self._predictor()
+        if predictor is None:
             return np.column_stack([member.apply(X) for member in self.estimators_])
-        return scorer.apply(features, self.n_jobs)
+        return predictor.apply(features, self.n_jobs)

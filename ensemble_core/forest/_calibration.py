@@ -9,18 +9,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._data import TrainingSet
+from .._ensemble.row_sampling import RowSampling
+from .._ensemble.tree_store import TreeRecord
 from .._native._quantiles import add_levels
-from ..tree._structure import Floats
-from ._grove import Plant
+from .._utils.typing import Floats
 from ._leaf_rows import QuantileTree, target_order
-from ._sampling import RowSampling
 
 _MOST_KNOTS = 1001
 _GOLDEN = 0.6180339887498949  # its multiples spread evenly over the unit interval
 
 
 def calibration_curve(
-    plants: Sequence[Plant], training: TrainingSet, sampling: RowSampling
+    records: Sequence[TreeRecord], training: TrainingSet, sampling: RowSampling
 ) -> Floats | None:
     """Return the levels for evenly spaced shares from 0 to 1, or None if no row is out of bag.
 
@@ -32,10 +32,10 @@ def calibration_curve(
     units = units.astype(np.int32)
     weights = np.ones(len(order)) if training.weights is None else training.weights[order]
     sums = np.zeros((len(order), 3))
-    for plant in plants:
-        tree = plant.tree
-        if isinstance(tree, QuantileTree) and plant.sampling.draws_among_same(sampling):
-            is_out = plant.sampling.left_out(plant.seed)[given].view(np.uint8)
+    for record in records:
+        tree = record.tree
+        if isinstance(tree, QuantileTree) and record.sampling.draws_among_same(sampling):
+            is_out = record.sampling.left_out(record.seed)[given].view(np.uint8)
             add_levels(tree._rows, tree._starts, tree._targets.values, weights, units, is_out, sums)
     is_scored = sums[:, 2] > 0
     if not is_scored.any():

@@ -10,24 +10,24 @@ from sklearn.base import TransformerMixin
 from sklearn.preprocessing import OneHotEncoder
 
 from .._base import fit_method
-from .._docstrings import with_parameters
-from .._params import BOOLEAN
+from .._ensemble.row_sampling import RowSampling
+from .._tree.model import as_configured_sparse
+from .._tree.structure import Tree
+from .._utils.docstrings import with_parameters
+from .._utils.params import BOOLEAN
 from ..tree import ExtraTreeRegressor
-from ..tree._model import as_configured_sparse
-from ..tree._structure import Tree
-from ._base import FOREST_RULES, GLOSSARY
+from ._base import FOREST_RULES, PARAM_DOCS
+from ._builder import ForestBuilder
 from ._inspection import InspectableForest
-from ._job import TreeJob
 from ._noise import read_unlabelled
-from ._sampling import RowSampling
 
-_GLOSSARY = {
-    **GLOSSARY,
+_PARAM_DOCS = {
+    **PARAM_DOCS,
     "sparse_output": ("bool", "Whether ``transform`` returns CSR or an array."),
 }
 
 
-@with_parameters(_GLOSSARY)
+@with_parameters(_PARAM_DOCS)
 class RandomTreesEmbedding(TransformerMixin, InspectableForest):
     """Encodes each row with one 1 for each random tree, in the column of its leaf.
 
@@ -54,6 +54,7 @@ class RandomTreesEmbedding(TransformerMixin, InspectableForest):
            [0., 1., 0., 1., 0., 1.]])
     """
 
+    _stored_name = "RandomTreesEmbedding"
     _tree_class = ExtraTreeRegressor
     _rules: ClassVar = {**FOREST_RULES, "sparse_output": BOOLEAN}
 
@@ -81,12 +82,12 @@ class RandomTreesEmbedding(TransformerMixin, InspectableForest):
         """Grow the trees on the rows of ``X``. ``y`` is there only for pipelines to pass."""
         return self._fit(X, y, sample_weight)
 
-    def _plan(self, X: Any, y: Any, sample_weight: Any) -> TreeJob:
+    def _plan(self, X: Any, y: Any, sample_weight: Any) -> ForestBuilder:
         training = read_unlabelled(self, X, sample_weight)
         return self._job(training, self._template(max_features=1), RowSampling(training, None))
 
-    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
-        super()._adopt(job, trees, X)
+    def _set_fitted(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> None:
+        super()._set_fitted(job, trees, X)
         self.n_outputs_ = 1
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -94,7 +95,7 @@ class RandomTreesEmbedding(TransformerMixin, InspectableForest):
         return self.fit(X, y, sample_weight).transform(X)
 
     def _leaf_nodes(self) -> list[NDArray[np.intp]]:
-        trees = self._fitted_grove().trees()
+        trees = self._fitted_tree_store().trees()
         return [np.flatnonzero(tree.children_right < 0) for tree, _ in trees]
 
     def transform(self, X: Any) -> Any:
@@ -102,7 +103,7 @@ class RandomTreesEmbedding(TransformerMixin, InspectableForest):
         columns = self.apply(X)
         n_rows, n_trees = columns.shape
         width = 0
-        for number, (tree, _) in enumerate(self._grove.trees()):
+        for number, (tree, _) in enumerate(self._tree_store.trees()):
             leaves_so_far = np.cumsum(tree.children_right < 0)
             columns[:, number] = (leaves_so_far + (width - 1))[columns[:, number]]
             width += leaves_so_far[-1]

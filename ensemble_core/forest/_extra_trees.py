@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._docstrings import with_parameters
+from .._utils.docstrings import with_parameters
 from ..tree import ExtraTreeClassifier, ExtraTreeRegressor
-from ._supervised import ATTRIBUTES, GLOSSARY, ForestClassifier, ForestRegressor
+from ._supervised import ATTRIBUTES, PARAM_DOCS, ForestClassifier, ForestRegressor
 
 
-@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=ATTRIBUTES)
 class ExtraTreesClassifier(ForestClassifier):
     """A vote among trees whose candidate features each offer one random threshold.
 
@@ -33,6 +33,7 @@ class ExtraTreesClassifier(ForestClassifier):
     True
     """
 
+    _stored_name = "ExtraTreesClassifier"
     _tree_class = ExtraTreeClassifier
 
     def __init__(
@@ -65,7 +66,7 @@ class ExtraTreesClassifier(ForestClassifier):
         self._keep_params(locals())
 
 
-@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=ATTRIBUTES)
 class ExtraTreesRegressor(ForestRegressor):
     """The mean of trees whose candidate features each offer one random threshold.
 
@@ -89,6 +90,7 @@ class ExtraTreesRegressor(ForestRegressor):
     True
     """
 
+    _stored_name = "ExtraTreesRegressor"
     _tree_class = ExtraTreeRegressor
 
     def __init__(

@@ -1,6 +1,7 @@
 """The isolation forest: an outlier is a row that few random splits set apart."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -10,22 +11,24 @@ from sklearn.base import OutlierMixin
 
 from .._base import fit_method
 from .._data import Features, for_prediction, warn
-from .._docstrings import with_parameters
-from .._members import take_columns
-from .._params import fraction, integer, one_of, real
+from .._data.containers import take_columns
+from .._ensemble.row_sampling import RowSampling
+from .._ensemble.tree_store import columns_of
+from .._tree.params import count_features
+from .._tree.predictor import Predictor
+from .._tree.structure import Tree
+from .._tree.tree_sum import TreeSum
+from .._utils.docstrings import with_parameters
+from .._utils.params import fraction, integer, one_of, real
+from .._utils.typing import Floats
 from ..tree import ExtraTreeRegressor
-from ..tree._scorer import Scorer
-from ..tree._settings import count_features
-from ..tree._structure import Floats, Tree
-from ._base import FOREST_RULES, GLOSSARY, BaseForest
-from ._grove import columns_of
-from ._job import TreeJob
+from ._base import FOREST_RULES, PARAM_DOCS, BaseForest
+from ._builder import ForestBuilder
 from ._noise import read_unlabelled
-from ._sampling import RowSampling
 
 _AUTO_SAMPLES = 256
-_GLOSSARY = {
-    **GLOSSARY,
+_PARAM_DOCS = {
+    **PARAM_DOCS,
     "max_samples": (
         '"auto", int or float',
         'How many rows each tree draws: a count, a share, or for "auto" up to 256. A row\'s '
@@ -48,7 +51,7 @@ def expected_depth(n_rows: ArrayLike) -> Floats:
     return np.where(n > 2, 2 * harmonic - 2 * (n - 1) / n, n - 1)
 
 
-@with_parameters(_GLOSSARY)
+@with_parameters(_PARAM_DOCS)
 class IsolationForest(OutlierMixin, BaseForest):
     """Finds outliers by how soon random splits isolate them.
 
@@ -77,6 +80,7 @@ class IsolationForest(OutlierMixin, BaseForest):
     array([ 1, -1])
     """
 
+    _stored_name = "IsolationForest"
     _tree_class = ExtraTreeRegressor
     _rules: ClassVar = {
         **FOREST_RULES,
@@ -118,7 +122,7 @@ class IsolationForest(OutlierMixin, BaseForest):
         """Grow the trees on the rows of ``X``. ``y`` is there only for pipelines to pass."""
         return self._fit(X, y, sample_weight)
 
-    def _plan(self, X: Any, y: Any, sample_weight: Any) -> TreeJob:
+    def _plan(self, X: Any, y: Any, sample_weight: Any) -> ForestBuilder:
         training = read_unlabelled(self, X, sample_weight)
         n_rows, n_features = training.features.shape
         n_columns = count_features(self.max_features, n_features)
@@ -132,9 +136,9 @@ class IsolationForest(OutlierMixin, BaseForest):
             n_columns=None if n_columns == n_features else n_columns,
         )
 
-    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+    def _set_fitted(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> None:
         assert job.sampling.n_draws is not None
-        super()._adopt(job, trees, X)
+        super()._set_fitted(job, trees, X)
         self.max_samples_ = job.sampling.n_draws
         self.offset_ = -0.5
         if self.contamination != "auto":
@@ -146,7 +150,7 @@ class IsolationForest(OutlierMixin, BaseForest):
     def estimators_features_(self) -> list[NDArray[np.intp]]:
         """The columns of X that each member reads."""
         every = np.arange(self._fitted_schema().n_features)
-        return [every.copy() if own is None else every[own] for _, own in self._grove.trees()]
+        return [every.copy() if own is None else every[own] for _, own in self._tree_store.trees()]
 
     def _excess_depths(self, depths: NDArray[Any], n_rows: NDArray[Any]) -> Floats:
         """Path lengths over their expectation, less 1: exactly 0 where no split is possible."""
@@ -159,8 +163,13 @@ class IsolationForest(OutlierMixin, BaseForest):
         depths = tree.compute_node_depths()[tree._arrays.right < 0] - 1
         return self._excess_depths(depths, tree._arrays.leaf_count)[:, None]
 
-    def _scorer(self) -> Scorer | None:
-        return self._grove.scorer(self.max_samples_, self._leaf_values, 1)
+    def _predictor(self) -> Predictor | None:
+        return self._tree_store.predictor(self.max_samples_, self._leaf_values, 1)
+
+    def _tree_sum(self, caller: str) -> TreeSum:
+        """The raw output is the mean path length over its expectation."""
+        view = self._sum_of_trees(caller)
+        return replace(view, scale=1 / len(self), base=np.ones(1), link="isolation")
 
     def _member_values(self, member: Any, X: Any) -> Floats:
         columns, tree = columns_of(member), member.tree_
@@ -168,12 +177,12 @@ class IsolationForest(OutlierMixin, BaseForest):
         return self._excess_depths(tree.compute_node_depths() - 1, tree.n_node_samples)[leaves]
 
     def _scores(self, X: Any, features: Features) -> Floats:
-        scorer = self._scorer()
-        if scorer is None:
+        predictor = self._predictor()
+        if predictor is None:
             total = sum(self._member_values(member, X) for member in self.estimators_)
         else:
-            total = scorer.total(features, self.n_jobs)[:, 0]
-        return -0.5 * np.exp2(-total / len(self._grove))
+            total = predictor.total(features, self.n_jobs)[:, 0]
+        return -0.5 * np.exp2(-total / len(self._tree_store))
 
     def score_samples(self, X: Any) -> Floats:
         """Return −2^(−mean depth / expected depth): the lower, the more abnormal."""

@@ -9,16 +9,19 @@ from numpy.typing import NDArray
 from .._data import Features, TrainingSet, for_prediction, take_rows
 from .._native._quantiles import QuantileModel, rows_by_node
 from .._storage import Stored, require
-from .._threads import thread_count
-from ..tree._arrays import LEAF, Term
-from ..tree._scorer import Scorer
-from ..tree._structure import Floats, Tree
+from .._tree.arrays import LEAF, WeightedTree
+from .._tree.predictor import Predictor
+from .._tree.structure import Tree
+from .._utils.threads import thread_count
+from .._utils.typing import Floats
 
 _MOST_PAIRS = 1 << 21  # of a row and a tree, whose leaves are held at once
 
 
 class TrainingTargets(Stored):
     """The targets of one fit in rising order, with their weights. Its trees share them."""
+
+    _stored_name = "TrainingTargets"
 
     def __init__(self, values: Floats, weights: Floats | None) -> None:
         self.values = values
@@ -44,6 +47,8 @@ class QuantileTree(Tree):
     In memory the rows are listed leaf by leaf. Stored, each row has the number of its leaf among
     the leaves, which takes one or two bytes in all but huge trees.
     """
+
+    _stored_name = "QuantileTree"
 
     def __init__(self, tree: Tree, targets: TrainingTargets, node_of_row: NDArray[Any]) -> None:
         super().__init__(tree._arrays, tree.n_features, tree._n_classes, tree._pooling)
@@ -89,13 +94,13 @@ def with_rows(trees: Sequence[Tree], training: TrainingSet, n_jobs: int | None) 
     result: list[Tree] = []
     for first in range(0, len(trees), step):
         batch = trees[first : first + step]
-        terms = [Term(tree._arrays, tree._arrays.leaf_value) for tree in batch]
-        nodes = Scorer(terms.copy, features.shape[1], 1).apply(features, n_jobs)
+        terms = [WeightedTree(tree._arrays, tree._arrays.leaf_value) for tree in batch]
+        nodes = Predictor(terms.copy, features.shape[1], 1).apply(features, n_jobs)
         result += [QuantileTree(tree, targets, nodes[order, k]) for k, tree in enumerate(batch)]
     return result
 
 
-class QuantileScorer:
+class QuantilePredictor:
     """Predicts quantiles with trees of one fit or of several. Never stored: it is a cache."""
 
     def __init__(self, trees: Sequence[QuantileTree]) -> None:
@@ -110,14 +115,14 @@ class QuantileScorer:
         self._model = QuantileModel(lodgings, levels)
 
     def predict(
-        self, scorer: Scorer, features: Features, quantiles: Floats, n_jobs: int | None
+        self, predictor: Predictor, features: Features, quantiles: Floats, n_jobs: int | None
     ) -> Floats:
-        """Return an array of shape (rows, quantiles). ``scorer`` walks the same trees."""
+        """Return an array of shape (rows, quantiles). ``predictor`` walks the same trees."""
         n_rows, step = features.shape[0], max(1, _MOST_PAIRS // self._n_trees)
         result = np.empty((n_rows, len(quantiles)))
         for first in range(0, n_rows, step):
             rows = slice(first, first + step)
             part = features[rows] if isinstance(features, np.ndarray) else take_rows(features, rows)
-            leaves = scorer.apply(part, n_jobs)
+            leaves = predictor.apply(part, n_jobs)
             result[rows] = self._model.quantiles(leaves, quantiles, thread_count(n_jobs))
         return result

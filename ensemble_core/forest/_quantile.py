@@ -8,26 +8,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from .._docstrings import with_parameters
-from .._params import BOOLEAN, one_of
+from .._tree.predictor import Predictor
+from .._tree.structure import Tree
+from .._utils.docstrings import with_parameters
+from .._utils.params import BOOLEAN, one_of
+from .._utils.typing import Floats
 from ..tree import DecisionTreeRegressor
-from ..tree._scorer import Scorer
-from ..tree._structure import Floats, Tree
+from ._builder import ForestBuilder
 from ._calibration import calibrated, calibration_curve
-from ._job import TreeJob
-from ._leaf_rows import QuantileScorer, QuantileTree, with_rows
-from ._supervised import ATTRIBUTES, GLOSSARY, ForestRegressor
+from ._leaf_rows import QuantilePredictor, QuantileTree, with_rows
+from ._supervised import ATTRIBUTES, PARAM_DOCS, ForestRegressor
 
-_GLOSSARY = {
-    **GLOSSARY,
+_PARAM_DOCS = {
+    **PARAM_DOCS,
     "calibrate": (
         '"auto" or bool',
         "Whether to read each quantile at the level that has that share of the out-of-bag targets "
         'below it. "auto" does so if any row is out of bag; False is the plain method.',
     ),
 }
-# A forest makes a new scorer whenever its trees change, so these live exactly as long as they hold.
-_QUANTILE_SCORERS: WeakKeyDictionary[Scorer, QuantileScorer] = WeakKeyDictionary()
+# A forest makes a new predictor when its trees change, so these live as long as they are valid.
+_QUANTILE_PREDICTORS: WeakKeyDictionary[Predictor, QuantilePredictor] = WeakKeyDictionary()
 
 
 def _read_quantiles(quantiles: ArrayLike) -> Floats:
@@ -43,7 +44,7 @@ def _read_quantiles(quantiles: ArrayLike) -> Floats:
     return shares.astype(np.float64)
 
 
-@with_parameters(_GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(_PARAM_DOCS, attributes=ATTRIBUTES)
 class QuantileForestRegressor(ForestRegressor):
     """A random forest that also predicts quantiles of one target (Meinshausen, 2006).
 
@@ -72,6 +73,7 @@ class QuantileForestRegressor(ForestRegressor):
     True
     """
 
+    _stored_name = "QuantileForestRegressor"
     _tree_class = DecisionTreeRegressor
     _rules: ClassVar = {**ForestRegressor._rules, "calibrate": one_of("auto") | BOOLEAN}
 
@@ -107,27 +109,29 @@ class QuantileForestRegressor(ForestRegressor):
         tags.target_tags.multi_output = False
         return tags
 
-    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
-        super()._adopt(job, with_rows(trees, job.training, self.n_jobs), X)
+    def _set_fitted(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> None:
+        super()._set_fitted(job, with_rows(trees, job.training, self.n_jobs), X)
         self._curve: Floats | None = None
         if self.calibrate:
-            self._curve = calibration_curve(self._grove.known_plants(), job.training, job.sampling)
+            self._curve = calibration_curve(
+                self._tree_store.known_records(), job.training, job.sampling
+            )
             if self._curve is None and self.calibrate != "auto":
                 raise ValueError(
                     "calibrate=True needs out-of-bag rows, but every tree drew them all. Use "
                     "bootstrap=True, with a max_samples that leaves some out."
                 )
 
-    def _quantile_scorer(self, scorer: Scorer) -> QuantileScorer:
-        if scorer not in _QUANTILE_SCORERS:
-            trees = [tree for tree, _ in self._grove.trees()]
+    def _quantile_predictor(self, predictor: Predictor) -> QuantilePredictor:
+        if predictor not in _QUANTILE_PREDICTORS:
+            trees = [tree for tree, _ in self._tree_store.trees()]
             if not all(isinstance(tree, QuantileTree) for tree in trees):
                 raise ValueError(
                     "estimators_ holds a tree that no QuantileForestRegressor grew, or that was "
                     "fitted again, so the targets in its leaves are unknown."
                 )
-            _QUANTILE_SCORERS[scorer] = QuantileScorer(trees)
-        return _QUANTILE_SCORERS[scorer]
+            _QUANTILE_PREDICTORS[predictor] = QuantilePredictor(trees)
+        return _QUANTILE_PREDICTORS[predictor]
 
     def predict(self, X: Any, quantiles: ArrayLike | None = None) -> Floats:
         """Return the mean of the trees' predictions, or else the given quantiles.
@@ -137,10 +141,12 @@ class QuantileForestRegressor(ForestRegressor):
         """
         if quantiles is None:
             return super().predict(X)
-        features, shares, scorer = self._read(X), _read_quantiles(quantiles), self._scorer()
-        if scorer is None:
+        features, shares, predictor = self._read(X), _read_quantiles(quantiles), self._predictor()
+        if predictor is None:
             raise ValueError("Quantiles need trees that were grown on the forest's own columns.")
         levels = shares.reshape(-1)
         levels = levels if self._curve is None else calibrated(levels, self._curve)
-        result = self._quantile_scorer(scorer).predict(scorer, features, levels, self.n_jobs)
+        result = self._quantile_predictor(predictor).predict(
+            predictor, features, levels, self.n_jobs
+        )
         return result if shares.ndim else result[:, 0]

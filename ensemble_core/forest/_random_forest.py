@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._docstrings import with_parameters
+from .._utils.docstrings import with_parameters
 from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
-from ._supervised import ATTRIBUTES, GLOSSARY, ForestClassifier, ForestRegressor
+from ._supervised import ATTRIBUTES, PARAM_DOCS, ForestClassifier, ForestRegressor
 
 
-@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=ATTRIBUTES)
 class RandomForestClassifier(ForestClassifier):
     """A vote among decision trees, each grown on its own draw of the rows.
 
@@ -33,6 +33,7 @@ class RandomForestClassifier(ForestClassifier):
     True
     """
 
+    _stored_name = "RandomForestClassifier"
     _tree_class = DecisionTreeClassifier
 
     def __init__(
@@ -65,7 +66,7 @@ class RandomForestClassifier(ForestClassifier):
         self._keep_params(locals())
 
 
-@with_parameters(GLOSSARY, attributes=ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=ATTRIBUTES)
 class RandomForestRegressor(ForestRegressor):
     """The mean of decision trees, each grown on its own draw of the rows.
 
@@ -89,6 +90,7 @@ class RandomForestRegressor(ForestRegressor):
     True
     """
 
+    _stored_name = "RandomForestRegressor"
     _tree_class = DecisionTreeRegressor
 
     def __init__(

@@ -11,7 +11,7 @@ from .._data import (
     read_groups,
     warn,
 )
-from ._sampling import RowSampling, count_draws, digest_of, is_few, within_reach
+from .._ensemble.row_sampling import RowSampling, count_draws, digest_of, is_few, within_reach
 
 _DISTINCT_SHARE = 0.632  # 1 - 1/e: the share of the rows that a bootstrap sample holds
 _BALANCING = ("balanced", "balanced_subsample")

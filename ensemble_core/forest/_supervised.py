@@ -17,8 +17,8 @@ from .._data import (
     warn,
     warn_of_column_vector,
 )
-from .._params import BOOLEAN, CALLABLE, NONE, Rule, integer, one_of, real
-from ..tree._model import (
+from .._ensemble.out_of_bag import check_same_groups, forget_out_of_bag, out_of_bag_means
+from .._tree.model import (
     as_labels,
     as_log_probabilities,
     as_probabilities,
@@ -26,19 +26,16 @@ from ..tree._model import (
     set_outputs,
     summing_unit,
 )
-from ..tree._scorer import Scorer
-from ..tree._settings import (
-    CLASS_CRITERIA,
-    CLASS_WEIGHT,
-    VALUE_CRITERIA,
-    read_directions,
-)
-from ..tree._structure import Floats, Tree
+from .._tree.params import CLASS_CRITERIA, CLASS_WEIGHT, VALUE_CRITERIA, read_directions
+from .._tree.predictor import Predictor
+from .._tree.structure import Tree
+from .._tree.tree_sum import TreeSum
+from .._utils.params import BOOLEAN, CALLABLE, NONE, Rule, integer, one_of, real
+from .._utils.typing import Floats
 from ._base import FOREST_RULES
-from ._base import GLOSSARY as FOREST_GLOSSARY
+from ._base import PARAM_DOCS as FOREST_PARAM_DOCS
+from ._builder import ForestBuilder
 from ._inspection import InspectableForest
-from ._job import TreeJob
-from ._out_of_bag import check_same_groups, forget_out_of_bag, out_of_bag_means
 from ._schemes import plan_sampling
 
 _POSITIVE = real(0.0, closed="neither")
@@ -48,8 +45,8 @@ _RULES = {
     "max_samples": Rule(_POSITIVE.accepts, "an int of 1 or more, a positive float") | NONE,
     "max_bins": integer(2) | NONE,
 }
-GLOSSARY = {
-    **FOREST_GLOSSARY,
+PARAM_DOCS = {
+    **FOREST_PARAM_DOCS,
     "bootstrap": (
         "bool",
         "Whether each tree draws its own rows, as ``sampling`` says. If False, each tree has all "
@@ -81,7 +78,8 @@ GLOSSARY = {
     ),
     "class_weight": (
         'dict, list of dicts, "balanced", "balanced_subsample" or None',
-        FOREST_GLOSSARY["class_weight"][1] + ' "balanced_subsample" does so in each tree\'s rows.',
+        FOREST_PARAM_DOCS["class_weight"][1]
+        + ' "balanced_subsample" does so in each tree\'s rows.',
     ),
     "voting": (
         '{"soft", "hard"}',
@@ -139,35 +137,37 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
             raise ValueError(
                 f"A warm start needs {self.n_outputs_} outputs, but y has {n_outputs}."
             )
-        classes = self._grove.classes
+        classes = self._tree_store.classes
         return training.relabelled(y, classes) if classes else training
 
-    def _plan(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> TreeJob:
+    def _plan(self, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> ForestBuilder:
         training = self._read_training(X, y, sample_weight)
         template = self._template()
         if isinstance(template.monotonic_cst, dict):  # members have no column names
             template.monotonic_cst = read_directions(template.monotonic_cst, training.schema)
         sampling = plan_sampling(self, training, groups)
         if self.oob_score and self._warm_schema() is not None:
-            check_same_groups((plant.sampling for plant in self._grove.plants()), sampling.groups)
+            check_same_groups(
+                (record.sampling for record in self._tree_store.records()), sampling.groups
+            )
         return self._job(
             training,
             template,
             sampling,
-            doubts_categories=True,
+            discounts_categories=True,
             max_bins=self.max_bins,
             balances_classes=getattr(self, "class_weight", None) == "balanced_subsample",
         )
 
-    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+    def _set_fitted(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> None:
         y, classes = job.training.y, job.training.classes
         assert y is not None
-        super()._adopt(job, trees, X)
+        super()._set_fitted(job, trees, X)
         set_outputs(self, classes, y.shape[1])
         self._width = y.shape[1] * max(map(len, classes), default=1)
         forget_out_of_bag(self)
 
-    def _finish(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> Self:
+    def _finish(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> Self:
         super()._finish(job, trees, X)
         if self.oob_score:
             self._score_out_of_bag(X, job.training)
@@ -194,12 +194,14 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
     def _score_out_of_bag(self, X: Any, training: TrainingSet) -> None:
         """Rows of weight 0 are predicted, by every tree, but not scored."""
         assert training.y is not None
-        plants, scorer = self._grove.plants(), self._scorer()
-        if scorer is None:
+        records, predictor = self._tree_store.records(), self._predictor()
+        if predictor is None:
             raise ValueError("oob_score needs trees that were grown on the forest's own columns.")
         features = training.features if training.kept is None else self._read(X)
         features = for_prediction(features)
-        means = self._rescaled(out_of_bag_means(plants, scorer, features, self._width, self.n_jobs))
+        means = self._rescaled(
+            out_of_bag_means(records, predictor, features, self._width, self.n_jobs)
+        )
         self._keep_out_of_bag(means)
         means = means if training.kept is None else means[training.kept]
         scored = ~np.isnan(means[:, 0])
@@ -218,16 +220,19 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
     def _rescaled(self, means: Floats) -> Floats:
         return means
 
+    def _tree_sum(self, caller: str) -> TreeSum:
+        return self._sum_of_trees(caller, getattr(self, "_unit", 1.0) / (len(self) or 1))
+
     def _means(self, X: Any) -> Floats:
         features = self._read(X)
-        scorer = self._scorer()
-        if scorer is None:
+        predictor = self._predictor()
+        if predictor is None:
             total = np.zeros((features.shape[0], self._width))
             for member in self.estimators_:
                 total += self._member_values(member, X)
         else:
-            total = scorer.total(features, self.n_jobs)
-        total /= len(self._grove)
+            total = predictor.total(features, self.n_jobs)
+        total /= len(self._tree_store)
         return self._rescaled(total)
 
 
@@ -258,8 +263,8 @@ class ForestClassifier(ClassifierMixin, SupervisedForest):
     def _leaf_values(self, tree: Tree) -> Floats:
         return self._ballots(tree._arrays.leaf_value)
 
-    def _scorer(self) -> Scorer | None:
-        return self._grove.scorer(self.voting, self._leaf_values, self._width)
+    def _predictor(self) -> Predictor | None:
+        return self._tree_store.predictor(self.voting, self._leaf_values, self._width)
 
     def _member_values(self, member: Any, X: Any) -> Floats:
         shares = member.predict_proba(X)
@@ -276,7 +281,7 @@ class ForestClassifier(ClassifierMixin, SupervisedForest):
         winners = means.reshape(*y.shape, -1).argmax(axis=2)
         if not callable(self.oob_score):
             return accuracy_score(np.ones(len(y), bool), (winners == y).all(axis=1))
-        classes = self._grove.classes
+        classes = self._tree_store.classes
         truth = np.column_stack([labels[y[:, k]] for k, labels in enumerate(classes)])
         return self.oob_score(as_targets(truth), as_labels(means, self.classes_))
 
@@ -302,11 +307,11 @@ class ForestRegressor(RegressorMixin, SupervisedForest):
         "sampling": one_of("rows", "without_replacement", "groups"),
     }
 
-    def _adopt(self, job: TreeJob, trees: Sequence[Tree], X: Any) -> None:
+    def _set_fitted(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> None:
         y = job.training.y
         assert y is not None
         unit = self._unit if job.first else 1.0
-        super()._adopt(job, trees, X)
+        super()._set_fitted(job, trees, X)
         self._unit: float = summing_unit(y, unit)
 
     def _leaf_values(self, tree: Tree) -> Floats:
@@ -316,8 +321,8 @@ class ForestRegressor(RegressorMixin, SupervisedForest):
     def _rescaled(self, means: Floats) -> Floats:
         return means if self._unit == 1 else means * self._unit
 
-    def _scorer(self) -> Scorer | None:
-        return self._grove.scorer(self._unit, self._leaf_values, self._width)
+    def _predictor(self) -> Predictor | None:
+        return self._tree_store.predictor(self._unit, self._leaf_values, self._width)
 
     def _member_values(self, member: Any, X: Any) -> Floats:
         return np.reshape(member.predict(X), (-1, self._width)) / self._unit

@@ -9,10 +9,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import read_labels, read_targets
-from .._members import count_rows
-from .._panel import Panel, convene
-from .._params import check_params
-from ..tree._structure import Floats
+from .._data.containers import count_rows
+from .._member_predictions import MemberPredictions, member_predictions
+from .._utils.params import check_params
+from .._utils.typing import Floats
 from ..voting import ApprovalVotingClassifier
 from ..voting._approval import count_approvals
 from ._axes import AXES, axes_for, count_on
@@ -21,17 +21,17 @@ _CALLER = "vote_agreement"
 _MOST_BARS = 25
 
 
-def _panel(ensemble: Any, X: Any) -> Panel:
+def _panel(ensemble: Any, X: Any) -> MemberPredictions:
     """Agreement does not depend on the truth, so any target will do."""
     filler = ensemble.classes_[:1] if is_classifier(ensemble) else [0.0]
-    return convene(ensemble, X, np.repeat(filler, count_rows(X)), _CALLER)
+    return member_predictions(ensemble, X, np.repeat(filler, count_rows(X)), _CALLER)
 
 
-def _majorities(panel: Panel) -> Floats:
+def _majorities(members: MemberPredictions) -> Floats:
     """Return, for each row, the share of its voters that give the most popular label."""
-    assert panel.classes is not None
-    votes = np.zeros((len(panel.y), len(panel.classes)))
-    for codes, has_row in panel.predictions():
+    assert members.classes is not None
+    votes = np.zeros((len(members.y), len(members.classes)))
+    for codes, has_row in members.predictions():
         votes[has_row, codes[has_row].astype(np.intp)] += 1
     return votes.max(axis=1) / np.maximum(votes.sum(axis=1), 1)
 
@@ -42,10 +42,10 @@ def _approvals(ensemble: ApprovalVotingClassifier, X: Any) -> Floats:
     return count_approvals(answers, ensemble.code_)[0][:, ensemble._seen].max(axis=1)
 
 
-def _spreads(panel: Panel) -> Floats:
+def _spreads(members: MemberPredictions) -> Floats:
     """Return the standard deviation of the members' predictions, by Welford's updates."""
-    count, mean, squares = np.zeros((3, len(panel.y)))
-    for values, has_row in panel.predictions():
+    count, mean, squares = np.zeros((3, len(members.y)))
+    for values, has_row in members.predictions():
         count += has_row
         gap = (values - mean) * has_row
         mean += gap / np.maximum(count, 1)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._extras import require
-from .._params import NONE, Rule
+from .._utils.extras import require
+from .._utils.params import NONE, Rule
 
 AXES = Rule(lambda value: hasattr(value, "get_xlim"), "one matplotlib Axes") | NONE
 

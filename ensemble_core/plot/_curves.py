@@ -7,7 +7,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._params import NONE, check_params, instance
+from .._utils.params import NONE, check_params, instance
 from ._axes import AXES, axes_for, count_on
 
 _RULES = {"metric": instance(str) | NONE, "ax": AXES}

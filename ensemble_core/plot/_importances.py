@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._params import ARRAY_LIKE, COUNT, NONE, Rule, check_params
-from ..tree._structure import Floats
+from .._utils.params import ARRAY_LIKE, COUNT, NONE, Rule, check_params
+from .._utils.typing import Floats
 from ._axes import AXES, axes_for, count_on
 
 _SHAPE = Rule(

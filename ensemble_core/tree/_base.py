@@ -12,10 +12,9 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from .._base import fit_method
 from .._data import Features, Schema, TrainingSet, read_training
-from .._params import one_of
 from .._storage import require
-from ._growing import Grower
-from ._model import (
+from .._tree.builder import Grower
+from .._tree.model import (
     TreeModel,
     as_configured_sparse,
     as_labels,
@@ -24,19 +23,22 @@ from ._model import (
     as_targets,
     set_outputs,
 )
-from ._pruning import pruning_path
-from ._settings import (
+from .._tree.params import (
     CLASS_CRITERIA,
     CLASS_WEIGHT,
-    GROWTH_RULES,
+    TREE_RULES,
     VALUE_CRITERIA,
     count_features,
-    growth_of,
     seed_of,
+    tree_config_of,
 )
-from ._structure import Floats, Tree
+from .._tree.pruning import pruning_path
+from .._tree.structure import Tree
+from .._tree.tree_sum import TreeSum, plain_sum
+from .._utils.params import one_of
+from .._utils.typing import Floats
 
-_TREE_RULES = {**GROWTH_RULES, "splitter": one_of("best", "random")}
+_TREE_RULES = {**TREE_RULES, "splitter": one_of("best", "random")}
 
 
 class BaseTree(MultiOutputMixin, TreeModel):
@@ -66,12 +68,14 @@ class BaseTree(MultiOutputMixin, TreeModel):
 
     def _grow(self, training: TrainingSet, **changes: Any) -> Tree:
         assert training.y is not None
-        growth = replace(growth_of(vars(self), training), **changes)
-        grower = Grower(training.features, training.schema.n_categories, growth, n_jobs=self.n_jobs)
+        tree_config = replace(tree_config_of(vars(self), training), **changes)
+        grower = Grower(
+            training.features, training.schema.n_categories, tree_config, n_jobs=self.n_jobs
+        )
         seeds, n_classes = [seed_of(self.random_state)], training.n_classes
         return grower.grow_many(training.y, training.weights, seeds, n_classes=n_classes)[0]
 
-    def _adopt(self, tree: Tree, schema: Schema, classes: Sequence[NDArray[Any]] = ()) -> Self:
+    def _set_fitted(self, tree: Tree, schema: Schema, classes: Sequence[NDArray[Any]] = ()) -> Self:
         """Become the fitted estimator of a tree that was grown here or by an ensemble."""
         self._set_schema(schema)
         self._column_names = schema.names  # an ensemble sets these on its nameless members
@@ -82,6 +86,10 @@ class BaseTree(MultiOutputMixin, TreeModel):
         self.tree_ = tree
         return self
 
+    def _tree_sum(self, caller: str) -> TreeSum:
+        predictor = self._fitted_tree()._predictor
+        return plain_sum(self, self._schema, predictor, 1.0, self.n_jobs)
+
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree on the rows of ``X`` and their targets ``y``, of one or more columns.
@@ -91,7 +99,7 @@ class BaseTree(MultiOutputMixin, TreeModel):
         """
         training = self._read_training(X, y, sample_weight)
         schema = training.schema if check_input else training.schema.without_names()
-        return self._adopt(self._grow(training), schema, training.classes)
+        return self._set_fitted(self._grow(training), schema, training.classes)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """Grow an unpruned tree, and return the ``ccp_alphas`` at which pruning would shrink it.
@@ -111,7 +119,7 @@ class BaseTree(MultiOutputMixin, TreeModel):
 
     def _values(self, X: Any, check_input: bool) -> Floats:
         features = self._features(X, check_input)
-        return self.tree_._scorer.total(features, self.n_jobs)
+        return self.tree_._predictor.total(features, self.n_jobs)
 
     def _fitted_tree(self) -> Tree:
         self._fitted_schema()
@@ -120,7 +128,7 @@ class BaseTree(MultiOutputMixin, TreeModel):
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.int64]:
         """Return the number of the node that is each row's leaf."""
         features = self._features(X, check_input)
-        return self.tree_._scorer.apply(features, self.n_jobs)[:, 0]
+        return self.tree_._predictor.apply(features, self.n_jobs)[:, 0]
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a sparse matrix, rows by nodes, that marks the nodes which each row passes."""

@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import DATE
-from .._params import ARRAY_LIKE, BOOLEAN, NONE, integer, one_of
+from .._tree.structure import Tree
+from .._utils.params import ARRAY_LIKE, BOOLEAN, NONE, integer, one_of
 from ._base import BaseTree
-from ._structure import Tree
 
 EXPORT_RULES = {
     "max_depth": integer(0) | NONE,
     "feature_names": ARRAY_LIKE | NONE,
     "show_missing": BOOLEAN | one_of("auto"),
 }
-EXPORT_GLOSSARY = {
+EXPORT_PARAM_DOCS = {
     "decision_tree": ("tree estimator", "A fitted tree, such as a member of a forest."),
     "max_depth": ("int or None", "Deeper nodes are left out."),
     "feature_names": ("array-like of str or None", "By default, the column names seen at fit."),

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .._docstrings import with_parameters
+from .._tree.params import PARAM_DOCS
+from .._utils.docstrings import with_parameters
 from ._base import TreeClassifier, TreeRegressor
-from ._settings import GLOSSARY
 
 TREE_ATTRIBUTES = """
 tree_ : Tree
@@ -21,7 +21,7 @@ categories_ : list
 """
 
 
-@with_parameters(GLOSSARY, attributes=TREE_ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=TREE_ATTRIBUTES)
 class DecisionTreeClassifier(TreeClassifier):
     """A decision tree for labels.
 
@@ -42,6 +42,8 @@ class DecisionTreeClassifier(TreeClassifier):
     >>> tree.predict([[3.0, "red"]]).tolist()
     ['stop']
     """
+
+    _stored_name = "DecisionTreeClassifier"
 
     def __init__(
         self,
@@ -65,7 +67,7 @@ class DecisionTreeClassifier(TreeClassifier):
         self._keep_params(locals())
 
 
-@with_parameters(GLOSSARY, attributes=TREE_ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=TREE_ATTRIBUTES)
 class DecisionTreeRegressor(TreeRegressor):
     """A decision tree for numbers.
 
@@ -84,6 +86,8 @@ class DecisionTreeRegressor(TreeRegressor):
     >>> tree.predict([[0], [9]])
     array([ 2., 11.])
     """
+
+    _stored_name = "DecisionTreeRegressor"
 
     def __init__(
         self,

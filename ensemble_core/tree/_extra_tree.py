@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from .._docstrings import with_parameters
+from .._tree.params import PARAM_DOCS
+from .._utils.docstrings import with_parameters
 from ._decision_tree import TREE_ATTRIBUTES, DecisionTreeClassifier, DecisionTreeRegressor
-from ._settings import GLOSSARY
 
 
-@with_parameters(GLOSSARY, attributes=TREE_ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=TREE_ATTRIBUTES)
 class ExtraTreeClassifier(DecisionTreeClassifier):
     """A tree for labels with random thresholds, meant as a member of an ensemble.
 
@@ -26,6 +26,8 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
     >>> ExtraTreeClassifier().fit([[0], [1], [2]], [0, 0, 1]).predict([[2]])
     array([1])
     """
+
+    _stored_name = "ExtraTreeClassifier"
 
     def __init__(
         self,
@@ -49,7 +51,7 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
         self._keep_params(locals())
 
 
-@with_parameters(GLOSSARY, attributes=TREE_ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=TREE_ATTRIBUTES)
 class ExtraTreeRegressor(DecisionTreeRegressor):
     """A tree for numbers with random thresholds, meant as a member of an ensemble.
 
@@ -67,6 +69,8 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
     >>> ExtraTreeRegressor().fit([[0], [1], [2]], [5, 7, 9]).predict([[1]])
     array([7.])
     """
+
+    _stored_name = "ExtraTreeRegressor"
 
     def __init__(
         self,

@@ -10,9 +10,9 @@ from typing import IO, Any
 
 from numpy.typing import ArrayLike
 
-from .._docstrings import with_parameters
-from .._params import BOOLEAN, NONE, Rule, check_params, has_methods, instance
-from ._boxes import BOX_GLOSSARY, BOX_RULES, Boxes
+from .._utils.docstrings import with_parameters
+from .._utils.params import BOOLEAN, NONE, Rule, check_params, has_methods, instance
+from ._node_labels import BOX_RULES, LABEL_PARAM_DOCS, NodeLabels
 
 _PATH = Rule(lambda value: isinstance(value, str | os.PathLike), "a path")
 _RULES = {
@@ -21,8 +21,8 @@ _RULES = {
     "fontname": instance(str),
     **dict.fromkeys(("leaves_parallel", "rotate", "special_characters"), BOOLEAN),
 }
-_GLOSSARY = {
-    **BOX_GLOSSARY,
+_PARAM_DOCS = {
+    **LABEL_PARAM_DOCS,
     "out_file": ("path, file or None", "Where to write; with None the text is returned."),
     "leaves_parallel": ("bool", "Whether all leaves are drawn in the last row."),
     "rotate": ("bool", "Whether the tree grows from left to right."),
@@ -53,14 +53,16 @@ def _header(options: Mapping[str, Any]) -> Iterator[str]:
         yield "rankdir=LR"
 
 
-def _body(boxes: Boxes, options: Mapping[str, Any]) -> Iterator[str]:
+def _body(labels: NodeLabels, options: Mapping[str, Any]) -> Iterator[str]:
     rows = defaultdict(list)
     encode = _as_html if options["special_characters"] else _quoted
-    for node, parent in boxes.nodes():
-        fill = f', fillcolor="{boxes.colour(node)}"' if options["filled"] else ""
-        yield f"{node} [label={encode(boxes.text(node))}{fill}]"
-        rows[boxes.tree.node_count if boxes.is_end(node) else boxes.depths[node]].append(str(node))
-        if parent == 0 and not boxes.is_cut_off(node):
+    for node, parent in labels.nodes():
+        fill = f', fillcolor="{labels.colour(node)}"' if options["filled"] else ""
+        yield f"{node} [label={encode(labels.text(node))}{fill}]"
+        rows[labels.tree.node_count if labels.is_end(node) else labels.depths[node]].append(
+            str(node)
+        )
+        if parent == 0 and not labels.is_cut_off(node):
             angle = 45 if (node == 1) != options["rotate"] else -45
             yield f'0 -> {node} [labeldistance=2.5, labelangle={angle}, headlabel="{node == 1}"]'
         elif parent is not None:
@@ -69,7 +71,7 @@ def _body(boxes: Boxes, options: Mapping[str, Any]) -> Iterator[str]:
         yield from ("{rank=same ; " + "; ".join(rows[depth]) + "}" for depth in sorted(rows))
 
 
-@with_parameters(_GLOSSARY)
+@with_parameters(_PARAM_DOCS)
 def export_graphviz(
     decision_tree: Any,
     out_file: str | os.PathLike[str] | IO[str] | None = None,
@@ -105,7 +107,7 @@ def export_graphviz(
     """
     options = dict(locals())
     check_params("export_graphviz", _RULES, options)
-    statements = [*_header(options), *_body(Boxes(options), options)]
+    statements = [*_header(options), *_body(NodeLabels(options), options)]
     text = "digraph Tree {\n" + "".join(f"{statement} ;\n" for statement in statements) + "}"
     if out_file is None:
         return text

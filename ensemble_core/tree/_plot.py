@@ -6,29 +6,29 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._docstrings import with_parameters
-from .._extras import require
-from .._params import NONE, check_params, real
-from ._boxes import BOX_GLOSSARY, BOX_RULES, Boxes
+from .._utils.docstrings import with_parameters
+from .._utils.extras import require
+from .._utils.params import NONE, check_params, real
+from ._node_labels import BOX_RULES, LABEL_PARAM_DOCS, NodeLabels
 
 _RULES = {**BOX_RULES, "fontsize": real(0.0) | NONE}
-_GLOSSARY = {
-    **BOX_GLOSSARY,
+_PARAM_DOCS = {
+    **LABEL_PARAM_DOCS,
     "ax": ("matplotlib Axes or None", "Where to draw; by default the current axes. It is cleared."),
     "fontsize": ("float or None", "By default, the largest at which no boxes overlap."),
 }
 _LARGEST_FONT = 14
 
 
-def _columns(boxes: Boxes, nodes: list[int]) -> dict[int, float]:
+def _columns(labels: NodeLabels, nodes: list[int]) -> dict[int, float]:
     """Push each pair of branches together until two boxes of one row are one column apart."""
     outlines: dict[int, list[tuple[float, float]]] = {}  # each row's extent, from the top down
     shifts = {0: 0.0}
     for node in reversed(nodes):
-        if boxes.is_end(node):
+        if labels.is_end(node):
             outlines[node] = [(0.0, 0.0)]
             continue
-        children = node + 1, int(boxes.tree.children_right[node])
+        children = node + 1, int(labels.tree.children_right[node])
         left, right = (outlines.pop(child) for child in children)
         half = (1 + max(a[1] - b[0] for a, b in zip(left, right, strict=False))) / 2
         shifts[children[0]], shifts[children[1]] = -half, half
@@ -36,7 +36,7 @@ def _columns(boxes: Boxes, nodes: list[int]) -> dict[int, float]:
         right = [(low + half, high + half) for low, high in right]
         both = [(a[0], b[1]) for a, b in zip(left, right, strict=False)]
         outlines[node] = [(0.0, 0.0), *both, *left[len(both) :], *right[len(both) :]]
-    for node, parent in boxes.nodes():
+    for node, parent in labels.nodes():
         shifts[node] += 0 if parent is None else shifts[parent]
     leftmost = min(shifts.values())
     return {node: shift - leftmost for node, shift in shifts.items()}
@@ -58,7 +58,7 @@ def _fit_font(ax: Any, drawn: list[Any], n_rows: int) -> float:
     return min(_LARGEST_FONT, drawn[0].get_fontsize() * min(0.92 * across, 0.75 * down))
 
 
-@with_parameters(_GLOSSARY)
+@with_parameters(_PARAM_DOCS)
 def plot_tree(
     decision_tree: Any,
     *,
@@ -91,15 +91,15 @@ def plot_tree(
     ['x[0] <= 0.5', 'squared_error = 1.0', 'samples = 2', 'value = 6.0']
     """
     check_params("plot_tree", _RULES, locals())
-    boxes = Boxes(dict(locals()))
+    labels = NodeLabels(dict(locals()))
     ax = require("matplotlib.pyplot", "plot", "plot_tree").gca() if ax is None else ax
     ax.clear()
     ax.set_axis_off()
-    parents = dict(boxes.nodes())
-    columns = _columns(boxes, list(parents))
-    n_columns, n_rows = max(columns.values()) + 1, boxes.depths[list(parents)].max() + 1
+    parents = dict(labels.nodes())
+    columns = _columns(labels, list(parents))
+    n_columns, n_rows = max(columns.values()) + 1, labels.depths[list(parents)].max() + 1
     places = {
-        node: ((column + 0.5) / n_columns, 1 - (boxes.depths[node] + 0.5) / n_rows)
+        node: ((column + 0.5) / n_columns, 1 - (labels.depths[node] + 0.5) / n_rows)
         for node, column in columns.items()
     }
     common = {
@@ -109,14 +109,14 @@ def plot_tree(
     }
     drawn, annotations = [], []
     for node, parent in parents.items():
-        colour = boxes.colour(node) if filled or boxes.is_cut_off(node) else ax.get_facecolor()
+        colour = labels.colour(node) if filled or labels.is_cut_off(node) else ax.get_facecolor()
         box = ax.annotate(
-            boxes.text(node),
+            labels.text(node),
             places[node if parent is None else parent],
             places[node],
             ha="center",
             va="center",
-            zorder=n_rows + 3 - boxes.depths[node],  # a parent hides the start of its arrows
+            zorder=n_rows + 3 - labels.depths[node],  # a parent hides the start of its arrows
             bbox={"facecolor": colour, "boxstyle": "round" if rounded else "square"},
             arrowprops=None if parent is None else {"arrowstyle": "<-"},
             **common,

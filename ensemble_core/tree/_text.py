@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._docstrings import with_parameters
-from .._params import ARRAY_LIKE, BOOLEAN, NONE, check_params, integer
-from ._conditions import EXPORT_GLOSSARY, EXPORT_RULES, Conditions, fitted_tree, names_for
-from ._model import classes_of
-from ._structure import Tree
+from .._tree.model import classes_of
+from .._tree.structure import Tree
+from .._utils.docstrings import with_parameters
+from .._utils.params import ARRAY_LIKE, BOOLEAN, NONE, check_params, integer
+from ._conditions import EXPORT_PARAM_DOCS, EXPORT_RULES, Conditions, fitted_tree, names_for
 
 _RULES = {
     **EXPORT_RULES,
@@ -18,8 +18,8 @@ _RULES = {
     "decimals": integer(0),
     "show_weights": BOOLEAN,
 }
-_GLOSSARY = {
-    **EXPORT_GLOSSARY,
+_PARAM_DOCS = {
+    **EXPORT_PARAM_DOCS,
     "spacing": ("int", "The width of one level of indentation, less 1."),
     "decimals": ("int", "The digits after the point."),
     "show_weights": ("bool", "Whether a classifier's leaves show the weight of each class."),
@@ -53,7 +53,7 @@ def _leaf(tree: Tree, node: int, labels: list[Any], decimals: int, show_weights:
     return f"weights: {weights} class: {winners}" if show_weights else f"class: {winners}"
 
 
-@with_parameters(_GLOSSARY)
+@with_parameters(_PARAM_DOCS)
 def export_text(
     decision_tree: Any,
     *,

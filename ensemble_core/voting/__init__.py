@@ -1,13 +1,7 @@
 """Voting and aggregation: estimators, and their ballots, tallies and weights as functions."""
 
-from ._approval import ApprovalVotingClassifier
-from ._ballots import approval_ballot, cumulative_ballot, plurality_ballot, ranked_ballot
-from ._codes import approval_vote
-from ._experts import MixtureOfExpertsClassifier, MixtureOfExpertsRegressor
-from ._multiview import MultiViewClassifier, MultiViewRegressor
-from ._pool import pool_weights
-from ._stacking import StackingClassifier, StackingRegressor
-from ._tallies import (
+from .._ensemble.ballots import approval_ballot, cumulative_ballot, plurality_ballot, ranked_ballot
+from .._ensemble.tallies import (
     average,
     hard_vote,
     majority,
@@ -17,9 +11,15 @@ from ._tallies import (
     super_majority,
     tally,
 )
+from .._ensemble.weights import accuracy_weights, exponential_weights, log_odds_weights
+from ._approval import ApprovalVotingClassifier
+from ._codes import approval_vote
+from ._experts import MixtureOfExpertsClassifier, MixtureOfExpertsRegressor
+from ._multiview import MultiViewClassifier, MultiViewRegressor
+from ._pool import pool_weights
+from ._stacking import StackingClassifier, StackingRegressor
 from ._views import Views
 from ._voting import VotingClassifier, VotingRegressor
-from ._weights import accuracy_weights, exponential_weights, log_odds_weights
 
 __all__ = [
     "ApprovalVotingClassifier",

@@ -14,20 +14,19 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import Estimator, fit_method
-from .._members import (
+from .._data.containers import column_names, note_columns, take_columns
+from .._ensemble.members import (
     Voter,
     clone_member,
-    column_names,
     copy_input_tags,
     draw_seeds,
     is_pairwise,
     keeps_own_labels,
     lift_class_weight,
     member_router,
-    note_columns,
-    take_columns,
 )
-from .._params import (
+from .._ensemble.weights import accuracy_weights
+from .._utils.params import (
     ARRAY_LIKE,
     CV,
     N_JOBS,
@@ -38,8 +37,8 @@ from .._params import (
     has_methods,
     one_of,
 )
-from .._threads import worker_count
-from ._ballots import Floats
+from .._utils.threads import worker_count
+from .._utils.typing import Floats
 from ._codes import (
     Code,
     break_ties,
@@ -60,7 +59,6 @@ from ._training import (
     read_classes_and_codes,
     read_training,
 )
-from ._weights import accuracy_weights
 
 SIDES = np.array([0, 1])
 
@@ -126,6 +124,7 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
     array([0, 1, 2])
     """
 
+    _stored_name = "ApprovalVotingClassifier"
     __metadata_request__fit: ClassVar = {"sample_weight": UNUSED, "groups": UNUSED}
 
     _rules: ClassVar[Rules] = {

@@ -10,36 +10,37 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from .._members import (
+from .._data.containers import take_rows
+from .._ensemble.ballots import cumulative_ballot
+from .._ensemble.counting import Vote, count_votes, whole_weights, winners
+from .._ensemble.members import (
     Voter,
     category_order,
     class_codes,
     frozen_classes,
     locate,
-    take_rows,
     unite_classes,
 )
-from .._params import ARRAY_LIKE, NONE, Rule, has_methods, one_of, real
-from ._ballots import Floats, cumulative_ballot
-from ._counting import Vote, count_votes, whole_weights, winners
+from .._ensemble.tallies import fall_back, falls_short, nearest_step, numeric_steps, tally
+from .._ensemble.weights import accuracy_weights, exponential_weights, log_odds_weights
+from .._utils.params import ARRAY_LIKE, NONE, Rule, has_methods, one_of, real
+from .._utils.typing import Floats
 from ._named import check_kind
 from ._pool import log_loss_pool
-from ._systems import PROBABILITIES, SYSTEMS, System
-from ._tallies import fall_back, falls_short, nearest_step, numeric_steps, tally
 from ._training import Fitted, Training, read_classes_and_codes
 from ._vote import VOTE_RULES, BaseVote, Source
-from ._weights import accuracy_weights, exponential_weights, log_odds_weights
+from ._voting_rules import PROBABILITIES, VOTING_RULES, VotingRule
 
 CLASS_VOTE_RULES = {
     **VOTE_RULES,
-    "voting": one_of(*SYSTEMS),
+    "voting": one_of(*VOTING_RULES),
     "weights": ARRAY_LIKE | one_of("accuracy", "exponential", "log_odds", "pool") | NONE,
     "threshold": real(0, 1, closed="left") | NONE,
     "fallback": Rule(np.isscalar, "a label") | has_methods("fit", "predict") | NONE,
 }
 
 
-class Poll(NamedTuple):
+class VoteTotals(NamedTuple):
     """Each row's totals, the most that one class could get, and the rows where nobody voted."""
 
     totals: NDArray[Any]
@@ -48,7 +49,9 @@ class Poll(NamedTuple):
 
 
 def _is_soft(vote: "ClassVote") -> bool:
-    if not any(vote.voting == name and each.gives_probabilities for name, each in SYSTEMS.items()):
+    if not any(
+        vote.voting == name and each.gives_probabilities for name, each in VOTING_RULES.items()
+    ):
         raise AttributeError(f"predict_proba is not available when voting={vote.voting!r}.")
     return True
 
@@ -56,7 +59,9 @@ def _is_soft(vote: "ClassVote") -> bool:
 class ClassVote(ClassifierMixin, BaseVote):
     _kind: ClassVar[str] = "classifier"
     # An ensemble around a vote by one of these gives it the user's labels, and not codes.
-    _ordered_systems: ClassVar = tuple(name for name, each in SYSTEMS.items() if each.elects_mean)
+    _ordered_rules: ClassVar = tuple(
+        name for name, each in VOTING_RULES.items() if each.elects_mean
+    )
 
     voting: str
     threshold: float | None
@@ -71,10 +76,10 @@ class ClassVote(ClassifierMixin, BaseVote):
     def _names_a_label(self) -> bool:
         return self.fallback is not None and not self._helpers()
 
-    def _system(self) -> System:
-        if self.voting not in SYSTEMS:
+    def _voting_rule(self) -> VotingRule:
+        if self.voting not in VOTING_RULES:
             self._check_params()  # it was set after the fit
-        return SYSTEMS[self.voting]
+        return VOTING_RULES[self.voting]
 
     def _helpers(self) -> list[tuple[str, Any]]:
         return [("fallback", self.fallback)] if hasattr(self.fallback, "fit") else []
@@ -106,20 +111,20 @@ class ClassVote(ClassifierMixin, BaseVote):
         self._places = None
         if order is not None and set(self.classes_.tolist()) <= set(order):
             self._places = np.array([order.index(label) for label in self.classes_], dtype=float)
-        if self._system().elects_mean:
+        if self._voting_rule().elects_mean:
             self._steps()
         return locate(classes, self.classes_, "y")[codes], self.classes_
 
     def _steps(self) -> Floats:
         return numeric_steps(self.classes_) if self._places is None else self._places
 
-    def _adopt(self, members: list[tuple[str, Any]]) -> None:
+    def _set_fitted(self, members: list[tuple[str, Any]]) -> None:
         for name, model in members + self._helpers():
             if not hasattr(model, "classes_"):
                 raise ValueError(f"Member {name!r} has no classes_, so its labels are unknown.")
         self.classes_ = unite_classes(frozen_classes(self._members() + self._helpers()))
         self._places = None
-        if self._system().elects_mean:
+        if self._voting_rule().elects_mean:
             self._steps()
         fitted = [
             Fitted(model, class_codes(model, self.classes_, name))
@@ -134,7 +139,7 @@ class ClassVote(ClassifierMixin, BaseVote):
         for voter in self._voters():
             if not hasattr(voter.model, "predict"):
                 continue  # it answers nothing at all, which shows once it is asked
-            if needs := PROBABILITIES if self._weighs_by("pool") else self._system().needs:
+            if needs := PROBABILITIES if self._weighs_by("pool") else self._voting_rule().needs:
                 voter.require(*needs)
 
     def _fit_helpers(self, training: Training, X: Any) -> None:
@@ -163,34 +168,34 @@ class ClassVote(ClassifierMixin, BaseVote):
         members = zip(self._fitted_names(), self.estimators_, self._member_codes, strict=True)
         return [Voter(name, model, codes, len(self.classes_)) for name, model, codes in members]
 
-    def _poll(self, X: Any) -> Poll:
+    def _vote_totals(self, X: Any) -> VoteTotals:
         check_is_fitted(self)
         sources, n_classes = self._sources(X), len(self.classes_)
         weights, silent = self._row_weights(sources)
         heard = np.flatnonzero(weights.reshape(len(weights), -1).any(axis=1))
-        voters, system = self._voters(), self._system()
+        voters, rule = self._voters(), self._voting_rule()
         pairs = [(voters[index], sources[index]) for index in heard]
-        if silent is None and system.casts_labels:
+        if silent is None and rule.casts_labels:
             return self._count(pairs, whole_weights(weights[heard]))
-        ballots = (
-            source.ask(partial(system.ballot, voter), (n_classes,)) for voter, source in pairs
-        )
+        ballots = (source.ask(partial(rule.ballot, voter), (n_classes,)) for voter, source in pairs)
         totals = tally(ballots, weights[heard])
-        most = system.most(n_classes)
+        most = rule.most(n_classes)
         # A lone class gets no Borda points, and yet all that a class could get.
-        return Poll(totals, most, silent) if most else Poll(totals + 1, 1, silent)
+        return VoteTotals(totals, most, silent) if most else VoteTotals(totals + 1, 1, silent)
 
-    def _count(self, pairs: list[tuple[Voter, Source]], weights: Floats) -> Poll:
+    def _count(self, pairs: list[tuple[Voter, Source]], weights: Floats) -> VoteTotals:
         votes = (
             Vote(f"Member {v.name!r}", v.predict_labels(source.X), v.labels, v.codes, weight)
             for (v, source), weight in zip(pairs, weights, strict=True)
         )
-        return Poll(count_votes(votes, len(self.classes_), self.n_jobs), float(weights.sum()), None)
+        return VoteTotals(
+            count_votes(votes, len(self.classes_), self.n_jobs), float(weights.sum()), None
+        )
 
     def _elect(self, X: Any) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """Give each row's leading class, and whether the vote abstains there."""
-        totals, most, silent = self._poll(X)
-        if self._system().elects_mean:
+        totals, most, silent = self._vote_totals(X)
+        if self._voting_rule().elects_mean:
             steps = self._steps() - self._steps().min()
             leaders = nearest_step(totals @ steps / most, steps)
         else:
@@ -236,7 +241,7 @@ class ClassVote(ClassifierMixin, BaseVote):
     @available_if(_is_soft)
     def predict_proba(self, X: Any) -> Floats:
         """Give the weighted mean of the members' probabilities. Only for ``voting="soft"``."""
-        totals, _, silent = self._poll(X)
+        totals, _, silent = self._vote_totals(X)
         if silent is not None:
             self._require_fallback(silent)
             totals[silent] = 1 / len(self.classes_)
@@ -248,7 +253,7 @@ class ClassVote(ClassifierMixin, BaseVote):
         The result has the shape (n_rows, n_classes). Under ``voting="average"`` the ballots
         that are tallied here are those of the hard vote.
         """
-        totals, most, _ = self._poll(X)
+        totals, most, _ = self._vote_totals(X)
         return totals / most
 
     def abstains(self, X: Any) -> NDArray[np.bool_]:

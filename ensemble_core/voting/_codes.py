@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import pdist
 
-from ._ballots import SLACK, Floats, read_classes
-from ._tallies import read_members
-from ._weights import normalize_weights
+from .._ensemble.ballots import SLACK, read_classes
+from .._ensemble.tallies import read_members
+from .._ensemble.weights import normalize_weights
+from .._utils.typing import Floats
 
 Code = NDArray[np.int8]
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from .._members import Voter, frozen_classes, locate, predict_values, unite_classes
-from ._ballots import Floats
+from .._ensemble.members import Voter, frozen_classes, locate, predict_values, unite_classes
+from .._ensemble.tallies import average, majority, soft_vote
+from .._utils.typing import Floats
 from ._mixture import BaseMixture, Problem, State
 from ._pool import LEAST_PROBABILITY
-from ._tallies import average, majority, soft_vote
 from ._training import Fitted, read_classes_and_codes, read_values
 from ._value_vote import target_unit
 
@@ -75,6 +75,7 @@ class MixtureOfExpertsClassifier(ClassifierMixin, BaseMixture):
     True
     """
 
+    _stored_name = "MixtureOfExpertsClassifier"
     _kind: ClassVar[str] = "classifier"
 
     def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
@@ -138,6 +139,7 @@ class MixtureOfExpertsRegressor(RegressorMixin, BaseMixture):
     array([0.8, 0.5])
     """
 
+    _stored_name = "MixtureOfExpertsRegressor"
     _kind: ClassVar[str] = "regressor"
 
     def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from .._data import check_sparse
 from .._storage import Stored
-from ._ballots import Floats
+from .._utils.typing import Floats
 
 # Light enough for a sharp border between experts, and keeps a perfect one finite.
 PENALTY = 0.01
@@ -83,6 +83,8 @@ def column_moments(X: Any, weights: Floats) -> tuple[Floats, Floats]:
 
 class LinearGate(Stored):
     """Multinomial logistic regression on shares, and not labels, so no row is repeated."""
+
+    _stored_name = "LinearGate"
 
     def __init__(self, centre: Floats, scale: Floats, coefficients: Floats) -> None:
         self._centre = centre

@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import fit_method
 from .._data import lift_small_weights, read_weights, warn
-from .._members import (
+from .._data.containers import take_rows
+from .._ensemble.members import (
     Voter,
     clone_member,
     copy_input_tags,
@@ -25,11 +26,10 @@ from .._members import (
     is_pairwise,
     member_router,
     routing_enabled,
-    take_rows,
 )
-from .._params import N_JOBS, NONE, RANDOM_STATE, REPEATS, Rules, has_methods, real
-from .._threads import worker_count
-from ._ballots import Floats
+from .._utils.params import N_JOBS, NONE, RANDOM_STATE, REPEATS, Rules, has_methods, real
+from .._utils.threads import worker_count
+from .._utils.typing import Floats
 from ._gate import LinearGate, Standardised, column_moments, read_numbers
 from ._named import ESTIMATORS, NamedEnsemble
 from ._training import Fitted, Training, read_training

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import validate_data
 
-from .._members import is_feature, is_pairwise, note_columns, rows_indexable, take_columns
-from .._params import Rules
+from .._data.containers import is_feature, note_columns, rows_indexable, take_columns
+from .._ensemble.members import is_pairwise
+from .._utils.params import Rules
 from ._class_vote import CLASS_VOTE_RULES, ClassVote
 from ._value_vote import VALUE_VOTE_RULES, ValueVote
 from ._views import Views, present_rows
@@ -15,6 +16,7 @@ from ._vote import BaseVote, Source
 
 class MultiView(BaseVote):
     _entry_sizes: ClassVar[tuple[int, ...]] = (2, 3)
+    _has_views = True  # so a bag cannot draw its columns
 
     def _sources(self, X: Any, *, reset: bool = False) -> list[Source]:
         views = self._split_views(X, reset) if isinstance(X, Views) else self._split_table(X, reset)
@@ -105,6 +107,7 @@ class MultiViewClassifier(MetaEstimatorMixin, MultiView, ClassVote):
     ['cat', 'dog']
     """
 
+    _stored_name = "MultiViewClassifier"
     _rules: ClassVar[Rules] = CLASS_VOTE_RULES
 
     def __init__(
@@ -153,6 +156,7 @@ class MultiViewRegressor(MetaEstimatorMixin, MultiView, ValueVote):
     array([5., 6.])
     """
 
+    _stored_name = "MultiViewRegressor"
     _rules: ClassVar[Rules] = VALUE_VOTE_RULES
 
     def __init__(

@@ -10,8 +10,9 @@ from sklearn.pipeline import FeatureUnion
 from sklearn.utils import Bunch, Tags
 
 from .._base import Estimator
-from .._members import column_names, copy_input_tags, note_columns, tags_of
-from .._params import instance
+from .._data.containers import column_names, note_columns
+from .._ensemble.members import copy_input_tags, tags_of
+from .._utils.params import instance
 
 ESTIMATORS = instance(list) | instance(tuple)
 

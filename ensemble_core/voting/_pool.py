@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
 from .._data import read_weights
-from .._members import locate
-from ._ballots import Floats, cumulative_ballot, each_member, read_classes
+from .._ensemble.ballots import cumulative_ballot, each_member, read_classes
+from .._ensemble.members import locate
+from .._utils.typing import Floats
 
 LEAST_PROBABILITY = 1e-15
 MAX_NEWTON_STEPS = 200
@@ -29,10 +30,10 @@ def least_squares_pool(residuals: Floats, row_weights: Floats) -> Floats:
         return (sizes == 0) / np.count_nonzero(sizes == 0)
     factor = np.linalg.qr((scaled / sizes[:, None]).T / np.sqrt(scaled.shape[1]), mode="r")
     units = sizes.min() / sizes
-    system = np.vstack([factor, RIDGE * np.eye(n_members), units])
-    target = np.zeros(len(system))
+    rule = np.vstack([factor, RIDGE * np.eye(n_members), units])
+    target = np.zeros(len(rule))
     target[-1] = 1
-    weights = nnls(system, target, maxiter=100 * n_members)[0] * units
+    weights = nnls(rule, target, maxiter=100 * n_members)[0] * units
     return weights / weights.sum()
 
 

@@ -20,18 +20,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import fit_method
 from .._data import check_sparse
-from .._members import (
+from .._data.containers import as_array, take_rows
+from .._ensemble.members import (
     Params,
-    as_array,
     is_frozen,
     member_router,
     refuse_unrouted,
     routing_enabled,
     take_params,
-    take_rows,
 )
-from .._params import BOOLEAN, CV, N_JOBS, NONE, VERBOSE, has_methods, one_of
-from .._threads import worker_count
+from .._utils.params import BOOLEAN, CV, N_JOBS, NONE, VERBOSE, has_methods, one_of
+from .._utils.threads import worker_count
 from ._named import ESTIMATORS, SharedInput, check_kind
 from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
 
@@ -73,7 +72,7 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
     ) -> Fitted:
         return training.fit(name, template, X, rows)
 
-    def _adopt(self, name: str, model: Any, training: Training) -> Fitted:
+    def _set_fitted(self, name: str, model: Any, training: Training) -> Fitted:
         """Take in a member that was fitted elsewhere."""
         return Fitted(model, None)
 
@@ -153,7 +152,7 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         )
         fresh = iter(Parallel(n_jobs=worker_count(self.n_jobs))(jobs))
         return [
-            self._adopt(name, member, training) if self._is_prefit(member) else next(fresh)
+            self._set_fitted(name, member, training) if self._is_prefit(member) else next(fresh)
             for name, member in members
         ]
 

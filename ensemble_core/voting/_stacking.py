@@ -12,8 +12,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import is_multilabel
 
 from .._data import read_labels
-from .._members import Voter, locate, tags_of
-from .._params import Rules, one_of
+from .._ensemble.members import Voter, locate, tags_of
+from .._utils.params import Rules, one_of
 from ._stacker import STACK_RULES, BaseStack
 from ._training import Fitted, Rows, Training, read_classes_and_codes, read_values
 
@@ -98,6 +98,7 @@ class StackingClassifier(ClassifierMixin, BaseStack):
     array([0, 1, 2])
     """
 
+    _stored_name = "StackingClassifier"
     _rules: ClassVar[Rules] = {**STACK_RULES, "stack_method": one_of("auto", *METHODS)}
     _kind: ClassVar[str] = "classifier"
     _member_kind: ClassVar[str | None] = None
@@ -135,7 +136,7 @@ class StackingClassifier(ClassifierMixin, BaseStack):
     ) -> Fitted:
         return training.fit(name, template, X, rows, as_classifier=_is_classifier(template))
 
-    def _adopt(self, name: str, model: Any, training: Training) -> Fitted:
+    def _set_fitted(self, name: str, model: Any, training: Training) -> Fitted:
         if self._has_many_labels() or not hasattr(model, "classes_"):
             return Fitted(model, None)
         try:
@@ -229,6 +230,7 @@ class StackingRegressor(RegressorMixin, BaseStack):
     array([0.8, 0.2])
     """
 
+    _stored_name = "StackingRegressor"
     _rules: ClassVar[Rules] = STACK_RULES
     _kind: ClassVar[str] = "regressor"
     _member_kind: ClassVar[str | None] = "regressor"

@@ -11,21 +11,19 @@ from sklearn import model_selection
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._data import check_sparse, read_groups, read_labels, read_targets, read_weights
-from .._members import (
+from .._data.containers import count_rows, take_columns, take_rows
+from .._ensemble.members import (
     Params,
     clone_member,
-    count_rows,
     fit_classifier,
     fit_member,
     is_pairwise,
     ordered_classes,
     route,
     routing_enabled,
-    take_columns,
     take_params,
-    take_rows,
 )
-from ._ballots import Floats
+from .._utils.typing import Floats
 
 Rows = NDArray[np.intp]
 

@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._members import predict_values
-from .._params import ARRAY_LIKE, NONE, one_of
-from ._ballots import Floats
+from .._ensemble.members import predict_values
+from .._ensemble.weights import exponential_weights
+from .._utils.params import ARRAY_LIKE, NONE, one_of
+from .._utils.typing import Floats
 from ._pool import least_squares_pool
-from ._systems import AGGREGATES
 from ._training import Fitted, read_values
 from ._vote import VOTE_RULES, BaseVote, Source
-from ._weights import exponential_weights
+from ._voting_rules import AGGREGATES
 
 VALUE_VOTE_RULES = {
     **VOTE_RULES,
@@ -47,7 +47,7 @@ class ValueVote(RegressorMixin, BaseVote):
         residuals = predict_values(name, fitted.model, X) - y
         return residuals, residuals
 
-    def _losses(self, misses: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+    def _objective(self, misses: Floats, y: NDArray[Any], weights: Floats) -> Floats:
         return (misses / target_unit(y, weights)) ** 2
 
     def _pool(self, evidence: Floats, weights: Floats) -> Floats:

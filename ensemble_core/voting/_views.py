@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._data import check_sparse
-from .._members import count_rows, take_rows
+from .._data.containers import count_rows, take_rows
 
 
 class Views:

@@ -13,13 +13,14 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import fit_method
-from .._members import Params, is_frozen, member_router, refuse_unrouted, take_rows
-from .._params import CV, N_JOBS, VERBOSE, real
-from .._threads import worker_count
-from ._ballots import Floats
+from .._data.containers import take_rows
+from .._ensemble.members import Params, is_frozen, member_router, refuse_unrouted
+from .._ensemble.weights import normalize_weights, read_errors
+from .._utils.params import CV, N_JOBS, VERBOSE, real
+from .._utils.threads import worker_count
+from .._utils.typing import Floats
 from ._named import ESTIMATORS, NamedEnsemble
 from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
-from ._weights import normalize_weights, read_errors
 
 VOTE_RULES = {"estimators": ESTIMATORS, "eta": real(0), "cv": CV, "n_jobs": N_JOBS}
 VOTE_RULES["verbose"] = VERBOSE
@@ -85,7 +86,7 @@ class BaseVote(NamedEnsemble):
         """Give how far a member misses each row, and what the pool needs to know of that row."""
         raise NotImplementedError
 
-    def _losses(self, misses: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+    def _objective(self, misses: Floats, y: NDArray[Any], weights: Floats) -> Floats:
         """Turn the misses, members by rows, into losses whose mean is a member's error."""
         return misses
 
@@ -95,7 +96,7 @@ class BaseVote(NamedEnsemble):
     def _apply_rule(self, errors: Floats) -> Floats:
         raise NotImplementedError
 
-    def _adopt(self, members: list[tuple[str, Any]]) -> None:
+    def _set_fitted(self, members: list[tuple[str, Any]]) -> None:
         """Take in frozen members without any data."""
         self._keep([Fitted(model, None) for _, model in members])
 
@@ -214,7 +215,7 @@ class BaseVote(NamedEnsemble):
         verdicts = np.concatenate(Parallel(n_jobs=worker_count(self.n_jobs))(jobs), axis=1)
         misses, evidence = verdicts.reshape(2, len(members), len(rows))
         judged, weights = ~np.isnan(misses), training.weights_of(rows)
-        losses = self._losses(misses, training.y[rows], weights)
+        losses = self._objective(misses, training.y[rows], weights)
         errors = []
         for (name, _), loss, mask in zip(members, losses, judged, strict=True):
             if not mask.any():
@@ -276,7 +277,7 @@ class BaseVote(NamedEnsemble):
             raise ValueError("from_fitted takes both X and y, or errors, or none of them.")
         if X is None:
             vote._check_options()
-            vote._adopt(vote._members())
+            vote._set_fitted(vote._members())
             vote._note_columns(None)
             vote._weigh_by_report(errors)
         else:

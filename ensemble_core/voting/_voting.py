@@ -9,8 +9,8 @@ from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._params import BOOLEAN, Rules
-from ._ballots import Floats
+from .._utils.params import BOOLEAN, Rules
+from .._utils.typing import Floats
 from ._class_vote import CLASS_VOTE_RULES, ClassVote
 from ._named import SharedInput
 from ._value_vote import VALUE_VOTE_RULES, ValueVote
@@ -86,6 +86,7 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, SharedInput, ClassV
     array([0, 1, 2])
     """
 
+    _stored_name = "VotingClassifier"
     _rules: ClassVar[Rules] = {**CLASS_VOTE_RULES, "flatten_transform": BOOLEAN}
 
     def __init__(
@@ -117,20 +118,20 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, SharedInput, ClassV
         n_classes), or (n_members, n_rows, n_classes) without ``flatten_transform``.
         """
         check_is_fitted(self)
-        if self._system().casts_labels:
+        if self._voting_rule().casts_labels:
             return np.column_stack([voter.predict(X) for voter in self._voters()])
-        ballots = [self._system().ballot(voter, X) for voter in self._voters()]
+        ballots = [self._voting_rule().ballot(voter, X) for voter in self._voters()]
         return np.hstack(ballots) if self.flatten_transform else np.stack(ballots)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the columns of ``transform``. ``input_features`` are only checked."""
         check_is_fitted(self)
-        if not self._system().casts_labels and not self.flatten_transform:
+        if not self._voting_rule().casts_labels and not self.flatten_transform:
             raise ValueError(
                 f"get_feature_names_out is not supported when `voting={self.voting!r}` and "
                 "`flatten_transform=False`: the output is not a table."
             )
-        width = None if self._system().casts_labels else len(self.classes_)
+        width = None if self._voting_rule().casts_labels else len(self.classes_)
         return self._output_names([width] * len(self.estimators_), input_features)
 
     def __sklearn_tags__(self) -> Tags:
@@ -189,6 +190,7 @@ class VotingRegressor(TransformerMixin, MetaEstimatorMixin, SharedInput, ValueVo
     array([20.])
     """
 
+    _stored_name = "VotingRegressor"
     _rules: ClassVar[Rules] = VALUE_VOTE_RULES
 
     def __init__(

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import ensemble_core as ec
-from ensemble_core.tree._growing import Grower
+from ensemble_core._tree.builder import Grower
 from tests.bagging.common import FULL, LABELS, NEW, VALUES, WEIGHTS, X, twins
 from tests.common import outputs
 
@@ -27,7 +27,7 @@ BAGS = [
 
 def assert_same_bags(bag, members, X, y, weights=None):
     fast, slow = (clone(bag).set_params(estimator=m).fit(X, y, weights) for m in members)
-    assert fast._scorer() is not None and slow._scorer() is None
+    assert fast._predictor() is not None and slow._predictor() is None
     assert_allclose(outputs(fast, NEW), outputs(slow, NEW), rtol=1e-12, atol=1e-12)
     assert_array_equal(fast.estimators_samples_, slow.estimators_samples_)
     assert_array_equal(fast.estimators_features_, slow.estimators_features_)

@@ -18,14 +18,16 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import ensemble_core as ec
-from ensemble_core.forest._grove import Grove
-from ensemble_core.tree._growing import Grower
+from ensemble_core._ensemble.tree_store import TreeStore
+from ensemble_core._tree.builder import Grower
 from tests.bagging.common import FULL, LABELS, MOODS, NEW, TEXTS, VALUES, WEIGHTS, X, twins
 from tests.common import outputs
 
 
 def assert_same_boosters(fast, slow):
-    assert isinstance(fast._crew, Grove) and not isinstance(slow._crew, Grove)
+    assert isinstance(fast._member_store, TreeStore) and not isinstance(
+        slow._member_store, TreeStore
+    )
     assert len(fast) == len(slow) > 1
     for name in ("estimator_weights_", "estimator_errors_", "feature_importances_"):
         assert_allclose(getattr(fast, name), getattr(slow, name), rtol=1e-9, atol=1e-12)

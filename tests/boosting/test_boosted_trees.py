@@ -17,8 +17,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ensemble_core import BoostedTreesRegressor, InvalidParameterError
-from ensemble_core.boosting._driver import Config, Driver, Loss, Rows, Sampling, Shards
-from ensemble_core.tree._growing import Growth
+from ensemble_core._gbdt import Config, Driver, Loss, Rows, Sampling, Shards
+from ensemble_core._tree.config import TreeConfig
 from tests.boosting.common import (
     GROWERS,
     assert_same_booster,
@@ -254,7 +254,7 @@ def test_validation_rows_pass_through_a_pipeline():
 
 def test_an_offset_and_the_losses_of_a_sample():
     options = {"sampling": Sampling(share=0.5), "scores_sample": True, "base_score": 0}
-    config = Config(Loss("squared_error"), Growth("newton", max_depth=2), **options)
+    config = Config(Loss("squared_error"), TreeConfig("newton", max_depth=2), **options)
     offset = np.sin(Y)[:, None]
     shards = Shards.of(Rows(X, Y[:, None], W, offset))
     driver = Driver(shards, np.zeros(4, np.int32), config)

@@ -23,7 +23,7 @@ def test_an_outlier_does_not_drag_the_statistics_of_a_robust_loss(loss, n_folds)
     model = BoostedTreesRegressor(loss=loss, quantile=0.5, n_folds=n_folds, random_state=0)
     clean = model.fit(X, y).score(X, means)
     y[0] = 1e6
-    assert model.fit(X, y)._booster.derived.kept.size == 0
+    assert model.fit(X, y)._booster.encoder.kept.size == 0
     assert model.score(X, means) > clean - 0.05 > 0.7
 
 
@@ -31,14 +31,14 @@ def test_an_outlier_does_not_drag_the_statistics_of_a_robust_loss(loss, n_folds)
 def test_a_column_that_explains_the_target_is_not_blurred(scale):
     X, means, y = priced(100, 0.02)
     model = BoostedTreesRegressor(n_folds=2, random_state=0).fit(X, y * scale)
-    assert model._booster.derived.kept.tolist() == [0]
+    assert model._booster.encoder.kept.tolist() == [0]
     assert np.abs(model.predict(X) / scale - means).mean() < 0.02
 
 
 def test_identifiers_are_never_split_as_sets():
     X, _, y = priced(2000, 0.02)
     model = BoostedTreesRegressor(n_estimators=1).fit(X, y)
-    assert model._booster.derived.kept.size == 0
+    assert model._booster.encoder.kept.size == 0
 
 
 @pytest.mark.parametrize("noises", [(0.02, 5), (5, 0.02)])
@@ -58,4 +58,4 @@ def test_a_tail_quantile_sees_how_far_each_category_reaches():
     y[0] = 1e9
     model = BoostedTreesRegressor(loss="quantile", quantile=0.9, n_estimators=100, random_state=0)
     assert np.corrcoef(model.fit(X, y).predict(X), codes)[0, 1] > 0.85
-    assert model._booster.derived.kept.size == 0
+    assert model._booster.encoder.kept.size == 0

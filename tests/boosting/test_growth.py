@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from ensemble_core.boosting._driver import Config, Driver, Loss, Rows, Sampling, Shards
-from ensemble_core.tree._growing import Growth
+from ensemble_core._gbdt import Config, Driver, Loss, Rows, Sampling, Shards
+from ensemble_core._tree.config import TreeConfig
 from tests.boosting.common import (
     GROWERS,
     REGRESSION_LOSSES,
@@ -100,8 +100,8 @@ def test_subsample_drops_rows(grower):
 @pytest.mark.parametrize("sampling", [Sampling("goss", 1.0, 0.2, 0.1), Sampling("mvs", 0.3)])
 @pytest.mark.parametrize("y", [Y, np.arange(1000) % 2 * 2 - 1.0], ids=["spread", "tied"])
 def test_sampling_by_gradient_is_unbiased_and_favours_large_ones(sampling, y):
-    growth = Growth("newton", max_depth=1)
-    config = Config(Loss("squared_error"), growth, 1e-300, sampling=sampling, base_score=0)
+    tree_config = TreeConfig("newton", max_depth=1)
+    config = Config(Loss("squared_error"), tree_config, 1e-300, sampling=sampling, base_score=0)
     shards = Shards.of(Rows(X, y[:, None]))
     driver, kept, totals = Driver(shards, np.zeros(4, np.int32), config), [], []
     for _ in range(100):
@@ -199,7 +199,7 @@ def test_rare_categories_can_be_sent_with_the_missing_values():
     codes = np.repeat([0, 1, 2, np.nan], [30, 30, 3, 30])[:, None]
     y = np.where(codes < 1, 0.0, 1) - 9 * (codes == 2)
     for least, is_pooled in [(3, False), (4, True)]:
-        config = Config(Loss("squared_error"), Growth("newton"), min_category_rows=least)
+        config = Config(Loss("squared_error"), TreeConfig("newton"), min_category_rows=least)
         driver = Driver(Shards.of(Rows(codes, y)), np.array([3], np.int32), config)
         driver.step()
         rare, missing = driver.booster().raw(np.array([[2], [np.nan]]), 1)
@@ -207,10 +207,12 @@ def test_rare_categories_can_be_sent_with_the_missing_values():
 
 
 def ordered_statistics(codes, y):
-    config = Config(Loss("squared_error"), Growth("newton"), categorical_method="ordered_target")
+    config = Config(
+        Loss("squared_error"), TreeConfig("newton"), categorical_method="ordered_target"
+    )
     shards = Shards.of(Rows(codes[:, None].astype(float), y[:, None]))
     driver = Driver(shards, np.array([codes.max() + 1], np.int32), config)
-    return shards.local.rows.features[:, -1], driver.booster().derived.tables[0][:, 0]
+    return shards.local.rows.features[:, -1], driver.booster().encoder.tables[0][:, 0]
 
 
 def test_no_row_sees_its_own_label_in_its_statistic():
@@ -250,7 +252,7 @@ def test_constraints_follow_their_columns_past_ordered_statistics():
     grid = np.tile([1.0, 1, 0, 0], (50, 1))
     grid[:, 3] = np.linspace(-3, 3, 50)
     assert np.diff(model.predict(grid)).max() <= 0
-    sources = model._booster.derived.sources
+    sources = model._booster.encoder.sources
     for path in (path for tree in trees_of(model) for path in paths_of(tree)):
         assert set(sources[list(path)]) <= {0, 3} or set(sources[list(path)]) <= {1, 2}
 

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from sklearn import metrics
 
-from ensemble_core._native import _leaves, _losses, _sums
-from ensemble_core.boosting._driver._loss import Loss, apply_link
+from ensemble_core._gbdt.objective import Loss
+from ensemble_core._native import _leaves, _objective, _sums
+from ensemble_core._tree.links import apply_link
 from tests.boosting.common import REGRESSION_LOSSES, classes_of, classifier, regressor, table
 from tests.reference.boosting import quantile
 
@@ -27,7 +28,7 @@ KINKED = [Loss("absolute_error"), Loss("huber", parameter=0.7), Loss("quantile",
 
 def evaluate(loss, y, raw, weights=None):
     gradients = np.empty((raw.shape[1], len(raw), 2))
-    sums = _losses.evaluate(loss.kind, loss.parameters, y, raw, weights, gradients, 2)
+    sums = _objective.evaluate(loss.kind, loss.parameters, y, raw, weights, gradients, 2)
     return _sums.total([sums]), gradients[..., 0].T, gradients[..., 1].T
 
 

@@ -74,7 +74,7 @@ def test_random_settings(seed):
     booster = model.set_params(n_jobs=1).fit(X, y, weights)._booster
     assert np.isfinite(model._raw(X)).all()
     assert np.isfinite(model.feature_importances_).all()
-    sees_all = model.subsample == 1 and model.sampling_method != "goss" and booster.derived is None
+    sees_all = model.subsample == 1 and model.sampling_method != "goss" and booster.encoder is None
     for tree, nodes in zip(trees_of(model), model.apply(X).reshape(len(X), -1).T, strict=True):
         is_leaf = tree.children_left < 0
         assert tree.max_depth <= model.max_depth

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble
 
+from ensemble_core._gbdt import Config, Driver, Loss, Rows, Shards, class_loss
 from ensemble_core._native._encoding import Columns
-from ensemble_core.boosting._driver import Config, Driver, Loss, Rows, Shards, class_loss
-from ensemble_core.tree._growing import Growth
+from ensemble_core._tree.config import TreeConfig
 from tests.boosting.common import classes_of, classifier, regressor, table, trees_of
 from tests.reference.boosting import boost
 
@@ -130,9 +130,9 @@ def test_splits_on_variance_give_classical_gradient_boosting(loss, peer):
         y = classes_of(y + np.sin(np.arange(201)), max(2, loss.n_outputs))
         theirs = ensemble.GradientBoostingClassifier(n_estimators=4, min_samples_leaf=9, **peer)
         expected = theirs.fit(X, y, weights).predict_proba(X)
-    growth = Growth("squared_error", max_depth=3, min_samples_leaf=9)
+    tree_config = TreeConfig("squared_error", max_depth=3, min_samples_leaf=9)
     shards = Shards.of(Rows(X, y[:, None].astype(float), weights))
-    driver = Driver(shards, np.zeros(4, np.int32), Config(loss, growth, tree_method="exact"))
+    driver = Driver(shards, np.zeros(4, np.int32), Config(loss, tree_config, tree_method="exact"))
     for _ in range(4):
         driver.step()
     booster = driver.booster()

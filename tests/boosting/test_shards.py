@@ -9,12 +9,12 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from ensemble_core._data import take_rows, to_csc
-from ensemble_core.boosting._driver import Config, Driver, Loss, Rows, Sampling, Shards, _binning
-from ensemble_core.tree._growing import Growth
+from ensemble_core._gbdt import Config, Driver, Loss, Rows, Sampling, Shards, binning
+from ensemble_core._tree.config import TreeConfig
 from tests.boosting.common import assert_same_booster, classes_of, table
 from tests.test_processes import run
 
-GROWTH = Growth("newton", max_depth=5, max_leaf_nodes=20, min_samples_leaf=3, reg_lambda=1.0)
+GROWTH = TreeConfig("newton", max_depth=5, max_leaf_nodes=20, min_samples_leaf=3, reg_lambda=1.0)
 BASE = Config(Loss("squared_error"), GROWTH, n_jobs=1)
 CASES = {
     "leafwise": {},
@@ -23,7 +23,7 @@ CASES = {
     "uniform": {"sampling": Sampling(share=0.6), "loss": Loss("huber", huber_alpha=0.8)},
     "goss": {"sampling": Sampling("goss"), "loss": Loss("logistic")},
     "mvs": {"sampling": Sampling("mvs", 0.4), "loss": Loss("poisson")},
-    "columns": {"features_per_tree": 20, "growth": replace(GROWTH, max_features=9)},
+    "columns": {"features_per_tree": 20, "tree_config": replace(GROWTH, max_features=9)},
     "quantiles": {"loss": Loss("quantile", 2, (0.2, 0.9)), "max_bins": 256},
     "ordered": {"categorical_method": "ordered_target", "loss": Loss("softmax", 3)},
     "many bins": {"max_bins": 700, "loss": Loss("gamma")},
@@ -94,7 +94,7 @@ def test_sparse_input_and_spare_memory_change_nothing(case):
 
 @pytest.mark.parametrize("case", ["leafwise", "depthwise", "uniform", "goss", "mvs"])
 def test_threads_and_shards_on_rows_enough_to_sample_from(case, monkeypatch):
-    monkeypatch.setattr(_binning, "_SAMPLE_ROWS", 3000)
+    monkeypatch.setattr(binning, "_SAMPLE_ROWS", 3000)
     options = {"n_rows": 70_000 if case == "uniform" else 35_000, "max_bins": 30}
     expected = fit(case, **options)
     assert_same(fit(case, n_jobs=3, **options), expected)
@@ -134,7 +134,7 @@ def test_exact_splits_refuse_several_shards():
 def test_histograms_equal_plain_sums_and_exclusive_features_share_a_byte(convert):
     X, y, _, n_categories = mixed_table(3000)
     shards = Shards.of(Rows(convert(X), y[:, None]))
-    bins = _binning.find_bins(shards, 3000, n_categories, 255, 0, 1)
+    bins = binning.find_bins(shards, 3000, n_categories, 255, 0, 1)
     shard, rng = shards.local, np.random.default_rng(0)
     shard.bin(bins)
     assert (16, 28) in shard.binned.bundles

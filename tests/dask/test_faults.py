@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import ensemble_core as ec
-from ensemble_core.boosting._driver import Driver
+from ensemble_core._gbdt import Driver
 from ensemble_core.dask import _session, _shards, _worker, fit
 from tests.boosting.common import assert_same_booster, classifier, regressor
 from tests.dask.common import (
@@ -187,7 +187,7 @@ import os, sys
 import dask.array as da
 from distributed import Client
 from ensemble_core import BoostedTreesRegressor
-from ensemble_core.boosting._driver import Driver
+from ensemble_core._gbdt import Driver
 from ensemble_core.dask import fit
 
 Driver.step = lambda driver: os._exit(7)

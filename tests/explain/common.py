@@ -10,8 +10,8 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 import ensemble_core as ec
 from ensemble_core import compat
 from ensemble_core._data import Schema
-from ensemble_core.tree._arrays import LEAF, UNDEFINED, TreeArrays
-from ensemble_core.tree._structure import Tree
+from ensemble_core._tree.arrays import LEAF, UNDEFINED, TreeArrays
+from ensemble_core._tree.structure import Tree
 
 
 def table(n_rows=240, seed=0):
@@ -104,7 +104,7 @@ def chain(features, thresholds=0.5):
     )
     schema = Schema.numeric(int(max(features)) + 1)
     tree = Tree(arrays, schema.n_features, pooling="squared_error")
-    return ec.DecisionTreeRegressor()._adopt(tree, schema)
+    return ec.DecisionTreeRegressor()._set_fitted(tree, schema)
 
 
 def response(model, X):

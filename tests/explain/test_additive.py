@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 
 import ensemble_core as ec
-from ensemble_core._additive import additive
+from ensemble_core._tree.tree_sum import tree_sum
 
 from .common import MODELS, fitted, response, table
 
@@ -16,7 +16,7 @@ from .common import MODELS, fitted, response, table
 @pytest.mark.parametrize("name", MODELS)
 def test_the_view_predicts_as_the_model_does(name):
     model, X = fitted(name), table(50, seed=1)[0]
-    view = additive(model, "test")
+    view = tree_sum(model, "test")
     raw = view.raw(view.read(X))
     assert_allclose(view.respond(raw), response(model, X), atol=1e-12)
     if hasattr(model, "decision_function") and name != "isolation":
@@ -29,15 +29,15 @@ def test_a_bag_of_trees_that_were_fitted_one_by_one(voting):
     X, labels = X.drop(columns=["few", "many"]).assign(word=["p", "q"] * 20), y.round()
     member = ec.ExtraTreeClassifier(max_depth=3)
     bag = ec.BaggingClassifier(member, 5, max_features=2, voting=voting, random_state=0)
-    view = additive(bag.fit(X, labels), "test")
-    assert bag._scorer() is None
+    view = tree_sum(bag.fit(X, labels), "test")
+    assert bag._predictor() is None
     assert_allclose(view.raw(view.read(X)), bag.predict_proba(X), atol=1e-12)
 
 
 def test_a_bag_whose_trees_know_different_categories_is_refused():
     bag = ec.BaggingRegressor(ec.ExtraTreeRegressor(), max_features=4, random_state=0)
     with pytest.raises(ValueError, match="differ in their categories"):
-        additive(bag.fit(*table()), "test")
+        tree_sum(bag.fit(*table()), "test")
 
 
 @pytest.mark.parametrize(
@@ -57,10 +57,10 @@ def test_a_bag_whose_trees_know_different_categories_is_refused():
 def test_other_models_are_refused_by_name(model, error, message):
     X = np.random.default_rng(0).normal(size=(30, 2))
     with pytest.raises(error, match=f"^caller .*{message}"):
-        additive(model.fit(X, X[:, 0]), "caller")
+        tree_sum(model.fit(X, X[:, 0]), "caller")
 
 
 @pytest.mark.parametrize("name", ["tree", "forest", "isolation", "bag", "samme", "committee"])
 def test_an_unfitted_model_is_refused(name):
     with pytest.raises(NotFittedError):
-        additive(type(MODELS[name][0])(), "test")
+        tree_sum(type(MODELS[name][0])(), "test")

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn import ensemble, inspection
 
 import ensemble_core as ec
-from ensemble_core._additive import additive
+from ensemble_core._tree.tree_sum import tree_sum
 from ensemble_core.explain import partial_dependence
 from ensemble_core.explain._covers import reported_outputs
 
@@ -20,7 +20,7 @@ from .common import MODELS, chain, fitted, table
 
 
 def assert_matches_reference(model, X, names, result, n_points=4):
-    view, grids = additive(model, "test"), result.grid_values
+    view, grids = tree_sum(model, "test"), result.grid_values
     assert result.average.shape[1:] == tuple(map(len, grids))
     points = list(product(*(range(len(grid)) for grid in grids)))
     for choice in np.random.default_rng(0).permutation(len(points))[:n_points]:

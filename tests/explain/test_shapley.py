@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import ensemble_core as ec
-from ensemble_core._additive import additive
+from ensemble_core._tree.tree_sum import tree_sum
 from ensemble_core.explain import _shapley, shap_values
 from ensemble_core.explain._covers import reported_outputs
 
@@ -22,7 +22,7 @@ from .common import MODELS, chain, fitted, response, table
 
 
 def assert_adds_up(model, X, **tolerance):
-    view, (values, base) = additive(model, "test"), shap_values(model, X)
+    view, (values, base) = tree_sum(model, "test"), shap_values(model, X)
     raw = view.raw(view.read(X))[:, reported_outputs(view)]
     total = (base + values.sum(axis=1)).reshape(raw.shape)
     assert_allclose(total, raw, **tolerance or {"rtol": 0, "atol": 1e-12})
@@ -33,7 +33,7 @@ def test_values_equal_those_from_all_subsets(name):
     model, X = fitted(name), table(70, seed=1)[0]
     X["few"] = X["few"].cat.rename_categories({"z": "unseen"})
     assert_adds_up(model, X)
-    view, (values, base) = additive(model, "test"), shap_values(model, X)
+    view, (values, base) = tree_sum(model, "test"), shap_values(model, X)
     rows, outputs = view.table(view.read(X)), reported_outputs(view)
     awkward = [X["a"].isna().argmax(), (X["few"] == "unseen").argmax(), 69]
     for i in awkward[: 1 if name == "committee" else 3]:
@@ -43,7 +43,7 @@ def test_values_equal_those_from_all_subsets(name):
 
 
 def test_the_models_cover_derived_and_repeated_columns():
-    assert np.bincount(additive(fitted("statistics"), "test").sources).max() == 4
+    assert np.bincount(tree_sum(fitted("statistics"), "test").sources).max() == 4
     assert any(len(set(own)) < 5 for own in fitted("subspace").estimators_features_)
 
 
@@ -89,7 +89,7 @@ def test_weights_count_as_repeated_rows():
 def test_a_path_of_45_features_is_exact():
     tree = chain([*range(45), 3, 20, 3])
     rows = np.array([np.ones(45), np.arange(45) % 9])
-    expected = [in_fractions(additive(tree, "test"), row)[:, 0] for row in rows]
+    expected = [in_fractions(tree_sum(tree, "test"), row)[:, 0] for row in rows]
     assert_allclose(shap_values(tree, rows)[0], expected, rtol=0, atol=1e-13)
 
 
@@ -138,10 +138,10 @@ def test_the_cache_follows_the_trees_and_dies_with_them():
     del forest.estimators_[1:]
     alone = shap_values(forest.estimators_[0], X)[0]
     assert_array_equal(shap_values(forest, X)[0], alone)
-    scorer = weakref.ref(forest._scorer())
+    predictor = weakref.ref(forest._predictor())
     del forest
     gc.collect()
-    assert scorer() is None
+    assert predictor() is None
 
 
 def test_input_is_checked_as_in_predict():

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 
 import ensemble_core as ec
-from ensemble_core._additive import additive
+from ensemble_core._tree.tree_sum import tree_sum
 from ensemble_core.export import to_onnx
 from tests.common import CLASSES, small
 from tests.explain.common import MODELS, chain, fitted, table
@@ -65,7 +65,7 @@ def assert_agrees(model, X, inputs=None):
 
 
 def edges_of(model, X):
-    return probes(X, [term.arrays for term in additive(model, "test").terms], np.float64)
+    return probes(X, [term.arrays for term in tree_sum(model, "test").terms], np.float64)
 
 
 @pytest.mark.parametrize("name", MODELS)

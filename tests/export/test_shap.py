@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 
 import ensemble_core as ec
-from ensemble_core._additive import additive
+from ensemble_core._tree.tree_sum import tree_sum
 from ensemble_core.explain import shap_values
 from ensemble_core.export import to_shap
 from tests.export.common import numbers, probes
@@ -42,7 +42,7 @@ _SETS = {"categorical_features": [3]}
 def test_shap_finds_our_own_values(model, options):
     X, y = numbers("gini" if is_classifier(model) else "squared_error", **options)
     model = clone(model).set_params(random_state=0).fit(X, y)
-    view = additive(model, "test")
+    view = tree_sum(model, "test")
     rows = probes(X, [term.arrays for term in view.terms], np.float32, 60).astype(np.float64)
     explainer = shap.TreeExplainer(to_shap(model))
     raw = explainer.model.predict(rows).reshape(len(rows), -1)

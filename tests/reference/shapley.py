@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from ensemble_core.tree._structure import Tree
+from ensemble_core._tree.structure import Tree
 
 from .walk import goes_left
 

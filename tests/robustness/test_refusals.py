@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import ensemble_core as ec
-from ensemble_core._threads import worker_count
+from ensemble_core._utils.threads import worker_count
 from tests.common import CLASSES, outputs, small
 from tests.robustness.common import assert_clear, assert_sound
 

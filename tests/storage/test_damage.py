@@ -13,7 +13,7 @@ import ensemble_core as ec
 from ensemble_core._storage import FORMAT_VERSION, _stored, rebuild
 from ensemble_core._storage._envelope import MAGIC, seal
 from ensemble_core._storage._files import encode
-from ensemble_core.tree._arrays import expand
+from ensemble_core._tree.arrays import expand
 from tests.storage.common import (
     assert_same_answers,
     example,
@@ -155,16 +155,16 @@ def changed(stored, **changes):
 
 def test_the_parts_of_a_pickle_are_checked():
     model = example(ec.BoostedTreesRegressor).set_params(categorical_method="ordered_target")
-    derived = fitted(model)._booster.derived
+    encoder = fitted(model)._booster.encoder
     for stored, changes in [
         (model, {"_choices": model._choices | {"max_bins": 10**9}}),
         (model._schema, {"categories": {9: np.zeros(1)}}),
         (model._schema, {"categories": {0: np.zeros((1, 1))}}),
         (model._schema, {"names": np.array(["a"], object)}),
-        (model._booster, {"derived": Bunch(sources=[0] * 9, n_inputs=5)}),
-        (derived, {"kept": np.array([-1])}),
-        (derived, {"encoded": [1, 5]}),
-        (derived, {"tables": derived.tables[:1]}),
+        (model._booster, {"encoder": Bunch(sources=[0] * 9, n_inputs=5)}),
+        (encoder, {"kept": np.array([-1])}),
+        (encoder, {"encoded": [1, 5]}),
+        (encoder, {"tables": encoder.tables[:1]}),
         (STUMP.tree_, {"n_classes": [2]}),
         (STUMP.tree_, {"nodes": None}),
     ]:
@@ -176,12 +176,12 @@ def test_a_pickle_cannot_bring_caches_or_imitate_a_tree():
     assert "_plain_width" not in vars(changed(STUMP._schema, _plain_width=9))
     assert "init_" not in vars(changed(fitted(example(ec.GradientBoostingRegressor)), init_=0))
     forest = fitted(example(ec.RandomForestRegressor))
-    plant = forest._grove.plants()[0]
-    fake = Bunch(_arrays=Bunch(**plant.tree._arrays._asdict()))
-    for lie in (plant._replace(tree=fake), plant._replace(columns=np.full(5, 9, np.int32))):
-        grove = changed(forest._grove, plants=[tuple(lie)])
+    record = forest._tree_store.records()[0]
+    fake = Bunch(_arrays=Bunch(**record.tree._arrays._asdict()))
+    for lie in (record._replace(tree=fake), record._replace(columns=np.full(5, 9, np.int32))):
+        store = changed(forest._tree_store, records=[tuple(lie)])
         with pytest.raises(ValueError, match="does not fit"):
-            changed(forest, _grove=grove).predict(X)
+            changed(forest, _tree_store=store).predict(X)
 
 
 def stump(is_split=b"\x80", feature=b"\0\1", n_listed=b"\0\0", codes=b"\0", threshold=b"\0\5"):

@@ -166,10 +166,11 @@ def test_a_member_from_another_scikit_learn_warns():
 def test_a_pickled_subclass_migrates_as_its_base(monkeypatch):
     model = Mine().fit([[0], [1]], [0, 1])
     stored = pickle.dumps(model)
-    monkeypatch.setattr(_stored, "FORMAT_VERSION", 2)
+    current = _stored.FORMAT_VERSION
+    monkeypatch.setattr(_stored, "FORMAT_VERSION", current + 1)
     monkeypatch.setitem(
         _stored.MIGRATIONS,
-        1,
+        current,
         lambda kind, state: (kind, state | {"was": kind} if "_schema" in state else state),
     )
     loaded = pickle.loads(stored)

@@ -12,10 +12,9 @@ from ensemble_core import (
     RandomForestRegressor,
 )
 from ensemble_core._native import _topology
-from ensemble_core.tree import _scorer
-from ensemble_core.tree._arrays import Term, TreeArrays
-from ensemble_core.tree._scorer import Scorer
-from ensemble_core.tree._structure import Tree
+from ensemble_core._tree.arrays import TreeArrays, WeightedTree
+from ensemble_core._tree.predictor import Predictor
+from ensemble_core._tree.structure import Tree
 from tests.common import awkward_table, outputs, target_for
 from tests.reference import walk
 
@@ -116,36 +115,38 @@ def grown_tree(rng, n_leaves, width):
 )
 @pytest.mark.parametrize("width", [1, 3])
 def test_comparing_bytes_equals_walking(make, size, n_steps, width, monkeypatch):
-    monkeypatch.setattr(_scorer, "_MANY_ROWS", 0)
-    monkeypatch.setattr(_scorer, "_WALK_CYCLES", np.inf)
+    monkeypatch.setattr("ensemble_core._tree.predictor._MANY_ROWS", 0)
+    monkeypatch.setattr("ensemble_core._tree.predictor._WALK_CYCLES", np.inf)
     rng = np.random.default_rng(size)
     trees = [Tree(make(rng, size, width), 4) for _ in range(12)]
-    terms = [Term(t._arrays, t._arrays.leaf_value, k % 2) for k, t in enumerate(trees)]
-    scorer = Scorer(lambda: terms, 4, width + 1)
+    terms = [WeightedTree(t._arrays, t._arrays.leaf_value, k % 2) for k, t in enumerate(trees)]
+    predictor = Predictor(lambda: terms, 4, width + 1)
     X = edge_rows(rng, trees, awkward_table(rng, 600, 8 if make is symmetric_tree else 310), 300)
     leaves = np.column_stack([walk.leaves_of(tree, X) for tree in trees])
-    assert_array_equal(scorer.apply(X, 2), leaves)
-    assert len(scorer._bytewise[0].steps) == 12 * n_steps
+    assert_array_equal(predictor.apply(X, 2), leaves)
+    assert len(predictor._bytewise[0].steps) == 12 * n_steps
 
     rows, expected = np.arange(299, 0, -2), np.zeros((150, width + 1))
     for k in range(3, 11):
         expected[:, k % 2 : k % 2 + width] += terms[k].leaf_values[
             np.cumsum(trees[k].children_left < 0)[leaves[rows, k]] - 1
         ]
-    assert_array_equal(scorer.add(X, np.zeros_like(expected), 1, 3, 11, rows), expected)
+    assert_array_equal(predictor.add(X, np.zeros_like(expected), 1, 3, 11, rows), expected)
 
 
 @pytest.mark.parametrize("n_outputs", [1, 3])
 @pytest.mark.parametrize(("start", "stop"), [(0, 27), (3, 26), (1, 27)])
 def test_rounds_added_in_batches_keep_their_order(n_outputs, start, stop, monkeypatch):
-    monkeypatch.setattr(_scorer, "_MANY_ROWS", 0)
-    monkeypatch.setattr(_scorer, "_WALK_CYCLES", np.inf)
+    monkeypatch.setattr("ensemble_core._tree.predictor._MANY_ROWS", 0)
+    monkeypatch.setattr("ensemble_core._tree.predictor._WALK_CYCLES", np.inf)
     rng = np.random.default_rng(0)
     trees = [Tree(grown_tree(rng, 9, 1), 4) for _ in range(27)]
-    terms = [Term(t._arrays, t._arrays.leaf_value, k % n_outputs) for k, t in enumerate(trees)]
+    terms = [
+        WeightedTree(t._arrays, t._arrays.leaf_value, k % n_outputs) for k, t in enumerate(trees)
+    ]
     X, expected = awkward_table(rng, 300, 300), np.zeros((300, n_outputs))
     for k in range(start, stop):
         leaves = np.cumsum(trees[k].children_left < 0)[walk.leaves_of(trees[k], X)] - 1
         expected[:, k % n_outputs] += terms[k].leaf_values[leaves, 0]
-    scorer = Scorer(lambda: terms, 4, n_outputs)
-    assert_array_equal(scorer.add(X, np.zeros_like(expected), 2, start, stop), expected)
+    predictor = Predictor(lambda: terms, 4, n_outputs)
+    assert_array_equal(predictor.add(X, np.zeros_like(expected), 2, start, stop), expected)

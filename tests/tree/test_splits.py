@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from ensemble_core import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestRegressor
-from ensemble_core.tree import _growing
-from ensemble_core.tree._growing import Grower, Growth
+from ensemble_core._tree.builder import Grower
+from ensemble_core._tree.config import TreeConfig
 from tests.common import CRITERIA, assert_same_tree, awkward_table, target_for
 from tests.reference import splits, walk
 
@@ -70,8 +70,10 @@ def test_second_order_splits_are_the_best(reg_lambda, reg_alpha):
     rng = np.random.default_rng(0)
     X = awkward_table(rng, 60)
     g, h, w = target_for("squared_error", rng, X), rng.uniform(0.1, 1, 60), rng.uniform(1, 2, 60)
-    growth = Growth("newton", max_depth=3, reg_lambda=reg_lambda, reg_alpha=reg_alpha)
-    tree, leaf_of_row = Grower(X, np.zeros(4, np.int32), growth).grow(g[:, None], w, 0, hessians=h)
+    tree_config = TreeConfig("newton", max_depth=3, reg_lambda=reg_lambda, reg_alpha=reg_alpha)
+    tree, leaf_of_row = Grower(X, np.zeros(4, np.int32), tree_config).grow(
+        g[:, None], w, 0, hessians=h
+    )
 
     def objective(rows):
         return -(max(abs(w[rows] @ g[rows]) - reg_alpha, 0) ** 2) / (w[rows] @ h[rows] + reg_lambda)
@@ -98,7 +100,7 @@ def test_every_path_builds_the_same_tree(criterion, splitter, weights, missing, 
     expected = grow(X, 1)
     assert_same_tree(grow(X, 3), expected)
     assert_same_tree(grow(sparse.csc_array(X), 2), expected)
-    monkeypatch.setattr(_growing, "_PRESORT_SHARE", 2)
+    monkeypatch.setattr("ensemble_core._tree.builder._PRESORT_SHARE", 2)
     assert_same_tree(grow(X, 2), expected)
 
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
 from ensemble_core import voting
-from ensemble_core.voting._counting import Vote, count_votes, winners
+from ensemble_core._ensemble.counting import Vote, count_votes, winners
 from tests.reference import voting as reference
 
 

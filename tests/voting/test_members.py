@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import ensemble_core as ec
-from ensemble_core._members import take_columns, take_rows
+from ensemble_core._data.containers import take_columns, take_rows
 from tests.voting.common import NAMES, X, Y, logistic
 
 ENSEMBLES = {

@@ -6,16 +6,16 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import ensemble_core as ec
 from ensemble_core.voting import ranked_ballot
-from ensemble_core.voting._systems import PROBABILITIES, SYSTEMS, System
+from ensemble_core.voting._voting_rules import PROBABILITIES, VOTING_RULES, VotingRule
 
 X = [[0]] * 6
 
 
 def test_one_row_is_all_that_a_new_system_needs(monkeypatch):
-    veto = System(
+    veto = VotingRule(
         lambda voter, X: (ranked_ballot(voter.predict_proba(X)) > 0).astype(float), PROBABILITIES
     )
-    monkeypatch.setitem(SYSTEMS, "veto", veto)
+    monkeypatch.setitem(VOTING_RULES, "veto", veto)
     members = [(y, DummyClassifier().fit(X, list(y))) for y in ("aaabbc", "cccbba")]
     vote = ec.VotingClassifier.from_fitted(members).set_params(voting="veto")
     assert vote.predict(X[:1]).tolist() == ["b"]

@@ -1,0 +1,190 @@
+"""What every gradient booster shares: reading its input, and all that a fitted one can do."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from .._data import Features
+from .._gbdt import Booster
+from .._gbdt.dataset import Problem, RemoteInput, read_problem
+from .._progress import Reporting, Running
+from .._storage import require
+from .._tree.model import TreeModel, as_log_probabilities, as_targets
+from .._tree.tree_sum import TreeSum, plain_sum
+from .._utils.typing import Floats
+
+
+class BoostedModel(Reporting, TreeModel):
+    """An estimator around one ``Booster``. ``boosting._driver`` says how to write its ``fit``."""
+
+    _task: ClassVar[Literal["classification", "regression"]]
+    _booster: Booster
+    n_jobs: int | None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_schema" in state and "_booster" in state:
+            require(self._booster.n_inputs == self._schema.n_features, "booster")
+
+    def _read_problem(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        *,
+        resumes: bool,
+        multi_output: bool = False,
+        class_weight: Any = None,
+        categorical_features: Any = "from_dtype",
+    ) -> Problem:
+        """Read the arguments of ``fit``; if it ``resumes``, by the first fit's columns."""
+        options = {
+            "owner": type(self).__name__,
+            "task": self._task,
+            "multi_output": multi_output,
+            "categorical_features": categorical_features,
+            "class_weight": class_weight,
+            "schema": self._schema if resumes else None,
+        }
+        is_remote = isinstance(X, RemoteInput)
+        problem = X.read(**options) if is_remote else read_problem(X, y, sample_weight, **options)
+        classes = problem.classes
+        if resumes and classes is not None and not np.array_equal(classes, self.classes_):
+            raise ValueError(
+                f"warm_start needs the classes of the first fit, {self.classes_}, not {classes}."
+            )
+        return problem
+
+    def _set_fitted(self, booster: Booster, problem: Problem) -> Self:
+        """Become the fitted estimator of a booster."""
+        self.__dict__.pop("_known", None)
+        self._set_schema(problem.schema)
+        self._booster = booster
+        self.n_trees_per_iteration_ = booster.n_outputs
+        if problem.classes is not None:
+            self.classes_, self.n_classes_ = problem.classes, len(problem.classes)
+        return self
+
+    def _stand_in(self, booster: Booster, problem: Problem, X: Any, raw: Floats) -> Self:
+        """Return a fitted copy that answers for this very ``X`` from ``raw``, walking no tree."""
+        model = copy(self)._set_fitted(booster, problem)
+        model._known = lambda asked: (None, raw) if asked is X else None
+        return model
+
+    def _following(self, running: Running, X: Any) -> Self:
+        """Answer for this very ``X`` by adding the last rounds to what ``running`` has summed."""
+        booster = self._booster
+
+        def extend(first: int, known: tuple[Features, Floats] | None) -> tuple[Features, Floats]:
+            if known is not None:
+                return known[0], booster.after(first).raw(known[0], self.n_jobs, known[1])
+            features = self._read(X)
+            return features, booster.raw(features, self.n_jobs, self._offset(X, features))
+
+        return running.lend(self, len(booster.rounds), extend)
+
+    def _tree_sum(self, caller: str) -> TreeSum:
+        schema, booster = self._fitted_schema(), self._booster
+        view = plain_sum(self, schema, booster._predictor, 1.0, self.n_jobs)
+        return replace(view, base=booster.base, link=booster.link, encoder=booster.encoder)
+
+    def _offset(self, X: Any, features: Features) -> Floats | None:
+        """Return what the raw predictions start from, beside the booster's base score."""
+        return None
+
+    def _raw(self, X: Any) -> Floats:
+        if self._known is not None and (known := self._known(X)) is not None:
+            return known[1].copy()
+        features = self._read(X)
+        return self._booster.raw(features, self.n_jobs, self._offset(X, features))
+
+    def _staged_raw(self, X: Any) -> Iterator[Floats]:
+        features = self._read(X)
+        return self._booster.staged_raw(features, self.n_jobs, self._offset(X, features))
+
+    def apply(self, X: Any) -> NDArray[np.int64]:
+        """Return the node that is each row's leaf in each tree.
+
+        The shape is (rows, rounds, trees in a round); a regressor of one output drops the last.
+        """
+        features = self._read(X)
+        leaves = self._booster.apply(features, self.n_jobs)
+        return leaves[:, :, 0] if self._task == "regression" and leaves.shape[2] == 1 else leaves
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the total gain of the splits."""
+        self._fitted_schema()
+        gains = self._booster.gains
+        return gains / (gains.sum() or 1.0)
+
+
+class BoostedClassifier(ClassifierMixin, BoostedModel):
+    """A booster whose link gives class probabilities."""
+
+    _task = "classification"
+
+    def _labels(self, raw: Floats) -> NDArray[Any]:
+        if len(self.classes_) == 2 and raw.shape[1] == 1:
+            if len(raw) == 1:  # NumPy's operators would take as long as the trees did
+                first = int(raw.item() > 0)
+                return self.classes_[first : first + 1].copy()
+            return self.classes_.take(raw[:, 0] > 0)
+        return self.classes_.take(raw.argmax(axis=1))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the raw scores: one for each class, or for two classes that of the second."""
+        return as_targets(self._raw(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the most probable class of each row; the first wins a tie."""
+        return self._labels(self._raw(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each class, in the order of ``classes_``."""
+        raw = self._raw(X)
+        return self._booster.respond(raw)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithms of ``predict_proba``."""
+        return as_log_probabilities(self.predict_proba(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """Yield ``decision_function`` as it stands after each round."""
+        for raw in self._staged_raw(X):
+            yield as_targets(raw)
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Yield ``predict`` as it stands after each round."""
+        for raw in self._staged_raw(X):
+            yield self._labels(raw)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """Yield ``predict_proba`` as it stands after each round."""
+        for raw in self._staged_raw(X):
+            yield self._booster.respond(raw)
+
+
+class BoostedRegressor(RegressorMixin, BoostedModel):
+    """A booster whose link gives means or quantiles."""
+
+    _task = "regression"
+    _keeps_columns = False  # whether even a single output has an axis of its own
+
+    def _values(self, raw: Floats) -> Floats:
+        values = self._booster.respond(raw)
+        return values if self._keeps_columns else as_targets(values)
+
+    def predict(self, X: Any) -> Floats:
+        """Return each row's prediction, with a column for each target or quantile if several."""
+        return self._values(self._raw(X))
+
+    def staged_predict(self, X: Any) -> Iterator[Floats]:
+        """Yield ``predict`` as it stands after each round."""
+        for raw in self._staged_raw(X):
+            yield self._values(raw)

@@ -1,0 +1,59 @@
+"""What every ensemble of arbitrary estimators needs to fit its members and to read them.
+
+A classifier is fitted by :func:`fit_classifier` and read through a :class:`Voter`. The ensemble
+stores the two things that the first returns, the model and its class codes, and makes the
+second from them when it predicts.
+"""
+
+from ._cloning import (
+    clone_member,
+    draw_seeds,
+    frozen_classes,
+    is_frozen,
+    keeps_own_labels,
+    lift_class_weight,
+    searched_values,
+)
+from ._fitting import (
+    Params,
+    accepts_weights,
+    fit_classifier,
+    fit_member,
+    member_router,
+    refuse_unrouted,
+    route,
+    routing_enabled,
+    take_params,
+)
+from ._labels import category_order, locate, ordered_classes, unite_classes
+from ._tags import copy_input_tags, is_pairwise, tags_of
+from ._voter import Voter, class_codes, predict_values
+
+__all__ = [
+    "Params",
+    "Voter",
+    "accepts_weights",
+    "category_order",
+    "class_codes",
+    "clone_member",
+    "copy_input_tags",
+    "draw_seeds",
+    "fit_classifier",
+    "fit_member",
+    "frozen_classes",
+    "is_frozen",
+    "is_pairwise",
+    "keeps_own_labels",
+    "lift_class_weight",
+    "locate",
+    "member_router",
+    "ordered_classes",
+    "predict_values",
+    "refuse_unrouted",
+    "route",
+    "routing_enabled",
+    "searched_values",
+    "tags_of",
+    "take_params",
+    "unite_classes",
+]

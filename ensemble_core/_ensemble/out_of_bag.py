@@ -1,0 +1,80 @@
+"""Predict each training row with only the trees that did not draw it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import Features, warn
+from .._tree.predictor import Predictor
+from .._utils.typing import Floats
+from .row_sampling import RowSampling
+from .tree_store import TreeRecord
+
+
+def forget_out_of_bag(ensemble: Any) -> None:
+    """Drop the estimates of an earlier fit."""
+    for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
+        vars(ensemble).pop(name, None)
+
+
+def means_where_left_out(
+    draws: Sequence[tuple[RowSampling, int]],
+    answer: Callable[[int, NDArray[np.intp]], Floats],
+    n_rows: int,
+    width: int,
+) -> Floats:
+    """Average ``answer(number, rows)`` over the members that left a row out; NaN if none did.
+
+    ``draws`` holds each member's sampling and seed.
+    """
+    sums, counts = np.zeros((n_rows, width)), np.zeros((n_rows, 1))
+    for number, (sampling, seed) in enumerate(draws):
+        if sampling.n_rows_given != n_rows:
+            raise ValueError(
+                f"oob_score needs the same rows in each warm start: a tree was grown on "
+                f"{sampling.n_rows_given} rows, and X has {n_rows}."
+            )
+        is_out = sampling.left_out(seed)
+        rows = np.flatnonzero(is_out)
+        if rows.size:
+            sums[rows] += answer(number, rows)
+        counts[:, 0] += is_out
+    return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+
+
+def check_same_groups(samplings: Iterable[RowSampling], groups: NDArray[Any] | None) -> None:
+    """Refuse older trees that drew across today's groups: they would leak into the estimate."""
+    if groups is None:
+        return
+    for old in {id(sampling): sampling.groups for sampling in samplings}.values():
+        if old is None or not np.array_equal(old, groups):
+            raise ValueError(
+                "oob_score needs the same groups in each warm start, but some trees were grown "
+                "with other groups, or with none."
+            )
+
+
+def out_of_bag_means(
+    records: Sequence[TreeRecord],
+    predictor: Predictor,
+    features: Features,
+    width: int,
+    n_jobs: int | None,
+) -> Floats:
+    """Return each row's mean over the trees that left it out, or NaN if none did."""
+
+    def answer(number: int, rows: NDArray[np.intp]) -> Floats:
+        return predictor.add(
+            features, np.zeros((len(rows), width)), n_jobs, number, number + 1, rows
+        )
+
+    draws = [(record.sampling, record.seed) for record in records]
+    means = means_where_left_out(draws, answer, features.shape[0], width)
+    if n_unscored := np.isnan(means[:, 0]).sum():
+        warn(
+            f"Some inputs do not have OOB scores: every tree drew {n_unscored} of the "
+            "rows. They are NaN, and are not scored. Use more trees."
+        )
+    return means

@@ -1,0 +1,114 @@
+"""Everything that decides a booster, apart from its rows and its number of rounds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from .._native._keyed_draws import substream
+from .._tree.config import TreeConfig
+from .objective import Loss
+
+
+class Stream(IntEnum):
+    """The independent uses of one seed."""
+
+    HOLD_OUT = 0
+    BINS = 1
+    CATEGORY_ORDER = 2
+    ROWS = 3
+    SURVEY = 4
+    COLUMNS = 5
+    TREES = 6
+    FOLDS = 7
+    RECIPES = 8
+
+    def seed(self, root: int, *path: int) -> int:
+        """Return this use's seed, for a round or a tree if ``path`` names one."""
+        return substream(root, self, *path)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Which rows each round sees: ``method`` is "uniform", "goss" or "mvs".
+
+    ``share`` is the part of the rows that is kept; under "goss", of those that it would keep.
+    """
+
+    method: str = "uniform"
+    share: float = 1.0
+    top_rate: float = 0.2
+    other_rate: float = 0.1
+    period: int = 1  # how many rounds in a row share one uniform sample
+
+    @property
+    def drops_rows(self) -> bool:
+        """Whether any row can be left out."""
+        return self.share < 1 or self.method == "goss"
+
+
+@dataclass(frozen=True)
+class Config:
+    """How to boost.
+
+    Attributes
+    ----------
+    growth : TreeConfig
+        The rules of each tree, in terms of the input's columns. Histogram trees take the "newton"
+        criterion, and of its limits on size only ``max_depth``, ``max_leaf_nodes``,
+        ``min_samples_leaf`` and ``min_child_weight``.
+    rate_growth : float
+        Round i, from 0, has the rate ``learning_rate * (1 + i * rate_growth)``.
+    tree_method : {"hist", "exact"}
+    grow_policy : {"leafwise", "depthwise", "symmetric"}
+        Under a limit on leaves, "depthwise" takes the best splits of the shallowest level first.
+    features_per_tree : int or None
+    categorical_method : {"partition", "ordered_target"}
+    predictive_columns : tuple of int
+        Those that stay beside their target statistics, however many categories they have.
+    category_smoothing : float
+        Histogram trees order categories by G / (H + this).
+    min_category_rows : int
+        In a histogram tree, categories with fewer rows in a node go with its missing values.
+    base_score : float, sequence or None
+        On the raw scale. None is the constant with the least loss.
+    scores_sample : bool
+        Whether each round measures the loss inside and outside its sample.
+    histogram_bytes : int
+        About how much memory may hold histograms for later subtraction. It changes no result.
+    """
+
+    loss: Loss
+    tree_config: TreeConfig
+    learning_rate: float = 0.1
+    rate_growth: float = 0.0
+    tree_method: str = "hist"
+    grow_policy: str = "leafwise"
+    max_bins: int = 255
+    sampling: Sampling = field(default_factory=Sampling)
+    features_per_tree: int | None = None
+    categorical_method: str = "partition"
+    predictive_columns: tuple[int, ...] = ()
+    category_smoothing: float = 0.0
+    min_category_rows: int = 1
+    base_score: float | Sequence[float] | None = None
+    scores_sample: bool = False
+    seed: int = 0
+    n_jobs: int | None = None
+    histogram_bytes: int = 1 << 28
+
+    def __post_init__(self) -> None:
+        if self.tree_method == "exact":
+            if self.grow_policy == "symmetric":
+                raise ValueError('Symmetric trees need tree_method="hist", not "exact".')
+            if self.sampling.method != "uniform":
+                raise ValueError('GOSS and MVS need tree_method="hist", not "exact".')
+        elif self.tree_config.criterion != "newton":
+            raise ValueError("Histogram trees take only the second-order gain.")
+        sampling = self.sampling
+        if sampling.method == "goss" and sampling.top_rate + sampling.other_rate > 1 + 1e-12:
+            raise ValueError(
+                f"top_rate + other_rate must be at most 1, not {sampling.top_rate} + "
+                f"{sampling.other_rate}."
+            )
+        if self.loss.huber_alpha is not None and sampling.method != "uniform":
+            raise ValueError("A Huber loss whose δ follows the residuals needs uniform sampling.")

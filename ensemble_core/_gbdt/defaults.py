@@ -1,0 +1,166 @@
+"""What each "auto" of ``BoostedTrees*`` comes to. docs/accuracy.md has the evidence."""
+
+from typing import Any, NamedTuple
+
+from . import regression_kind
+
+ResolvedParams = dict[str, Any]
+
+# With fewer rows, held-out scores are too noisy to stop by.
+_ROWS_TO_STOP_EARLY = 60
+# Among more categories, ordering the rare ones by their own gradients would fit their noise.
+_FEW_CATEGORIES = 32
+_TINY_ROWS, _SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 3000, 8000, 100_000, 500_000
+_HEAVY_WORK = 5_000_000
+LEAST_HESSIAN = 1e-3  # as in LightGBM and scikit-learn
+
+PLAIN: ResolvedParams = {
+    "n_estimators": 100,
+    "learning_rate": 0.1,
+    "rate_growth": 0.0,
+    "grow_policy": "leafwise",
+    "splitter": "best",
+    "reg_lambda": 1.0,
+    "min_child_weight": LEAST_HESSIAN,
+    "max_bins": 255,
+    "colsample_bytree": 1.0,
+    "colsample_bynode": 1.0,
+    "n_iter_no_change": 20,
+    "validation_fraction": 0.1,
+}
+
+
+class Size(NamedTuple):
+    """All that the defaults know of a table."""
+
+    n_rows: int
+    n_features: int
+    n_outputs: int
+    most_categories: int
+    evidence: float  # about how many rows of equal weight would tell as much about a loss
+    is_local: bool = True  # rows on a cluster take neither folds nor ordered statistics
+
+    @property
+    def feature_share(self) -> float:
+        """The share of the features that a tree sees: 150 of them, or a fifth if that is more."""
+        return min(1.0, max(0.2, 150 / self.n_features))
+
+    @property
+    def work(self) -> float:
+        """The values that the roots of one round read."""
+        return self.n_rows * self.n_features * self.feature_share * self.n_outputs
+
+
+def is_word(value: Any, word: str = "auto") -> bool:
+    """Compare a parameter, which may be an array, with a word."""
+    return isinstance(value, str) and value == word
+
+
+def _stops_early(params: ResolvedParams, size: Size, has_validation: bool) -> bool:
+    if not is_word(params["early_stopping"]):
+        return bool(params["early_stopping"])
+    if has_validation or (not is_word(params["n_folds"]) and params["n_folds"] > 1):
+        return True
+    if not is_word(params["n_iter_no_change"]) or params["validation_fraction"] not in (
+        "auto",
+        None,
+    ):
+        return True
+    can_score = not (callable(params["loss"]) and is_word(params["scoring"], "loss"))
+    return can_score and is_word(params["n_estimators"]) and size.evidence >= _ROWS_TO_STOP_EARLY
+
+
+def obstacle_to_folds(params: ResolvedParams, stops: bool, has_validation: bool) -> str | None:
+    """Name what rules out several folds, if anything does."""
+    obstacles = {
+        "early_stopping=False": not stops,
+        "X_val": has_validation,
+        "validation_fraction=None": params["validation_fraction"] is None,
+        "a loss function": callable(params["loss"]),
+        'a scoring other than "loss"': not is_word(params["scoring"], "loss"),
+    }
+    return next((name for name, applies in obstacles.items() if applies), None)
+
+
+def _count_folds(params: ResolvedParams, size: Size, stops: bool, has_validation: bool) -> int:
+    if not is_word(params["n_folds"]):
+        return int(params["n_folds"])
+    is_open = all(map(is_word, (params["n_estimators"], params["validation_fraction"])))
+    if not is_open or params["warm_start"] or obstacle_to_folds(params, stops, has_validation):
+        return 1
+    if size.evidence < _ROWS_TO_STOP_EARLY or size.n_rows >= _HUGE_ROWS or not size.is_local:
+        return 1
+    if size.n_rows >= _LARGE_ROWS or size.work > _HEAVY_WORK:
+        return 2
+    return 6 if params["loss"] == "log_loss" else 4  # regression runs for more rounds
+
+
+def _recipes(size: Size, params: ResolvedParams) -> list[ResolvedParams]:
+    """The first is the one to use alone."""
+    growth = max(1.0, size.n_rows / _SMALL_ROWS) ** 0.5
+    is_quick = size.n_outputs > 2 or size.n_rows >= _HUGE_ROWS
+    rate = params["learning_rate"]
+    shared = {
+        "n_estimators": 500 if is_word(rate) else round(min(max(100 / rate, 500), 5000)),
+        "learning_rate": 0.12 if is_quick else 0.06,
+        "rate_growth": 0.005 if is_quick else 0.01,
+        "n_iter_no_change": 20 if is_quick else 30,
+        "colsample_bytree": size.feature_share,
+        "max_bins": 63 if size.feature_share < 1 else 255,
+    }
+    drawn: ResolvedParams = shared | {
+        "splitter": "random",
+        "max_leaves": min(128, round(32 * growth)),
+        "min_samples_leaf": 3,
+        "reg_lambda": 0.5,
+        "colsample_bynode": 0.8,
+    }
+    best: ResolvedParams = shared | {
+        "max_leaves": min(128, round(6 * growth**2)),
+        "min_samples_leaf": min(10, size.n_rows // 20 + 1),
+        "reg_lambda": 2.0,
+        "colsample_bynode": 0.3 if size.n_rows < _LARGE_ROWS else 0.6,
+    }
+    additive: ResolvedParams = drawn | {
+        "learning_rate": 0.2,
+        "max_leaves": 2,
+        "min_samples_leaf": best["min_samples_leaf"],
+        "colsample_bynode": 0.5,
+    }
+    recipes = [drawn, best] if size.n_rows < _LARGE_ROWS else [best, drawn]
+    if size.n_rows < _TINY_ROWS and all(map(is_word, (params["max_leaves"], params["max_depth"]))):
+        recipes.append(additive)
+    if params["grow_policy"] in ("depthwise", "symmetric"):
+        for recipe in recipes:
+            depth = 1 if recipe is additive else recipe["max_leaves"].bit_length()
+            recipe |= {"max_depth": depth, "max_leaves": None}
+    return recipes
+
+
+def choose(params: ResolvedParams, size: Size, has_validation: bool) -> list[ResolvedParams]:
+    """Return, for each recipe, a value for every parameter that can be "auto"."""
+    stops = _stops_early(params, size, has_validation)
+    n_folds = _count_folds(params, size, stops, has_validation)
+    is_leafwise = params["grow_policy"] in ("auto", "leafwise")
+    has_many_categories = size.most_categories > _FEW_CATEGORIES and size.is_local
+    plain = PLAIN | {
+        "early_stopping": bool(stops),
+        "n_folds": n_folds,
+        "max_depth": None if is_leafwise else 6,
+        "max_leaves": 31 if is_leafwise else None,
+        "min_samples_leaf": min(20, max(1, size.n_rows // 50)),
+        # Under a log link a Newton step can overshoot by any amount.
+        "max_delta_step": 1.0 if regression_kind(params["loss"]).link == "exp" else None,
+        "subsample": 0.8 if params["sampling_method"] == "mvs" else 1.0,
+        "categorical_method": "ordered_target" if has_many_categories else "partition",
+    }
+    is_open = all(map(is_word, (params["n_estimators"], params["early_stopping"])))
+    if is_open and not stops and params["loss"] == "log_loss":
+        # With too little to stop by, full trees would be sure of their noise.
+        plain |= {"splitter": "random", "learning_rate": 0.05, "reg_lambda": 3.0}
+        plain |= {"max_leaves": 4} if is_leafwise else {"max_depth": 2}
+    if n_folds == 1 and not (stops and is_word(params["n_estimators"])):
+        return [plain]
+    if n_folds > 1:
+        plain["validation_fraction"] = 1 / max(5, n_folds) if n_folds > 2 else 0.1
+    return [plain | recipe for recipe in _recipes(size, params)][: None if n_folds > 1 else 1]

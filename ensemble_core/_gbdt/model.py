@@ -1,0 +1,169 @@
+"""A fitted booster: link(base + Σ trees), over one table of features."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from operator import index
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import Features
+from .._storage import Stored, require
+from .._tree.arrays import TreeArrays, WeightedTree, compact, expand
+from .._tree.links import LINKS, apply_link
+from .._tree.predictor import Predictor
+from .._tree.structure import Tree
+from .._utils.typing import Floats
+from .target_encoding import TargetEncoder
+
+Round = Sequence[TreeArrays]
+
+
+def terms_of(rounds: Sequence[Round], rates: Sequence[float], n_outputs: int) -> list[WeightedTree]:
+    """Return each tree, times its round's rate, at the outputs after those of the one before."""
+    terms = []
+    for trees, rate in zip(rounds, rates, strict=True):
+        first_output = 0
+        for arrays in trees:
+            terms.append(WeightedTree(arrays, arrays.leaf_value * rate, first_output % n_outputs))
+            first_output += arrays.leaf_value.shape[1]
+    return terms
+
+
+class Booster(Stored):
+    """A model that never changes once made.
+
+    Attributes
+    ----------
+    link : str
+        "identity", "exp", "logistic", "doubled_logistic" or "softmax".
+    base : ndarray of shape (outputs,)
+    rounds : list of list of TreeArrays
+        The trees of each round, which cover the outputs in order, once or several times over.
+    rates : list of float
+        The factor on each round's values.
+    n_inputs : int
+    derived : TargetEncoder or None
+        The features that the trees read, if they are not the input's columns.
+    """
+
+    _stored_name = "Booster"
+
+    def __init__(
+        self,
+        link: str,
+        base: Floats,
+        rounds: Sequence[Round],
+        rates: Sequence[float],
+        n_inputs: int,
+        encoder: TargetEncoder | None = None,
+    ) -> None:
+        self.link = link
+        self.base = base
+        self._base_row = base[None]
+        self.rounds = list(rounds)
+        self.rates = list(rates)
+        self.n_inputs = n_inputs
+        self.encoder = encoder
+        self.n_features = n_inputs if encoder is None else len(encoder.sources)
+        self.n_outputs = len(base)
+        terms = partial(terms_of, self.rounds, self.rates, self.n_outputs)
+        self._predictor = Predictor(terms, self.n_features, self.n_outputs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "link": self.link,
+            "base": self.base,
+            "rounds": [[compact(arrays) for arrays in trees] for trees in self.rounds],
+            "rates": np.array(self.rates),
+            "n_inputs": self.n_inputs,
+            "encoder": self.encoder,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        n_inputs, encoder = index(state["n_inputs"]), state["encoder"]
+        is_encoder = isinstance(encoder, TargetEncoder) and encoder.n_inputs == n_inputs
+        require(encoder is None or is_encoder, "encoder")
+        n_features = n_inputs if encoder is None else len(encoder.sources)
+        rounds = [[expand(tree, n_features) for tree in trees] for trees in state["rounds"]]
+        base, rates = np.array(state["base"], np.float64), np.array(state["rates"], np.float64)
+        widths = {sum(arrays.leaf_value.shape[1] for arrays in trees) for trees in rounds}
+        is_whole = base.ndim == 1 and base.size and all(w and w % base.size == 0 for w in widths)
+        require(is_whole and rates.shape == (len(rounds),), "rounds")
+        require(state["link"] in LINKS, "link")
+        Booster.__init__(self, state["link"], base, rounds, rates.tolist(), n_inputs, encoder)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Booster":
+        return self
+
+    def first(self, n_rounds: int) -> "Booster":
+        """Return the booster of the first rounds."""
+        rounds, rates = self.rounds[:n_rounds], self.rates[:n_rounds]
+        return Booster(self.link, self.base, rounds, rates, self.n_inputs, self.encoder)
+
+    def after(self, n_rounds: int) -> "Booster":
+        """Return the booster of what the later rounds add."""
+        base, rounds, rates = (
+            np.zeros_like(self.base),
+            self.rounds[n_rounds:],
+            self.rates[n_rounds:],
+        )
+        return Booster(self.link, base, rounds, rates, self.n_inputs, self.encoder)
+
+    def tree(self, round_: int, place: int = 0) -> Tree:
+        """Return one tree of a round, before the round's rate."""
+        return Tree(self.rounds[round_][place], self.n_features)
+
+    def _table(self, features: Features) -> Features:
+        return features if self.encoder is None else self.encoder.transform(features)
+
+    def _start(self, n_rows: int, offset: Floats | None) -> Floats:
+        raw = self._base_row.repeat(n_rows, 0)
+        return raw if offset is None else np.add(raw, offset, out=raw)
+
+    def raw(self, features: Features, n_jobs: int | None, offset: Floats | None = None) -> Floats:
+        """Return base + offset + Σ trees, of shape (rows, outputs)."""
+        return self._predictor.add(
+            self._table(features), self._start(features.shape[0], offset), n_jobs
+        )
+
+    def staged_raw(
+        self, features: Features, n_jobs: int | None, offset: Floats | None = None
+    ) -> Iterator[Floats]:
+        """Yield ``raw`` as it stands after each round."""
+        table, raw = self._table(features), self._start(features.shape[0], offset)
+        start = 0
+        for trees in self.rounds:
+            yield self._predictor.add(table, raw, n_jobs, start, start + len(trees)).copy()
+            start += len(trees)
+
+    def respond(self, raw: Floats) -> Floats:
+        """Apply the link: return means, or a column of probabilities for each class."""
+        return apply_link(self.link, raw)
+
+    def apply(self, features: Features, n_jobs: int | None) -> NDArray[np.int64]:
+        """Return each row's leaf node, of shape (rows, rounds, trees in the fullest round).
+
+        A round with fewer trees is filled up with 0.
+        """
+        leaves = self._predictor.apply(self._table(features), n_jobs)
+        sizes = np.array([len(trees) for trees in self.rounds], np.intp)
+        has_tree = np.arange(sizes.max(initial=self.n_outputs)) < sizes[:, None]
+        if has_tree.all():
+            return leaves.reshape(len(leaves), *has_tree.shape)
+        filled = np.zeros((len(leaves), *has_tree.shape), np.int64)
+        filled[:, has_tree] = leaves
+        return filled
+
+    @cached_property
+    def gains(self) -> Floats:
+        """Each input column's total gain, for a unit of weight at each tree's root."""
+        gains = np.zeros(self.n_features)
+        for trees in self.rounds:
+            for arrays in trees:
+                gains += Tree(arrays, self.n_features).compute_feature_importances(normalize=False)
+        gains = np.maximum(gains, 0)
+        if self.encoder is None:
+            return gains
+        return np.bincount(self.encoder.sources, gains, self.n_inputs).astype(np.float64)

@@ -1,0 +1,152 @@
+"""The parameters of ``BoostedTrees*``: their rules, and their translation for the driver."""
+
+from collections.abc import Collection
+from types import SimpleNamespace
+
+from .._data import CATEGORICAL_FEATURES
+from .._tree.config import TreeConfig
+from .._tree.params import TREE_RULES, read_directions
+from .._utils.params import (
+    ARRAY_LIKE,
+    BOOLEAN,
+    CALLABLE,
+    COUNT,
+    N_JOBS,
+    NONE,
+    RANDOM_STATE,
+    REPEATS,
+    VERBOSE,
+    fraction,
+    instance,
+    integer,
+    one_of,
+    real,
+)
+from . import Config, Loss, Sampling, predictive_columns
+from .dataset import Problem
+from .interactions import INTERACTION_CST, read_interactions
+
+AUTO = one_of("auto")
+_SHARE = real(0.0, 1.0, "right")
+WEIGHED = ("min_child_weight", "reg_lambda", "reg_alpha", "leaf_penalty")
+
+# The other boosters borrow these, and cannot choose a number for "auto".
+PLAIN_RULES = {
+    "n_estimators": REPEATS,
+    "learning_rate": real(0.0, closed="neither"),
+    "max_depth": COUNT | NONE,
+    "max_leaves": integer(2) | NONE,
+    "min_child_weight": real(0.0),
+    "min_samples_leaf": COUNT,
+    "reg_lambda": real(0.0),
+    "reg_alpha": real(0.0),
+    "leaf_penalty": real(0.0),
+    "max_delta_step": real(0.0) | NONE,
+    "grow_policy": one_of("auto", "depthwise", "leafwise", "symmetric"),
+    "splitter": one_of("auto", "best", "random"),
+    "tree_method": one_of("hist", "exact"),
+    "max_bins": integer(2, 65535),
+    "subsample": _SHARE,
+    "sampling_method": one_of("uniform", "goss", "mvs"),
+    "top_rate": real(0.0, 1.0, "left"),
+    "other_rate": _SHARE,
+    "colsample_bytree": _SHARE,
+    "colsample_bylevel": _SHARE,
+    "colsample_bynode": _SHARE,
+    "categorical_features": CATEGORICAL_FEATURES,
+    "categorical_method": one_of("auto", "partition", "ordered_target"),
+    "monotonic_cst": TREE_RULES["monotonic_cst"],
+    "interaction_cst": INTERACTION_CST,
+    "base_score": real() | ARRAY_LIKE | NONE,
+    "early_stopping": BOOLEAN | AUTO,
+    "n_folds": integer(1, 1000),
+    "n_iter_no_change": COUNT,
+    "tol": real(0.0),
+    "validation_fraction": fraction("neither") | COUNT | NONE,
+    "scoring": instance(str) | CALLABLE | NONE,
+    "warm_start": BOOLEAN,
+    "verbose": VERBOSE,
+    "random_state": RANDOM_STATE,
+    "n_jobs": N_JOBS,
+}
+_CHOSEN = (
+    "n_estimators",
+    "learning_rate",
+    "max_depth",
+    "max_leaves",
+    "min_child_weight",
+    "min_samples_leaf",
+    "reg_lambda",
+    "max_delta_step",
+    "max_bins",
+    "subsample",
+    "colsample_bytree",
+    "colsample_bynode",
+    "n_folds",
+    "n_iter_no_change",
+    "validation_fraction",
+)
+SHARED_RULES = PLAIN_RULES | {name: PLAIN_RULES[name] | AUTO for name in _CHOSEN}
+
+
+def _column_counts(p: SimpleNamespace, n_features: int) -> list[int | None]:
+    """Each share applies to what the one before left."""
+    counts: list[int | None] = []
+    for share in (p.colsample_bytree, p.colsample_bylevel, p.colsample_bynode):
+        n_features = max(1, int(share * n_features + 1e-9))
+        counts.append(None if share == 1 else n_features)
+    return counts
+
+
+def config_from(
+    p: SimpleNamespace, loss: Loss, problem: Problem, defaults: Collection[str] = ()
+) -> Config:
+    """Translate the parameters, once each "auto" and the random state have become values.
+
+    Of the limits on sums of weights, those named in ``defaults`` were not the user's choice.
+    """
+    limits = {name: getattr(p, name) for name in WEIGHED}
+    limits |= {
+        name: problem.as_given_limit(v) for name, v in limits.items() if name not in defaults
+    }
+    directions = read_directions(p.monotonic_cst, problem.schema)
+    if (
+        directions is not None
+        and directions.any()
+        and loss.kind == "softmax"
+        and loss.n_outputs > 1
+    ):
+        raise ValueError("Monotonic constraints are not supported for multiclass classification.")
+    per_tree, per_level, per_node = _column_counts(p, problem.schema.n_features)
+    tree_config = TreeConfig(
+        "newton",
+        random_splits=p.splitter == "random",
+        max_depth=p.max_depth,
+        max_leaf_nodes=p.max_leaves,
+        min_samples_leaf=p.min_samples_leaf,
+        **limits,
+        max_delta_step=p.max_delta_step,
+        features_per_level=per_level,
+        max_features=per_node,
+        monotonic_cst=directions,
+        interaction_sets=read_interactions(p.interaction_cst, problem.schema),
+    )
+    predictive: tuple[int, ...] = ()
+    if p.categorical_method == "ordered_target":
+        predictive = predictive_columns(problem.rows, problem.schema.n_categories, loss)
+    return Config(
+        loss,
+        tree_config,
+        learning_rate=p.learning_rate,
+        rate_growth=p.rate_growth,
+        tree_method=p.tree_method,
+        grow_policy=p.grow_policy,
+        max_bins=p.max_bins,
+        sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
+        features_per_tree=per_tree,
+        categorical_method=p.categorical_method,
+        predictive_columns=predictive,
+        base_score=p.base_score,
+        seed=p.random_state,
+        n_jobs=p.n_jobs,
+    )

@@ -1,0 +1,28 @@
+"""Restate the objects of each earlier format in the next."""
+
+from collections.abc import Callable
+from typing import Any
+
+State = dict[str, Any]
+
+_NAMES_OF_1 = {
+    "Grove": "TreeStore",
+    "MemberGrove": "MemberTreeStore",
+    "Roster": "EstimatorList",
+    "DerivedFeatures": "TargetEncoder",
+}
+_KEYS_OF_1 = {
+    "_grove": "_tree_store",
+    "_crew": "_member_store",
+    "plants": "records",
+    "derived": "encoder",
+}
+
+
+def _from_1(kind: str, state: State) -> tuple[str, State]:
+    state = {_KEYS_OF_1.get(key, key): value for key, value in state.items()}
+    return _NAMES_OF_1.get(kind, kind), state
+
+
+# By the version that they read: from a stored name and its state to those of the next version.
+MIGRATIONS: dict[int, Callable[[str, State], tuple[str, State]]] = {1: _from_1}

@@ -1,0 +1,1 @@
+"""Trees without estimators: their settings, growth, arrays, prediction and sums."""

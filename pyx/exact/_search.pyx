@@ -1,0 +1,108 @@
+"""The best split of one node on one feature."""
+
+from libc.math cimport INFINITY
+from libc.string cimport memset
+
+from ._encoding cimport lowest_value
+from ._matrix cimport dense_value
+from ._ordering cimport (
+    Entries,
+    gather,
+    gather_or_count,
+    order_by_code,
+    order_categories,
+    samples_of_rows,
+)
+from ._sorting cimport index_of
+from ._support cimport from_bits, threshold_between
+from ._tree cimport rounded_score
+
+
+cdef void search_categories(
+    NodeStats* node, Feature* feature, Entries entries, SearchWorkspace* space, Split* best
+) noexcept nogil:
+    cdef SortedSamples samples = order_categories(node, feature.column, entries, &space.order)
+    cdef uint32_t missing = feature.column.n_codes
+    cdef Split split = best[0]
+    cdef double excess
+    if not improve(node, feature, samples, space, &split):
+        return
+    if space.order.credit < 1:
+        excess = max(0.0, from_bits(split.score << 12) - node.score_offset)
+        split.score = rounded_score(node.score_offset + space.order.credit * excess)
+    if entries.highest == missing:
+        split.has_missing = True
+        split.missing_left = space.order.category_ranks[missing] <= split.last_left
+    if split.score > best.score:
+        best[0] = split
+
+
+cdef bint search_best(
+    NodeStats* node, Feature* feature, SearchWorkspace* space, Split* best
+) noexcept nogil:
+    cdef Column* column = feature.column
+    cdef Entries entries
+    cdef SortedSamples samples
+    if feature.presorted != NULL:
+        if code_of(feature.presorted[0]) == code_of(feature.presorted[node.n - 1]):
+            return False
+        samples = samples_of_rows(feature.presorted, node.n)
+    else:
+        entries = gather_or_count(node, column, feature.places, &space.order)
+        if entries.lowest == entries.highest:
+            return False
+        if column.is_categorical:
+            search_categories(node, feature, entries, space, best)
+            return True
+        samples = order_by_code(node, entries, &space.order)
+    improve_with_missing(node, feature, samples, column.n_codes, space, best)
+    return True
+
+
+cdef inline bint code_goes_right(
+    Split* split, uint32_t code, uint32_t missing, const uint32_t* ranks
+) noexcept nogil:
+    if ranks != NULL:
+        return ranks[code] > split.last_left
+    return (code > split.last_left) & ((code != missing) | (not split.missing_left))
+
+
+cdef double value_at(
+    NodeStats* node, Feature* feature, Entries* entries, uint32_t code, bint is_highest
+) noexcept nogil:
+    """Return a code's highest or lowest value. Some row of the node must have that code."""
+    cdef int64_t i = 0
+    if not feature.column.high.empty():
+        return feature.column.high[code] if is_highest else lowest_value(feature.column, code)
+    while code_of(entries.keys[i]) != code:
+        i += 1
+    return dense_value(feature.X, node.rows[index_of(entries.keys[i])], feature.index) + 0.0
+
+
+cdef void mark_sides(
+    NodeStats* node, Feature* feature, SearchWorkspace* space, Split* split, uint8_t* sides
+) noexcept nogil:
+    cdef Column* column = feature.column
+    cdef Split chosen = split[0]
+    cdef Entries entries = Entries(<uint64_t*>feature.presorted, node.n, 0, 0, 0, 0)
+    cdef const uint32_t* ranks = NULL
+    cdef uint32_t missing = column.n_codes
+    cdef int64_t i
+    if column.is_categorical:
+        entries = gather_or_count(node, column, feature.places, &space.order)
+        order_categories(node, column, entries, &space.order)
+        ranks = space.order.category_ranks.data()
+    if feature.presorted == NULL:
+        entries = gather(node, column, feature.places, &space.order)
+    if entries.n_zeros > 0:
+        memset(sides, code_goes_right(&chosen, entries.zero_code, missing, ranks), node.n)
+    for i in range(entries.n_keys):
+        sides[index_of(entries.keys[i])] = code_goes_right(
+            &chosen, code_of(entries.keys[i]), missing, ranks
+        )
+    split.threshold = INFINITY
+    if not column.is_categorical and not split.splits_off_missing:
+        split.threshold = threshold_between(
+            value_at(node, feature, &entries, split.last_left, True),
+            value_at(node, feature, &entries, split.first_right, False),
+        )

@@ -1,0 +1,66 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from ._col_sampler cimport ColSampler
+from ._growing_tree cimport GrowingTree
+from ._hist_bin cimport HistBin
+from ._hist_search cimport HistSearchWorkspace, NodeHistogram, SearchConfig, SplitInfo
+from ._split_queue cimport SplitCandidate
+from ._steps cimport Reader
+from ._support cimport Vector
+from ._tree cimport LeafRegularization
+
+
+cdef enum Policy:
+    DEPTHWISE
+    LEAFWISE
+    SYMMETRIC
+
+
+cdef struct Reading:
+    # What becomes of a histogram that was asked for.
+    HistBin* sibling  # holds the parent's, and turns into the sibling's by subtraction; or NULL
+    int32_t first, stop  # the fresh nodes that can then be searched
+
+
+cdef cppclass HistTreeBuilder:
+    # A histogram tree while it grows. It never sees a row. Set by its owner:
+    Policy policy
+    int64_t max_depth, max_leaves, n_bins, largest_feature, max_slots
+    int n_threads
+    SearchConfig config
+    LeafRegularization regularization
+    ColSampler col_sampler
+    Vector[uint8_t] in_tree  # a mask of features
+    Vector[int64_t] group_starts  # runs of features: one task's share of a search
+
+    # What it asks for: ``tree.steps`` from ``first_step`` on, answered in ``wanted``.
+    GrowingTree tree
+    int64_t first_step
+    Vector[HistBin*] wanted
+
+    Vector[SplitCandidate] queue  # a heap
+    Vector[Vector[HistBin]] slots
+    Vector[int32_t] free_slots
+    Vector[Reading] readings  # one for each of ``wanted``
+    bint is_read
+    Vector[int32_t] fresh  # the nodes to search next
+    int32_t level  # of a symmetric tree
+    Vector[NodeHistogram] node_hists
+    # For each search, which is of one target or of a whole level:
+    Vector[uint8_t] masks  # of features; empty if all searches have all the tree's
+    Vector[double] gains  # by feature
+    Vector[SplitInfo] cuts
+    Vector[Vector[uint8_t]] sides
+    Vector[HistSearchWorkspace] spaces
+
+
+# All of these allocate, so call them inside a task.
+
+# Start a tree: ask for the histogram of its root.
+cdef void init_root(HistTreeBuilder* f) noexcept nogil
+
+# Return what searches ``wanted`` while it is filled, if that can be done.
+cdef Reader early_reader(HistTreeBuilder* f) noexcept nogil
+
+# Read the histograms in ``wanted`` and ask for the next steps. False if there are none.
+cdef bint advance(HistTreeBuilder* f) noexcept nogil

@@ -1,0 +1,324 @@
+"""Decide a tree's splits from histograms alone: depthwise, leafwise or symmetric."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from ._col_sampler cimport sample_features
+from ._growing_tree cimport HistNode, SplitRule
+from ._hist_bin cimport bin_minus, count_of, subtract_bins
+from ._hist_search cimport choose_cut, node_histogram, sum_left, weigh_features
+from ._split_queue cimport pop_split, push_split
+from ._steps cimport Step
+from ._support cimport keyed_bits
+from ._tree cimport leaf_value
+from ._worker_pool cimport run_subtasks
+
+cdef enum:
+    SHARED_BINS = 1 << 11  # a search of fewer is not worth a second thread
+    CUT_DRAWS = 4  # a substream of a node's seed, after those of _col_sampler.pyx
+    RUN_BINS = 256  # subtracted at a time
+
+
+cdef HistBin* take_slot(HistTreeBuilder* f, int32_t node) noexcept nogil:
+    if f.free_slots.empty():
+        f.free_slots.push_back(f.slots.size())
+        f.slots.room(f.slots.size() + 1)
+    f.tree.nodes[node].slot = f.free_slots.back()
+    f.free_slots.pop_back()
+    return f.slots[f.tree.nodes[node].slot].room(f.n_bins)
+
+
+cdef void free_slot(HistTreeBuilder* f, int32_t node) noexcept nogil:
+    if f.tree.nodes[node].slot >= 0:
+        f.free_slots.push_back(f.tree.nodes[node].slot)
+        f.tree.nodes[node].slot = -1
+
+
+cdef LeafRegularization regularization_of(
+    HistTreeBuilder* f, const HistNode* hist_node
+) noexcept nogil:
+    cdef LeafRegularization o = f.regularization
+    o.lower, o.upper = max(o.lower, hist_node.lower), min(o.upper, hist_node.upper)
+    return o
+
+
+cdef inline bint may_split(HistTreeBuilder* f, const HistNode* hist_node) noexcept nogil:
+    return (
+        (f.level if f.policy == SYMMETRIC else hist_node.depth) < f.max_depth
+        and count_of(hist_node.total, f.config.count_bits) >= 2 * f.config.min_count
+    )
+
+
+cdef inline int64_t n_leaves(HistTreeBuilder* f) noexcept nogil:
+    return (f.tree.nodes.size() + 1) // 2
+
+
+cdef void init_root(HistTreeBuilder* f) noexcept nogil:
+    cdef uint64_t seed = f.col_sampler.tree_seed
+    cdef HistBin empty = HistBin(0, 0)
+    cdef size_t slot
+    f.free_slots.clear()
+    for slot in range(f.slots.size()):
+        f.free_slots.push_back(slot)
+    f.queue.clear()
+    f.readings.assign(1, Reading(NULL, 0, 1))
+    f.is_read = False
+    f.col_sampler.path.clear()
+    f.tree.split_rules.clear()
+    f.tree.sides.clear()
+    f.tree.nodes.assign(1, HistNode(empty, empty, -1, 0, 0, -1, -1, seed, -INFINITY, INFINITY))
+    f.tree.steps.assign(1, Step(-1, 0, 0, 0, 1, 0))
+    f.wanted.assign(1, take_slot(f, 0))
+    f.fresh.assign(1, 0)
+    f.spaces.room(f.n_threads)
+    f.first_step = f.level = 0
+
+
+cdef inline int64_t n_searches(HistTreeBuilder* f) noexcept nogil:
+    return min(f.fresh.size(), <size_t>1) if f.policy == SYMMETRIC else f.fresh.size()
+
+
+cdef inline int64_t nodes_in_search(HistTreeBuilder* f) noexcept nogil:
+    return f.fresh.size() if f.policy == SYMMETRIC else 1
+
+
+cdef inline void weigh(
+    HistTreeBuilder* f, int64_t search, int64_t first, int64_t stop, int worker
+) noexcept nogil:
+    cdef int64_t place = search * f.col_sampler.n_features
+    weigh_features(
+        &f.config, &f.node_hists[search], nodes_in_search(f), first, stop,
+        f.in_tree.data() if f.masks.empty() else &f.masks[place], &f.spaces[worker],
+        &f.gains[place],
+    )
+
+
+cdef void read_features(
+    void* context, int64_t histogram, int64_t first, int64_t stop, int worker
+) noexcept nogil:
+    """Finish the sibling's histogram a run at a time, and search both while they are cached."""
+    cdef HistTreeBuilder* f = <HistTreeBuilder*>context
+    cdef Reading reading = f.readings[histogram]
+    cdef const int64_t* offsets = f.config.offsets
+    cdef int64_t search, end
+    while first < stop:
+        end = first + 1
+        while (
+            end < stop and f.in_tree[end] == f.in_tree[first]
+            and offsets[end + 1] - offsets[first] <= RUN_BINS
+        ):
+            end += 1
+        if reading.sibling != NULL and f.in_tree[first]:
+            subtract_bins(
+                reading.sibling + offsets[first], f.wanted[histogram] + offsets[first],
+                offsets[end] - offsets[first],
+            )
+        for search in range(reading.first, reading.stop if f.policy != SYMMETRIC else 0):
+            weigh(f, search, first, end, worker)
+        first = end
+
+
+cdef void read_group(void* context, int64_t group, int worker) noexcept nogil:
+    cdef HistTreeBuilder* f = <HistTreeBuilder*>context
+    cdef int64_t i, first = f.group_starts[group], stop = f.group_starts[group + 1]
+    for i in range(<int64_t>f.wanted.size()):
+        read_features(f, i, first, stop, worker)
+    if f.policy == SYMMETRIC:
+        weigh(f, 0, first, stop, worker)
+
+
+cdef Reader early_reader(HistTreeBuilder* f) noexcept nogil:
+    """The root's total is not known yet, and a symmetric search needs a whole level."""
+    f.is_read = f.first_step > 0 and f.policy != SYMMETRIC
+    return Reader(read_features, f) if f.is_read else Reader(NULL, NULL)
+
+
+cdef void mark_features(HistTreeBuilder* f, int32_t node, uint8_t* mask) noexcept nogil:
+    cdef HistNode* nodes = f.tree.nodes.data()
+    cdef int32_t above = nodes[node].parent
+    if f.policy == SYMMETRIC:  # its path is the features of the levels so far
+        sample_features(&f.col_sampler, f.level, keyed_bits(~nodes[0].seed, f.level), mask)
+        return
+    f.col_sampler.path.clear()
+    while above >= 0 and f.col_sampler.interactions.n_sets > 0:
+        f.col_sampler.path.push_back(f.tree.split_rules[nodes[above].split_rule].feature)
+        above = nodes[above].parent
+    sample_features(&f.col_sampler, nodes[node].depth, nodes[node].seed, mask)
+
+
+cdef void push_candidates(HistTreeBuilder* f, int64_t search) noexcept nogil:
+    """Queue a search's cut for each of its nodes."""
+    cdef GrowingTree* tree = &f.tree
+    cdef SplitInfo cut = f.cuts[search]
+    cdef int64_t i, rank, first_side = tree.sides.size(), size = f.sides[search].size()
+    cdef uint8_t* sides = tree.sides.room(first_side + size) + first_side
+    cdef HistNode* hist_node
+    memcpy(sides, f.sides[search].data(), size)
+    for i in range(search, search + nodes_in_search(f)):
+        hist_node = &tree.nodes[f.fresh[i]]
+        if sum_left(&f.config, &f.node_hists[i], cut.feature, sides, &hist_node.left_total):
+            hist_node.split_rule = tree.split_rules.size()
+            rank = hist_node.depth * (f.policy == DEPTHWISE)
+            push_split(&f.queue, SplitCandidate(rank, f.fresh[i], cut.gain))
+    tree.split_rules.push_back(SplitRule(cut.feature, cut.last_left, first_side))
+    f.col_sampler.path.push_back(cut.feature)
+
+
+cdef void open_searches(HistTreeBuilder* f) noexcept nogil:
+    cdef ColSampler* c = &f.col_sampler
+    cdef int64_t i, n = n_searches(f)
+    cdef HistNode* hist_node
+    f.node_hists.clear()
+    for i in range(<int64_t>f.fresh.size()):
+        hist_node = &f.tree.nodes[f.fresh[i]]
+        f.node_hists.push_back(
+            node_histogram(
+                &f.config, f.slots[hist_node.slot].data(), hist_node.total,
+                regularization_of(f, hist_node),
+                keyed_bits(hist_node.seed, CUT_DRAWS + f.level),
+            )
+        )
+    f.gains.room(n * c.n_features)
+    if c.interactions.n_sets > 0 or min(c.per_level, c.per_node) < <int64_t>c.of_tree.size():
+        for i in range(n):
+            mark_features(f, f.fresh[i], f.masks.room(n * c.n_features) + i * c.n_features)
+    else:
+        f.masks.clear()
+
+
+cdef void choose(void* context, int64_t search, int worker) noexcept nogil:
+    cdef HistTreeBuilder* f = <HistTreeBuilder*>context
+    cdef int64_t n_features = f.col_sampler.n_features
+    f.cuts[search] = choose_cut(
+        &f.config, &f.node_hists[search], nodes_in_search(f), &f.gains[search * n_features],
+        n_features, &f.spaces[worker], &f.sides[search],
+    )
+
+
+cdef void close_searches(HistTreeBuilder* f) noexcept nogil:
+    cdef int64_t i, n = n_searches(f), n_groups = f.group_starts.size() - 1
+    cdef bint is_large = f.fresh.size() * f.n_bins > SHARED_BINS
+    if not f.is_read:
+        run_subtasks(f.n_threads if is_large else 1, n_groups, read_group, f)
+    f.cuts.room(n)
+    f.sides.room(n)
+    is_large = n * (f.col_sampler.n_features + f.largest_feature) > 2 * SHARED_BINS
+    run_subtasks(f.n_threads if is_large else 1, n, choose, f)
+    for i in range(n):
+        if f.cuts[i].feature >= 0:
+            push_candidates(f, i)
+
+
+cdef void drop_histograms(HistTreeBuilder* f) noexcept nogil:
+    """Keep those that a subtraction may need, as far as memory allows."""
+    cdef int64_t i, side, node
+    cdef Step* step
+    for i in range(f.first_step, <int64_t>f.tree.steps.size()):
+        step = &f.tree.steps[i]
+        for side in range(1 + (step.node >= 0)):
+            node = step.left + side
+            if f.policy == SYMMETRIC:
+                if not may_split(f, &f.tree.nodes[node]):
+                    free_slot(f, node)
+            elif (
+                f.tree.nodes[node].split_rule < 0
+                or <int64_t>(f.slots.size() - f.free_slots.size()) > f.max_slots
+            ):
+                free_slot(f, node)
+
+
+cdef void add_children(HistTreeBuilder* f, int32_t node) noexcept nogil:
+    """A monotonic split parts its children's values halfway, for all their descendants too."""
+    cdef HistNode parent = f.tree.nodes[node]
+    cdef HistNode[2] children
+    cdef int direction = f.config.monotonic_cst[f.tree.split_rules[parent.split_rule].feature], side
+    cdef double middle = 0
+    for side in range(2):
+        children[side] = HistNode(
+            bin_minus(parent.total, parent.left_total) if side else parent.left_total,
+            HistBin(0, 0),
+            node, 0, parent.depth + 1, -1, -1, keyed_bits(parent.seed, side),
+            parent.lower, parent.upper,
+        )
+        middle += 0.5 * leaf_value(
+            regularization_of(f, &parent), children[side].total.g,
+            children[side].total.h >> f.config.count_bits,
+        )
+    if direction != 0:
+        children[direction < 0].upper = children[direction > 0].lower = middle
+    f.tree.nodes[node].left = f.tree.nodes.size()
+    f.tree.nodes.push_back(children[0])
+    f.tree.nodes.push_back(children[1])
+
+
+cdef void split(HistTreeBuilder* f, int32_t node) noexcept nogil:
+    """Build the smaller child's histogram, and get the larger one's by subtraction."""
+    add_children(f, node)
+    cdef HistNode* nodes = f.tree.nodes.data()
+    cdef SplitRule split_rule = f.tree.split_rules[nodes[node].split_rule]
+    cdef int32_t left = nodes[node].left, side, bits = f.config.count_bits
+    cdef int32_t first_fresh = f.fresh.size()
+    cdef bint[2] builds
+    cdef int32_t larger = count_of(nodes[left + 1].total, bits) > count_of(nodes[left].total, bits)
+    for side in range(2):
+        builds[side] = n_leaves(f) < f.max_leaves and may_split(f, &nodes[left + side])
+        if builds[side]:
+            f.fresh.push_back(left + side)
+    cdef bint subtracts = builds[larger] and nodes[node].slot >= 0
+    if subtracts:
+        builds[larger], builds[1 - larger] = False, True
+        nodes[left + larger].slot, nodes[node].slot = nodes[node].slot, -1
+    free_slot(f, node)
+    for side in range(2):
+        if builds[side]:
+            f.wanted.push_back(take_slot(f, left + side))
+            f.readings.push_back(Reading(NULL, first_fresh, first_fresh + 1))
+            first_fresh += 1
+    if subtracts:
+        f.readings[f.readings.size() - 1] = Reading(
+            f.slots[nodes[left + larger].slot].data(), first_fresh - 1, f.fresh.size()
+        )
+    f.tree.steps.push_back(
+        Step(node, left, split_rule.feature, split_rule.first_side, builds[0], builds[1])
+    )
+
+
+cdef void keep_unsplit(HistTreeBuilder* f) noexcept nogil:
+    """A node that could not take one level's split may take the next."""
+    cdef size_t i, n = 0
+    f.level += 1
+    for i in range(f.fresh.size()):
+        f.fresh[n] = f.fresh[i]
+        n += f.tree.nodes[f.fresh[i]].split_rule < 0 and f.level < f.max_depth
+    f.fresh.resize(n)
+
+
+cdef bint advance(HistTreeBuilder* f) noexcept nogil:
+    cdef SplitCandidate candidate
+    cdef int64_t n_taken = 0, most = 1 if f.policy == LEAFWISE else f.max_slots
+    if f.first_step == 0:
+        f.tree.nodes[0].total = f.wanted[0][0]
+        f.fresh.resize(may_split(f, &f.tree.nodes[0]) and f.max_leaves > 1)
+        open_searches(f)
+    if not f.fresh.empty() and n_leaves(f) < f.max_leaves:
+        close_searches(f)
+    drop_histograms(f)
+    if f.policy == SYMMETRIC:
+        keep_unsplit(f)
+        most = f.queue.size()
+    else:
+        f.fresh.clear()
+    f.first_step = f.tree.steps.size()
+    f.wanted.clear()
+    f.readings.clear()
+    f.is_read = False
+    while n_taken < most and not f.queue.empty() and n_leaves(f) < f.max_leaves:
+        if n_taken > 0 and f.queue[0].rank != candidate.rank:
+            break
+        candidate = pop_split(&f.queue)
+        split(f, candidate.node)
+        n_taken += 1
+    if n_taken > 0:
+        open_searches(f)
+    return n_taken > 0

@@ -1,0 +1,75 @@
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
+
+from ._hist_bin cimport HistBin
+from ._support cimport Vector
+from ._tree cimport LeafRegularization
+
+cdef enum:
+    # In a table of sides, beside 0 for left and 1 for right: a code that no row has, at a split
+    # that has seen no missing value either. It will follow the heavier child.
+    UNDECIDED = 2
+
+
+cdef struct SearchConfig:
+    # Sums and scores are in the units of the bins.
+    const int64_t* offsets
+    const uint8_t* is_categorical
+    const int8_t* monotonic_cst
+    int count_bits
+    int64_t min_count
+    uint64_t least_h  # the ``h`` of a bin with the least Hessian that a leaf may have
+    double leaf_penalty
+    double category_smoothing
+    int64_t min_category_count
+    bint random_cuts  # each feature offers one cut, drawn among those allowed
+
+
+cdef struct NodeHistogram:
+    # A node to be split.
+    const HistBin* hist
+    HistBin total
+    LeafRegularization regularization
+    double min_score  # what a cut must score: the node's own score, and the penalty for a leaf
+    uint64_t seed
+    int count_bits
+
+
+cdef struct SplitInfo:
+    int32_t feature  # -1 if there is none
+    int32_t last_left  # a bin, or a place in the order of the categories
+    bint missing_left
+    double gain  # the score above the minimum score
+
+
+cdef cppclass HistSearchWorkspace:
+    Vector[HistBin] arranged
+    Vector[double] scores, gains
+    Vector[uint64_t] ratios, order, spare
+    int64_t n_ordered
+
+
+# All of these allocate, so call them inside a task.
+
+cdef NodeHistogram node_histogram(
+    const SearchConfig* config, const HistBin* hist, HistBin total, LeafRegularization o,
+    uint64_t seed
+) noexcept nogil
+
+# Write the most that a cut of each feature from ``first`` to ``stop`` gains, made in all ``n``
+# nodes at once; 0 for those that the mask leaves out.
+cdef void weigh_features(
+    const SearchConfig* config, const NodeHistogram* nodes, int64_t n, int64_t first, int64_t stop,
+    const uint8_t* mask, HistSearchWorkspace* space, double* gains,
+) noexcept nogil
+
+# Take the best cut of the feature that gains most, and write the side of each of its codes.
+cdef SplitInfo choose_cut(
+    const SearchConfig* config, const NodeHistogram* nodes, int64_t n, const double* gains,
+    int64_t n_features, HistSearchWorkspace* space, Vector[uint8_t]* sides,
+) noexcept nogil
+
+# Sum the node's left side, and tell whether the rules allow the node this split.
+cdef bint sum_left(
+    const SearchConfig* config, const NodeHistogram* node, int32_t feature, const uint8_t* sides,
+    HistBin* left
+) noexcept nogil

@@ -1,0 +1,144 @@
+"""From the nodes that a grower adds one by one to the plain arrays of a finished tree."""
+
+import numpy as np
+
+from cpython.buffer cimport PyBuffer_FillInfo
+from libc.math cimport NAN
+from libc.string cimport memset
+
+
+cdef struct Visit:
+    int32_t node
+    int32_t parent  # in preorder, if this is a right child; else -1
+
+
+cdef int32_t add_node(NodeBuffer* buffer) noexcept nogil:
+    cdef Node node
+    cdef int64_t _
+    memset(&node, 0, sizeof(Node))
+    buffer.nodes.push_back(node)
+    for _ in range(buffer.width):
+        buffer.values.push_back(0)
+    return buffer.nodes.size() - 1
+
+
+cdef inline void copy_values(NodeBuffer* buffer, int64_t node, Vector[double]* out) noexcept nogil:
+    cdef int64_t k
+    for k in range(buffer.width):
+        out.push_back(buffer.values[node * buffer.width + k])
+
+
+cdef void reserve(NodeBuffer* buffer, FlatTree* tree, bint keep_inner) noexcept nogil:
+    """Exact sizes: a forest keeps these buffers."""
+    cdef size_t n = buffer.nodes.size(), n_leaves = (n + 1) // 2
+    tree.width = buffer.width
+    tree.feature.reserve(n)
+    tree.right.reserve(n)
+    tree.threshold.reserve(n)
+    tree.missing_left.reserve(n)
+    tree.leaf_count.reserve(n_leaves)
+    tree.leaf_weight.reserve(n_leaves)
+    tree.leaf_impurity.reserve(n_leaves)
+    tree.leaf_value.reserve(n_leaves * buffer.width)
+    if keep_inner:
+        tree.inner_impurity.reserve(n - n_leaves)
+        tree.inner_value.reserve((n - n_leaves) * buffer.width)
+    if not buffer.categories.empty():
+        tree.categories.reserve(buffer.categories.size())
+        tree.category_offsets.reserve(n + 1)
+        tree.category_offsets.push_back(0)
+
+
+cdef void flatten(NodeBuffer* buffer, FlatTree* tree, bint keep_inner) noexcept nogil:
+    cdef Vector[Visit] stack
+    cdef Visit visit
+    cdef Node* node
+    cdef int32_t place, k
+    reserve(buffer, tree, keep_inner)
+    stack.push_back(Visit(0, -1))
+    while not stack.empty():
+        visit = stack.back()
+        stack.pop_back()
+        node = &buffer.nodes[visit.node]
+        place = tree.feature.size()
+        if visit.parent >= 0:
+            tree.right[visit.parent] = place
+        tree.right.push_back(-1)
+        if node.left == 0:
+            tree.feature.push_back(-2)
+            tree.threshold.push_back(-2)
+            tree.missing_left.push_back(0)
+            tree.leaf_count.push_back(node.count)
+            tree.leaf_weight.push_back(node.weight)
+            tree.leaf_impurity.push_back(node.impurity)
+            copy_values(buffer, visit.node, &tree.leaf_value)
+        else:
+            tree.feature.push_back(node.feature)
+            tree.threshold.push_back(NAN if node.n_categories else node.threshold)
+            tree.missing_left.push_back(node.missing_left)
+            for k in range(node.n_categories):
+                tree.categories.push_back(buffer.categories[node.first_category + k])
+            if keep_inner:
+                tree.inner_impurity.push_back(node.impurity)
+                copy_values(buffer, visit.node, &tree.inner_value)
+            stack.push_back(Visit(node.right, place))
+            stack.push_back(Visit(node.left, -1))
+        if not tree.category_offsets.empty():
+            tree.category_offsets.push_back(tree.categories.size())
+    if tree.categories.empty():
+        tree.category_offsets.release()
+
+
+cdef class _Bytes:
+    """Lends one buffer of a finished tree to NumPy, read-only."""
+
+    cdef FlatTreeOwner owner
+    cdef void* data
+    cdef size_t size
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.data, self.size, 1, flags)
+
+
+ctypedef fused item:
+    uint8_t
+    int32_t
+    int64_t
+    double
+
+
+cdef object lend(FlatTreeOwner owner, item* data, size_t n, dtype):
+    if n == 0:
+        return np.empty(0, dtype)
+    cdef _Bytes loan = _Bytes.__new__(_Bytes)
+    loan.owner, loan.data, loan.size = owner, data, n * sizeof(item)
+    # NumPy first asks to write, and drops the refusal. Raised here and not in the memoryview, that
+    # would run Python code for its traceback, which is slow and would drop a Ctrl-C with it.
+    return np.frombuffer(memoryview(loan), dtype)
+
+
+cdef class FlatTreeOwner:
+    """Keeps a finished tree's memory for as long as an array uses it."""
+
+    def arrays(self):
+        """Return the fields of ``TreeArrays``, by name, without copying."""
+        cdef FlatTree* t = &self.tree
+        f8, i4 = np.float64, np.int32
+        leaf_value = lend(self, t.leaf_value.data(), t.leaf_value.size(), f8)
+        inner_value = lend(self, t.inner_value.data(), t.inner_value.size(), f8)
+        return {
+            "feature": lend(self, t.feature.data(), t.feature.size(), i4),
+            "right": lend(self, t.right.data(), t.right.size(), i4),
+            "threshold": lend(self, t.threshold.data(), t.threshold.size(), f8),
+            "missing_left": lend(self, t.missing_left.data(), t.missing_left.size(), np.uint8),
+            "category_offsets": lend(
+                self, t.category_offsets.data(), t.category_offsets.size(), np.int64
+            ),
+            "categories": lend(self, t.categories.data(), t.categories.size(), i4),
+            "leaf_count": lend(self, t.leaf_count.data(), t.leaf_count.size(), i4),
+            "leaf_weight": lend(self, t.leaf_weight.data(), t.leaf_weight.size(), f8),
+            "leaf_impurity": lend(self, t.leaf_impurity.data(), t.leaf_impurity.size(), f8),
+            "leaf_value": leaf_value.reshape(-1, t.width),
+            "inner_impurity": lend(self, t.inner_impurity.data(), t.inner_impurity.size(), f8),
+            "inner_value": inner_value.reshape(-1, t.width),
+        }
