@@ -74,7 +74,8 @@ def modules():
 
 def test_each_module_declares_exactly_its_public_names(modules):
     for module in modules:
-        homes = (module.__name__, "ensemble_core._ensemble")  # which holds voting's functions
+        # The functions of voting lie a layer below it.
+        homes = module.__name__.removesuffix("voting")
         own = [
             name
             for name, value in vars(module).items()
