@@ -1,4 +1,4 @@
-"""Test loss of the compat classes at their defaults, over their namesakes' in DIR/peers.json."""
+"""Test loss of the compat classes at their defaults, over the libraries' in DIR/peers.json."""
 
 import argparse
 import json

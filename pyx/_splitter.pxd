@@ -35,9 +35,8 @@ cdef cppclass ScanWorkspace:
     Vector[double] x_log_x  # of 0, 1, 2, ...
 
 
-# Return the first cut of the highest score, and raise ``min_score`` to its ``rounded_score``; or
-# return
-# -1 if no cut beats ``min_score``.
+# Return the first cut of the highest score, and raise ``min_score`` to its ``rounded_score``.
+# Return -1 if no cut beats ``min_score``.
 cdef int64_t best_cut(
     NodeStats* node, SortedSamples samples, ScanWorkspace* space, int64_t* min_score
 ) noexcept nogil

@@ -54,8 +54,7 @@ cdef cppclass NodeStats:
     double lower, upper  # monotonic bounds on the node's value
 
     # Set by ``compute_stats``. Weights and targets are rounded to whole numbers whose sums stay
-    # below
-    # 2^53: every order of adding them gives the same bits. The scale is chosen anew for each
+    # below 2^53: every order of adding them gives the same bits. The scale is chosen anew for each
     # node, so an outlier costs no precision once it has been split off.
     double weight
     # An item is a row's weight, then for each output its weighted target or, if ``is_labelled``,

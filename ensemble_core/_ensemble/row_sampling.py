@@ -67,7 +67,7 @@ class RowSampling(Stored):
         return 1.0 if self.n_draws is None else self.n_draws / self._n_units()
 
     def draws(self) -> RowDraws | None:
-        """Return the plan that the grower follows."""
+        """Return the arguments with which the grower draws rows."""
         if self.n_draws is None:
             return None
         if "_draws" not in vars(self):

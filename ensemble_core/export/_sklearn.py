@@ -38,7 +38,7 @@ _COPIED = ("oob_score_", "oob_prediction_", "oob_decision_function_", "offset_",
 
 
 def _twin(model: Any, view: TreeSum) -> Any:
-    """Return scikit-learn's unfitted library, with the parameters that both have."""
+    """Return scikit-learn's unfitted class of the same name, with the parameters that both have."""
     kind = next(_LIBRARIES[ours] for ours in type(model).__mro__ if ours in _LIBRARIES)
     if isinstance(model, BaseTree) and model.splitter == "best":
         # Its ExtraTree* refuse missing values under this splitter, and differ in nothing else.

@@ -95,7 +95,7 @@ def _is_single(values: NDArray[Any]) -> bool:
 
 
 def _statistics(view: TreeSum) -> dict[int, Floats]:
-    """Return the value for each category of those features that are target statistics."""
+    """Return the value for each category of those features that are target encodings."""
     if view.encoder is None:
         return {}
     columns = (column for table in view.encoder.tables for column in table.T)
@@ -105,7 +105,7 @@ def _statistics(view: TreeSum) -> dict[int, Floats]:
 def _set_splits(
     view: TreeSum, term: WeightedTree, statistics: dict[int, Floats]
 ) -> dict[int, _SetSplit]:
-    """Find the splits that part categories: as sets, or by a threshold on their statistic."""
+    """Find the splits that part categories: as sets, or by a threshold on their target encoding."""
     arrays, columns, sources = term.arrays, term.columns(), view.sources
     is_set = np.isnan(arrays.threshold) | np.isin(columns, list(statistics))
     splits = {}

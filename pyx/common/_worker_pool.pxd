@@ -3,8 +3,7 @@ from libc.stdint cimport int64_t
 # ``worker`` is below the job's ``n_threads``, and no two running tasks of one job share it.
 ctypedef void (*Task)(void* context, int64_t index, int worker) noexcept nogil
 
-# SortedSamples tasks 0 .. n_tasks-1, from code that has released the GIL. Raises MemoryError if a
-# task
+# Run tasks 0 .. n_tasks-1, from code that has released the GIL. Raises MemoryError if a task
 # fails to allocate, and whatever a signal handler raises.
 cdef int run_tasks(int n_threads, int64_t n_tasks, Task task, void* context) except -1 nogil
 

@@ -118,7 +118,7 @@ struct Allocator {
 
 template <class T>
 struct Vector : std::vector<T, Allocator<T>> {
-    // EncodeWorkspace space for at least n items; what was there stays.
+    // Scratch space for at least n items; what was there stays.
     T* room(size_t n) {
         if (this->size() < n) this->resize(n);
         return this->data();

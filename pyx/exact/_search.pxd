@@ -71,7 +71,7 @@ cdef inline bint improve_with_missing(
     NodeStats* node, Feature* feature, SortedSamples samples, uint32_t missing,
     SearchWorkspace* space, Split* best
 ) noexcept nogil:
-    """Missing rows come last in the samples. Try them there, then first."""
+    """Missing rows come last in ``samples``. Try them there, then first."""
     cdef bint improved = improve(node, feature, samples, space, best)
     cdef int64_t n = samples.n_keys, n_present = n
     while code_of(samples.keys[n_present - 1]) == missing:

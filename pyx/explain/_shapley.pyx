@@ -165,7 +165,7 @@ cdef inline void open_split(
 cdef inline void hand_up(
     ShapleyArgs* r, Walker* w, CoveredTree* tree, int64_t depth, int64_t output, const double* leaf
 ) noexcept nogil:
-    """Settle one output of the edge into ``depth``. ``leaf`` is NULL if a split is there."""
+    """Finish one output of the edge into ``depth``. ``leaf`` is NULL if a split is there."""
     cdef int64_t width = tree.packed.width, size = w.points.n * w.n_lanes
     cdef int64_t place = (depth - 1) * width + output
     cdef Level* parent = &w.levels[depth - 1]

@@ -296,7 +296,7 @@ def predict(
     PackedModel model, X, out, count_threads, n_jobs, int64_t start, int64_t stop, rows=None,
     ByteModel bytewise=None,
 ):
-    """SortedSamples trees ``start`` to ``stop`` on ``X`` (dense or CSR), or on its ``rows``.
+    """Run trees ``start`` to ``stop`` on ``X`` (dense or CSR), or on its ``rows``.
 
     A float64 ``out`` has the leaves' values added to it; an int64 one receives each tree's leaf
     node. ``count_threads(n_jobs)`` is called only if the work is large enough to share.
