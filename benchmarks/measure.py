@@ -83,11 +83,15 @@ class Comparison:
         """Return the peer's figure over ours."""
         return getattr(self.peer, figure) / (getattr(self.ours, figure) or math.nan)
 
-    def row(self) -> str:
-        """Return a line of the table that HEADER starts."""
+    def cells(self) -> list[str]:
+        """Return the figures as text, in the order of HEADER."""
         cells = [self.data, self.model, str(self.n_trees), self.peer_name, f"{self.ours.fit:.3g}"]
         cells += map(times, map(self.ratio, ("fit", "batch", "one_row", "memory", "pickled")))
-        return "| " + " | ".join([*cells, f"{1 / self.ratio('loss'):.3f}"]) + " |"
+        return [*cells, f"{1 / self.ratio('loss'):.3f}"]
+
+    def row(self) -> str:
+        """Return a line of the table that HEADER starts."""
+        return "| " + " | ".join(self.cells()) + " |"
 
 
 def times(ratio: float) -> str:

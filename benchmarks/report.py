@@ -1,5 +1,6 @@
-"""Write the results of speed.py into docs/speed.md, and draw its chart."""
+"""Write the results of speed.py into docs/speed.md and docs/speed.csv, and draw its chart."""
 
+import csv
 import platform
 import re
 from collections.abc import Iterable
@@ -10,10 +11,12 @@ from statistics import geometric_mean
 import scaling
 from datasets import SHAPES
 from matplotlib.figure import Figure
-from measure import HEADER, Comparison, times
+from measure import Comparison, times
 
 DOCS = Path(__file__).parents[1] / "docs"
 _PEERS = ("scikit-learn", "scikit-learn-intelex", "xgboost-cpu", "lightgbm", "catboost")
+_COLUMNS = ("data", "model", "trees", "peer", "our_fit_seconds")
+_COLUMNS += ("fit", "predict", "one_row", "memory", "pickle", "loss")
 # A title, the models, the figure, and the peers, of which the faster counts on each table.
 _SUMMARY = [
     ("Boosting fit", "depthwise leafwise", "fit", "XGBoost LightGBM"),
@@ -94,8 +97,16 @@ def _growth(found: list[Comparison]) -> list[str]:
     ]
 
 
+def _write_csv(found: list[Comparison]) -> None:
+    with (DOCS / "speed.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(_COLUMNS)
+        for each in sorted(found, key=lambda comparison: comparison.model):
+            writer.writerow(cell.rstrip("×–") for cell in each.cells())
+
+
 def write(found: list[Comparison], scaling_rows: list[str]) -> None:
-    """Fill in every table."""
+    """Write the tables, the CSV file and the chart."""
     summary = [
         (title, peers.replace(" ", " or "), ratios)
         for title, models, figure, peers in _SUMMARY
@@ -114,5 +125,5 @@ def write(found: list[Comparison], scaling_rows: list[str]) -> None:
     page = DOCS / "speed.md"
     fill(page, "summary", lines)
     fill(page, "scaling", [scaling.HEADER, *_growth(found), *scaling_rows])
-    fill(page, "all", [HEADER, *(each.row() for each in sorted(found, key=lambda c: c.model))])
+    _write_csv(found)
     _chart([row for row in summary if "one row" not in row[0]])

@@ -1,4 +1,4 @@
-"""Run every comparison of speed, and write the tables and the chart of docs/speed.md."""
+"""Run every comparison of speed, and write docs/speed.md, its chart and its CSV file."""
 
 import argparse
 import pickle
