@@ -43,7 +43,7 @@ int main() {
             }
         }
     });
-    std::printf("| A bare update of a cell, all in the first-level cache | %.2f ns |\n", bare);
+    std::printf("| A bare update of a bin, all in the first-level cache | %.2f ns |\n", bare);
 
     FeatureGroup groups[GROUPS];
     for (int j = 0; j < GROUPS; ++j) groups[j] = {0, j, j, 256 * j, 256 * (j + 1)};

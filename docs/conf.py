@@ -1,8 +1,8 @@
 """Build the manual with Sphinx.
 
 The pages are plain Markdown, so that a code host shows them well. What only Sphinx understands is
-derived from them here: the navigation from the tables of index.md, and a page of docstrings for
-each name in api.md.
+derived from them here: the navigation from the tables of index.md, a page of docstrings for each
+name in api.md, and a copy of the changelog, which lies outside this folder.
 """
 
 import inspect
@@ -81,11 +81,17 @@ def write_reference(app: Any) -> None:
     folder.mkdir(exist_ok=True)
     _, names = linked_reference((DOCS / "api.md").read_text(encoding="utf-8"))
     pages = {folder / f"{name}.rst": reference_page(name) for name in names}
-    for stale in set(folder.iterdir()) - set(pages):
+    for stale in set(folder.glob("*.rst")) - set(pages):
         stale.unlink()
     for path, text in pages.items():
         if not path.exists() or path.read_text(encoding="utf-8") != text:
             path.write_text(text, encoding="utf-8")
+
+
+def copy_changelog(app: Any) -> None:
+    text = (DOCS.parent / "CHANGELOG.md").read_text(encoding="utf-8")
+    page = DOCS / "reference" / "CHANGELOG.md"
+    page.write_text(text.replace("](docs/", "](../"), encoding="utf-8")
 
 
 def toctree(pages: list[str], caption: str = "") -> str:
@@ -94,9 +100,10 @@ def toctree(pages: list[str], caption: str = "") -> str:
 
 
 def add_navigation(app: Any, docname: str, source: list[str]) -> None:
+    source[0] = source[0].replace("](../CHANGELOG.md", "](reference/CHANGELOG.md")
     if docname == "index":
         for section in SECTION.split(source[0])[1:]:
-            pages = re.findall(r"(?m)^\| \[.*?\]\(([\w-]+)\.md\)", section)
+            pages = re.findall(r"(?m)^\| \[.*?\]\(([\w/-]+)\.md\)", section)
             source[0] += toctree(pages, caption=section.splitlines()[0].removeprefix("## "))
     elif docname == "api":
         page, names = linked_reference(source[0])
@@ -119,4 +126,5 @@ def setup(app: Any) -> None:
 
     app.add_transform(PlainAttributes)
     app.connect("builder-inited", write_reference)
+    app.connect("builder-inited", copy_changelog)
     app.connect("source-read", add_navigation)

@@ -15,7 +15,7 @@ from tests.common import CLASSES
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 FENCE = re.compile(r"(?ms)^ *(```|~~~)(\S*)\n(.*?)^ *\1$")
 NOT_PYTHON = {"sh", "text", "toml", "cython", "cpp"}
 
@@ -158,6 +158,10 @@ def test_no_example_escapes_the_doctests(page):
 )
 def test_an_example_that_would_not_run_is_found(text):
     assert len(escapes(text)) == 1
+
+
+def test_the_changelog_begins_with_this_version():
+    assert re.search(r"(?m)^## (\S+)", read(ROOT / "CHANGELOG.md"))[1] == ensemble_core.__version__
 
 
 def test_pytest_collects_the_pages(pytestconfig):
