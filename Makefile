@@ -4,6 +4,8 @@ BIN := .venv/bin
 ENGINE := $(wildcard pyx/*.* pyx/*/*.*)
 INSTALL := -m pip install --quiet --disable-pip-version-check
 PIP := $(BIN)/python $(INSTALL)
+# tests/conftest.py makes the groups and their order.
+PARALLEL := -n auto --dist loadgroup --no-loadscope-reorder
 # $(call listed,KEYS): a list of requirements from pyproject.toml.
 listed = $$($(PYTHON) -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))$(1))')
 
@@ -22,7 +24,7 @@ demo: .venv/has-engine .venv/has-demo
 	$(BIN)/python benchmarks/demo.py
 
 test: .venv/has-engine .venv/has-test
-	$(BIN)/python -m pytest -q -n auto $(ARGS)
+	$(BIN)/python -m pytest -q $(PARALLEL) $(ARGS)
 
 lint: .venv/has-engine .venv/has-lint
 	$(BIN)/ruff check .
@@ -43,7 +45,7 @@ fuzz: .venv/has-engine .venv/has-test .venv/has-fuzz
 		-artifact_prefix=build/fuzz/ $(ARGS) build/fuzz/corpus
 
 sanitize: sanitize-pool .venv/has-tools .venv/has-test
-	tests/native/sanitize.sh $(BIN)/python -n auto $(ARGS)
+	tests/native/sanitize.sh $(BIN)/python $(PARALLEL) $(ARGS)
 
 sanitize-pool:
 	mkdir -p build

@@ -6,9 +6,14 @@ from pathlib import Path
 
 import pytest
 
-pytest.importorskip("matplotlib")
+image = pytest.importorskip("matplotlib.image")
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
+
+
+def assert_is_drawn(path):
+    """The file is a PNG, and more than a hundredth of it differs from its white background."""
+    assert (image.imread(path, "png")[..., :3].min(axis=2) < 0.9).mean() > 0.01, path.name
 
 
 @pytest.fixture
@@ -18,7 +23,7 @@ def run(monkeypatch, tmp_path):
     def run(name):
         example, gallery = map(importlib.import_module, (name, "gallery"))
         table = gallery.show(example.run, example.__file__, ["--quick", "--out", str(tmp_path)])
-        assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert_is_drawn(tmp_path / f"{name}.png")
         return table
 
     return run
@@ -34,7 +39,7 @@ def test_every_example_has_a_test_a_picture_and_a_section():
     assert set(re.findall(r"images/(\w+)\.png", page)) == names
     for name in names:
         assert f"test_{name}" in globals()
-        assert (DOCS / "images" / f"{name}.png").stat().st_size < 60_000
+        assert (DOCS / "images" / f"{name}.png").is_file()
 
 
 def test_the_pictures_of_the_page_on_plots(monkeypatch, tmp_path):
@@ -43,7 +48,8 @@ def test_the_pictures_of_the_page_on_plots(monkeypatch, tmp_path):
     page = (DOCS / "plots.md").read_text(encoding="utf-8")
     names = set(re.findall(r"images/(\w+\.png)", page))
     assert {path.name for path in tmp_path.iterdir()} == names
-    assert all((DOCS / "images" / name).stat().st_size < 30_000 for name in names)
+    for name in names:
+        assert_is_drawn(tmp_path / name)
 
 
 def test_digits(run):

@@ -37,11 +37,12 @@ def fit_and_predict(_=None):
 
 
 def run(script, **environment):
+    """Each call spends seconds on imports, so scripts of one kind share a process."""
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(script)],
         capture_output=True,
         text=True,
-        timeout=200,
+        timeout=90,
         cwd=Path(__file__).parents[1],
         env=os.environ | environment,
     )
@@ -146,31 +147,14 @@ def test_concurrent_callers_share_the_pool():
 
 
 def test_limits_on_threads_are_respected(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     everything = thread_count(None)
+    assert everything == joblib.cpu_count()
     with threadpoolctl.threadpool_limits(1):
         assert (thread_count(None), thread_count(-1), thread_count(3)) == (1, 1, 3)
     assert thread_count(None) == everything
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert thread_count(None) == 1
-
-
-@linux_only
-def test_ctrl_c_stops_one_tree_and_leaves_the_estimator_as_it_was():
-    # The chain would take hours to grow, so only the interrupt can end this fit.
-    script = """
-        import os, signal, threading
-        import numpy as np
-        from ensemble_core import DecisionTreeClassifier
-        tree = DecisionTreeClassifier().fit([[0], [1]], ["a", "b"])
-        rows = np.arange(1_000_000)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        threading.Timer(1.5, os.kill, [os.getpid(), signal.SIGINT]).start()
-        try:
-            tree.fit(rows[:, None], rows % 2)
-        except KeyboardInterrupt:
-            print(*tree.predict([[1]]), tree.fit([[0], [1]], [3, 4]).get_depth())
-    """
-    assert run(script) == "b 1"
 
 
 @pytest.mark.parametrize("cls", TREE_BASED)
@@ -187,10 +171,10 @@ def test_the_engine_raises_nothing_that_is_then_dropped(cls):
 
 
 @linux_only
-def test_ctrl_c_stops_every_family():
-    # Each fit would take hours.
+def test_ctrl_c_stops_every_family_and_leaves_the_estimator_as_it_was():
+    # Each fit would take hours. The last is stopped by a real signal, deep in a chain of splits.
     script = """
-        import signal
+        import os, signal, threading
         import numpy as np
         import ensemble_core as ec
         from tests.common import CLASSES, outputs, small
@@ -215,8 +199,16 @@ def test_ctrl_c_stops_every_family():
                 print("not interrupted:", cls.__name__)
             except KeyboardInterrupt:
                 assert (outputs(model, X[:50]) == before).all(), cls
+        tree = ec.DecisionTreeClassifier().fit([[0], [1]], ["a", "b"])
+        rows = np.arange(1_000_000)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+        try:
+            tree.fit(rows[:, None], rows % 2)
+        except KeyboardInterrupt:
+            print(*tree.predict([[1]]), tree.fit([[0], [1]], [3, 4]).get_depth())
     """
-    assert run(script) == ""
+    assert run(script) == "b 1"
 
 
 @can_cap_memory
@@ -231,6 +223,10 @@ def test_every_family_outlives_a_cap_on_memory():
         X = np.random.default_rng(0).normal(size=(30_000, 8))
         y = (X[:, 0] * X[:, 1] > 0).astype(int)
         unlimited = resource.getrlimit(resource.RLIMIT_AS)
+        def cap(room):
+            with open("/proc/self/statm") as status:
+                used = int(status.read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (used + room, unlimited[1]))
         for cls in (
             ec.DecisionTreeClassifier, ec.RandomForestClassifier, ec.ExtraTreesRegressor,
             ec.QuantileForestRegressor, ec.RandomTreesEmbedding, ec.BaggingClassifier,
@@ -242,9 +238,7 @@ def test_every_family_outlives_a_cap_on_memory():
             model = small(cls, 2, max_depth=6, n_jobs=n_jobs, early_stopping=False, verbose=0)
             expected, n_failures = outputs(model.fit(X, y), X[:99]), 0
             for room in (2**17, 2**19, 2**20, 2**21, 3 * 2**20, 2**22):
-                with open("/proc/self/statm") as status:
-                    used = int(status.read().split()[0]) * resource.getpagesize()
-                resource.setrlimit(resource.RLIMIT_AS, (used + room, unlimited[1]))
+                cap(room)
                 try:
                     model.fit(X, y)
                 except MemoryError:
@@ -253,29 +247,17 @@ def test_every_family_outlives_a_cap_on_memory():
                 assert (outputs(model, X[:99]) == expected).all(), cls
             assert n_failures, cls
             assert (outputs(model.fit(X, y), X[:99]) == expected).all(), cls
-        print("alive")
-    """
-    assert run(script, MALLOC_MMAP_THRESHOLD_="16384", MALLOC_ARENA_MAX="1") == "alive"
-
-
-@can_cap_memory
-def test_a_failed_allocation_raises_memory_error():
-    script = """
-        import resource
-        import numpy as np
-        from ensemble_core import RandomForestRegressor
-        forest = RandomForestRegressor(2, n_jobs=2).fit(np.eye(3), range(3))
-        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + 2**28, resource.RLIM_INFINITY))
+        forest = ec.RandomForestRegressor(2, n_jobs=2).fit(np.eye(3), range(3))
+        cap(2**28)
         try:
             forest.fit(np.broadcast_to(np.arange(1e4)[:, None], (10**4, 10**5)), range(10**4))
-        except MemoryError:
+        except MemoryError:  # one huge allocation fails, and the next fit works under the same cap
             print(len(forest.fit(np.eye(3), range(3))))
     """
-    assert run(script) == "2"
+    assert run(script, MALLOC_MMAP_THRESHOLD_="16384", MALLOC_ARENA_MAX="1") == "2"
 
 
-def test_the_portable_path_gives_the_same_bits():
+def test_the_portable_path_gives_the_same_bits(capsys):
     script = """
         import hashlib
         import numpy as np
@@ -286,6 +268,8 @@ def test_the_portable_path_gives_the_same_bits():
             result = np.ascontiguousarray(outputs(small(cls, 5).fit(X, y), X))
             print(cls.__name__, hashlib.sha256(result).hexdigest())
     """
-    portable = run(script, ENSEMBLE_CORE_SIMD="portable").splitlines()
-    assert portable
-    assert portable == run(script, ENSEMBLE_CORE_SIMD="").splitlines()
+    exec(textwrap.dedent(script), {})
+    here = capsys.readouterr().out.splitlines()
+    assert len(here) >= len(TREE_BASED)
+    other = "" if os.environ.get("ENSEMBLE_CORE_SIMD") == "portable" else "portable"
+    assert run(script, ENSEMBLE_CORE_SIMD=other).splitlines() == here

@@ -1,6 +1,7 @@
-"""The compat classes: their parameters, their evaluation sets, and their namesakes' models."""
+"""The compat classes: their parameters, their evaluation sets, and the libraries' models."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -148,6 +149,25 @@ def test_rounds_share_a_sample_for_subsample_freq():
     assert (abs(np.diff(stages)) > 1e-9).tolist() == [False, True, False]
     with pytest.warns(UserWarning, match="subsample_freq"):
         model.set_params(subsample_freq=0).fit(X, Y)
+
+
+def test_catboosts_best_score_is_each_metrics_best_round():
+    model = compat.CatBoostClassifier(40, learning_rate=0.8, eval_metric="AUC", silent=True)
+    history = model.fit(X, Y > 1, eval_set=LABELS[0]).get_evals_result()
+    losses, areas = history["validation"]["Logloss"], history["validation"]["AUC"]
+    assert min(losses) < losses[-1] and max(areas) > areas[-1]
+    best = model.get_best_score()
+    assert best["validation"] == {"Logloss": min(losses), "AUC": max(areas)}
+    assert best["learn"]["Logloss"] == min(history["learn"]["Logloss"])
+
+
+@pytest.mark.parametrize("rows", [X, pd.DataFrame(X, columns=list("dcba"))], ids=["array", "frame"])
+def test_the_feature_names_are_lightgbms(rows):
+    ours, theirs = (
+        module.LGBMRegressor(n_estimators=1, n_jobs=1, verbose=-1).fit(rows, Y).feature_name_
+        for module in (compat, pytest.importorskip("lightgbm"))
+    )
+    assert ours == theirs
 
 
 def test_catboost_keeps_the_best_model():

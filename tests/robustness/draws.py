@@ -58,8 +58,9 @@ def draw_model(rng, cls, n_features):
         is_known = name in model.get_params(deep=False) or name in getattr(cls, "_rare", ())
         if name in LEFT_ALONE or not is_known or rng.random() > share:
             continue
+        options = [word for word in rule.description.split("'")[1::2] if word != "str"]
         kinds = [
-            [*rule.description.split("'")[1::2], None, False, True],
+            [*options, None, False, True],
             INTEGERS,
             FLOATS,
             _lists(rng, name, n_features),

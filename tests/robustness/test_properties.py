@@ -33,9 +33,12 @@ def gives_a_model(model, X, y, keywords):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("cls", CLASSES)
 def test_a_sound_model_or_a_clear_error(cls):
-    n_models = 0
-    for seed in range(N_SEEDS):
+    """A refusal checks little, so more cases are drawn until enough of them give a model."""
+    n_models, n_wanted = 0, 3 * N_SEEDS // 4
+    for seed in range(3 * N_SEEDS):
+        if seed >= N_SEEDS and n_models >= n_wanted:
+            break
         print("seed", seed)  # pytest shows it after a failure
         with joblib.parallel_config("threading"):  # processes are slow to start
             n_models += gives_a_model(*draw_case(cls, seed))
-    assert n_models
+    assert n_models >= n_wanted

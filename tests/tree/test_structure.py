@@ -23,6 +23,13 @@ def case(request):
     return tree_for(criterion, categorical_features=[3]), X, y, rng.uniform(0.5, 3, 70)
 
 
+def test_the_number_of_leaves_is_that_which_the_rows_reach(case):
+    estimator, X, y, w = case
+    assert estimator.fit(X, y, w).get_n_leaves() == len(set(estimator.apply(X))) > 5
+    assert estimator.set_params(max_leaf_nodes=5).fit(X, y, w).get_n_leaves() == 5
+    assert estimator.set_params(min_samples_split=99).fit(X, y, w).get_n_leaves() == 1
+
+
 def test_every_node_describes_its_rows(case):
     estimator, X, y, w = case
     tree = estimator.fit(X, y, w).tree_
