@@ -43,6 +43,7 @@ from ._codes import (
     Code,
     break_ties,
     count_approvals,
+    count_margins,
     grade,
     one_vs_all,
     one_vs_one,
@@ -81,7 +82,8 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
         of each pair. For two classes, each named code is one learner with +1 for ``classes_[1]``.
     weights : {"accuracy", "margin"}, default=None
         Weigh an approval by the learner's held-out accuracy, or by its margin on that row: the
-        size of its decision function, or else of 2p − 1.
+        size of its decision function, or else of 2p − 1. If the code leaves classes out, margins
+        count against the side that a learner rejects, since it may never have seen the row's class.
     cv : int, splitter or iterable, default=None
         How rows are held out for "accuracy". A number of folds, 5 by default, is stratified and
         keeps ``groups`` together.
@@ -207,6 +209,7 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
 
     def _weigh(self, learners: list["_Learner"], training: Training, X: Any) -> None:
         self.errors_ = None
+        self._counts_objections = True  # False in a model that was stored in format 1
         self.weights_ = np.full(len(learners), 1 / len(learners))
         if self.weights == "margin":
             for voter in self._learner_voters():
@@ -237,18 +240,21 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
         validate_data(self, X, reset=False, skip_check_array=True)
         return own
 
+    def _tally(self, X: Any) -> tuple[Floats, Floats]:
+        check_is_fitted(self)
+        by_margin = self.weights == "margin" and self._counts_objections
+        return (count_margins if by_margin else count_approvals)(self._answers(X), self.code_)
+
     def approvals(self, X: Any) -> Floats:
         """Give each class's weighted approvals over its number of learners.
 
         The result has the shape (n_rows, n_classes).
         """
-        check_is_fitted(self)
-        return count_approvals(self._answers(X), self.code_)[0] * self._seen
+        return self._tally(X)[0] * self._seen
 
     def _count(self, X: Any) -> tuple[Floats, Floats]:
         """Give the approvals and summed scores of the classes that have training rows."""
-        check_is_fitted(self)
-        approvals, scores = count_approvals(self._answers(X), self.code_)
+        approvals, scores = self._tally(X)
         return approvals[:, self._seen], scores[:, self._seen]
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -105,6 +105,23 @@ def count_approvals(
     return approvals / np.maximum(np.count_nonzero(code, axis=1), 1), scores
 
 
+def count_margins(
+    answers: Iterable[tuple[NDArray[np.bool_], Floats, Any]], code: Code
+) -> tuple[Floats, Floats]:
+    """Tally as ``count_approvals`` does, for weights that grow with the size of the score.
+
+    A learner that never saw a row's class can approve of a wrong one by any margin, but it cannot
+    object to the right one. So if the code leaves classes out, margins count against the side that
+    loses: a class with no objection gets a full approval, and that with the most gets none.
+    """
+    if code.all():
+        return count_approvals(answers, code)
+    turned = ((~picks, score, weight) for picks, score, weight in answers)
+    objections, scores = count_approvals(turned, code)
+    most = objections.max(axis=1, keepdims=True)
+    return (1 - objections / np.where(most > 0, most, 1)) / code.shape[1], scores
+
+
 def break_ties(approvals: Floats, scores: Floats) -> NDArray[np.intp]:
     """Find the most approved class; of several, that with the larger score, and then the first."""
     leading = approvals >= approvals.max(axis=1, keepdims=True) * (1 - SLACK)
@@ -145,6 +162,7 @@ def approval_vote(
         The label of each row of ``code``; by default, its number.
     weights : array-like of shape (n_learners,) or "margin", default=None
         The weight of each learner, or the size of its score on each row. Equal by default.
+        If ``code`` leaves classes out, margins count against the side that a learner rejects.
 
     Returns
     -------
@@ -172,5 +190,6 @@ def approval_vote(
         (score > 0, score, np.abs(score) if by_margin else weight)
         for score, weight in read_members(scores, shares, flat=True)
     )
-    leaders = break_ties(*count_approvals(answers, matrix))
+    count = count_margins if by_margin else count_approvals
+    leaders = break_ties(*count(answers, matrix))
     return leaders if known is None else known[leaders]

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn import model_selection
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._data import check_sparse, read_groups, read_labels, read_targets, read_weights
@@ -83,9 +85,11 @@ class Training:
             rows = self.kept
         if rows is not None and np.array_equal(rows, np.arange(len(self.y))):
             rows = None
+        weights = None if weights is None else take_rows(weights, rows)
+        if rows is not None and "sample_weight" in params and _solves_by_shape(template, X):
+            rows, weights = self._padded(rows, weights)
         X, y = take_rows(X, rows), take_rows(self.y, rows)
         params = take_params(params, rows, len(self.y))
-        weights = None if weights is None else take_rows(weights, rows)
         if self.classes is not None and as_classifier:
             fitted = fit_classifier(
                 template,
@@ -100,6 +104,12 @@ class Training:
             return Fitted(*fitted)
         member = clone_member(template)
         return Fitted(fit_member(member, X, y, params, weights=weights, name=name), None)
+
+    def _padded(self, rows: Rows, weights: Floats | None) -> tuple[Rows, Floats]:
+        """Put a weightless copy of the first row in the place of each row of weight 0."""
+        padding = (0, len(self.y) - len(self.kept))
+        weights = self.weights_of(rows) if weights is None else weights
+        return np.pad(rows, padding, constant_values=rows[0]), np.pad(weights, padding)
 
     def folds(self, cv: Any, X: Any) -> list[Fold]:
         """Split the rows that count. The test rows need not cover them, or be disjoint."""
@@ -125,6 +135,16 @@ class Training:
 
     def _counted(self, rows: Rows) -> Rows:
         return rows if self.weights is None else rows[self.weights[rows] > 0]
+
+
+def _solves_by_shape(member: Any, X: Any) -> bool:
+    """Tell whether removing rows of weight 0 could change a member's solver, and so its result.
+
+    On sparse X, ridge iterates on the dual problem if there are fewer rows than columns, and else
+    on the primal one. The two agree only to within ``tol``.
+    """
+    is_ridge = type(member) in (Ridge, RidgeClassifier)
+    return is_ridge and sparse.issparse(X) and member.solver in ("auto", "sparse_cg")
 
 
 def _rows_of(pair: Any, numbers: Rows) -> tuple[Rows, Rows]:

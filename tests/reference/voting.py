@@ -46,13 +46,16 @@ def hard_vote(labels, classes, weights):
 
 
 def approval_vote(scores, code, weights):
-    """``weights`` holds one number for each learner, on this row."""
+    """``weights`` holds one number for each learner, or is "margin": the least objections win."""
+    sign = 1
+    if isinstance(weights, str):
+        sign, weights = -1, [abs(score) for score in scores]
     standings = []
     for sides in code:
         approvals = sum(
-            exact(weight)
+            sign * exact(weight)
             for score, side, weight in zip(scores, sides, weights, strict=True)
-            if side == (1 if score > 0 else -1)
+            if sign * side == (1 if score > 0 else -1)
         )
         summed = sum(side * exact(score) for score, side in zip(scores, sides, strict=True))
         standings.append((Fraction(approvals) / sum(side != 0 for side in sides), summed))

@@ -6,13 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import load_digits
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import Ridge, SGDClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.naive_bayes import GaussianNB
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 
 from ensemble_core import ApprovalVotingClassifier, BoostedTreesClassifier
+from ensemble_core._storage import rebuild
 from tests.reference import voting as reference
 from tests.voting.common import NAMES, Scripted, X, Y, logistic, row_numbers
 
@@ -50,7 +51,7 @@ def test_vote_matches_exact_count(code, weights):
         reference.approval_vote(
             row,
             vote.code_.tolist(),
-            {None: [1] * len(row), "accuracy": accuracies, "margin": np.abs(row)}[weights],
+            {None: [1] * len(row), "accuracy": accuracies, "margin": "margin"}[weights],
         )
         for row in np.transpose(scores)
     ]
@@ -61,6 +62,38 @@ def test_margins_of_one_against_all_elect_the_largest_score():
     ours = ApprovalVotingClassifier(SVC(), weights="margin").fit(PIXELS[:200], DIGITS[:200])
     theirs = OneVsRestClassifier(SVC()).fit(PIXELS[:200], DIGITS[:200])
     assert_array_equal(ours.predict(PIXELS), theirs.predict(PIXELS))
+
+
+@pytest.mark.parametrize("learner", [LinearSVC(C=0.01), RidgeClassifier()], ids=repr)
+def test_margins_of_pairs_never_overrule_a_class_that_beats_every_other(learner):
+    vote = ApprovalVotingClassifier(learner, code="one_vs_one").fit(PIXELS[:200], DIGITS[:200])
+    new, digits = PIXELS[200:], DIGITS[200:]
+    plain, is_unbeaten = vote.predict(new), np.isclose(vote.approvals(new).max(axis=1), 1 / 45)
+    weighted = vote.set_params(weights="margin").predict(new)
+    assert is_unbeaten.mean() > 0.8
+    assert_array_equal(weighted[is_unbeaten], plain[is_unbeaten])
+    assert np.mean(weighted == digits) >= np.mean(plain == digits) - 0.01
+
+
+def circle_of_wins():
+    """The class b beats a by 0.2, c beats b by 0.8, and a beats c by 0.4."""
+    vote = ApprovalVotingClassifier(Scripted([[0, 1]]), code="one_vs_one", weights="margin")
+    vote.fit(row_numbers(3), ["a", "b", "c"])
+    for learner, p in zip(vote.estimators_, (0.6, 0.3, 0.9), strict=True):
+        learner.scores = [[1 - p, p]]
+    return vote
+
+
+def test_the_narrowest_defeat_wins_a_circle():
+    assert_allclose(circle_of_wins().approvals([[0]]), [[0.75 / 3, 0, 0.5 / 3]])
+
+
+def test_a_model_of_format_1_sums_its_margins_until_it_is_fitted_again():
+    state = circle_of_wins().__getstate__()
+    del state["_counts_objections"]
+    old = rebuild("ApprovalVotingClassifier", 1, state)
+    assert_allclose(old.approvals([[0]]), [[0.4 / 6, 0.2 / 6, 0.8 / 6]])
+    assert old.fit(row_numbers(3), ["a", "b", "c"]).approvals([[0]]).max() == pytest.approx(1 / 3)
 
 
 def test_accuracy_is_held_out():

@@ -152,12 +152,7 @@ def test_rounded_average_by_hand():
 def test_approval_vote_matches_exact_count(weights):
     code = [[1, 1, 0, -1, 1], [-1, 0, 1, -1, 1], [0, -1, -1, 1, 1], [-1, -1, 0, -1, -1]]
     scores = np.random.default_rng(0).integers(-3, 4, size=(5, 300)) / 10
-    expected = [
-        reference.approval_vote(
-            row, code, list(map(abs, row)) if weights == "margin" else weights or [1] * 5
-        )
-        for row in scores.T.tolist()
-    ]
+    expected = [reference.approval_vote(row, code, weights or [1] * 5) for row in scores.T.tolist()]
     assert voting.approval_vote(scores, code, weights=weights).tolist() == expected
 
 

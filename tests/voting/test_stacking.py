@@ -8,12 +8,14 @@ from scipy import sparse
 from sklearn import ensemble as peer
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import check_sample_weight_equivalence_on_sparse_data
 
+import ensemble_core as ec
 from ensemble_core import StackingClassifier, StackingRegressor
 from tests.voting.common import NAMES, X_REG, Y_REG, X, Y, logistic, regressors
 
@@ -97,3 +99,29 @@ def test_table_output_names_the_members():
 def test_missing_method_names_the_member():
     with pytest.raises(ValueError, match="'svm' does not implement the method predict_proba"):
         StackingClassifier([("svm", SVC())], stack_method="predict_proba").fit(X, Y)
+
+
+RIDGE_AND_TREE = [("ridge", Ridge()), ("tree", ec.DecisionTreeRegressor(random_state=0))]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        StackingRegressor(RIDGE_AND_TREE),
+        StackingClassifier([("ridge", RidgeClassifier())], RidgeClassifier()),
+        ec.VotingRegressor(RIDGE_AND_TREE, weights="exponential"),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_weights_are_repeats_for_a_ridge_on_sparse_rows(model):
+    check_sample_weight_equivalence_on_sparse_data(type(model).__name__, model)
+
+
+def test_a_ridge_on_sparse_rows_never_sees_a_row_of_weight_zero():
+    weights = np.arange(len(X_REG)) % 5
+    spoiled = np.where(weights[:, None] > 0, X_REG, np.nan)
+    clean, found = (
+        StackingRegressor(RIDGE_AND_TREE, cv=2).fit(sparse.csr_array(rows), Y_REG, weights)
+        for rows in (X_REG, spoiled)
+    )
+    assert_array_equal(found.predict(X_REG), clean.predict(X_REG))
