@@ -1,7 +1,7 @@
 """A sum of trees as ONNX's ``TreeEnsemble`` operator."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,27 @@ _AT_MOST, _MEMBER = 0, 6  # the operator's modes of a split
 # onnxruntime loads a tree by recursion, at up to 1 kB a level, and some threads have only 1 MB.
 _DEEPEST = 1000
 _TENSORS = ("nodes_modes", "nodes_splits", "leaf_weights", "membership_values")
+# onnxruntime 1.21 to 1.23 take a root for a leaf if its children have one number, though one is a
+# leaf and the other a split. That split is the root's number + 1, so leaves start beyond it.
+_UNUSED_LEAVES = 2
+
+
+class _Places(NamedTuple):
+    """Where in the table each feature is, and where the copy is that its sets read."""
+
+    plain: NDArray[np.intp]
+    from_one: NDArray[np.intp]
+
+
+def _with_codes_from_one(
+    graph: Graph, table: str, places: NDArray[np.intp], terms: Sequence[WeightedTree]
+) -> tuple[str, _Places]:
+    """Put code + 1 first in the table, because onnx's reference runtime ends a set at a 0."""
+    in_sets = np.unique(np.concatenate([t.columns()[np.isnan(t.arrays.threshold)] for t in terms]))
+    if in_sets.size:
+        raised = graph.apply("Add", graph.columns(table, places[in_sets]), 1.0)
+        table = graph.apply("Concat", raised, table, axis=1)
+    return table, _Places(places + len(in_sets), np.searchsorted(in_sets, np.arange(len(places))))
 
 
 def _with_a_split(term: WeightedTree) -> WeightedTree:
@@ -31,53 +52,63 @@ def _with_a_split(term: WeightedTree) -> WeightedTree:
     return term._replace(arrays=arrays, leaf_values=term.leaf_values.repeat(2, axis=0))
 
 
+def _true_first(true: NDArray[Any], false: NDArray[Any], is_leaf: NDArray[Any]) -> NDArray[np.intp]:
+    """List the splits in preorder, with the true branch before the false one."""
+    children, leaves = np.column_stack([false, true]).tolist(), is_leaf.tolist()
+    order, stack = [], [0]
+    while stack:
+        node = stack.pop()
+        if not leaves[node]:
+            order.append(node)
+            stack += children[node]
+    return np.array(order, np.intp)
+
+
 def _splits(
-    term: WeightedTree, places: NDArray[np.intp], first_split: int, first_leaf: int
+    term: WeightedTree, places: _Places, first_split: int, first_leaf: int
 ) -> dict[str, NDArray[Any]]:
     """Describe one tree's splits. The operator numbers splits and leaves apart, over all trees."""
     arrays = term.arrays
-    is_leaf = arrays.right == LEAF
-    number = np.where(is_leaf, first_leaf + is_leaf.cumsum(), first_split + (~is_leaf).cumsum()) - 1
-    splits = np.flatnonzero(~is_leaf)
-    is_set, missing_left = np.isnan(arrays.threshold[splits]), arrays.missing_left[splits] > 0
+    is_leaf, left = arrays.right == LEAF, np.arange(1, len(arrays.right) + 1)
+    is_set, missing_left = np.isnan(arrays.threshold), arrays.missing_left > 0
     # A set's members take the true branch, and it lists those that go against missing values.
     is_turned = is_set & missing_left
-    true = np.where(is_turned, arrays.right[splits], splits + 1)
-    false = np.where(is_turned, splits + 1, arrays.right[splits])
-    members = arrays.categories.astype(np.float64)
-    if is_set.any():  # each set ends with NaN
-        members = np.insert(members, arrays.category_offsets[splits[is_set] + 1], np.nan)
+    true, false = np.where(is_turned, arrays.right, left), np.where(is_turned, left, arrays.right)
+    # onnx's reference runtime reads the sets in the order of its walk, and the others by number.
+    splits = _true_first(true, false, is_leaf) if is_turned.any() else np.flatnonzero(~is_leaf)
+    number = first_leaf + is_leaf.cumsum() - 1
+    number[splits] = first_split + np.arange(len(splits))
+    true, false, is_set = true[splits], false[splits], is_set[splits]
+    columns = term.columns()[splits]
+    sets = [np.append(arrays.listed(node) + 1.0, np.nan) for node in splits[is_set]]
     return {
-        "nodes_featureids": places[term.columns()[splits]],
+        "nodes_featureids": np.where(is_set, places.from_one[columns], places.plain[columns]),
         "nodes_modes": np.where(is_set, _MEMBER, _AT_MOST).astype(np.uint8),
         "nodes_splits": np.where(is_set, 0.0, arrays.threshold[splits]),
-        "nodes_missing_value_tracks_true": (missing_left & ~is_set).astype(np.int64),
+        "nodes_missing_value_tracks_true": (missing_left[splits] & ~is_set).astype(np.int64),
         "nodes_truenodeids": number[true],
         "nodes_trueleafs": is_leaf[true].astype(np.int64),
         "nodes_falsenodeids": number[false],
         "nodes_falseleafs": is_leaf[false].astype(np.int64),
-        "membership_values": members,
+        "membership_values": np.concatenate([np.empty(0), *sets]),  # each set ends with NaN
         "tree_roots": number[:1],
     }
 
 
 def _ensemble(
-    graph: Graph,
-    table: str,
-    places: NDArray[np.intp],
-    terms: Sequence[WeightedTree],
-    n_targets: int,
+    graph: Graph, table: str, places: _Places, terms: Sequence[WeightedTree], n_targets: int
 ) -> str:
     """Sum terms that each have one value a leaf."""
     trees, n_splits, n_leaves = [], 0, 0
     for term in terms:
-        weights = term.leaf_values[:, 0]
+        n_unused = 0 if trees else _UNUSED_LEAVES
+        weights = np.pad(term.leaf_values[:, 0], (n_unused, 0))
         leaves = {
             "leaf_weights": weights,
             "leaf_targetids": np.full(len(weights), term.first_output),
         }
-        trees.append(_splits(term, places, n_splits, n_leaves) | leaves)
-        n_splits, n_leaves = n_splits + len(weights) - 1, n_leaves + len(weights)
+        trees.append(_splits(term, places, n_splits, n_leaves + n_unused) | leaves)
+        n_splits, n_leaves = n_splits + len(term.leaf_values) - 1, n_leaves + len(weights)
     joined = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
     attributes = {
         name: values if name in _TENSORS else values.tolist()
@@ -101,8 +132,9 @@ def sum_trees(graph: Graph, view: TreeSum, table: str, places: NDArray[np.intp])
             f"deeper than {_DEEPEST} can crash onnxruntime. Fit it with a max_depth."
         )
     terms = [_with_a_split(term) for term in view.terms]
+    table, layout = _with_codes_from_one(graph, table, places, terms)
     if all(term.leaf_values.shape[1] == 1 for term in terms):
-        return _ensemble(graph, table, places, terms, view.n_outputs)
+        return _ensemble(graph, table, layout, terms, view.n_outputs)
     # The operator's leaves hold one number. In place of a copy of each tree for each output, a
     # tree gives the number of its leaf, whose row is looked up. The rows are added in the model's
     # own order, so a tied vote stays tied.
@@ -113,7 +145,7 @@ def sum_trees(graph: Graph, view: TreeSum, table: str, places: NDArray[np.intp])
         )
         for number, term in enumerate(terms)
     ]
-    leaves = graph.cast(_ensemble(graph, table, places, finders, len(terms)), np.int64)
+    leaves = graph.cast(_ensemble(graph, table, layout, finders, len(terms)), np.int64)
     total = ""
     for number, term in enumerate(terms):
         rows = graph.apply("Gather", _widened(term, view.n_outputs), graph.columns(leaves, number))

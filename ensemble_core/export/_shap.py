@@ -80,10 +80,10 @@ def to_shap(model: Any) -> dict[str, Any]:
     0.5
     """
     view = tree_sum(model, "to_shap")
-    pairs = zip(view.terms, plain_trees(view, "to_shap", _ADVICE), strict=True)
+    trees = plain_trees(view, "to_shap", _ADVICE, rounds_input=False)
     _check_categories(view)
     return {
-        "trees": [_as_dict(view, term, tree) for term, tree in pairs],
+        "trees": [_as_dict(view, term, tree) for term, tree in zip(view.terms, trees, strict=True)],
         "base_offset": view.base.copy(),
         "input_dtype": np.float64,
         "internal_dtype": np.float64,

@@ -124,8 +124,9 @@ def _view(model: Any) -> TreeSum:
 def to_sklearn(model: Any) -> Any:
     """Return a fitted tree or forest as scikit-learn's own, which does not need this package.
 
-    scikit-learn rounds its input to float32, so the two agree on every input that float32 holds
-    exactly, missing values included. A set of numeric categories becomes several thresholds.
+    scikit-learn rounds its input to float32, so a threshold that lies on a short decimal or a
+    simple fraction is moved to keep that value on its side. Other values within a float32 step of
+    a threshold may change sides. A set of numeric categories becomes several thresholds.
 
     Raises
     ------
@@ -142,7 +143,7 @@ def to_sklearn(model: Any) -> Any:
     view = _view(model)
     reads_paths = isinstance(model, forest.IsolationForest | forest.RandomTreesEmbedding)
     advice = "Encode such columns before the fit, or use to_onnx."
-    plains = plain_trees(view, _CALLER, advice, may_copy=not reads_paths)
+    plains = plain_trees(view, _CALLER, advice, rounds_input=True, may_copy=not reads_paths)
     twin = _twin(model, view)
     if isinstance(model, BaseTree):
         leaf_values, n_features = view.terms[0].leaf_values, view.schema.n_features

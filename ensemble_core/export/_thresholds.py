@@ -17,6 +17,7 @@ from .._tree.arrays import LEAF, UNDEFINED, WeightedTree
 from .._tree.tree_sum import TreeSum
 from .._utils.typing import Floats
 from ._columns import label_of
+from ._float32 import moved
 
 _MOST_ADDED_NODES = 1_000_000
 
@@ -166,19 +167,24 @@ def _unrolled(tree: PlainTree, splits: dict[int, _SetSplit]) -> PlainTree:
 
 
 def plain_trees(
-    view: TreeSum, caller: str, advice: str, *, may_copy: bool = True
+    view: TreeSum, caller: str, advice: str, *, rounds_input: bool, may_copy: bool = True
 ) -> list[PlainTree]:
-    """Restate each term with thresholds on the input's columns, or say why it cannot be done."""
+    """Restate each term with thresholds on the input's columns, or say why it cannot be done.
+
+    The target rounds its input to float32 if ``rounds_input``, and otherwise its thresholds.
+    """
     _check_columns(view, caller, advice)
     statistics, sources = _statistics(view), view.sources
     trees, splits = [], [_set_splits(view, term, statistics) for term in view.terms]
-    for term in view.terms:
+    joined = np.concatenate([term.arrays.threshold for term in view.terms])
+    distinct, places = np.unique(joined, return_inverse=True)
+    ends = np.cumsum([len(term.arrays.right) for term in view.terms])
+    thresholds = np.split(moved(distinct, rounds_input=rounds_input)[places], ends[:-1])
+    for term, threshold in zip(view.terms, thresholds, strict=True):
         arrays, count = term.arrays, len(term.arrays.right)
         feature = np.where(arrays.right == LEAF, UNDEFINED, sources[np.maximum(term.columns(), 0)])
         whole = np.arange(count), np.ones(count)
-        trees.append(
-            PlainTree(arrays.right, feature, arrays.threshold, arrays.missing_left, *whole)
-        )
+        trees.append(PlainTree(arrays.right, feature, threshold, arrays.missing_left, *whole))
     pairs = list(zip(trees, splits, strict=True))
     if sum(map(_added_nodes, view.terms, splits)) > _MOST_ADDED_NODES * may_copy:
         columns = sorted({tree.feature[node] for tree, own in pairs for node in own})

@@ -59,9 +59,9 @@ MODELS = {
     ),
     "from a prior": (ec.GradientBoostingClassifier(**_FEW, init=DummyClassifier()), "three"),
     "poisson": (ec.HistGradientBoostingRegressor(max_iter=4, loss="poisson"), "count"),
-    "committee": (ec.BoostedTreesRegressor(), "number"),
+    "folds": (ec.BoostedTreesRegressor(), "number"),
     "boosted numbers": (ec.BoostedTreesRegressor(**_FEW), "numbers"),
-    "statistics": (
+    "target encoding": (
         ec.BoostedTreesClassifier(**_FEW, categorical_method="ordered_target"),
         "three",
     ),

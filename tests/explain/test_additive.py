@@ -60,7 +60,7 @@ def test_other_models_are_refused_by_name(model, error, message):
         tree_sum(model.fit(X, X[:, 0]), "caller")
 
 
-@pytest.mark.parametrize("name", ["tree", "forest", "isolation", "bag", "samme", "committee"])
+@pytest.mark.parametrize("name", ["tree", "forest", "isolation", "bag", "samme", "folds"])
 def test_an_unfitted_model_is_refused(name):
     with pytest.raises(NotFittedError):
         tree_sum(type(MODELS[name][0])(), "test")

@@ -37,10 +37,10 @@ def assert_matches_reference(model, X, names, result, n_points=4):
 def test_each_point_equals_the_reference(name, names):
     model, X = fitted(name), table()[0]
     result = partial_dependence(model, X, names, grid_resolution=9)
-    assert_matches_reference(model, X, names, result, 1 if name == "committee" else 3)
+    assert_matches_reference(model, X, names, result, 1 if name == "folds" else 3)
 
 
-@pytest.mark.parametrize("name", ["forest", "statistics"])
+@pytest.mark.parametrize("name", ["forest", "target encoding"])
 def test_custom_values_may_be_unordered_missing_or_unseen(name):
     model, X = fitted(name), table()[0]
     custom = {"a": [1.0, np.nan, -np.inf, 0.2], 1: ["z", None, "unseen", "w"]}

@@ -36,14 +36,14 @@ def test_values_equal_those_from_all_subsets(name):
     view, (values, base) = tree_sum(model, "test"), shap_values(model, X)
     rows, outputs = view.table(view.read(X)), reported_outputs(view)
     awkward = [X["a"].isna().argmax(), (X["few"] == "unseen").argmax(), 69]
-    for i in awkward[: 1 if name == "committee" else 3]:
+    for i in awkward[: 1 if name == "folds" else 3]:
         expected, expected_base = by_all_subsets(view, rows[i])
         assert_allclose(values[i].reshape(5, -1), expected[:, outputs], rtol=0, atol=1e-12)
         assert_allclose(base[i], expected_base[outputs], rtol=0, atol=1e-12)
 
 
 def test_the_models_cover_derived_and_repeated_columns():
-    assert np.bincount(tree_sum(fitted("statistics"), "test").sources).max() == 4
+    assert np.bincount(tree_sum(fitted("target encoding"), "test").sources).max() == 4
     assert any(len(set(own)) < 5 for own in fitted("subspace").estimators_features_)
 
 
@@ -56,7 +56,7 @@ def test_shapes(name, outputs):
     assert (values.shape, base.shape) == ((7, 5, *outputs), (7, *outputs))
 
 
-@pytest.mark.parametrize("name", ["forest", "committee", "statistics"])
+@pytest.mark.parametrize("name", ["forest", "folds", "target encoding"])
 def test_a_row_has_the_same_bits_in_any_batch_and_on_any_threads(name):
     X, model = table(600, seed=2)[0], copy.copy(fitted(name))
     expected = shap_values(model.set_params(n_jobs=1), X)[0]

@@ -32,3 +32,22 @@ def probes(X, trees, dtype, n_rows=400):
         edges = rng.choice(np.concatenate([cuts, *near, [0]]), n_rows // 4)
         columns.append(rng.choice(np.concatenate([X[:, column], odd, edges]), n_rows))
     return np.column_stack(columns).astype(dtype)
+
+
+# Whole numbers as the values of a grid, on which a midpoint of two values is often a third.
+GRIDS = {
+    "tenths": lambda k: k / 10,
+    "signed cents": lambda k: (7 * k - 200) / 100,
+    "seven digits": lambda k: (1_234_500 + k) / 1000,
+    "tiny": lambda k: np.char.add(k.astype(str), "e-25").astype(float),
+    "pixels": lambda k: k / 255,
+    "float32": lambda k: (k / 10).astype(np.float32),
+}
+
+
+def on_a_grid(name):
+    """Return training rows, their targets, and new rows, many of which lie on a threshold."""
+    rng = np.random.default_rng(0)
+    whole = rng.integers(60, size=(600, 3))
+    X, y = GRIDS[name](whole), whole.sum(axis=1) + 10 * rng.normal(size=600)
+    return X[:100], y[:100], X[100:]

@@ -16,6 +16,7 @@ from tests.explain.common import MODELS, chain, fitted, table
 from tests.export.common import numbers, probes
 
 onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+ReferenceEvaluator = pytest.importorskip("onnx.reference").ReferenceEvaluator
 
 BOOSTERS = [
     ec.BoostedTreesClassifier,
@@ -28,8 +29,23 @@ BOOSTERS = [
 ]
 
 
+def n_unrolled(arrays):
+    """Count a tree's nodes once each set has a copy of its branch for each member."""
+    sizes = [1] * len(arrays.right)
+    for node in np.flatnonzero(arrays.right > 0)[::-1]:
+        listed, rest = sizes[node + 1], sizes[arrays.right[node]]
+        if arrays.missing_left[node]:
+            listed, rest = rest, listed
+        n_copies = len(arrays.listed(node)) if np.isnan(arrays.threshold[node]) else 1
+        sizes[node] = n_copies * (1 + listed) + rest
+    return sizes[0]
+
+
 def run(model, X):
     """X is a matrix, a frame, or the inputs by name."""
+    unrolls = runtime.__version__.startswith(("1.21.", "1.22."))
+    if unrolls and sum(n_unrolled(term.arrays) for term in tree_sum(model, "test").terms) > 20_000:
+        pytest.skip("This onnxruntime unrolls nested sets, and would take minutes to load these.")
     exported = to_onnx(model)
     onnx.checker.check_model(exported, full_check=True)
     options = runtime.SessionOptions()
@@ -88,7 +104,7 @@ def test_every_booster_at_the_edges_of_its_splits(cls):
 @pytest.mark.parametrize(
     ("model", "kind"),
     [
-        (ec.BoostedTreesClassifier(), "gini"),
+        (ec.BoostedTreesClassifier(tol=0.5), "gini"),
         (ec.BoostedTreesRegressor(n_estimators=5, grow_policy="symmetric"), "poisson"),
         (ec.BoostedTreesRegressor(n_estimators=5, loss="tweedie"), "poisson"),
         (
@@ -104,6 +120,33 @@ def test_numeric_categories_in_a_matrix(model, kind):
     X, y = numbers(kind)
     model.set_params(categorical_features=[3], random_state=0).fit(X, y)
     assert_agrees(model, edges_of(model, X))
+
+
+@pytest.mark.parametrize("y", [[0, 10, 11], [0, 1, 11], [5, 5, 5]])
+def test_no_root_has_children_of_one_number(y):
+    # onnxruntime 1.21 to 1.23 take such a root for a leaf.
+    X = np.arange(3.0)[:, None]
+    forest = ec.RandomForestRegressor(4, bootstrap=False).fit(X, y)
+    (node,) = (each for each in to_onnx(forest).graph.node if each.op_type == "TreeEnsemble")
+    lists = {each.name: np.array(each.ints) for each in node.attribute}
+    roots = lists["tree_roots"]
+    assert len(roots) == 4
+    assert (lists["nodes_truenodeids"][roots] != lists["nodes_falsenodeids"][roots]).all()
+    assert run(forest, X)["prediction"].tolist() == y
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nested_sets_in_both_runtimes(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers([4, 9, 70, 5], size=(400, 4)).astype(float)
+    y = sum(rng.normal(size=70)[codes] for codes in X.astype(int).T)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    model = ec.RandomForestRegressor(3, max_depth=4, categorical_features=[0, 1, 2])
+    model.set_params(random_state=seed).fit(X, y)
+    assert all(np.isnan(tree.tree_.threshold).sum() > 3 for tree in model)
+    assert_agrees(model, X)
+    (found,) = ReferenceEvaluator(to_onnx(model)).run(None, {"X": X})
+    assert_allclose(found, model.predict(X), atol=1e-12)
 
 
 def test_missing_or_present_and_infinite_training_values():

@@ -10,7 +10,8 @@ import ensemble_core as ec
 from ensemble_core._tree.tree_sum import tree_sum
 from ensemble_core.explain import shap_values
 from ensemble_core.export import to_shap
-from tests.export.common import numbers, probes
+from tests.common import small
+from tests.export.common import GRIDS, numbers, on_a_grid, probes
 
 shap = pytest.importorskip("shap")
 
@@ -31,7 +32,7 @@ _SETS = {"categorical_features": [3]}
         (ec.AdaBoostClassifier(n_estimators=3), {}),
         (ec.GradientBoostingClassifier(**_SMALL), {}),
         (ec.HistGradientBoostingClassifier(max_iter=3, **_SETS), {"n_classes": 2}),
-        (ec.BoostedTreesRegressor(), {}),
+        (ec.BoostedTreesRegressor(tol=0.5), {}),
         (ec.BoostedTreesClassifier(**_STATISTICS, **_SETS), {}),
         (ec.BoostedTreesRegressor(**_STATISTICS, **_SETS, grow_policy="symmetric"), {}),
         (ec.compat.CatBoostRegressor(iterations=3), {}),
@@ -65,6 +66,17 @@ def test_probabilities_against_background_rows():
     explainer = shap.TreeExplainer(to_shap(model), X[:30], model_output="probability")
     totals = explainer.shap_values(X).sum(axis=1) + explainer.expected_value
     assert_allclose(totals, model.predict_proba(X)[:, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+@pytest.mark.parametrize("cls", [ec.RandomForestRegressor, ec.HistGradientBoostingRegressor])
+def test_values_that_lie_on_a_threshold_keep_their_side(cls, grid):
+    X, y, new = on_a_grid(grid)
+    model = small(cls, 5, min_samples_leaf=2).fit(X, y)
+    for background in (None, new[:10]):
+        explainer = shap.TreeExplainer(to_shap(model), background)
+        totals = explainer.shap_values(new, check_additivity=False).sum(axis=1)
+        assert_allclose(totals + explainer.expected_value, model.predict(new), atol=1e-4)
 
 
 def test_text_is_refused_by_name():

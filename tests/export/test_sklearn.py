@@ -13,7 +13,7 @@ from sklearn.tree import export_text
 import ensemble_core as ec
 from ensemble_core.export import to_sklearn
 from tests.common import NODE_ARRAYS, small
-from tests.export.common import numbers, probes
+from tests.export.common import GRIDS, numbers, on_a_grid, probes
 
 SUPERVISED = [
     getattr(ec, family + task)
@@ -67,6 +67,12 @@ def test_answers_are_the_same_bits(cls, n_outputs, options):
 def test_other_settings(model):
     X, y = numbers("gini")
     assert_agrees(model.fit(X, y), edges_of(model, X))
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_values_that_lie_on_a_threshold_keep_their_side(grid):
+    X, y, new = on_a_grid(grid)
+    assert_agrees(ec.RandomForestRegressor(5, random_state=0).fit(X, y), new)
 
 
 def test_nodes_are_kept_as_they_are():

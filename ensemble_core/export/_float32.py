@@ -1,0 +1,73 @@
+"""Thresholds for targets that round to float32.
+
+A threshold is a midpoint, so on a grid of values it often falls on another value of the grid, give
+or take a rounding error. Which side that value takes is decided by the error, which float32 loses.
+The value is recognised here from the threshold's digits, and the threshold is moved to keep it on
+its side. Other thresholds stay as they are.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._utils.typing import Floats
+
+_TOLERANCE = 2.0**-44  # the relative rounding error of a midpoint, with room for cancellation
+_DIGITS = 7
+_LARGEST_TERM = 100_000  # of a fraction
+_WHOLE_FROM = 2.0**23  # float32 has no halves from here on, so a step may span several values
+_UNUSED_BITS = 2**16 - 1  # these are 0 in a midpoint of float32 numbers of similar size
+
+
+def _is_near(values: Floats, sizes: Floats) -> NDArray[np.bool_]:
+    return np.abs(values - sizes) <= _TOLERANCE * sizes
+
+
+def _decimals(sizes: Floats) -> Floats:
+    """Round each positive number to ``_DIGITS`` digits, to the bits that a parser would give."""
+    places = _DIGITS - 1 - np.floor(np.log10(sizes))
+    power = 10.0 ** np.abs(places)
+    values = np.where(places > 0, np.rint(sizes * power) / power, np.rint(sizes / power) * power)
+    for i in np.flatnonzero(np.abs(places) > 22):  # higher powers of ten are not exact
+        values[i] = float(f"{sizes[i]:.{_DIGITS}g}")
+    return values
+
+
+def _fractions(sizes: Floats) -> Floats:
+    """Return the last convergent of each continued fraction whose terms are small, or NaN."""
+    found, rest, where = np.full(len(sizes), np.nan), sizes, np.arange(len(sizes))
+    last, before = np.eye(2)[:, :, None].repeat(len(sizes), axis=2)  # numerators, denominators
+    while where.size:
+        whole = np.floor(rest)
+        last, before = whole * last + before, last
+        is_small = last.max(axis=0) < _LARGEST_TERM
+        found[where[is_small]] = np.divide(*last[:, is_small])
+        goes_on = is_small & (rest > whole)
+        rest = 1 / (rest - whole)[goes_on]
+        where, last, before = where[goes_on], last[:, goes_on], before[:, goes_on]
+    return found
+
+
+def _values_on(thresholds: Floats) -> Floats:
+    """Return the input value that lies on each threshold, or NaN if its digits show none."""
+    sizes = np.abs(thresholds)
+    is_short = (sizes.view(np.uint64) & _UNUSED_BITS == 0) & (sizes < _WHOLE_FROM)
+    values = np.where(is_short, sizes.astype(np.float32).astype(np.float64), np.nan)
+    for guesses in (_fractions(sizes), _decimals(sizes)):
+        values = np.where(_is_near(guesses, sizes), guesses, values)
+    return np.copysign(values, thresholds)
+
+
+def moved(thresholds: Floats, *, rounds_input: bool) -> Floats:
+    """Return thresholds for a target that rounds either its input, or else its thresholds."""
+    limits, sizes = np.finfo(np.float32), np.abs(thresholds)
+    in_range = np.flatnonzero((limits.tiny < sizes) & (sizes < limits.max))
+    exact = thresholds[in_range]
+    values, single = _values_on(exact), exact.astype(np.float32)
+    goes_left = values <= exact
+    would_go_left = single <= exact if rounds_input else values <= single
+    is_wrong = (goes_left != would_go_left) & ~np.isnan(values)
+    below, above = (np.nextafter(single, np.float32(side)) for side in (-np.inf, np.inf))
+    result = thresholds.copy()
+    mended = np.where(goes_left, single if rounds_input else above, below)
+    result[in_range[is_wrong]] = mended[is_wrong]
+    return result
