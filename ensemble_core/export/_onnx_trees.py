@@ -99,7 +99,8 @@ def _ensemble(
     graph: Graph, table: str, places: _Places, terms: Sequence[WeightedTree], n_targets: int
 ) -> str:
     """Sum terms that each have one value a leaf."""
-    trees, n_splits, n_leaves = [], 0, 0
+    trees: list[dict[str, NDArray[Any]]] = []
+    n_splits = n_leaves = 0
     for term in terms:
         n_unused = 0 if trees else _UNUSED_LEAVES
         weights = np.pad(term.leaf_values[:, 0], (n_unused, 0))
