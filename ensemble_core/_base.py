@@ -20,6 +20,12 @@ def parameter_defaults(cls: type) -> dict[str, Any]:
     return {name: p.default for name, p in parameters.items() if p.default is not p.empty}
 
 
+@cache
+def _parameter_names(cls: type) -> list[str]:
+    parameters = inspect.signature(cls).parameters.values()
+    return sorted(p.name for p in parameters if p.kind != p.VAR_KEYWORD)
+
+
 def _stored_defaults(cls: type) -> dict[str, Any]:
     """A parameter that is newer than a stored model loads as its default."""
     own = next((base for base in cls.__mro__ if "_stored_name" in vars(base)), None)
@@ -37,8 +43,12 @@ class Estimator(Stored, BaseEstimator):
             item for item in arguments.items() if item[0] not in ("self", "__class__")
         )
 
+    def _params(self) -> dict[str, Any]:
+        """Return ``get_params(deep=False)``, which would read the signature anew each time."""
+        return {name: getattr(self, name) for name in _parameter_names(cast(type, type(self)))}
+
     def _check_params(self) -> None:
-        check_params(type(self).__name__, self._rules, self.get_params(deep=False))
+        check_params(type(self).__name__, self._rules, self._params())
 
     def __getstate__(self) -> dict[str, Any]:
         return with_plain_requests(super().__getstate__())

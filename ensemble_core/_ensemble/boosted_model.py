@@ -1,26 +1,28 @@
 """What every gradient booster shares: reading its input, and all that a fitted one can do."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from .._data import Features
-from .._gbdt import Booster
-from .._gbdt.dataset import Problem, RemoteInput, read_problem
+from .._gbdt.dataset import Dataset, RemoteInput, read_dataset
+from .._gbdt.model import Booster
 from .._progress import Reporting, Running
 from .._storage import require
 from .._tree.model import TreeModel, as_log_probabilities, as_targets
 from .._tree.tree_sum import TreeSum, plain_sum
 from .._utils.typing import Floats
 
+State = TypeVar("State")
+
 
 class BoostedModel(Reporting, TreeModel):
-    """An estimator around one ``Booster``. ``boosting._driver`` says how to write its ``fit``."""
+    """An estimator around one ``Booster``."""
 
     _task: ClassVar[Literal["classification", "regression"]]
     _booster: Booster
@@ -31,7 +33,7 @@ class BoostedModel(Reporting, TreeModel):
         if "_schema" in state and "_booster" in state:
             require(self._booster.n_inputs == self._schema.n_features, "booster")
 
-    def _read_problem(
+    def _read_dataset(
         self,
         X: Any,
         y: Any,
@@ -41,7 +43,7 @@ class BoostedModel(Reporting, TreeModel):
         multi_output: bool = False,
         class_weight: Any = None,
         categorical_features: Any = "from_dtype",
-    ) -> Problem:
+    ) -> Dataset:
         """Read the arguments of ``fit``; if it ``resumes``, by the first fit's columns."""
         options = {
             "owner": type(self).__name__,
@@ -52,29 +54,36 @@ class BoostedModel(Reporting, TreeModel):
             "schema": self._schema if resumes else None,
         }
         is_remote = isinstance(X, RemoteInput)
-        problem = X.read(**options) if is_remote else read_problem(X, y, sample_weight, **options)
-        classes = problem.classes
+        dataset = X.read(**options) if is_remote else read_dataset(X, y, sample_weight, **options)
+        classes = dataset.classes
         if resumes and classes is not None and not np.array_equal(classes, self.classes_):
             raise ValueError(
                 f"warm_start needs the classes of the first fit, {self.classes_}, not {classes}."
             )
-        return problem
+        return dataset
 
-    def _set_fitted(self, booster: Booster, problem: Problem) -> Self:
+    def _set_fitted(self, booster: Booster, dataset: Dataset) -> Self:
         """Become the fitted estimator of a booster."""
         self.__dict__.pop("_known", None)
-        self._set_schema(problem.schema)
+        self._set_schema(dataset.schema)
         self._booster = booster
         self.n_trees_per_iteration_ = booster.n_outputs
-        if problem.classes is not None:
-            self.classes_, self.n_classes_ = problem.classes, len(problem.classes)
+        if dataset.classes is not None:
+            self.classes_, self.n_classes_ = dataset.classes, len(dataset.classes)
         return self
 
-    def _stand_in(self, booster: Booster, problem: Problem, X: Any, raw: Floats) -> Self:
+    def _stand_in(self, booster: Booster, dataset: Dataset, X: Any, raw: Floats) -> Self:
         """Return a fitted copy that answers for this very ``X`` from ``raw``, walking no tree."""
-        model = copy(self)._set_fitted(booster, problem)
+        model = copy(self)._set_fitted(booster, dataset)
         model._known = lambda asked: (None, raw) if asked is X else None
         return model
+
+    def _snapshots(
+        self, X: Any, set_fitted: Callable[[Self, State], Self]
+    ) -> Callable[[State], Self]:
+        """Return what makes a fitted copy of each state of a fit, in turn, for its callbacks."""
+        running = Running(X)
+        return lambda state: set_fitted(copy(self), state)._following(running, X)
 
     def _following(self, running: Running, X: Any) -> Self:
         """Answer for this very ``X`` by adding the last rounds to what ``running`` has summed."""

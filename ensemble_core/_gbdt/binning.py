@@ -1,6 +1,6 @@
-"""Choose the bins that all shards share, from one sample of their rows."""
+"""Choose each feature's bins from a sample of the rows."""
 
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,50 +8,51 @@ from numpy.typing import NDArray
 
 from .._data import Features, stack
 from .._native._encoding import Columns
-from .._utils.typing import Floats
-from .shard import Shard, Shards
+from .._utils.typing import Floats, Ints
 
 _SAMPLE_ROWS = 100_000
 _ROWS_PER_BIN = 100
 
+Sample = tuple[Features, Floats | None]  # with its weights
+
 
 class Bins(NamedTuple):
-    """Feature j has the cells ``offsets[j]:offsets[j + 1]``, the last for its missing values.
+    """Feature j has the bins ``offsets[j]:offsets[j + 1]``, the last for its missing values.
 
-    ``edges`` has the largest value of each numeric cell. Cell 0 is no feature's.
+    ``edges`` has the largest value of each numeric bin. Bin 0 is no feature's.
     """
 
-    offsets: NDArray[np.int64]
+    offsets: Ints
     edges: Floats
     is_categorical: NDArray[np.uint8]
 
+    def join(self, kept: Sequence[int], more: "Bins") -> "Bins":
+        """Return the bins of the ``kept`` features, and then ``more``."""
+        sizes = np.diff(self.offsets)
+        is_kept = np.isin(np.arange(len(sizes)), kept)
+        return Bins(
+            _offsets(np.append(sizes[is_kept], np.diff(more.offsets))),
+            np.append(self.edges[np.append(True, is_kept.repeat(sizes))], more.edges[1:]),
+            np.append(self.is_categorical[is_kept], more.is_categorical),
+        )
 
-Sample = tuple[Features, Floats | None]
+
+def _offsets(sizes: Ints) -> Ints:
+    offsets = np.cumsum(np.append(1, sizes))
+    if offsets[-1] >= 2**32:
+        raise ValueError(f"The features have {offsets[-1]} bins in all. Lower max_bins.")
+    return offsets
 
 
-def _sample(shard: Shard, seed: int, share: float) -> Sample:
-    rows = shard.rows if share >= 1 else shard.rows.take(np.flatnonzero(shard.draws(seed) < share))
-    return rows.table(), rows.weights
+def sample_share(n_rows: int, max_bins: int) -> float:
+    """Return the share of the rows from which bins are cut; 1 or more is all."""
+    return max(_SAMPLE_ROWS, _ROWS_PER_BIN * int(max_bins)) / n_rows
 
 
-def find_bins(
-    shards: Shards,
-    n_rows: int,
-    n_categories: NDArray[np.int32],
-    max_bins: int,
-    seed: int,
-    n_threads: int,
+def cut_bins(
+    n_categories: NDArray[np.int32], max_bins: int, n_threads: int, samples: Sequence[Sample]
 ) -> Bins:
     """Cut each numeric column into at most ``max_bins`` bins of about equal weight."""
-    share = max(_SAMPLE_ROWS, _ROWS_PER_BIN * int(max_bins)) / n_rows
-    return shards.condense(
-        partial(_sample, seed=seed, share=share), partial(_cut, n_categories, max_bins, n_threads)
-    )
-
-
-def _cut(
-    n_categories: NDArray[np.int32], max_bins: int, n_threads: int, samples: list[Sample]
-) -> Bins:
     tables, weights = zip(*samples, strict=True)
     columns = Columns(
         tables[0] if len(tables) == 1 else stack(tables, axis=0),
@@ -62,9 +63,7 @@ def _cut(
     )
     inner = [columns.edges(feature) for feature in range(len(n_categories))]
     sizes = np.where(n_categories > 0, n_categories, [len(cuts) + 1 for cuts in inner])
-    offsets = np.cumsum(np.append(1, sizes.astype(np.int64) + 1))
-    if offsets[-1] >= 2**32:
-        raise ValueError(f"The features have {offsets[-1]} bins in all. Lower max_bins.")
+    offsets = _offsets(sizes.astype(np.int64) + 1)
     edges = np.full(offsets[-1], np.inf)
     for first, cuts in zip(offsets.tolist(), inner, strict=False):
         edges[first : first + len(cuts)] = cuts

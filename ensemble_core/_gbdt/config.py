@@ -6,19 +6,15 @@ from enum import IntEnum
 
 from .._native._keyed_draws import substream
 from .._tree.config import TreeConfig
-from .objective import Loss
+from .objective import Objective
 
 
 class Stream(IntEnum):
-    """The independent uses of one seed."""
+    """The independent uses of one seed. The native trainer has 3 to 6."""
 
     HOLD_OUT = 0
     BINS = 1
     CATEGORY_ORDER = 2
-    ROWS = 3
-    SURVEY = 4
-    COLUMNS = 5
-    TREES = 6
     FOLDS = 7
     RECIPES = 8
 
@@ -40,11 +36,6 @@ class Sampling:
     other_rate: float = 0.1
     period: int = 1  # how many rounds in a row share one uniform sample
 
-    @property
-    def drops_rows(self) -> bool:
-        """Whether any row can be left out."""
-        return self.share < 1 or self.method == "goss"
-
 
 @dataclass(frozen=True)
 class Config:
@@ -52,32 +43,30 @@ class Config:
 
     Attributes
     ----------
-    growth : TreeConfig
+    tree_config : TreeConfig
         The rules of each tree, in terms of the input's columns. Histogram trees take the "newton"
         criterion, and of its limits on size only ``max_depth``, ``max_leaf_nodes``,
         ``min_samples_leaf`` and ``min_child_weight``.
     rate_growth : float
-        Round i, from 0, has the rate ``learning_rate * (1 + i * rate_growth)``.
+        Round i, from 0, has the learning rate ``learning_rate * (1 + i * rate_growth)``.
     tree_method : {"hist", "exact"}
     grow_policy : {"leafwise", "depthwise", "symmetric"}
         Under a limit on leaves, "depthwise" takes the best splits of the shallowest level first.
     features_per_tree : int or None
     categorical_method : {"partition", "ordered_target"}
     predictive_columns : tuple of int
-        Those that stay beside their target statistics, however many categories they have.
+        Those that stay beside their target encodings, however many categories they have.
     category_smoothing : float
         Histogram trees order categories by G / (H + this).
     min_category_rows : int
         In a histogram tree, categories with fewer rows in a node go with its missing values.
     base_score : float, sequence or None
         On the raw scale. None is the constant with the least loss.
-    scores_sample : bool
-        Whether each round measures the loss inside and outside its sample.
     histogram_bytes : int
         About how much memory may hold histograms for later subtraction. It changes no result.
     """
 
-    loss: Loss
+    objective: Objective
     tree_config: TreeConfig
     learning_rate: float = 0.1
     rate_growth: float = 0.0
@@ -91,7 +80,6 @@ class Config:
     category_smoothing: float = 0.0
     min_category_rows: int = 1
     base_score: float | Sequence[float] | None = None
-    scores_sample: bool = False
     seed: int = 0
     n_jobs: int | None = None
     histogram_bytes: int = 1 << 28
@@ -110,5 +98,5 @@ class Config:
                 f"top_rate + other_rate must be at most 1, not {sampling.top_rate} + "
                 f"{sampling.other_rate}."
             )
-        if self.loss.huber_alpha is not None and sampling.method != "uniform":
+        if self.objective.huber_alpha is not None and sampling.method != "uniform":
             raise ValueError("A Huber loss whose δ follows the residuals needs uniform sampling.")

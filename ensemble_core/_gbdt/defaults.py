@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from . import regression_kind
+from .objective import regression_facts
+from .table_stats import TableStats
 
 ResolvedParams = dict[str, Any]
 
@@ -30,25 +31,34 @@ PLAIN: ResolvedParams = {
 }
 
 
-class Size(NamedTuple):
-    """All that the defaults know of a table."""
+class Recipe(NamedTuple):
+    """``params`` has a value for every parameter. ``choices`` are what each "auto" would come to,
+    and ``is_open`` names those that were "auto"."""
 
-    n_rows: int
-    n_features: int
-    n_outputs: int
-    most_categories: int
-    evidence: float  # about how many rows of equal weight would tell as much about a loss
-    is_local: bool = True  # rows on a cluster take neither folds nor ordered statistics
+    params: ResolvedParams
+    choices: ResolvedParams
+    is_open: frozenset[str]
 
-    @property
-    def feature_share(self) -> float:
-        """The share of the features that a tree sees: 150 of them, or a fifth if that is more."""
-        return min(1.0, max(0.2, 150 / self.n_features))
+    @classmethod
+    def of(cls, given: ResolvedParams, choices: ResolvedParams) -> "Recipe":
+        """Put the choices in the place of each "auto", and of the random state."""
+        is_open = {name for name in choices if is_word(given.get(name))}
+        if "learning_rate" in is_open:  # one that the user gives does not grow
+            is_open.add("rate_growth")
+        chosen = {name: choices[name] for name in (*is_open, "random_state")}
+        return cls(given | {"rate_growth": 0.0} | chosen, choices, frozenset(is_open))
 
-    @property
-    def work(self) -> float:
-        """The values that the roots of one round read."""
-        return self.n_rows * self.n_features * self.feature_share * self.n_outputs
+
+class FitPlan(NamedTuple):
+    """The recipes to boost, each on ``n_folds`` folds. With one fold there is one recipe."""
+
+    recipes: list[Recipe]
+    n_folds: int
+
+
+def _feature_share(stats: TableStats) -> float:
+    """The share of the features that a tree sees: 150 of them, or a fifth if that is more."""
+    return min(1.0, max(0.2, 150 / stats.n_features))
 
 
 def is_word(value: Any, word: str = "auto") -> bool:
@@ -56,7 +66,7 @@ def is_word(value: Any, word: str = "auto") -> bool:
     return isinstance(value, str) and value == word
 
 
-def _stops_early(params: ResolvedParams, size: Size, has_validation: bool) -> bool:
+def _stops_early(params: ResolvedParams, stats: TableStats, has_validation: bool) -> bool:
     if not is_word(params["early_stopping"]):
         return bool(params["early_stopping"])
     if has_validation or (not is_word(params["n_folds"]) and params["n_folds"] > 1):
@@ -67,10 +77,10 @@ def _stops_early(params: ResolvedParams, size: Size, has_validation: bool) -> bo
     ):
         return True
     can_score = not (callable(params["loss"]) and is_word(params["scoring"], "loss"))
-    return can_score and is_word(params["n_estimators"]) and size.evidence >= _ROWS_TO_STOP_EARLY
+    return can_score and is_word(params["n_estimators"]) and stats.evidence >= _ROWS_TO_STOP_EARLY
 
 
-def obstacle_to_folds(params: ResolvedParams, stops: bool, has_validation: bool) -> str | None:
+def _obstacle_to_folds(params: ResolvedParams, stops: bool, has_validation: bool) -> str | None:
     """Name what rules out several folds, if anything does."""
     obstacles = {
         "early_stopping=False": not stops,
@@ -82,31 +92,37 @@ def obstacle_to_folds(params: ResolvedParams, stops: bool, has_validation: bool)
     return next((name for name, applies in obstacles.items() if applies), None)
 
 
-def _count_folds(params: ResolvedParams, size: Size, stops: bool, has_validation: bool) -> int:
+def _count_folds(
+    params: ResolvedParams, stats: TableStats, stops: bool, has_validation: bool
+) -> int:
     if not is_word(params["n_folds"]):
+        obstacle = _obstacle_to_folds(params, stops, has_validation)
+        if params["n_folds"] > 1 and obstacle:
+            raise ValueError(f"n_folds={params['n_folds']} cannot be combined with {obstacle}.")
         return int(params["n_folds"])
     is_open = all(map(is_word, (params["n_estimators"], params["validation_fraction"])))
-    if not is_open or params["warm_start"] or obstacle_to_folds(params, stops, has_validation):
+    if not is_open or params["warm_start"] or _obstacle_to_folds(params, stops, has_validation):
         return 1
-    if size.evidence < _ROWS_TO_STOP_EARLY or size.n_rows >= _HUGE_ROWS or not size.is_local:
+    if stats.evidence < _ROWS_TO_STOP_EARLY or stats.n_rows >= _HUGE_ROWS or not stats.is_local:
         return 1
-    if size.n_rows >= _LARGE_ROWS or size.work > _HEAVY_WORK:
+    work = stats.n_rows * stats.n_features * _feature_share(stats) * stats.n_outputs
+    if stats.n_rows >= _LARGE_ROWS or work > _HEAVY_WORK:
         return 2
     return 6 if params["loss"] == "log_loss" else 4  # regression runs for more rounds
 
 
-def _recipes(size: Size, params: ResolvedParams) -> list[ResolvedParams]:
+def _recipes(stats: TableStats, params: ResolvedParams) -> list[ResolvedParams]:
     """The first is the one to use alone."""
-    growth = max(1.0, size.n_rows / _SMALL_ROWS) ** 0.5
-    is_quick = size.n_outputs > 2 or size.n_rows >= _HUGE_ROWS
+    growth = max(1.0, stats.n_rows / _SMALL_ROWS) ** 0.5
+    is_quick = stats.n_outputs > 2 or stats.n_rows >= _HUGE_ROWS
     rate = params["learning_rate"]
     shared = {
         "n_estimators": 500 if is_word(rate) else round(min(max(100 / rate, 500), 5000)),
         "learning_rate": 0.12 if is_quick else 0.06,
         "rate_growth": 0.005 if is_quick else 0.01,
         "n_iter_no_change": 20 if is_quick else 30,
-        "colsample_bytree": size.feature_share,
-        "max_bins": 63 if size.feature_share < 1 else 255,
+        "colsample_bytree": _feature_share(stats),
+        "max_bins": 63 if _feature_share(stats) < 1 else 255,
     }
     drawn: ResolvedParams = shared | {
         "splitter": "random",
@@ -117,9 +133,9 @@ def _recipes(size: Size, params: ResolvedParams) -> list[ResolvedParams]:
     }
     best: ResolvedParams = shared | {
         "max_leaves": min(128, round(6 * growth**2)),
-        "min_samples_leaf": min(10, size.n_rows // 20 + 1),
+        "min_samples_leaf": min(10, stats.n_rows // 20 + 1),
         "reg_lambda": 2.0,
-        "colsample_bynode": 0.3 if size.n_rows < _LARGE_ROWS else 0.6,
+        "colsample_bynode": 0.3 if stats.n_rows < _LARGE_ROWS else 0.6,
     }
     additive: ResolvedParams = drawn | {
         "learning_rate": 0.2,
@@ -127,8 +143,8 @@ def _recipes(size: Size, params: ResolvedParams) -> list[ResolvedParams]:
         "min_samples_leaf": best["min_samples_leaf"],
         "colsample_bynode": 0.5,
     }
-    recipes = [drawn, best] if size.n_rows < _LARGE_ROWS else [best, drawn]
-    if size.n_rows < _TINY_ROWS and all(map(is_word, (params["max_leaves"], params["max_depth"]))):
+    recipes = [drawn, best] if stats.n_rows < _LARGE_ROWS else [best, drawn]
+    if stats.n_rows < _TINY_ROWS and all(map(is_word, (params["max_leaves"], params["max_depth"]))):
         recipes.append(additive)
     if params["grow_policy"] in ("depthwise", "symmetric"):
         for recipe in recipes:
@@ -137,20 +153,22 @@ def _recipes(size: Size, params: ResolvedParams) -> list[ResolvedParams]:
     return recipes
 
 
-def choose(params: ResolvedParams, size: Size, has_validation: bool) -> list[ResolvedParams]:
+def _choose(
+    params: ResolvedParams, stats: TableStats, has_validation: bool
+) -> list[ResolvedParams]:
     """Return, for each recipe, a value for every parameter that can be "auto"."""
-    stops = _stops_early(params, size, has_validation)
-    n_folds = _count_folds(params, size, stops, has_validation)
+    stops = _stops_early(params, stats, has_validation)
+    n_folds = _count_folds(params, stats, stops, has_validation)
     is_leafwise = params["grow_policy"] in ("auto", "leafwise")
-    has_many_categories = size.most_categories > _FEW_CATEGORIES and size.is_local
+    has_many_categories = stats.most_categories > _FEW_CATEGORIES and stats.is_local
     plain = PLAIN | {
         "early_stopping": bool(stops),
         "n_folds": n_folds,
         "max_depth": None if is_leafwise else 6,
         "max_leaves": 31 if is_leafwise else None,
-        "min_samples_leaf": min(20, max(1, size.n_rows // 50)),
+        "min_samples_leaf": min(20, max(1, stats.n_rows // 50)),
         # Under a log link a Newton step can overshoot by any amount.
-        "max_delta_step": 1.0 if regression_kind(params["loss"]).link == "exp" else None,
+        "max_delta_step": 1.0 if regression_facts(params["loss"]).link == "exp" else None,
         "subsample": 0.8 if params["sampling_method"] == "mvs" else 1.0,
         "categorical_method": "ordered_target" if has_many_categories else "partition",
     }
@@ -163,4 +181,13 @@ def choose(params: ResolvedParams, size: Size, has_validation: bool) -> list[Res
         return [plain]
     if n_folds > 1:
         plain["validation_fraction"] = 1 / max(5, n_folds) if n_folds > 2 else 0.1
-    return [plain | recipe for recipe in _recipes(size, params)][: None if n_folds > 1 else 1]
+    return [plain | recipe for recipe in _recipes(stats, params)][: None if n_folds > 1 else 1]
+
+
+def resolve(params: ResolvedParams, stats: TableStats, has_validation: bool, seed: int) -> FitPlan:
+    """Turn the parameters of ``BoostedTrees*`` into a plan. It depends on its arguments alone."""
+    shared: ResolvedParams = {"random_state": seed}
+    if "huber_delta" in params:
+        shared["huber_delta"] = stats.spread or 1.0
+    recipes = [Recipe.of(params, each | shared) for each in _choose(params, stats, has_validation)]
+    return FitPlan(recipes, recipes[0].params["n_folds"])

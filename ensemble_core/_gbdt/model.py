@@ -21,7 +21,7 @@ Round = Sequence[TreeArrays]
 
 
 def terms_of(rounds: Sequence[Round], rates: Sequence[float], n_outputs: int) -> list[WeightedTree]:
-    """Return each tree, times its round's rate, at the outputs after those of the one before."""
+    """Return each tree times its learning rate, at the outputs after those of the one before."""
     terms = []
     for trees, rate in zip(rounds, rates, strict=True):
         first_output = 0
@@ -44,7 +44,7 @@ class Booster(Stored):
     rates : list of float
         The factor on each round's values.
     n_inputs : int
-    derived : TargetEncoder or None
+    encoder : TargetEncoder or None
         The features that the trees read, if they are not the input's columns.
     """
 
@@ -97,6 +97,11 @@ class Booster(Stored):
     def __deepcopy__(self, memo: dict[int, Any]) -> "Booster":
         return self
 
+    def extended(self, rounds: Sequence[Round], rates: Sequence[float]) -> "Booster":
+        """Return the booster of these rounds and then some more."""
+        rounds, rates = [*self.rounds, *rounds], [*self.rates, *rates]
+        return Booster(self.link, self.base, rounds, rates, self.n_inputs, self.encoder)
+
     def first(self, n_rounds: int) -> "Booster":
         """Return the booster of the first rounds."""
         rounds, rates = self.rounds[:n_rounds], self.rates[:n_rounds]
@@ -112,27 +117,31 @@ class Booster(Stored):
         return Booster(self.link, base, rounds, rates, self.n_inputs, self.encoder)
 
     def tree(self, round_: int, place: int = 0) -> Tree:
-        """Return one tree of a round, before the round's rate."""
+        """Return one tree of a round, before the round's learning rate."""
         return Tree(self.rounds[round_][place], self.n_features)
 
     def _table(self, features: Features) -> Features:
         return features if self.encoder is None else self.encoder.transform(features)
 
-    def _start(self, n_rows: int, offset: Floats | None) -> Floats:
+    def initial_raw(self, n_rows: int, offset: Floats | None) -> Floats:
+        """Return base + offset, of shape (rows, outputs)."""
         raw = self._base_row.repeat(n_rows, 0)
         return raw if offset is None else np.add(raw, offset, out=raw)
 
+    def add_trees(self, table: Features, raw: Floats, n_jobs: int | None) -> Floats:
+        """Add Σ trees to ``raw``. The table already has any target encodings."""
+        return self._predictor.add(table, raw, n_jobs)
+
     def raw(self, features: Features, n_jobs: int | None, offset: Floats | None = None) -> Floats:
         """Return base + offset + Σ trees, of shape (rows, outputs)."""
-        return self._predictor.add(
-            self._table(features), self._start(features.shape[0], offset), n_jobs
-        )
+        raw = self.initial_raw(features.shape[0], offset)
+        return self._predictor.add(self._table(features), raw, n_jobs)
 
     def staged_raw(
         self, features: Features, n_jobs: int | None, offset: Floats | None = None
     ) -> Iterator[Floats]:
         """Yield ``raw`` as it stands after each round."""
-        table, raw = self._table(features), self._start(features.shape[0], offset)
+        table, raw = self._table(features), self.initial_raw(features.shape[0], offset)
         start = 0
         for trees in self.rounds:
             yield self._predictor.add(table, raw, n_jobs, start, start + len(trees)).copy()

@@ -1,4 +1,4 @@
-"""The losses of ``pyx/losses.h``, or a user's, as the driver sees them."""
+"""What is minimised: a loss of ``pyx/boosting/losses.h`` or a user's, and where it starts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,37 +7,38 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native import _objective
-from .._utils.typing import Floats
+from .._native import _leaves, _objective, _sums
+from .._utils.typing import Floats, Ints
+from .dataset import Dataset
 
 
-class Kind(NamedTuple):
+class LossFacts(NamedTuple):
     """All that Python knows of one compiled loss."""
 
     link: str = "identity"  # one of LINKS
     targets: str = "real"  # or "counts", "positive" or "classes"
-    refits_leaves: bool = False  # from a quantile of their residuals, and not by a Newton step
+    leaves: str = "newton"  # or the "median", "quantile" or "huber" minimiser of their residuals
     parameter: str | None = None  # that of BoostedTreesRegressor which the formula takes
 
 
-LOSSES = {name: Kind(*facts) for name, facts in _objective.FACTS.items()}
-REGRESSION_LOSSES = tuple(name for name, kind in LOSSES.items() if kind.targets != "classes")
+LOSSES = {name: LossFacts(*facts) for name, facts in _objective.FACTS.items()}
+REGRESSION_LOSSES = tuple(name for name, facts in LOSSES.items() if facts.targets != "classes")
 _LEAST_SHARE = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True)
-class Loss:
+class Objective:
     """A loss over ``n_outputs`` raw predictions for each row.
 
     Attributes
     ----------
-    kind : str
+    loss : str
         A key of ``LOSSES``.
     parameter : float or tuple of float
         Huber's δ, the quantile, Tweedie's power or a factor on the softmax Hessian, for all
         outputs or for each.
     function : callable or None
-        A user's ``(y, raw) -> (gradient, hessian)``. Then ``kind`` gives only the link.
+        A user's ``(y, raw) -> (gradient, hessian)``. Then ``loss`` gives only the link.
     huber_alpha : float or None
         If given, δ is this quantile of each round's absolute residuals, and a leaf takes one step
         from its median towards the minimiser, as in Friedman's algorithm.
@@ -45,7 +46,7 @@ class Loss:
         Which value is a quantile that falls between two rows.
     """
 
-    kind: str
+    loss: str
     n_outputs: int = 1
     parameter: float | tuple[float, ...] = 1.0
     function: Callable[[Any, Any], Any] | None = None
@@ -60,24 +61,59 @@ class Loss:
     @property
     def link(self) -> str:
         """The name of the function from raw predictions to means or probabilities."""
-        return LOSSES[self.kind].link
+        return LOSSES[self.loss].link
 
     @property
     def refits_leaves(self) -> bool:
         """Whether a leaf's value comes from its residuals, and not from a Newton step."""
-        return LOSSES[self.kind].refits_leaves
+        return LOSSES[self.loss].leaves != "newton"
 
     def level(self, output: int) -> float:
         """The quantile of the residuals at which a refit starts."""
-        return float(self.parameters[output]) if self.kind == "quantile" else 0.5
+        return float(self.parameters[output]) if LOSSES[self.loss].leaves == "quantile" else 0.5
 
-    def check_targets(self, y: Floats) -> None:
+    def check_targets(self, dataset: Dataset) -> None:
         """Refuse targets outside the loss's domain."""
-        targets = LOSSES[self.kind].targets
-        if targets == "positive" and y.min() <= 0:
-            raise ValueError(f"loss={self.kind!r} requires strictly positive y.")
-        if targets == "counts" and y.min() < 0:
-            raise ValueError(f"loss={self.kind!r} requires non-negative y and sum(y) > 0.")
+        targets = LOSSES[self.loss].targets
+        if targets not in ("positive", "counts"):
+            return
+        least = min(dataset.on_each_part(_least_target))
+        if targets == "positive" and least <= 0:
+            raise ValueError(f"loss={self.loss!r} requires strictly positive y.")
+        if least < 0:
+            raise ValueError(f"loss={self.loss!r} requires non-negative y and sum(y) > 0.")
+
+    def base_score(self, dataset: Dataset, given: Any) -> Floats:
+        """Return the raw prediction before any tree: the given one, or else the best constant."""
+        if given is not None:
+            base = np.array(given, np.float64)
+            if base.shape not in ((), (self.n_outputs,)) or not np.isfinite(base).all():
+                raise ValueError(
+                    f"base_score must be one finite number, or one for each of the "
+                    f"{self.n_outputs} raw outputs. Got {given!r}."
+                )
+            return np.full(self.n_outputs, base)
+        if self.function is not None:
+            return np.zeros(self.n_outputs)
+        if not self.refits_leaves:
+            sums = dataset.on_each_part(self._sum_targets)
+            return self.raw_from_mean(_sums.total(sums) / dataset.weight)
+        residuals = dataset.y if dataset.offset is None else dataset.y - dataset.offset
+        columns = np.broadcast_to(residuals, (dataset.n_rows, self.n_outputs)).T
+        return np.array([
+            _leaves.weighted_quantile(column, dataset.weights, self.level(k), self.quantile_rule)
+            for k, column in enumerate(columns)
+        ])  # fmt: skip
+
+    def target_columns(self, y: Floats) -> list[Any]:
+        """Return the values whose means the outputs predict: targets, or marks of each class."""
+        if self.link == "softmax":
+            return [y[:, 0] == k for k in range(self.n_outputs)]
+        return list(y.T)
+
+    def _sum_targets(self, y: Floats, weights: Floats | None) -> Ints:
+        factors = 1.0 if weights is None else weights
+        return np.array([_sums.partial_sum(each * factors) for each in self.target_columns(y)])
 
     def raw_from_mean(self, mean: Floats) -> Floats:
         """Return the raw values, along the last axis, that predict these means or class shares.
@@ -88,7 +124,7 @@ class Loss:
             return mean
         if self.link == "exp":
             if not mean.all():
-                raise ValueError(f"loss={self.kind!r} requires non-negative y and sum(y) > 0.")
+                raise ValueError(f"loss={self.loss!r} requires non-negative y and sum(y) > 0.")
             return _objective.log(mean)
         shares = np.clip(mean, _LEAST_SHARE, 1 - _LEAST_SHARE)
         logs = _objective.log(shares)
@@ -117,6 +153,10 @@ class Loss:
         np.maximum(out[:, :, 1], 0, out=out[:, :, 1])
 
 
+def _least_target(y: Floats, weights: Floats | None) -> float:
+    return y.min(initial=np.inf)
+
+
 def _real_numbers(result: Any, name: str) -> Floats:
     try:
         if np.iscomplexobj(result):
@@ -128,13 +168,13 @@ def _real_numbers(result: Any, name: str) -> Floats:
         ) from None
 
 
-def regression_kind(loss: Any) -> Kind:
+def regression_facts(loss: Any) -> LossFacts:
     """Return the facts that an estimator's ``loss`` implies: plain ones, unless it names some."""
-    return LOSSES[loss] if isinstance(loss, str) and loss in REGRESSION_LOSSES else Kind()
+    return LOSSES[loss] if isinstance(loss, str) and loss in REGRESSION_LOSSES else LossFacts()
 
 
-def class_loss(n_classes: int, function: Callable[[Any, Any], Any] | None = None) -> Loss:
+def class_objective(n_classes: int, function: Callable[[Any, Any], Any] | None = None) -> Objective:
     """Return the log loss: one output of log odds for two classes, else one for each class."""
     if n_classes == 2:
-        return Loss("logistic", function=function)
-    return Loss("softmax", n_classes, function=function)
+        return Objective("logistic", function=function)
+    return Objective("softmax", n_classes, function=function)

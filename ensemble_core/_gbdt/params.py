@@ -1,7 +1,8 @@
-"""The parameters of ``BoostedTrees*``: their rules, and their translation for the driver."""
+"""The parameters of ``BoostedTrees*``: their rules, and their translation into a ``Config``."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from types import SimpleNamespace
+from typing import Any
 
 from .._data import CATEGORICAL_FEATURES
 from .._tree.config import TreeConfig
@@ -22,9 +23,11 @@ from .._utils.params import (
     one_of,
     real,
 )
-from . import Config, Loss, Sampling, predictive_columns
-from .dataset import Problem
+from .config import Config, Sampling
+from .dataset import Dataset
 from .interactions import INTERACTION_CST, read_interactions
+from .objective import Objective
+from .ordered_encoding import predictive_columns
 
 AUTO = one_of("auto")
 _SHARE = real(0.0, 1.0, "right")
@@ -99,25 +102,25 @@ def _column_counts(p: SimpleNamespace, n_features: int) -> list[int | None]:
 
 
 def config_from(
-    p: SimpleNamespace, loss: Loss, problem: Problem, defaults: Collection[str] = ()
+    params: Mapping[str, Any],
+    objective: Objective,
+    dataset: Dataset,
+    defaults: Collection[str] = (),
 ) -> Config:
     """Translate the parameters, once each "auto" and the random state have become values.
 
     Of the limits on sums of weights, those named in ``defaults`` were not the user's choice.
     """
-    limits = {name: getattr(p, name) for name in WEIGHED}
+    p = SimpleNamespace(**params)
+    limits = {name: params[name] for name in WEIGHED}
     limits |= {
-        name: problem.as_given_limit(v) for name, v in limits.items() if name not in defaults
+        name: dataset.as_given_limit(v) for name, v in limits.items() if name not in defaults
     }
-    directions = read_directions(p.monotonic_cst, problem.schema)
-    if (
-        directions is not None
-        and directions.any()
-        and loss.kind == "softmax"
-        and loss.n_outputs > 1
-    ):
+    directions = read_directions(p.monotonic_cst, dataset.schema)
+    is_multiclass = objective.link == "softmax" and objective.n_outputs > 1
+    if is_multiclass and directions is not None and directions.any():
         raise ValueError("Monotonic constraints are not supported for multiclass classification.")
-    per_tree, per_level, per_node = _column_counts(p, problem.schema.n_features)
+    per_tree, per_level, per_node = _column_counts(p, dataset.schema.n_features)
     tree_config = TreeConfig(
         "newton",
         random_splits=p.splitter == "random",
@@ -129,13 +132,13 @@ def config_from(
         features_per_level=per_level,
         max_features=per_node,
         monotonic_cst=directions,
-        interaction_sets=read_interactions(p.interaction_cst, problem.schema),
+        interaction_sets=read_interactions(p.interaction_cst, dataset.schema),
     )
     predictive: tuple[int, ...] = ()
     if p.categorical_method == "ordered_target":
-        predictive = predictive_columns(problem.rows, problem.schema.n_categories, loss)
+        predictive = predictive_columns(dataset, objective)
     return Config(
-        loss,
+        objective,
         tree_config,
         learning_rate=p.learning_rate,
         rate_growth=p.rate_growth,

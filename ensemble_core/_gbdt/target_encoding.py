@@ -1,4 +1,4 @@
-"""The table of features that a booster's trees read, and the target statistics in it."""
+"""The table of features that a booster's trees read, and the target encodings in it."""
 
 from dataclasses import replace
 from operator import index
@@ -11,7 +11,6 @@ from .._data import Features, stack, take_columns
 from .._storage import Stored, require
 from .._tree.config import TreeConfig
 from .._utils.typing import Floats, Ints
-from .shard import Shard
 
 
 def codes_in(features: Features, columns: list[int], sizes: list[int]) -> Ints:
@@ -22,10 +21,10 @@ def codes_in(features: Features, columns: list[int], sizes: list[int]) -> Ints:
 
 
 class TargetEncoder(Stored):
-    """The input's ``kept`` columns, then the target statistics of each ``encoded`` one.
+    """The input's ``kept`` columns, then the target encodings of each ``encoded`` one.
 
     ``tables[i]`` has a row for each category of column ``encoded[i]``, then one for missing and
-    unseen values, and a column for each statistic. ``sources`` is each feature's input column.
+    unseen values, and a column for each encoding. ``sources`` is each feature's input column.
     """
 
     _stored_name = "TargetEncoder"
@@ -52,14 +51,18 @@ class TargetEncoder(Stored):
         require(len(tables) == len(encoded), "tables")
         TargetEncoder.__init__(self, n_inputs, kept, encoded, tables)
 
-    def join(self, features: Features, statistics: list[Floats]) -> Features:
-        """Put the statistics after the kept columns; sparse features keep their layout."""
-        return stack([take_columns(features, self.kept), *statistics], axis=1)
+    def join(self, features: Features, encodings: list[Any]) -> Features:
+        """Put the encodings after the kept columns; sparse features keep their layout."""
+        return stack([take_columns(features, self.kept), *encodings], axis=1)
+
+    def encode(self, features: Features) -> list[Floats]:
+        """Return each column's encodings, for rows that took no part in them."""
+        codes = codes_in(features, self.encoded, [len(table) - 1 for table in self.tables])
+        return [table[codes[:, i]] for i, table in enumerate(self.tables)]
 
     def transform(self, features: Features) -> Features:
-        """Derive the table for rows that took no part in the statistics."""
-        codes = codes_in(features, self.encoded, [len(table) - 1 for table in self.tables])
-        return self.join(features, [table[codes[:, i]] for i, table in enumerate(self.tables)])
+        """Return the table that the trees read."""
+        return self.join(features, self.encode(features))
 
     def n_categories(self, of_inputs: NDArray[np.int32]) -> NDArray[np.int32]:
         """Return each derived feature's number of categories."""
@@ -82,8 +85,3 @@ class TargetEncoder(Stored):
     def rescale(self, count: int | None) -> int | None:
         """Turn a number of input columns into the same share of the derived features."""
         return None if count is None else count * len(self.sources) // self.n_inputs
-
-
-def derive_in_place(shard: Shard, encoder: TargetEncoder) -> None:
-    """Give rows that are only watched the features that prediction would."""
-    shard.set_features(encoder.transform(shard.rows.table()))

@@ -1,18 +1,17 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-FACTS: dict[str, tuple[str, str, bool, str | None]]
+LINKS: tuple[str, ...]
+FACTS: dict[str, tuple[str, str, str, str | None]]
 
-def evaluate(
-    kind: str,
-    parameters: NDArray[np.float64],
-    y: NDArray[np.float64],
-    raw: NDArray[np.float64],
-    weights: NDArray[np.float64] | None,
-    gradients: NDArray[np.float64] | None,
-    n_threads: int,
-) -> NDArray[np.int64]: ...
-def magnitudes(gradients: NDArray[np.float64]) -> NDArray[np.int64]: ...
-def class_probabilities(raw: NDArray[np.float64]) -> NDArray[np.float64]: ...
-def exp(values: ArrayLike) -> NDArray[np.float64]: ...
+class Objective:
+    definition: Any
+    def __init__(self, objective: Any) -> None: ...
+    def total_loss(
+        self, y: NDArray[np.float64], raw: NDArray[np.float64], weights: NDArray[np.float64] | None
+    ) -> float: ...
+
+def apply_link(name: str, raw: NDArray[np.float64]) -> NDArray[np.float64]: ...
 def log(values: ArrayLike) -> NDArray[np.float64]: ...

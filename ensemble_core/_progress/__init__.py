@@ -16,12 +16,12 @@ Under :func:`supplied`, ``gather`` hands the whole of that work to someone else.
 Steps that follow one another are bracketed by ``begin`` and ``end``::
 
     with track(self, (X, y, sample_weight), "round", self.n_estimators) as progress:
-        while driver.n_rounds < self.n_estimators:
+        while len(members) < self.n_estimators:
             progress.begin(model_so_far)
-            driver.step()
+            members.append(next_member())
             if progress.end(model_so_far, {"validation score": score()}):
                 break
-        self._set_fitted(driver.booster(), problem)
+        self._keep(members)
 
 ``model_of(new_records)`` and ``model_so_far()`` return a ``copy.copy`` of the estimator, fitted
 that far. They are called only for a callback that asks for ``fitted_estimator``, and must change
@@ -29,7 +29,17 @@ nothing that the fit reads. :class:`Running` spares such a copy from walking its
 again when it is scored on the training rows.
 """
 
+from ._display import Figures
 from ._running import Running
 from ._tracking import Data, Progress, Reporting, callbacks_of, supplied, track
 
-__all__ = ["Data", "Progress", "Reporting", "Running", "callbacks_of", "supplied", "track"]
+__all__ = [
+    "Data",
+    "Figures",
+    "Progress",
+    "Reporting",
+    "Running",
+    "callbacks_of",
+    "supplied",
+    "track",
+]

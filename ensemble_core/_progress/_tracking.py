@@ -67,6 +67,11 @@ class Progress:
         self.figures: Figures = {}
         self.is_stopped = False
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether there is a display or a callback."""
+        return self._context is not None or self._display is not None
+
     def begin(self, model: Snapshot | None) -> None:
         """Open a step. ``model`` is not called before the first."""
         if self._context is not None:
@@ -96,7 +101,7 @@ class Progress:
         """
         if self._estimator._supplier is not None:
             return self._estimator._supplier(make, seeds)
-        if self._context is None and self._display is None:
+        if not self.is_watched:
             return list(make(seeds)) if len(seeds) else []
         members: list[Member] = []
         ready: list[Member] = []

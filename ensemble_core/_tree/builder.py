@@ -43,6 +43,7 @@ class Grower:
         max_bins: int | None = None,
         weights: Floats | None = None,
         row_share: float = 1.0,
+        keeps_inner: bool = False,
     ) -> None:
         self._config = tree_config
         self._n_threads = thread_count(n_jobs)
@@ -74,9 +75,10 @@ class Grower:
             constraints = np.array(constraints, np.int8).reshape(self._n_features)
             constraints = constraints if constraints.any() else None
         is_pooled = CRITERIA[tree_config.criterion].has_divergence and constraints is None
+        is_pooled = is_pooled and not keeps_inner
         self._pooling = tree_config.criterion if is_pooled else None
         masks = tree_config._interaction_masks(self._n_features)
-        self._native = TreeGrower(columns, tree_config._limits(), constraints, masks, not is_pooled)
+        self.native = TreeGrower(columns, tree_config._limits(), constraints, masks, not is_pooled)
 
     def _run(
         self,
@@ -100,7 +102,7 @@ class Grower:
             features = np.ascontiguousarray(features, np.int32).reshape(len(seeds), -1)
             if not 0 <= features.min() <= features.max() < self._n_features:
                 raise ValueError("A tree's features must be columns of the table.")
-        return self._native.grow(
+        return self.native.grow(
             np.ascontiguousarray(y),
             1 if n_classes is None else max(n_classes),
             weights,

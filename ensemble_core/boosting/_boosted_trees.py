@@ -1,15 +1,14 @@
 """Gradient-boosted trees with the techniques of XGBoost, LightGBM and CatBoost."""
 
-from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import MultiOutputMixin
 
 from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
-from .._gbdt import LOSSES, REGRESSION_LOSSES, Loss, class_loss
-from .._gbdt.dataset import Problem
+from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import ResolvedParams
+from .._gbdt.objective import LOSSES, REGRESSION_LOSSES, Objective, class_objective
 from .._gbdt.param_docs import ATTRIBUTES, PARAM_DOCS
 from .._gbdt.params import AUTO, SHARED_RULES
 from .._utils.docstrings import with_parameters
@@ -107,9 +106,9 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
     ) -> None:
         self._keep_params(locals())
 
-    def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
-        assert problem.classes is not None
-        return class_loss(len(problem.classes), p.loss if callable(p.loss) else None)
+    def _objective(self, p: ResolvedParams, dataset: Dataset) -> Objective:
+        assert dataset.classes is not None
+        return class_objective(len(dataset.classes), p["loss"] if callable(p["loss"]) else None)
 
 
 @with_parameters(PARAM_DOCS, attributes=ATTRIBUTES)
@@ -195,34 +194,19 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
     ) -> None:
         self._keep_params(locals())
 
-    def _choose(self, problem: Problem, has_validation: bool) -> list[ResolvedParams]:
-        delta = _spread(problem) if self.loss == "huber" else 1.0
-        recipes = super()._choose(problem, has_validation)
-        return [choices | {"huber_delta": delta} for choices in recipes]
-
-    def _loss(self, p: SimpleNamespace, problem: Problem) -> Loss:
-        n_targets = problem.n_targets
-        self._keeps_columns = p.loss == "quantile" and np.ndim(p.quantile) > 0
-        if callable(p.loss):
-            return Loss("squared_error", n_targets, function=p.loss)
+    def _objective(self, p: ResolvedParams, dataset: Dataset) -> Objective:
+        loss, n_targets = p["loss"], dataset.n_targets
+        if callable(loss):
+            self._keeps_columns = False
+            return Objective("squared_error", n_targets, function=loss)
+        name = LOSSES[loss].parameter
+        given: Any = 1.0 if name is None else p[name]
+        parameter = tuple(given) if np.ndim(given) else given
+        self._keeps_columns = name == "quantile" and np.ndim(given) > 0
         if self._keeps_columns:
             if n_targets > 1:
                 raise ValueError(f"A list of quantiles needs one target, but y has {n_targets}.")
-            return Loss("quantile", len(p.quantile), tuple(p.quantile))
-        name = LOSSES[p.loss].parameter
-        given: Any = 1.0 if name is None else getattr(p, name)
-        parameter = tuple(given) if np.ndim(given) else given
+            return Objective(loss, len(parameter), parameter)
         if np.shape(parameter) not in ((), (n_targets,)):
             raise ValueError(f"{name} has {len(parameter)} values, but y has {n_targets} targets.")
-        return Loss(p.loss, n_targets, parameter)
-
-
-def _spread(problem: Problem) -> tuple[float, ...]:
-    """Return each target's median absolute deviation; failing that, its mean one or 1."""
-    y, weights = problem.rows.y, problem.rows.weights
-
-    def median(values: Any) -> float:
-        return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
-
-    deviations = [np.abs(column - median(column)) for column in y.T]
-    return tuple(median(d) or float(np.average(d, weights=weights)) or 1.0 for d in deviations)
+        return Objective(loss, n_targets, parameter)

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 from numpy.typing import NDArray
 
 from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
-from .._gbdt import Loss, class_loss
-from .._gbdt.dataset import Problem
+from .._gbdt.dataset import Dataset
+from .._gbdt.objective import Objective, class_objective
 from .._gbdt.param_docs import PARAM_DOCS as BOOSTING_PARAM_DOCS
 from .._tree.params import PARAM_DOCS as TREE_PARAM_DOCS
 from .._utils.docstrings import with_parameters
@@ -118,17 +118,17 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
     ) -> None:
         self._keep_params(locals())
 
-    def _loss(self, problem: Problem) -> Loss:
-        assert problem.classes is not None
-        n_classes = len(problem.classes)
+    def _objective(self, dataset: Dataset) -> Objective:
+        assert dataset.classes is not None
+        n_classes = len(dataset.classes)
         if self.loss == "log_loss" or n_classes == 1:
-            return class_loss(n_classes)
+            return class_objective(n_classes)
         if n_classes > 2:
             raise ValueError(
                 "loss='exponential' is only suitable for a binary classification problem, you "
                 f"have n_classes={n_classes}. Please use loss='log_loss' instead."
             )
-        return Loss("exponential")
+        return Objective("exponential")
 
     def _labels(self, raw: Floats) -> NDArray[Any]:
         if len(self.classes_) == 2:  # here scikit-learn gives a tie to the second class
@@ -203,6 +203,8 @@ class GradientBoostingRegressor(BoostedRegressor, GradientBoosting):
     ) -> None:
         self._keep_params(locals())
 
-    def _loss(self, problem: Problem) -> Loss:
+    def _objective(self, dataset: Dataset) -> Objective:
         huber_alpha = self.alpha if self.loss == "huber" else None
-        return Loss(self.loss, parameter=self.alpha, huber_alpha=huber_alpha, quantile_rule="lower")
+        return Objective(
+            self.loss, parameter=self.alpha, huber_alpha=huber_alpha, quantile_rule="lower"
+        )

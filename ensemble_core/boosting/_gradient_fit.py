@@ -1,7 +1,6 @@
-"""How ``GradientBoostingClassifier`` and ``GradientBoostingRegressor`` run the driver."""
+"""The fit of ``GradientBoostingClassifier`` and ``GradientBoostingRegressor``."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -12,9 +11,14 @@ from numpy.typing import NDArray
 from .._base import MemberSequence, fit_method
 from .._data import Features, TrainingSet, warn
 from .._ensemble.boosted_model import BoostedModel
-from .._gbdt import Config, Driver, Loss, Sampling, Shards
-from .._gbdt.dataset import Examples, Problem
-from .._progress import Progress, Running, track
+from .._gbdt.config import Config, Sampling, Stream
+from .._gbdt.dataset import Dataset
+from .._gbdt.objective import Objective
+from .._gbdt.train import Observer, train
+from .._gbdt.trainer import Trainer
+from .._native._rounds import Rounds
+from .._native._stopping import NoGainOnRecent
+from .._progress import Data, Figures, track
 from .._tree.params import TREE_RULES, count_features, seed_of, tree_config_of
 from .._tree.tree_sum import TreeSum, refusal
 from .._utils.params import BOOLEAN, COUNT, NONE, REPEATS, VERBOSE, one_of, real
@@ -41,24 +45,8 @@ SHARED_RULES = {
     "tol": real(0.0),
 }
 _OUT_OF_BAG = ("oob_scores_", "oob_improvement_")
-
-
-class _RecentLosses:
-    """Stops at a validation loss that is not ``tol`` below any of the last ``n_rounds``."""
-
-    def __init__(self, n_rounds: int, tol: float) -> None:
-        self._n_rounds, self._tol = n_rounds, tol
-        self._losses: list[float] = []
-
-    def stops_at(self, loss: float) -> bool:
-        recent = self._losses[-self._n_rounds :]
-        self._losses.append(loss)
-        return len(recent) == self._n_rounds and not loss + self._tol < max(recent)
-
-
-def _reported(loss: Loss, value: float) -> float:
-    """The scores of these two losses are the mean squared error and the deviance."""
-    return 2 * value if loss.kind in ("squared_error", "logistic") else value
+# The scores of these two losses are the mean squared error and the deviance.
+_DOUBLED = ("squared_error", "logistic")
 
 
 class GradientBoosting(MemberSequence, BoostedModel):
@@ -73,7 +61,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
     _seed: int
     _rules: ClassVar = SHARED_RULES
 
-    def _loss(self, problem: Problem) -> Loss:
+    def _objective(self, dataset: Dataset) -> Objective:
         raise NotImplementedError
 
     @fit_method
@@ -92,7 +80,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
                 FutureWarning,
             )
         resumes = self.warm_start and hasattr(self, "_booster")
-        problem = self._read_problem(
+        dataset = self._read_dataset(
             X, y, sample_weight, resumes=resumes, categorical_features=self.categorical_features
         )
         if resumes and self.n_estimators < self.n_estimators_:
@@ -100,59 +88,60 @@ class GradientBoosting(MemberSequence, BoostedModel):
                 f"n_estimators={self.n_estimators} must be larger or equal to "
                 f"estimators_.shape[0]={self.n_estimators_} when warm_start==True"
             )
-        loss = self._loss(problem)
+        objective = self._objective(dataset)
         if not resumes:
             self._seed = seed_of(self.random_state)
-        training: Examples = problem
-        held = None
+        training, held = dataset, None
         if self.n_iter_no_change is not None:
-            training, held = problem.hold_out(self.validation_fraction, self._seed)
+            seed = Stream.HOLD_OUT.seed(self._seed)
+            training, held = dataset.hold_out(self.validation_fraction, seed)
         if not resumes:
-            self._start_afresh(loss, problem, training, y)
-        config = self._config(loss, problem, training)
-        previous = self._booster if resumes else None
-        driver = Driver(self._shards(training), problem.schema.n_categories, config, previous)
-        data = X, y, sample_weight
-        with track(self, data, "round", self.n_estimators, done=driver.n_rounds) as progress:
-            self._boost(driver, loss, problem, training, held, monitor, progress)
-        return self
+            self._start_afresh(objective, training, y)
+        config = self._config(objective, training)
+        trainer = Trainer(self._with_offset(training), config, self._booster if resumes else None)
+        scale = 2.0 if objective.loss in _DOUBLED else 1.0
+        if self.subsample < 1:
+            trainer.add_sample_losses()
+        else:
+            trainer.add_loss(trainer.training)
+        stopping = [] if held is None else [self._stopping(trainer, held, scale)]
+        return self._boost(trainer, stopping, scale, (X, y, sample_weight), monitor)
 
-    def _start_afresh(self, loss: Loss, problem: Problem, training: Examples, y: Any) -> None:
+    def _start_afresh(self, objective: Objective, training: Dataset, y: Any) -> None:
         for name in ("train_score_", "oob_score_", *_OUT_OF_BAG):
             self.__dict__.pop(name, None)
         self._starts_at_zero = isinstance(self.init, str)
-        self._start_level = loss.level(0) if loss.refits_leaves else None
+        self._start_level = objective.level(0) if objective.refits_leaves else None
         self._initial = self._first_loss = None
         self._tree_params, self.n_estimators_ = [], 0
         if self.init is not None and not self._starts_at_zero:
-            self._initial = InitialModel(self.init, training, problem.classes, y, loss.kind)
+            self._initial = InitialModel(self.init, training, y, objective.loss)
 
-    def _config(self, loss: Loss, problem: Problem, training: Examples) -> Config:
+    def _config(self, objective: Objective, dataset: Dataset) -> Config:
         limits = {name: getattr(self, name) for name in _TREE_RULES}
         self._tree_params = [*self._tree_params, (self.n_estimators_, limits)]
-        self.max_features_ = count_features(self.max_features, problem.schema.n_features)
-        rows, base = training.rows, None if self.init is None else 0.0
-        if base is None and loss.refits_leaves:
-            base = starting_quantile(rows, loss.level(0))
+        self.max_features_ = count_features(self.max_features, dataset.schema.n_features)
+        base = None if self.init is None else 0.0
+        if base is None and objective.refits_leaves:
+            base = starting_quantile(dataset, objective.level(0))
         # Limits that are shares count the rows that train, and only the table's shape is read.
-        table = np.broadcast_to(0.0, (len(rows.y), problem.schema.n_features))
-        shape = TrainingSet(table, problem.schema, None, [], None, None, len(table), True)
+        table = np.broadcast_to(0.0, (dataset.n_rows, dataset.schema.n_features))
+        shape = TrainingSet(table, dataset.schema, None, [], None, None, len(table), True)
         return Config(
-            loss,
+            objective,
             tree_config_of(vars(DecisionTreeRegressor(**limits)), shape),
             learning_rate=self.learning_rate,
             tree_method="exact",
             sampling=Sampling(share=self.subsample),
             base_score=base,
-            scores_sample=self.subsample < 1,
             seed=self._seed,
             n_jobs=self.n_jobs,
         )
 
-    def _shards(self, examples: Examples) -> Shards:
+    def _with_offset(self, dataset: Dataset) -> Dataset:
         if self._initial is None:
-            return Shards.of(examples.rows)
-        return Shards.of(replace(examples.rows, offset=self._initial.raw(examples.as_given())))
+            return dataset
+        return replace(dataset, offset=self._initial.raw(dataset.as_given()))
 
     def _offset(self, X: Any, features: Features) -> Floats | None:
         return None if self._initial is None else self._initial.raw(X)
@@ -166,89 +155,68 @@ class GradientBoosting(MemberSequence, BoostedModel):
             raise ValueError(refusal(self, caller, reason))
         return replace(view, base=view.base + initial.raw(np.zeros((1, self.n_features_in_)))[0])
 
-    def _stopping_test(
-        self, driver: Driver, loss: Loss, held: Examples
-    ) -> Callable[[], tuple[float, bool]]:
-        """Return a function that gives the last round's validation loss, and whether to stop."""
-        watched = driver.watch(self._shards(held))
+    def _stopping(self, trainer: Trainer, held: Dataset, scale: float) -> NoGainOnRecent:
+        metric = trainer.add_loss(trainer.add_eval_set(self._with_offset(held)))
         if self._first_loss is None:
-            self._first_loss = _reported(loss, watched.loss())
-        unit = self._first_loss if loss.kind == "squared_error" else 1.0
-        recent = _RecentLosses(self.n_iter_no_change, self.tol * unit)
+            self._first_loss = scale * trainer.native.measure_now()[metric]
+        unit = self._first_loss if self.loss == "squared_error" else 1.0
+        return NoGainOnRecent(metric, self.n_iter_no_change, self.tol * unit / scale, [])
 
-        def test() -> tuple[float, bool]:
-            value = _reported(loss, watched.loss())
-            return value, recent.stops_at(value)
-
-        return test
-
-    def _open_records(self) -> dict[str, Floats]:
-        """Return room for each round's scores. Rounds that had no sample have 0 out of bag."""
-        has_sample = self.subsample < 1 or hasattr(self, "oob_scores_")
-        records = {}
-        for name in ("train_score_", *(_OUT_OF_BAG if has_sample else ())):
-            earlier = getattr(self, name, ())
-            records[name] = np.zeros(int(self.n_estimators))
-            records[name][: len(earlier)] = earlier
-        return records
-
-    def _record(self, records: dict[str, Floats], driver: Driver, loss: Loss) -> None:
-        round_ = driver.n_rounds - 1
-        if self.subsample == 1:
-            records["train_score_"][round_] = _reported(loss, driver.train_loss)
-            return
-        inside, before, outside = (_reported(loss, value) for value in driver.sample_losses)
-        last = records["oob_scores_"][round_ - 1] if round_ else 0.0
-        records["train_score_"][round_] = inside
-        records["oob_scores_"][round_] = outside
-        records["oob_improvement_"][round_] = (last or before) - outside
+    def _records(
+        self, earlier: dict[str, Floats], losses: Floats, first_sample_loss: float
+    ) -> dict[str, Floats]:
+        """Return each record, with the new rounds. Those that had no sample have 0 out of bag."""
+        new = {"train_score_": losses[:, 0]}
+        if self.subsample < 1:
+            last = earlier["oob_scores_"][-1:].sum() or first_sample_loss
+            new["oob_scores_"] = losses[:, 1]
+            new["oob_improvement_"] = 0 - np.diff(losses[:, 1], prepend=last)
+        zeros = np.zeros(len(losses))
+        return {name: np.append(values, new.get(name, zeros)) for name, values in earlier.items()}
 
     def _boost(
         self,
-        driver: Driver,
-        loss: Loss,
-        problem: Problem,
-        training: Examples,
-        held: Examples | None,
+        trainer: Trainer,
+        stopping: list[Any],
+        scale: float,
+        data: Data,
         monitor: Monitor | None,
-        progress: Progress,
-    ) -> None:
-        first, records = driver.n_rounds, self._open_records()
-        test = None if held is None else self._stopping_test(driver, loss, held)
+    ) -> Self:
+        has_sample = self.subsample < 1 or hasattr(self, "oob_scores_")
+        names = ("train_score_", *(_OUT_OF_BAG if has_sample else ()))
+        earlier = {name: getattr(self, name, np.zeros(trainer.n_rounds)) for name in names}
+        labels = (
+            ["train loss"] + ["out-of-bag loss"] * int(self.subsample < 1) + ["validation loss"]
+        )
+        training, shard = trainer.training.dataset, trainer.training.shard
         X = None if monitor is None else training.as_given()
-        running = Running(problem.X)
 
-        def so_far() -> GradientBoosting:
-            return copy(self)._publish(driver, problem, records)._following(running, problem.X)
+        def set_fitted(model: Self, rounds: Rounds) -> Self:
+            for name in model._transient:
+                model.__dict__.pop(name, None)
+            model.n_estimators_ = rounds.n_rounds
+            losses, first = scale * rounds.scores(), scale * trainer.native.first_sample_loss
+            model.__dict__.update(self._records(earlier, losses, first))
+            if has_sample:
+                model.oob_score_ = float(model.oob_scores_[-1])
+            return model._set_fitted(trainer.booster(), training)
 
-        for round_ in range(first, self.n_estimators):
-            progress.begin(so_far)
-            driver.step()
-            self._record(records, driver, loss)
-            figures, stops = {"train loss": records["train_score_"][round_]}, False
-            if self.subsample < 1:
-                figures["out-of-bag loss"] = records["oob_scores_"][round_]
-            if test is not None:
-                figures["validation loss"], stops = test()
-            if monitor is not None:
-                self._publish(driver, problem, records)
-                state = {"i": round_, "X": X, **_row_state(driver, training)}
-                stops = bool(monitor(round_, self, state)) or stops
-            if progress.end(so_far, figures) or stops:
-                break
-        self._publish(driver, problem, records)
+        def figures(rounds: Rounds) -> Figures:
+            return dict(zip(labels, scale * rounds.scores(only_last=True)[0], strict=False))
 
-    def _publish(self, driver: Driver, problem: Problem, records: dict[str, Floats]) -> Self:
-        """Become the fitted estimator of the rounds so far."""
-        for name in self._transient:
-            self.__dict__.pop(name, None)
-        self._set_fitted(driver.booster(), problem)
-        self.n_estimators_ = driver.n_rounds
-        for name, values in records.items():
-            setattr(self, name, values[: driver.n_rounds])
-        if "oob_scores_" in records:
-            self.oob_score_ = float(self.oob_scores_[-1])
-        return self
+        def call_monitor(rounds: Rounds) -> Any:
+            weights = np.ones(training.n_rows) if training.weights is None else training.weights
+            state = {"i": rounds.n_rounds - 1, "X": X, "y": training.y[:, 0].copy()}
+            state |= {"sample_weight": weights.copy(), "sample_mask": shard.is_sampled}
+            state |= {"raw_predictions": shard.raw.copy()}
+            return monitor and monitor(rounds.n_rounds - 1, set_fitted(self, rounds), state)
+
+        with track(self, data, "round", self.n_estimators, done=trainer.n_rounds) as progress:
+            snapshot = self._snapshots(training.X, set_fitted)
+            observer = Observer(
+                progress, snapshot, figures, None if monitor is None else call_monitor
+            )
+            return set_fitted(self, train([trainer], self.n_estimators, stopping, observer))
 
     @cached_property
     def estimators_(self) -> NDArray[np.object_]:
@@ -269,15 +237,3 @@ class GradientBoosting(MemberSequence, BoostedModel):
         if self._initial is not None:
             return self._initial.model
         return "zero" if self._starts_at_zero else constant_model(self._booster, self._start_level)
-
-
-def _row_state(driver: Driver, training: Examples) -> dict[str, Any]:
-    rows, shard = training.rows, driver.training.shards.local
-    assert shard is not None
-    ones = np.ones(len(rows.y))
-    return {
-        "y": rows.y[:, 0].copy(),
-        "sample_weight": shard.weighted(ones),
-        "sample_mask": (ones if shard.is_sampled is None else shard.is_sampled).astype(bool),
-        "raw_predictions": driver.training.raw(),
-    }

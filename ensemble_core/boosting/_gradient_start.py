@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 
@@ -15,27 +14,27 @@ from .._ensemble.members import (
     fit_member,
     ordered_classes,
 )
-from .._gbdt import Booster, Loss, Rows
-from .._gbdt.dataset import Examples
+from .._gbdt.dataset import Dataset
+from .._gbdt.model import Booster
+from .._gbdt.objective import Objective
 from .._storage import Stored
 from .._utils.typing import Floats
 
 
 class InitialModel(Stored):
-    """A clone of ``init``, fitted on the examples, whose predictions the trees correct."""
+    """A clone of ``init``, fitted on the training rows, whose predictions the trees correct."""
 
     _stored_name = "InitialModel"
 
-    def __init__(
-        self, init: Any, examples: Examples, classes: NDArray[Any] | None, given_y: Any, kind: str
-    ) -> None:
-        X, y, weights = examples.as_given(), examples.rows.y[:, 0], examples.rows.weights
+    def __init__(self, init: Any, dataset: Dataset, given_y: Any, loss: str) -> None:
+        X, y, weights = dataset.as_given(), dataset.y[:, 0], dataset.weights
+        classes = dataset.classes
         # Which steps of a pipeline the weights are meant for is not for us to guess.
         if weights is not None and (isinstance(init, Pipeline) or not accepts_weights(init)):
             raise ValueError(
                 f"The initial estimator {type(init).__name__} does not support sample weights."
             )
-        self.kind, self.n_classes = kind, 0 if classes is None else len(classes)
+        self.kind, self.n_classes = loss, 0 if classes is None else len(classes)
         if classes is None:
             self.model = fit_member(clone_member(init), X, y, weights=weights, name="init")
         else:
@@ -59,10 +58,10 @@ class InitialModel(Stored):
             means = np.array(self.model.predict(X), np.float64).reshape(-1, 1)
         if not np.isfinite(means).all():
             raise ValueError("The initial estimator predicted NaN or infinity.")
-        return Loss(self.kind).raw_from_mean(np.ascontiguousarray(means))
+        return Objective(self.kind).raw_from_mean(np.ascontiguousarray(means))
 
 
-def starting_quantile(rows: Rows, level: float) -> float:
+def starting_quantile(rows: Dataset, level: float) -> float:
     """Interpolate as ``np.quantile`` does, with a weight counting as that many rows."""
     y = rows.y[:, 0]
     if rows.weights is None:

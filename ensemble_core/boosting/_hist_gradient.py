@@ -3,8 +3,8 @@
 from typing import Any, ClassVar
 
 from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
-from .._gbdt import Loss, class_loss
-from .._gbdt.dataset import Problem
+from .._gbdt.dataset import Dataset
+from .._gbdt.objective import Objective, class_objective
 from .._gbdt.param_docs import ATTRIBUTES, PARAM_DOCS
 from .._tree.params import PARAM_DOCS as TREE_PARAM_DOCS
 from .._utils.docstrings import with_parameters
@@ -92,13 +92,13 @@ class HistGradientBoostingClassifier(BoostedClassifier, HistGradientBoosting):
     ) -> None:
         self._keep_params(locals())
 
-    def _loss(self, problem: Problem) -> Loss:
-        assert problem.classes is not None
-        if self.monotonic_cst is not None and len(problem.classes) > 2:
+    def _objective(self, dataset: Dataset) -> Objective:
+        assert dataset.classes is not None
+        if self.monotonic_cst is not None and len(dataset.classes) > 2:
             raise ValueError(
                 "monotonic constraints are not supported for multiclass classification."
             )
-        return class_loss(len(problem.classes))
+        return class_objective(len(dataset.classes))
 
 
 @with_parameters(_PARAM_DOCS, attributes=ATTRIBUTES)
@@ -158,8 +158,8 @@ class HistGradientBoostingRegressor(BoostedRegressor, HistGradientBoosting):
     ) -> None:
         self._keep_params(locals())
 
-    def _loss(self, problem: Problem) -> Loss:
+    def _objective(self, dataset: Dataset) -> Objective:
         if self.loss != "quantile":
-            return Loss(self.loss, quantile_rule="linear")
+            return Objective(self.loss, quantile_rule="linear")
         check_params(type(self).__name__, {"quantile": real(0.0, 1.0, "neither")}, vars(self))
-        return Loss("quantile", parameter=self.quantile, quantile_rule="linear")
+        return Objective("quantile", parameter=self.quantile, quantile_rule="linear")

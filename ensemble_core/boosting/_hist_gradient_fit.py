@@ -1,21 +1,22 @@
-"""How ``HistGradientBoostingClassifier`` and ``HistGradientBoostingRegressor`` run the driver."""
+"""The fit of ``HistGradientBoostingClassifier`` and ``HistGradientBoostingRegressor``."""
 
 import math
-from collections.abc import Callable
-from copy import copy
 from typing import Any, ClassVar, Self
-
-import numpy as np
 
 from .._base import fit_method
 from .._ensemble.boosted_model import BoostedModel
-from .._ensemble.scoring import RECORDS, round_scorers, scores_at
-from .._gbdt import Config, Driver, Loss
-from .._gbdt.dataset import Examples, Problem
+from .._ensemble.scoring import RECORDS, Scoring, add_scoring
+from .._gbdt.config import Config, Stream
+from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import LEAST_HESSIAN
 from .._gbdt.interactions import read_interactions
+from .._gbdt.objective import Objective
 from .._gbdt.params import PLAIN_RULES
-from .._progress import Progress, Running, track
+from .._gbdt.train import Observer, train
+from .._gbdt.trainer import Trainer
+from .._native._rounds import Rounds
+from .._native._stopping import NoRecentGain
+from .._progress import Data, track
 from .._tree.config import TreeConfig
 from .._tree.params import read_directions, seed_of
 from .._utils.params import NONE, REPEATS, fraction, integer, real
@@ -40,7 +41,7 @@ class HistGradientBoosting(BoostedModel):
     _rules: ClassVar = SHARED_RULES
     _seed: int
 
-    def _loss(self, problem: Problem) -> Loss:
+    def _objective(self, dataset: Dataset) -> Objective:
         raise NotImplementedError
 
     @fit_method
@@ -60,7 +61,7 @@ class HistGradientBoosting(BoostedModel):
         """
         self._check_validation_rows(X_val, y_val, sample_weight_val)
         resumes = self.warm_start and hasattr(self, "_booster")
-        problem = self._read_problem(
+        dataset = self._read_dataset(
             X,
             y,
             sample_weight,
@@ -75,24 +76,19 @@ class HistGradientBoosting(BoostedModel):
                 f"max_iter={self.max_iter} must be larger than or equal to "
                 f"n_iter_={self.n_iter_} when warm_start==True"
             )
-        config = self._config(problem)
+        config = self._config(dataset)
         stops = self.early_stopping
         if isinstance(stops, str):
-            stops = X_val is not None or problem.n_rows > _ROWS_TO_STOP_EARLY
+            stops = X_val is not None or dataset.n_rows > _ROWS_TO_STOP_EARLY
         self.do_early_stopping_ = bool(stops)
-        training: Examples = problem
-        held = None if X_val is None else problem.read_more(X_val, y_val, sample_weight_val)
+        training = dataset
+        held = None if X_val is None else dataset.read_more(X_val, y_val, sample_weight_val)
         if stops and held is None and self.validation_fraction is not None:
-            training, held = problem.hold_out(self.validation_fraction, self._seed)
-        previous = self._booster if resumes else None
-        driver = Driver(training.shards(), problem.schema.n_categories, config, previous)
-        scorers = (
-            round_scorers(self, self.scoring, problem, driver, training, held) if stops else {}
-        )
-        data = X, y, sample_weight
-        with track(self, data, "round", self.max_iter, done=driver.n_rounds) as progress:
-            self._boost(problem, driver, scorers, progress)
-        return self
+            seed = Stream.HOLD_OUT.seed(self._seed)
+            training, held = dataset.hold_out(self.validation_fraction, seed)
+        trainer = Trainer(training, config, self._booster if resumes else None)
+        scoring = add_scoring(self, self.scoring, trainer, held) if stops else Scoring()
+        return self._boost(dataset, (X, y, sample_weight), trainer, scoring)
 
     def _check_validation_rows(self, X_val: Any, y_val: Any, weights: Any) -> None:
         if X_val is None and (y_val is not None or weights is not None):
@@ -106,21 +102,21 @@ class HistGradientBoosting(BoostedModel):
                 "False. Nothing would read them: turn it on, or leave them out."
             )
 
-    def _config(self, problem: Problem) -> Config:
-        loss, schema = self._loss(problem), problem.schema
+    def _config(self, dataset: Dataset) -> Config:
+        objective, schema = self._objective(dataset), dataset.schema
         tree_config = TreeConfig(
             "newton",
             max_depth=self.max_depth,
             max_leaf_nodes=self.max_leaf_nodes,
             min_samples_leaf=self.min_samples_leaf,
             min_child_weight=LEAST_HESSIAN,
-            reg_lambda=problem.as_given_limit(self.l2_regularization),
+            reg_lambda=dataset.as_given_limit(self.l2_regularization),
             max_features=math.ceil(self.max_features * schema.n_features),
             monotonic_cst=read_directions(self.monotonic_cst, schema),
             interaction_sets=read_interactions(self.interaction_cst, schema),
         )
         return Config(
-            loss,
+            objective,
             tree_config,
             learning_rate=self.learning_rate,
             max_bins=self.max_bins,
@@ -130,43 +126,28 @@ class HistGradientBoosting(BoostedModel):
             n_jobs=self.n_jobs,
         )
 
-    def _should_stop(self, scores: list[float]) -> bool:
-        """Tell whether none of the last scores beats the one before them."""
-        if len(scores) <= self.n_iter_no_change:
-            return False
+    def _stopping(self, scoring: Scoring, earlier: dict[str, list[float]]) -> list[NoRecentGain]:
+        """The last score, if there is any, decides."""
+        if not scoring.names:
+            return []
+        scores = earlier[scoring.names[-1]]
         is_error = isinstance(self.scoring, str) and self.scoring.startswith(("loss", "neg_"))
-        unit = abs(scores[0]) if is_error and self.loss == "squared_error" else 1.0
-        before, *recent = scores[-self.n_iter_no_change - 1 :]
-        return not any(score > before + self.tol * unit for score in recent)
+        tol = self.tol * (abs(scores[0]) if is_error and self.loss == "squared_error" else 1.0)
+        values, last = [scoring.sign * score for score in scores], len(scoring.names) - 1
+        return [NoRecentGain(last, self.n_iter_no_change, tol, values, scoring.sign > 0)]
 
-    def _boost(
-        self,
-        problem: Problem,
-        driver: Driver,
-        scorers: dict[str, Callable[[], float]],
-        progress: Progress,
-    ) -> None:
-        """Run the rounds. The last of the scorers, if there are any, decides when to stop."""
-        records = {name: list(getattr(self, name)) if driver.n_rounds else [] for name in RECORDS}
-        for name, score in scorers.items():
-            records[name] = records[name] or [score()]
-        running, current = Running(problem.X), {name: records[name] for name in scorers}
+    def _boost(self, dataset: Dataset, data: Data, trainer: Trainer, scoring: Scoring) -> Self:
+        earlier = {name: list(getattr(self, name)) if trainer.n_rounds else [] for name in RECORDS}
+        if not all(earlier[name] for name in scoring.names):
+            for name, value in zip(scoring.names, trainer.native.measure_now(), strict=True):
+                earlier[name] = earlier[name] or [scoring.sign * value]
 
-        def settle(model: Self) -> Self:
-            model.n_iter_ = driver.n_rounds
-            model.train_score_, model.validation_score_ = map(np.array, records.values())
-            return model._set_fitted(driver.booster(), problem)
+        def set_fitted(model: Self, rounds: Rounds) -> Self:
+            model.n_iter_ = rounds.n_rounds
+            model.train_score_, model.validation_score_ = scoring.records(earlier, rounds).values()
+            return model._set_fitted(trainer.booster(), dataset)
 
-        def so_far() -> HistGradientBoosting:
-            return settle(copy(self))._following(running, problem.X)
-
-        while driver.n_rounds < self.max_iter:
-            progress.begin(so_far)
-            driver.step()
-            for name, score in scorers.items():
-                records[name].append(score())
-            if progress.end(so_far, scores_at(current, -1) if self.verbose else None):
-                break
-            if scorers and self._should_stop(records[list(scorers)[-1]]):
-                break
-        settle(self)
+        with track(self, data, "round", self.max_iter, done=trainer.n_rounds) as progress:
+            observer = Observer(progress, self._snapshots(dataset.X, set_fitted), scoring.figures)
+            stopping = self._stopping(scoring, earlier)
+            return set_fitted(self, train([trainer], self.max_iter, stopping, observer))

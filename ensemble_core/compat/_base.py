@@ -11,16 +11,29 @@ from numpy.typing import NDArray
 
 from .._base import parameter_defaults
 from .._ensemble.boosted_model import BoostedModel
-from .._gbdt import Config, Driver, Loss
-from .._gbdt.dataset import Examples, Problem
+from .._gbdt.config import Config
+from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import PLAIN
+from .._gbdt.objective import Objective
 from .._gbdt.params import config_from
-from .._progress import Data, Running, track
+from .._gbdt.train import Observer, train
+from .._gbdt.trainer import Trainer
+from .._native._rounds import Rounds
+from .._progress import Data, track
 from .._utils.params import InvalidParameterError, Rule, check_params, integer, real
 from .._utils.typing import Floats
 from ._evaluation import Evaluation, listed
 
 SHARE, POSITIVE, PENALTY = real(0.0, 1.0, "right"), real(0.0, closed="neither"), real(0.0)
+_OFF = {
+    **dict.fromkeys(("max_delta_step", "max_leaves", "interaction_cst", "base_score")),
+    **dict.fromkeys(("reg_alpha", "leaf_penalty", "top_rate"), 0.0),
+    **dict.fromkeys(("subsample", "other_rate", "colsample_bylevel"), 1.0),
+    "min_samples_leaf": 1,
+    "categorical_method": "partition",
+    "tree_method": "hist",
+    "sampling_method": "uniform",
+}
 
 
 def only(*values: Any) -> Rule:
@@ -31,19 +44,15 @@ def only(*values: Any) -> Rule:
     )
 
 
-def config_of(loss: Loss, problem: Problem, limits: Mapping[str, float], **params: Any) -> Config:
-    """Configure the driver by the parameters of ``BoostedTrees*``; others are turned off.
+def config_of(
+    objective: Objective, dataset: Dataset, limits: Mapping[str, float], **params: Any
+) -> Config:
+    """Configure a booster by the parameters of ``BoostedTrees*``; others are turned off.
 
     ``limits`` are the library's own limits on sums of weights, for where ``params`` has none.
     """
     defaults = {name: value for name, value in limits.items() if params.get(name) is None}
-    off: dict[str, Any] = {"min_samples_leaf": 1, "max_delta_step": None, "max_leaves": None}
-    off |= {"categorical_method": "partition"}
-    off |= {"reg_alpha": 0.0, "leaf_penalty": 0.0, "tree_method": "hist", "subsample": 1.0}
-    off |= {"sampling_method": "uniform", "top_rate": 0.2, "other_rate": 0.1}
-    off |= {"colsample_bylevel": 1.0, "interaction_cst": None, "base_score": None}
-    settings = PLAIN | off | params | defaults
-    return config_from(SimpleNamespace(**settings), loss, problem, defaults)
+    return config_from(PLAIN | _OFF | params | defaults, objective, dataset, defaults)
 
 
 class CompatBooster(BoostedModel):
@@ -87,7 +96,7 @@ class CompatBooster(BoostedModel):
         mains = {alias: main for main, names in self._aliases.items() for alias in names.split()}
         values = dict(defaults)
         spellings: dict[str, str] = {}
-        for name, value in self.get_params(deep=False).items():
+        for name, value in (self._params() | self._keywords).items():
             main = mains.get(name, name)
             if main not in defaults:
                 raise InvalidParameterError(f"The {name!r} parameter is not supported by {owner}.")
@@ -101,19 +110,19 @@ class CompatBooster(BoostedModel):
             values[main] = value
         return SimpleNamespace(**values)
 
-    def _read_sets(self, problem: Problem, eval_set: Any, weights: Any) -> list[Examples]:
+    def _read_sets(self, dataset: Dataset, eval_set: Any, weights: Any) -> list[Dataset]:
         pairs = [eval_set] if isinstance(eval_set, tuple) else listed(eval_set)
         weights = [None] * len(pairs) if weights is None else weights
         if len(weights) != len(pairs) or not all(
             isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs
         ):
             raise ValueError("eval_set must be a list of (X, y), and its weights a list as long.")
-        plain = replace(problem, class_weight=None) if pairs else problem
+        plain = replace(dataset, class_weight=None) if pairs else dataset
         return [plain.read_more(X, y, w) for (X, y), w in zip(pairs, weights, strict=True)]
 
     def _boost(
         self,
-        problem: Problem,
+        dataset: Dataset,
         data: Data,
         config: Config,
         n_rounds: int,
@@ -124,36 +133,28 @@ class CompatBooster(BoostedModel):
         positive_weight: float = 1.0,
     ) -> None:
         """Fit. ``note(model, best number of rounds)`` sets the library's own attributes."""
-        training: Examples = problem
+        training = dataset
         if positive_weight != 1:
-            if problem.classes is None or len(problem.classes) != 2:
+            if dataset.classes is None or len(dataset.classes) != 2:
                 raise ValueError("scale_pos_weight and is_unbalance need two classes.")
-            rows = problem.rows
-            factors = np.where(rows.y[:, 0] == 1, float(positive_weight), 1.0)
-            weights = factors * (1 if rows.weights is None else rows.weights)
-            training = replace(problem, rows=replace(rows, weights=weights))
-        driver = Driver(training.shards(), problem.schema.n_categories, config)
-        running = Running(problem.X)
+            factors = np.where(dataset.y[:, 0] == 1, float(positive_weight), 1.0)
+            weights = factors if dataset.weights is None else factors * dataset.weights
+            training = replace(dataset, weights=weights)
+        trainer = Trainer(training, config)
+        stopping = evaluation.attach(trainer, dataset, n_rounds)
 
-        def settle(model: Self, best: int) -> Self:
-            model._set_fitted(
-                driver.booster().first(best if keeps_best else driver.n_rounds), problem
-            )
-            model.evals_result_ = {
-                name: {key: values.copy() for key, values in records.items()}
-                for name, records in evaluation.history.items()
-            }
+        def set_fitted(model: Self, rounds: Rounds, is_final: bool = False) -> Self:
+            best = evaluation.best(rounds) if is_final or not keeps_best else rounds.n_rounds
+            model.evals_result_ = evaluation.history(rounds)
+            model._set_fitted(trainer.booster().first(best if keeps_best else n_rounds), dataset)
             note(model, best)
             return model
 
-        def so_far() -> CompatBooster:
-            best = driver.n_rounds if keeps_best else evaluation.best
-            return settle(copy(self), best)._following(running, problem.X)
-
         # The evaluation prints the library's lines, which is all that ``verbose`` means there.
         with track(self, data, "round", n_rounds, verbose=0) as progress:
-            evaluation.run(driver, problem, self._task, progress, so_far)
-            settle(self, evaluation.best)
+            show = evaluation.show if evaluation.period and evaluation.sets else None
+            observer = Observer(progress, self._snapshots(dataset.X, set_fitted), callback=show)
+            set_fitted(self, train([trainer], n_rounds, stopping, observer), is_final=True)
 
     def _first(self, n_rounds: int | None) -> Self:
         """Return the model of the first rounds; 0 and None are all."""

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 
 from .._base import fit_method
 from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
-from .._gbdt import Config, Loss, class_loss
-from .._gbdt.dataset import Problem
+from .._gbdt.config import Config
+from .._gbdt.dataset import Dataset
+from .._gbdt.objective import Objective, class_objective
 from .._gbdt.params import PLAIN_RULES
 from .._tree.params import seed_of
 from .._utils.params import (
@@ -81,12 +82,14 @@ class Pool:
     weight: Any = None
 
 
-def _learning_rate(p: SimpleNamespace, loss: Loss, n_rows: int, keeps_best: bool) -> float:
+def _learning_rate(
+    p: SimpleNamespace, objective: Objective, n_rows: int, keeps_best: bool
+) -> float:
     if p.learning_rate is not None:
         return p.learning_rate
-    if p.l2_leaf_reg is not None or (loss.kind, keeps_best) not in _RATES:
+    if p.l2_leaf_reg is not None or (objective.loss, keeps_best) not in _RATES:
         return 0.03
-    a, b, c = _RATES[loss.kind, keeps_best]
+    a, b, c = _RATES[objective.loss, keeps_best]
     return max(round(min(math.exp(b) * n_rows**a * (p.iterations / 1000) ** c, 0.5), 6), 1e-6)
 
 
@@ -174,25 +177,25 @@ class CatBoostModel(CompatBooster):
     def _read(self, X: Any) -> Any:
         return super()._read(X.data if isinstance(X, Pool) else X)
 
-    def _loss(self, p: SimpleNamespace, problem: Problem) -> tuple[Loss, str, ev.Metric]:
+    def _objective(self, p: SimpleNamespace, dataset: Dataset) -> tuple[Objective, str, ev.Metric]:
         """Return the loss, its name and its metric."""
         name = p.loss_function
-        if problem.classes is not None:
-            n = len(problem.classes)
+        if dataset.classes is not None:
+            n = len(dataset.classes)
             name = name or ("Logloss" if n == 2 else "MultiClass")
-            losses = {"Logloss": class_loss(2)} if n == 2 else {}
+            losses = {"Logloss": class_objective(2)} if n == 2 else {}
             # A tree for each class fits faster than CatBoost's one, so each takes a shorter step.
-            losses["MultiClass"] = Loss("softmax", n, parameter=1.5)
+            losses["MultiClass"] = Objective("softmax", n, parameter=1.5)
             return ev.look_up(losses, "loss_function", name), name, ev.LOG_LOSS
         name = name or "RMSE"
         if name.startswith("Quantile:alpha="):
             level = float(name.partition("=")[2])
             check_params("loss_function", {"alpha": real(0.0, 1.0, "neither")}, {"alpha": level})
-            return Loss("quantile", parameter=level), name, ev.pinball(level)
-        kind = ev.look_up(_LOSSES, "loss_function", name)
-        return Loss(kind), name, _METRICS[name]
+            return Objective("quantile", parameter=level), name, ev.pinball(level)
+        loss = ev.look_up(_LOSSES, "loss_function", name)
+        return Objective(loss), name, _METRICS[name]
 
-    def _read_pool(self, p: SimpleNamespace, pool: Pool) -> Problem:
+    def _read_pool(self, p: SimpleNamespace, pool: Pool) -> Dataset:
         categorical = _first_given(pool.cat_features, p.cat_features, "from_dtype")
         weights = "balanced" if p.auto_class_weights else p.class_weights
         if weights is not None and self._task == "regression":
@@ -202,23 +205,25 @@ class CatBoostModel(CompatBooster):
         given = (pool.data, pool.label, pool.weight)
         options = {"resumes": False, "categorical_features": categorical}
         if ARRAY_LIKE.accepts(weights):
-            classes: Any = self._read_problem(*given, **options).classes
+            classes: Any = self._read_dataset(*given, **options).classes
             if len(classes) != len(weights):
                 raise ValueError(f"class_weights must have {len(classes)} entries, one a class.")
             weights = dict(zip(classes.tolist(), weights, strict=True))
-        return self._read_problem(*given, class_weight=weights, **options)
+        return self._read_dataset(*given, class_weight=weights, **options)
 
-    def _config(self, p: SimpleNamespace, loss: Loss, problem: Problem, keeps_best: bool) -> Config:
-        n_rows, is_mvs = len(problem.rows.y), p.bootstrap_type == "MVS"
+    def _config(
+        self, p: SimpleNamespace, objective: Objective, dataset: Dataset, keeps_best: bool
+    ) -> Config:
+        n_rows, is_mvs = len(dataset.y), p.bootstrap_type == "MVS"
         share = 1.0 if n_rows < _ROWS_TO_SAMPLE else 0.8 if is_mvs else 0.66
         # Few trees of random cuts would miss a sharp boundary, and have no time to overfit.
-        draws_cuts = p.random_strength and problem.classes is not None and p.iterations >= 500
+        draws_cuts = p.random_strength and dataset.classes is not None and p.iterations >= 500
         return config_of(
-            loss,
-            problem,
+            objective,
+            dataset,
             # Given or not, CatBoost too sets it against weights of mean 1.
             {"reg_lambda": _first_given(p.l2_leaf_reg, 3.0)},
-            learning_rate=_learning_rate(p, loss, n_rows, keeps_best),
+            learning_rate=_learning_rate(p, objective, n_rows, keeps_best),
             max_depth=p.depth,
             max_leaves=31 if p.grow_policy == "Lossguide" else None,
             max_bins=p.border_count + 1,
@@ -255,13 +260,13 @@ class CatBoostModel(CompatBooster):
         if isinstance(X, Pool) and _first_given(y, cat_features, sample_weight) is not None:
             raise ValueError("With a Pool, y, cat_features and sample_weight belong in the Pool.")
         pool = X if isinstance(X, Pool) else Pool(X, y, cat_features, sample_weight)
-        problem = self._read_pool(p, pool)
-        loss, name, metric = self._loss(p, problem)
+        dataset = self._read_pool(p, pool)
+        objective, name, metric = self._objective(p, dataset)
         metrics, key = {name: metric}, p.eval_metric or name
         metrics[key] = ev.look_up(_METRICS | metrics, "eval_metric", key)
         given = [eval_set] if isinstance(eval_set, tuple) else ev.listed(eval_set)
         pairs = [(each.data, each.label) if isinstance(each, Pool) else each for each in given]
-        held = self._read_sets(problem, pairs, [getattr(each, "weight", None) for each in given])
+        held = self._read_sets(dataset, pairs, [getattr(each, "weight", None) for each in given])
         names = ["validation"] if len(held) == 1 else [f"validation_{k}" for k in range(len(held))]
         keeps_best = bool(_first_given(use_best_model, p.use_best_model, bool(held)))
         if keeps_best and not held:
@@ -273,7 +278,7 @@ class CatBoostModel(CompatBooster):
             early_stopping_rounds or p.early_stopping_rounds,
             int(_first_given(verbose, 0 if p.silent else p.verbose)),
         )
-        config = self._config(p, loss, problem, keeps_best)
+        config = self._config(p, objective, dataset, keeps_best)
 
         def note(model: Self, best: int) -> None:
             model.tree_count_ = len(model._booster.rounds)
@@ -285,7 +290,7 @@ class CatBoostModel(CompatBooster):
             }
 
         self._boost(
-            problem,
+            dataset,
             (pool.data, pool.label, pool.weight),
             config,
             p.iterations,

@@ -10,9 +10,10 @@ import numpy as np
 from .._base import fit_method
 from .._data import warn
 from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
-from .._gbdt import Config, Loss, class_loss
-from .._gbdt.dataset import Examples, Problem
+from .._gbdt.config import Config
+from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import LEAST_HESSIAN
+from .._gbdt.objective import Objective, class_objective
 from .._gbdt.params import PLAIN_RULES
 from .._tree.model import as_targets
 from .._tree.params import seed_of
@@ -39,7 +40,7 @@ _METRICS = {
     "l2": ev.MSE,
     "rmse": ev.RMSE,
     "l1": ev.MAE,
-    "mape": ev.Metric(ev.mean_of(lambda y, p: abs(y - p) / np.maximum(abs(y), 1))),
+    "mape": ev.Metric("floored_mape"),
     "poisson": ev.POISSON,
     "gamma": ev.GAMMA,
     "binary_logloss": ev.LOG_LOSS,
@@ -168,31 +169,31 @@ class LGBMModel(CompatBooster):
     ) -> None:
         self._keep_params(locals())
 
-    def _loss(self, p: SimpleNamespace, problem: Problem) -> tuple[Loss, str]:
+    def _objective(self, p: SimpleNamespace, dataset: Dataset) -> tuple[Objective, str]:
         """Return the loss, and the name of its default metric."""
         function = p.objective if callable(p.objective) else None
-        objective = None if function else p.objective
-        if problem.classes is None:
+        name = None if function else p.objective
+        if dataset.classes is None:
             if p.class_weight is not None:
                 raise ValueError("class_weight is not supported in regression.")
-            kind, metric = ev.look_up(OBJECTIVES, "objective", objective or "regression")
-            if kind == "quantile" and p.alpha >= 1:
+            loss, metric = ev.look_up(OBJECTIVES, "objective", name or "regression")
+            if loss == "quantile" and p.alpha >= 1:
                 raise ValueError(f"alpha={p.alpha} must be below 1 to be a quantile.")
-            parameter = p.tweedie_variance_power if kind == "tweedie" else p.alpha
-            return Loss(kind, 1, parameter, function), metric
-        n = len(problem.classes)
+            parameter = p.tweedie_variance_power if loss == "tweedie" else p.alpha
+            return Objective(loss, 1, parameter, function), metric
+        n = len(dataset.classes)
         if p.num_class not in (None, n, 1 if n == 2 else n):
             raise ValueError(f"num_class={p.num_class}, but y has {n} classes.")
-        if ev.look_up(_IS_MULTI, "objective", objective or "binary") or n != 2:
-            return Loss("softmax", n, n / max(n - 1, 1), function), "multi_logloss"
-        return class_loss(2, function), "binary_logloss"
+        if ev.look_up(_IS_MULTI, "objective", name or "binary") or n != 2:
+            return Objective("softmax", n, n / max(n - 1, 1), function), "multi_logloss"
+        return class_objective(2, function), "binary_logloss"
 
-    def _config(self, p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
+    def _config(self, p: SimpleNamespace, objective: Objective, dataset: Dataset) -> Config:
         if p.subsample < 1 and not p.subsample_freq:
             warn("subsample_freq=0 turns subsample off, as in LightGBM. Set it to 1 to draw rows.")
         config = config_of(
-            loss,
-            problem,
+            objective,
+            dataset,
             {"min_child_weight": LEAST_HESSIAN},
             **{name: getattr(p, name) for name in _SAME_NAME},
             max_depth=p.max_depth if p.max_depth > 0 else None,
@@ -202,7 +203,7 @@ class LGBMModel(CompatBooster):
             min_samples_leaf=max(p.min_child_samples, 1),
             leaf_penalty=p.min_split_gain / 2,
             max_delta_step=p.max_delta_step or None,
-            base_score=_start(p, loss, problem),
+            base_score=_start(p, objective, dataset),
             subsample=p.subsample if p.subsample_freq else 1.0,
             sampling_method="goss"
             if "goss" in (p.boosting_type, p.data_sample_strategy)
@@ -219,23 +220,23 @@ class LGBMModel(CompatBooster):
         )
 
     def _metrics(
-        self, p: SimpleNamespace, loss: Loss, given: list[Any], problem: Problem
+        self, p: SimpleNamespace, objective: Objective, given: list[Any], dataset: Dataset
     ) -> dict[str, ev.Metric]:
         """Return the metrics that are named, and then those that are functions."""
-        prefix = "multi_" if loss.kind == "softmax" else "binary_"
+        prefix = "multi_" if objective.loss == "softmax" else "binary_"
         short = _SPELLINGS | {key: prefix + key for key in ("logloss", "error")}
         known = _metrics_at(p.alpha)
         words = [w.strip() for each in given if not callable(each) for w in str(each).split(",")]
         names = [short.get(w, w) for w in words if w not in ("None", "na", "null", "custom")]
         metrics = {name: ev.look_up(known, "eval_metric", name) for name in names}
-        return metrics | dict(self._own_metric(each, problem) for each in given if callable(each))
+        return metrics | dict(self._own_metric(each, dataset) for each in given if callable(each))
 
-    def _own_metric(self, function: Any, problem: Problem) -> tuple[str, ev.Metric]:
+    def _own_metric(self, function: Any, dataset: Dataset) -> tuple[str, ev.Metric]:
         """Wrap a function, and call it once to learn its name and its direction."""
         takes_weights = len(inspect.signature(function).parameters) > 2
 
         def call(y: Any, p: Any, weights: Any) -> Any:
-            p = p if problem.classes is None else ev.for_binary(p)
+            p = p if dataset.classes is None else ev.for_binary(p)
             answer = function(y, p, weights) if takes_weights else function(y, p)
             if not (isinstance(answer, tuple) and len(answer) == 3 and isinstance(answer[0], str)):
                 raise ValueError(
@@ -243,12 +244,12 @@ class LGBMModel(CompatBooster):
                 )
             return answer
 
-        y: Any = problem.rows.y[:, 0].copy()
+        y: Any = dataset.y[:, 0].copy()
         perfect = y
-        if problem.classes is not None:
-            y, n = y.astype(np.intp), len(problem.classes)
+        if dataset.classes is not None:
+            y, n = y.astype(np.intp), len(dataset.classes)
             perfect = (np.eye(n)[y] + 1 / n) / 2
-        name, _, is_gain = call(y, perfect, problem.rows.weights)
+        name, _, is_gain = call(y, perfect, dataset.weights)
         return name, ev.Metric(lambda *scored: call(*scored)[1], bool(is_gain), self._task)
 
     @fit_method
@@ -275,7 +276,7 @@ class LGBMModel(CompatBooster):
         if not all(isinstance(callback, Callback) for callback in callbacks):
             raise ValueError("callbacks supports only compat's early_stopping and log_evaluation.")
         is_auto = isinstance(categorical_feature, str) and categorical_feature == "auto"
-        problem = self._read_problem(
+        dataset = self._read_dataset(
             X,
             y,
             sample_weight,
@@ -283,12 +284,12 @@ class LGBMModel(CompatBooster):
             class_weight=p.class_weight if self._task == "classification" else None,
             categorical_features="from_dtype" if is_auto else categorical_feature,
         )
-        loss, default = self._loss(p, problem)
+        objective, default = self._objective(p, dataset)
         given = ev.listed(eval_metric) + ev.listed(p.metric or default)
-        metrics = self._metrics(p, loss, given, problem)
+        metrics = self._metrics(p, objective, given, dataset)
         pairs, names = _pairs(eval_set, eval_X, eval_y), ev.listed(eval_names)
-        sets: dict[str, Examples | None] = {}
-        for k, rows in enumerate(self._read_sets(problem, pairs, eval_sample_weight)):
+        sets: dict[str, Dataset | None] = {}
+        for k, rows in enumerate(self._read_sets(dataset, pairs, eval_sample_weight)):
             is_training = rows.X is X and pairs[k][1] is y
             name = "training" if is_training else f"valid_{k}"
             sets[names[k] if k < len(names) else name] = None if is_training else rows
@@ -306,14 +307,14 @@ class LGBMModel(CompatBooster):
             }
 
         self._boost(
-            problem,
+            dataset,
             (X, y, sample_weight),
-            self._config(p, loss, problem),
+            self._config(p, objective, dataset),
             p.n_estimators,
             ev.Evaluation(sets, metrics, deciding, stop.patience, period, stop.min_delta),
             note,
             keeps_best=True,
-            positive_weight=_positive_weight(p, problem),
+            positive_weight=_positive_weight(p, dataset),
         )
         if stop.announces:
             print(f"The best iteration is {self.n_iter_}.")
@@ -356,23 +357,23 @@ def _pairs(eval_set: Any, X: Any, y: Any) -> Any:
     return list(zip(X, y, strict=True))
 
 
-def _start(p: SimpleNamespace, loss: Loss, problem: Problem) -> float | None:
+def _start(p: SimpleNamespace, objective: Objective, dataset: Dataset) -> float | None:
     """Return the first raw score. The weight of the positive class has no part in it."""
     if not p.boost_from_average:
         return 0.0
-    if loss.link != "logistic" or callable(p.objective) or _positive_weight(p, problem) == 1:
+    if objective.link != "logistic" or callable(p.objective) or _positive_weight(p, dataset) == 1:
         return None
-    share = np.average(problem.rows.y[:, 0], weights=problem.rows.weights)
-    return float(loss.raw_from_mean(np.clip([share], 1e-15, 1 - 1e-15))[0])
+    share = np.average(dataset.y[:, 0], weights=dataset.weights)
+    return float(objective.raw_from_mean(np.clip([share], 1e-15, 1 - 1e-15))[0])
 
 
-def _positive_weight(p: SimpleNamespace, problem: Problem) -> float:
+def _positive_weight(p: SimpleNamespace, dataset: Dataset) -> float:
     if not p.is_unbalance:
         return p.scale_pos_weight
     if p.scale_pos_weight != 1:
         raise ValueError("Give only one of is_unbalance and scale_pos_weight.")
-    positives = int(problem.rows.y.sum())
-    return max(len(problem.rows.y) - positives, 1) / max(positives, 1)
+    positives = int(dataset.y.sum())
+    return max(len(dataset.y) - positives, 1) / max(positives, 1)
 
 
 @documented(LIGHTGBM, dict.fromkeys(_IS_MULTI, "log_loss"), _METRICS)

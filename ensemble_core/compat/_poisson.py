@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from .._gbdt import Config
+from .._gbdt.config import Config
 
 DAMPING = 0.7
 
@@ -13,7 +13,7 @@ def damped(config: Config, damping: float = DAMPING) -> Config:
 
     Leaves and gains shrink by that factor, so every limit on them, or on Hessians, is rescaled.
     """
-    if config.loss.kind != "poisson":
+    if config.objective.loss != "poisson":
         return config
     factor, tree_config = math.exp(min(damping, 100.0)), config.tree_config
     tree_config = replace(

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import special
 from sklearn.base import MultiOutputMixin
 
 from .._base import fit_method
 from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
-from .._gbdt import Config, Loss, class_loss
-from .._gbdt.dataset import Problem
+from .._gbdt.config import Config
+from .._gbdt.dataset import Dataset
+from .._gbdt.objective import Objective, class_objective
 from .._gbdt.params import PLAIN_RULES
 from .._tree.model import as_targets
 from .._tree.params import seed_of
@@ -38,11 +38,9 @@ from ._poisson import DAMPING, damped
 _METRICS = {
     "rmse": ev.RMSE,
     "mae": ev.MAE,
-    "mape": ev.Metric(ev.mean_of(lambda y, p: abs((y - p) / y))),
-    "rmsle": ev.Metric(ev.mean_of(lambda y, p: (np.log1p(y) - np.log1p(p)) ** 2, 0.5)),
-    "poisson-nloglik": ev.Metric(
-        ev.mean_of(lambda y, p: p - y * np.log(p) + special.gammaln(y + 1))
-    ),
+    "mape": ev.Metric("mape"),
+    "rmsle": ev.Metric("rmsle"),
+    "poisson-nloglik": ev.Metric("poisson_nloglik"),
     "gamma-nloglik": ev.GAMMA,
     "logloss": ev.LOG_LOSS,
     "mlogloss": ev.LOG_LOSS,
@@ -168,35 +166,35 @@ class XGBModel(CompatBooster):
     ) -> None:
         self._keep_params(locals())
 
-    def _loss(self, p: SimpleNamespace, problem: Problem) -> tuple[Loss, str]:
+    def _objective(self, p: SimpleNamespace, dataset: Dataset) -> tuple[Objective, str]:
         """Return the loss, and the name of its default metric."""
-        function, width = p.objective if callable(p.objective) else None, problem.n_targets
-        objective = None if function else p.objective
-        if problem.classes is None:
-            kind, metric = ev.look_up(_OBJECTIVES, "objective", objective or "reg:squarederror")
-            parameter = p.quantile_alpha if kind == "quantile" else p.tweedie_variance_power
-            return Loss(kind, width, parameter, function), metric
-        n_classes = len(problem.classes)
+        function, width = p.objective if callable(p.objective) else None, dataset.n_targets
+        name = None if function else p.objective
+        if dataset.classes is None:
+            loss, metric = ev.look_up(_OBJECTIVES, "objective", name or "reg:squarederror")
+            parameter = p.quantile_alpha if loss == "quantile" else p.tweedie_variance_power
+            return Objective(loss, width, parameter, function), metric
+        n_classes = len(dataset.classes)
         if p.num_class not in (None, n_classes):
             raise ValueError(f"num_class={p.num_class}, but y has {n_classes} classes.")
-        if ev.look_up(_IS_MULTI, "objective", objective or "binary:logistic") or n_classes != 2:
-            return Loss("softmax", n_classes, 2.0, function), "mlogloss"
-        return class_loss(2, function), "logloss"
+        if ev.look_up(_IS_MULTI, "objective", name or "binary:logistic") or n_classes != 2:
+            return Objective("softmax", n_classes, 2.0, function), "mlogloss"
+        return class_objective(2, function), "logloss"
 
-    def _config(self, p: SimpleNamespace, loss: Loss, problem: Problem) -> Config:
+    def _config(self, p: SimpleNamespace, objective: Objective, dataset: Dataset) -> Config:
         base, step = p.base_score, p.max_delta_step
-        if step is None and loss.kind == "poisson":
+        if step is None and objective.loss == "poisson":
             step = DAMPING
-        if base is None and callable(p.objective) and problem.classes is None:
+        if base is None and callable(p.objective) and dataset.classes is None:
             base = 0.5
         if base is not None:
-            highest = 1 if loss.link == "logistic" else math.inf
-            if loss.link in ("logistic", "exp") and not 0 < base < highest:
+            highest = 1 if objective.link == "logistic" else math.inf
+            if objective.link in ("logistic", "exp") and not 0 < base < highest:
                 raise ValueError(f"base_score={base} is not a mean that this objective predicts.")
-            base = loss.raw_from_mean(np.full(loss.n_outputs, float(base)))
+            base = objective.raw_from_mean(np.full(objective.n_outputs, float(base)))
         config = config_of(
-            loss,
-            problem,
+            objective,
+            dataset,
             {"min_child_weight": 1.0, "reg_lambda": 1.0},
             **{name: getattr(p, name) for name in _SAME_NAME},
             max_depth=p.max_depth or None,
@@ -230,15 +228,15 @@ class XGBModel(CompatBooster):
         The last metric on the last set decides when to stop early.
         """
         p = self._settings()
-        problem = self._read_problem(
+        dataset = self._read_dataset(
             X, y, sample_weight, resumes=False, multi_output=self._task == "regression"
         )
-        if problem.schema.n_categories.any() and not p.enable_categorical:
+        if dataset.schema.n_categories.any() and not p.enable_categorical:
             raise ValueError("X has categorical columns, but enable_categorical is False.")
-        loss, default = self._loss(p, problem)
+        objective, default = self._objective(p, dataset)
         known = _metrics_at(p.quantile_alpha)
         metrics = dict(self._metric(each, known) for each in ev.listed(p.eval_metric or default))
-        held = self._read_sets(problem, eval_set, sample_weight_eval_set)
+        held = self._read_sets(dataset, eval_set, sample_weight_eval_set)
         sets: dict[str, Any] = {f"validation_{k}": rows for k, rows in enumerate(held)}
         stops = bool(p.early_stopping_rounds)
         deciding = [(list(sets)[-1], list(metrics)[-1])] if stops and sets else []
@@ -249,12 +247,12 @@ class XGBModel(CompatBooster):
         def note(model: Self, best: int) -> None:
             model._best = None
             for name, metric in deciding:
-                model._best = (best - 1, evaluation.history[name][metric][best - 1])
+                model._best = (best - 1, model.evals_result_[name][metric][best - 1])
 
         self._boost(
-            problem,
+            dataset,
             (X, y, sample_weight),
-            self._config(p, loss, problem),
+            self._config(p, objective, dataset),
             p.n_estimators,
             evaluation,
             note,

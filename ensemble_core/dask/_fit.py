@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 from .._ensemble.boosted_model import BoostedModel
 from ..bagging._base import BaseBag
 from ..forest._base import BaseForest
+from ._dataset import DaskInput
 from ._members import fit_members
 from ._options import check_booster, check_callbacks
 from ._partitions import by_rows
-from ._problem import DaskInput
 from ._session import open_session
 
 Model = TypeVar("Model")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._gbdt.dataset import share_out, stratified_draws
+from .._data.splits import share_out, stratified_draws
 from .._utils.typing import Floats
 from ._pieces import Piece, Pieces
 
@@ -15,8 +15,8 @@ _BUCKETS = 1 << 10
 
 def _count(n_classes: int, seed: int, piece: Piece, first_row: int) -> NDArray[np.intp]:
     strata, draws = stratified_draws(piece.y, n_classes > 0, seed, first_row)
-    cells = strata * _BUCKETS + (draws * _BUCKETS).astype(np.intp)
-    return np.bincount(cells, minlength=max(1, n_classes) * _BUCKETS).reshape(-1, _BUCKETS)
+    places = strata * _BUCKETS + (draws * _BUCKETS).astype(np.intp)
+    return np.bincount(places, minlength=max(1, n_classes) * _BUCKETS).reshape(-1, _BUCKETS)
 
 
 def _in_buckets(n_classes: int, seed: int, buckets: Any, piece: Piece, first_row: int) -> Floats:

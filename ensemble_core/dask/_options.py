@@ -6,8 +6,8 @@ from typing import Any
 from sklearn.callback import ScoringMonitor
 
 from .._ensemble.boosted_model import BoostedModel
-from .._gbdt import LOSSES
 from .._gbdt.defaults import is_word
+from .._gbdt.objective import LOSSES
 from .._progress import callbacks_of
 from ..boosting._boosted_fit import BoostedTrees
 from ..boosting._hist_gradient_fit import HistGradientBoosting
@@ -38,11 +38,13 @@ def _unless(*harmless: Any, why: str) -> Callable[[Any], str | None]:
 
 
 _OURS: Obstacles = {
-    "loss": _among(*(name for name, kind in LOSSES.items() if kind.refits_leaves), why=_REFITS),
+    "loss": _among(
+        *(name for name, facts in LOSSES.items() if facts.leaves != "newton"), why=_REFITS
+    ),
     "scoring": lambda value: None if is_word(value, "loss") else 'only "loss" adds up over workers',
     "sampling_method": _among("goss", "mvs", why=_RANKS),
     "tree_method": _among("exact", why=_EXACT),
-    "categorical_method": _among("ordered_target", why="ordered statistics need the raw features"),
+    "categorical_method": _among("ordered_target", why="target encodings need the raw features"),
     "n_folds": _unless("auto", 1, why="each fold would need its own copy of the rows"),
 }
 _XGBOOST: Obstacles = {
@@ -51,7 +53,7 @@ _XGBOOST: Obstacles = {
     "scale_pos_weight": _unless(1, why=_POSITIVES),
     "early_stopping_rounds": _unless(None, 0, why=_EVAL_SET),
 }
-_REFITTED = [name for name, (kind, _) in OBJECTIVES.items() if LOSSES[kind].refits_leaves]
+_REFITTED = [name for name, (loss, _) in OBJECTIVES.items() if LOSSES[loss].leaves != "newton"]
 _LIGHTGBM: Obstacles = {
     "objective": _among(*_REFITTED, why=_REFITS),
     "boosting_type": _among("goss", why=_RANKS),
@@ -72,7 +74,7 @@ def check_booster(model: BoostedModel, fit_params: dict[str, Any]) -> None:
         params, passed = vars(model._settings()), ("categorical_feature", "verbose")
         obstacles = _XGBOOST if isinstance(model, XGBModel) else _LIGHTGBM
     else:
-        needs = "MVS and ordered statistics" if "CatBoost" in owner else "exact splits"
+        needs = "MVS and target encodings" if "CatBoost" in owner else "exact splits"
         raise ValueError(
             f"{owner} uses {needs}, which are not distributed. Use BoostedTrees* with Dask."
         )

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import Schema, Source, open_source
-from .._gbdt import Rows
+from .._gbdt.dataset import Dataset
 from .._storage import aligned
 from .._utils.typing import Floats
 from ._partitions import Given, count_rows
@@ -70,11 +70,10 @@ class Piece:
             source.keep(self.kept)
         return source
 
-    def rows(self, given: Given | None, schema: Schema) -> Rows:
-        """Return the examples; with no partition given, they have no features."""
-        if given is None:
-            return Rows(np.empty((len(self), 0)), self.y, self.weights)
-        return Rows(schema.encode(self.source(given, schema), "csc"), self.y, self.weights)
+    def dataset(self, given: Given, schema: Schema) -> Dataset:
+        """Return these rows with their features."""
+        features = schema.encode(self.source(given, schema), "csc")
+        return Dataset(features, self.y, self.weights, schema)
 
 
 class PartitionInfo(NamedTuple):

@@ -1,22 +1,27 @@
-"""The shards that live on a worker, and its answers to the driver."""
+"""The shards that live on a worker, and its answers to the trainer."""
 
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from distributed import get_worker
 
-from .._gbdt import Loss, Rows, Shard
-from .._utils.typing import Ints
+from .._data import Schema
+from .._gbdt.binning import Bins
+from .._gbdt.model import Booster
+from .._gbdt.objective import Objective
+from .._native import _objective
+from .._native._remote import ShardServer
+from .._storage import aligned
+from ._pieces import Piece
 
 Call = tuple[Any, ...]  # the name of a shard's method, and its arguments
 Name = tuple[str, int]  # of a set of shards, and of a partition
 
 _SECONDS_BETWEEN_LOOKS = 1.0
 # By worker, since several may share a process, and by fit.
-_SHARDS: dict[tuple[str, str], dict[Name, Shard]] = {}
+_SHARDS: dict[tuple[str, str], dict[Name, ShardServer]] = {}
 
 
 class Answer(NamedTuple):
@@ -27,41 +32,49 @@ class Answer(NamedTuple):
     error: Exception | None = None
 
 
-class WorkerShard(Shard):
-    """A shard for which every core is every thread of its worker."""
+class ShardSpec(NamedTuple):
+    """All that it takes to make a shard of a partition."""
 
-    def __init__(self, rows: Rows, first_row: int, n_threads: int) -> None:
-        super().__init__(rows, first_row)
-        self._worker_threads = n_threads
+    schema: Schema
+    bins: Bins
+    objective: Objective
+    start: Booster
+    n_jobs: int | None
 
-    def open(self, loss: Loss, n_jobs: int | None) -> tuple[int, Ints]:
+    def server(self, given: Any, piece: Piece, first_row: int, n_cores: int) -> ShardServer:
+        """Bin the rows. "Every core" is ``n_cores``, the threads of the worker."""
+        n_jobs = self.n_jobs
         if n_jobs is None or n_jobs < 0:
-            n_jobs = max(1, self._worker_threads + 1 + (n_jobs or -1))
-        return super().open(loss, n_jobs)
+            n_jobs = max(1, n_cores + 1 + (n_jobs or -1))
+        dataset = piece.dataset(given, self.schema).binned(Bins(*aligned(list(self.bins))), n_jobs)
+        objective = _objective.Objective(self.objective)
+        return ShardServer(dataset.shards(objective, self.start, n_jobs, first_row))
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    return record.args != (answer_driver.__name__,)  # Dask would log every round trip
+    return record.args != (answer_trainer.__name__,)  # Dask would log every round trip
 
 
-def install(key: str, name: Name, rows: Rows, first_row: int, journal: Sequence[Call]) -> str:
+def install(
+    key: str, group: str, spec: ShardSpec, journal: Sequence[Call],
+    number: int, given: Any, piece: Piece, first_row: int,
+) -> str:  # fmt: skip
     """Make a shard, bring it up to date, and keep it on this worker, whose address is returned."""
     worker = get_worker()
-    shard = WorkerShard(rows, first_row, worker.state.nthreads)
-    for method, *arguments in journal:
-        getattr(shard, method)(*arguments)
-    shard.set_features(np.empty((shard.n_rows, 0)))  # only the bins are read from now on
-    fresh: dict[Name, Shard] = {}
+    shard = spec.server(given, piece, first_row, worker.state.nthreads)
+    if journal:
+        _answer([shard], journal, None)
+    fresh: dict[Name, ShardServer] = {}
     shards = _SHARDS.setdefault((worker.address, key), fresh)
-    shards[name] = shard
+    shards[group, number] = shard
     if shards is fresh:
         logging.getLogger("distributed.worker").addFilter(_is_news)
         worker.loop.add_callback(_outlive_no_client, worker, key, shards)
     return worker.address
 
 
-async def _outlive_no_client(worker: Any, key: str, shards: dict[Name, Shard]) -> None:
-    """A mistake here costs only time: the driver makes anew whatever it finds missing."""
+async def _outlive_no_client(worker: Any, key: str, shards: dict[Name, ShardServer]) -> None:
+    """A mistake here costs only time: the trainer makes anew whatever it finds missing."""
     misses = 0
     while misses < 3 and _SHARDS.get((worker.address, key)) is shards:
         await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
@@ -79,18 +92,18 @@ def forget(key: str, dask_worker: Any) -> None:
     _SHARDS.pop((dask_worker.address, key), {}).clear()
 
 
-def _answer(shards: list[Shard], calls: Sequence[Call], combine: Callable | None) -> Any:
+def _answer(shards: list[ShardServer], calls: Sequence[Call], combine: Callable | None) -> Any:
     answers: list[Any] = []
     for shard in shards:
         for method, *arguments in calls:
-            last = getattr(shard, method)(*arguments)
+            last = getattr(shard, method)(*aligned(arguments))
         answers.append(last)
         if combine is not None:
             answers = [combine(answers)]
     return answers
 
 
-async def answer_driver(
+async def answer_trainer(
     key: str,
     group: str,
     homes: dict[str, list[int]],
@@ -104,5 +117,5 @@ async def answer_driver(
     try:
         shards = [held[group, part] for part in parts]
         return Answer(parts, await asyncio.to_thread(_answer, shards, calls, combine))
-    except Exception as error:  # whatever else reaches the driver is a fault of the worker's
+    except Exception as error:  # whatever else reaches the trainer is a fault of the worker's
         return Answer(parts, error=error)

@@ -3,22 +3,22 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport fabs
-from libc.stdint cimport int64_t
+from libc.math cimport NAN, fabs
+from libc.string cimport memcpy
 
 from ._elementary cimport logarithm
-from ._sums cimport ExactSum, add_terms, merge_sum
+from ._sums cimport add_terms, merge_sum, value_of_sum
 from ._support cimport Vector
-from ._worker_pool cimport run_tasks
+from ._worker_pool cimport run_subtasks, run_tasks
 
 
 cdef extern from "losses.h" namespace "ensemble" nogil:
     const int SOFTMAX
     ctypedef struct LossFacts:
         const char* name
-        const char* link
+        Link link
         const char* targets
-        bint refits_leaves
+        LeafRule leaves
         const char* parameter
     ctypedef struct LossBlock:
         const double* y
@@ -35,12 +35,16 @@ cdef extern from "losses.h" namespace "ensemble" nogil:
     void logistic_rows(const double*, int64_t, double*)
 
 
+LINKS = ("identity", "exp", "logistic", "doubled_logistic", "softmax")
+cdef tuple LEAF_RULES = ("newton", "median", "quantile", "huber")
+
+
 cdef dict list_losses():
     cdef dict found = {}
     cdef LossFacts facts = facts_of(0)
     while facts.name != NULL:
         found[facts.name.decode()] = (
-            facts.link.decode(), facts.targets.decode(), facts.refits_leaves,
+            LINKS[<int>facts.link], facts.targets.decode(), LEAF_RULES[<int>facts.leaves],
             facts.parameter.decode() or None,
         )
         facts = facts_of(len(found))
@@ -53,41 +57,41 @@ cdef dict KINDS = {name: kind for kind, name in enumerate(FACTS)}
 cdef enum:
     BLOCK = 256
     TASK_ROWS = 8 * BLOCK
-    BRIEF = 1 << 13  # values that take less time than winning the GIL back
 
 
 cdef cppclass LossArgs:
     int kind
+    int64_t n_outputs
     const double* parameters
-    const double* y
-    const double* raw
-    const double* weights
+    RowData rows
     double* gradients
-    int64_t n_rows, n_targets, n_outputs
-    ExactSum* sums  # for each worker: the loss, then each output's Σ|g| and Σh
+    Vector[ExactSum] sums  # for each worker: the loss, then each output's Σ|g| and Σh
     Vector[Vector[double]] shares
 
 
-cdef inline void add_magnitudes(const double* pairs, int64_t n, ExactSum* sums) noexcept nogil:
+cdef void add_magnitudes(const double* pairs, int64_t n, ExactSum* sums) noexcept nogil:
     cdef double[BLOCK] g, h
-    cdef int64_t i
-    for i in range(n):
-        g[i], h[i] = fabs(pairs[2 * i]), pairs[2 * i + 1]
-    add_terms(&sums[0], g, n)
-    add_terms(&sums[1], h, n)
+    cdef int64_t i, size
+    while n > 0:
+        size = min(n, <int64_t>BLOCK)
+        for i in range(size):
+            g[i], h[i] = fabs(pairs[2 * i]), pairs[2 * i + 1]
+        add_terms(&sums[0], g, size)
+        add_terms(&sums[1], h, size)
+        pairs, n = pairs + 2 * size, n - size
 
 
 cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int worker) noexcept nogil:
     cdef double[BLOCK] y, raw, ones, losses
     cdef double[2 * BLOCK] unused
-    cdef int64_t i, k, width = r.n_outputs, n_targets = r.n_targets
-    cdef ExactSum* sums = r.sums + worker * (1 + 2 * width)
-    cdef const double* scores = r.raw + first * width
-    cdef const double* targets = r.y + first * n_targets
+    cdef int64_t i, k, width = r.n_outputs, n_targets = r.rows.n_targets
+    cdef ExactSum* sums = &r.sums[worker * (1 + 2 * width)]
+    cdef const double* scores = r.rows.raw + first * width
+    cdef const double* targets = r.rows.y + first * n_targets
     cdef LossBlock block = LossBlock(targets, scores, &ones[0], &losses[0], &unused[0], n, 0)
-    if r.weights != NULL:
-        block.weights = r.weights + first
-    for i in range(n if r.weights == NULL else 0):
+    if r.rows.weights != NULL:
+        block.weights = r.rows.weights + first
+    for i in range(n if r.rows.weights == NULL else 0):
         ones[i] = 1
     if r.kind == SOFTMAX:
         softmax_rows(scores, n, width, r.shares[worker].room(n * width), <double*>losses)
@@ -105,7 +109,7 @@ cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int worker) noexc
                 y[i], raw[i] = targets[i * n_targets + k % n_targets], scores[i * width + k]
             block.y, block.raw = y, raw
         if r.gradients != NULL:
-            block.pairs = r.gradients + 2 * (k * r.n_rows + first)
+            block.pairs = r.gradients + 2 * (k * r.rows.n_rows + first)
         block.parameter = r.parameters[k]
         evaluate_block(r.kind, block)
         if r.kind != SOFTMAX:
@@ -116,81 +120,97 @@ cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int worker) noexc
 
 cdef void evaluate_task(void* context, int64_t task, int worker) noexcept nogil:
     cdef LossArgs* r = <LossArgs*>context
-    cdef int64_t first = task * TASK_ROWS, stop = min(r.n_rows, first + TASK_ROWS)
+    cdef int64_t first = task * TASK_ROWS, stop = min(r.rows.n_rows, first + TASK_ROWS)
     while first < stop:
         evaluate_rows(r, first, min(<int64_t>BLOCK, stop - first), worker)
         first += BLOCK
 
 
-def evaluate(
-    kind, const double[::1] parameters, const double[:, ::1] y, const double[:, ::1] raw,
-    const double[::1] weights, double[:, :, ::1] gradients, int n_threads,
-):
-    """Fill ``gradients``, unless None, with the weighted g and h: ``(outputs, rows, 2)``.
+cdef class Objective:
+    """The loss of an ``ensemble_core._gbdt.objective.Objective``, with parameters of its own."""
 
-    Returns partial sums: of the weighted loss, then of each output's |g| and h.
-    ``y`` has a column for each output, or one for all; under "softmax" it holds class numbers.
-    """
-    cdef LossArgs r
-    r.kind = KINDS[kind]
-    r.n_rows, r.n_outputs, r.n_targets = raw.shape[0], raw.shape[1], y.shape[1]
-    if (
-        y.shape[0] != r.n_rows or parameters.shape[0] != r.n_outputs
-        or weights is not None and weights.shape[0] != r.n_rows
-        or gradients is not None and gradients.size != 2 * r.n_rows * r.n_outputs
-    ):
-        raise ValueError("The targets, predictions and weights differ in size.")
-    cdef int64_t i, n_tasks = (r.n_rows + TASK_ROWS - 1) // TASK_ROWS
-    n_threads = max(1, min(n_threads, n_tasks))
-    parts = np.zeros((n_threads, 1 + 2 * r.n_outputs, 4), np.int64)
-    cdef int64_t[:, :, ::1] sums = parts
-    r.sums = <ExactSum*>&sums[0, 0, 0]
+    def __init__(self, objective):
+        self.kind, self.n_outputs = KINDS[objective.loss], objective.n_outputs
+        self.link, self.leaves = facts_of(self.kind).link, facts_of(self.kind).leaves
+        self.definition, self.parameters = objective, objective.parameters.copy()
+        self.function = None if objective.function is None else objective.call_function
+
+    cdef void evaluate(
+        self, RowData rows, double* gradients, ExactSum* sums, int n_threads
+    ) noexcept nogil:
+        cdef LossArgs r
+        cdef int64_t i, n_sums = 1 + 2 * self.n_outputs
+        cdef int64_t n_tasks = (rows.n_rows + TASK_ROWS - 1) // TASK_ROWS
+        n_threads = max(1, min(n_threads, n_tasks))
+        r.kind, r.n_outputs, r.parameters = self.kind, self.n_outputs, &self.parameters[0]
+        r.rows, r.gradients = rows, gradients
+        r.sums.resize(n_threads * n_sums)
+        r.shares.resize(n_threads)
+        run_subtasks(n_threads, n_tasks, evaluate_task, &r)
+        for i in range(n_sums, n_threads * n_sums):
+            merge_sum(&r.sums[i % n_sums], r.sums[i])
+        memcpy(sums, r.sums.data(), (1 if gradients == NULL else n_sums) * sizeof(ExactSum))
+
+    cdef double mean_loss(self, const ExactSum* total, double weight) noexcept nogil:
+        """NaN for a user's loss, which has only derivatives."""
+        if self.function is not None or weight == 0:
+            return NAN
+        return value_of_sum(total) / weight / (1 if self.kind == SOFTMAX else self.n_outputs)
+
+    def total_loss(self, const double[:, ::1] y, const double[:, ::1] raw, const double[::1] weights):
+        """Return the sum of the weighted losses of some raw predictions."""
+        cdef TotalArgs r
+        if (
+            y.shape[0] != raw.shape[0] or raw.shape[1] != self.n_outputs
+            or weights is not None and weights.shape[0] != y.shape[0]
+        ):
+            raise ValueError("The targets, predictions and weights differ in size.")
+        r.objective = <void*>self
+        r.rows = RowData(y.shape[0], y.shape[1], &y[0, 0], NULL, <double*>&raw[0, 0])
+        if weights is not None:
+            r.rows.weights = &weights[0]
+        run_tasks(1, 1, total_task, &r)
+        return value_of_sum(&r.total)
+
+
+cdef struct TotalArgs:
+    void* objective
+    RowData rows
+    ExactSum total
+
+
+cdef void total_task(void* context, int64_t _index, int _worker) noexcept nogil:
+    cdef TotalArgs* r = <TotalArgs*>context
+    (<Objective>r.objective).evaluate(r.rows, NULL, &r.total, 1)
+
+
+cdef void respond(
+    Link link, const double* raw, int64_t n, int64_t width, double* out
+) noexcept nogil:
+    cdef int64_t i
+    cdef double doubled
+    if link == SOFTMAX_LINK:
+        softmax_rows(raw, n, width, out, <double*>NULL)
+    elif link == LOGISTIC:
+        logistic_rows(raw, n, out)
+    elif link == DOUBLED_LOGISTIC:
+        for i in range(n):
+            doubled = 2 * raw[i]
+            logistic_rows(&doubled, 1, out + 2 * i)
+    elif n > 0:
+        memcpy(out, raw, n * width * sizeof(double))
+        exponentiate(out, n * width if link == EXP else 0)
+
+
+def apply_link(str name, const double[:, ::1] raw):
+    """Return means, or a column of probabilities for each class. The same bits on any processor."""
+    cdef Link link = <Link><int>LINKS.index(name)
+    if response_width(link, 0) and raw.shape[1] != 1:
+        raise ValueError("Two classes have one raw score.")
+    result = np.empty((raw.shape[0], response_width(link, raw.shape[1])))
+    cdef double[:, ::1] out = result
     with cython.boundscheck(False):  # there may be no rows
-        r.parameters, r.y, r.raw = &parameters[0], &y[0, 0], &raw[0, 0]
-        r.weights = <const double*>NULL if weights is None else &weights[0]
-        r.gradients = <double*>NULL if gradients is None else &gradients[0, 0, 0]
-    r.shares.resize_or_raise(n_threads)
-    if n_threads == 1 and r.n_rows * r.n_outputs < BRIEF:
-        run_tasks(1, n_tasks, evaluate_task, &r)
-    else:
-        with nogil:
-            run_tasks(n_threads, n_tasks, evaluate_task, &r)
-    for i in range(sums.shape[1], n_threads * sums.shape[1]):
-        merge_sum(&r.sums[i % sums.shape[1]], r.sums[i])
-    return parts[0]
-
-
-def magnitudes(const double[:, :, ::1] gradients):
-    """Return the partial sums of each output's |g| and h, in turn."""
-    part = np.zeros((2 * gradients.shape[0], 4), np.int64)
-    cdef int64_t[:, ::1] sums = part
-    cdef int64_t k, first, n = gradients.shape[1]
-    for k in range(gradients.shape[0]):
-        for first in range(0, n, BLOCK):
-            add_magnitudes(
-                &gradients[k, first, 0], min(<int64_t>BLOCK, n - first), <ExactSum*>&sums[2 * k, 0]
-            )
-    return part
-
-
-def class_probabilities(const double[:, ::1] raw):
-    """Return two columns for one of log odds, and otherwise the softmax of each row."""
-    result = np.empty((raw.shape[0], max(2, raw.shape[1])))
-    cdef double[:, ::1] shares = result
-    with cython.boundscheck(False):  # there may be no rows
-        if raw.shape[1] == 1:
-            logistic_rows(&raw[0, 0], raw.shape[0], &shares[0, 0])
-        else:
-            softmax_rows(&raw[0, 0], raw.shape[0], raw.shape[1], &shares[0, 0], <double*>NULL)
-    return result
-
-
-def exp(values):
-    """Return e to each value, finite and with the same bits on every processor."""
-    result = np.array(values, np.float64, order="C")
-    cdef double[::1] flat = result.reshape(-1)
-    with cython.boundscheck(False):  # there may be no values
-        exponentiate(&flat[0], flat.shape[0])
+        respond(link, &raw[0, 0], raw.shape[0], raw.shape[1], &out[0, 0])
     return result
 
 

@@ -20,12 +20,18 @@ ENSEMBLE_INLINE double bounded_exp(double z) {
     return exponential(std::min(std::max(z, -300.0), 300.0));
 }
 
-// What the driver knows of a loss: `Kind` in boosting/_driver/_loss.py describes the fields.
+// The function from raw predictions to means or probabilities, in the order of LINKS in links.py.
+enum Link { IDENTITY, EXP, LOGISTIC, DOUBLED_LOGISTIC, SOFTMAX_LINK };
+
+// Where a leaf's value comes from: a Newton step, or the residuals of its rows.
+enum LeafRule { NEWTON, MEDIAN, QUANTILE, HUBER };
+
+// All that the rest of the code knows of a loss. `LossFacts` in _gbdt/objective.py has the fields.
 struct LossFacts {
     const char* name = nullptr;
-    const char* link = "identity";
+    Link link = IDENTITY;
     const char* targets = "real";
-    bool refits_leaves = false;
+    LeafRule leaves = NEWTON;
     const char* parameter = "";
 };
 
@@ -46,11 +52,11 @@ ENSEMBLE_INLINE Point loss_at(double y, double z, double a);
 // Here z is the probability of one class, y marks its rows, and a is a factor on the Hessian.
 // The loss belongs to no one class, so the caller works it out.
 constexpr int SOFTMAX = 0;
-ENSEMBLE_LOSS(SOFTMAX, "softmax", "softmax", "classes") {
+ENSEMBLE_LOSS(SOFTMAX, "softmax", SOFTMAX_LINK, "classes") {
     return {0.0, z - y, std::max(a * z * (1 - z), LEAST_CURVATURE)};
 }
 
-ENSEMBLE_LOSS(1, "logistic", "logistic", "classes") {
+ENSEMBLE_LOSS(1, "logistic", LOGISTIC, "classes") {
     // From the smaller of the two probabilities, which keeps its precision in the tails.
     const double odds = exponential(-std::fabs(z)), larger = 1 / (1 + odds);
     const double smaller = odds * larger;
@@ -59,7 +65,7 @@ ENSEMBLE_LOSS(1, "logistic", "logistic", "classes") {
     return {logarithm(1 + odds) + (std::max(z, 0.0) - y * z), g, h};
 }
 
-ENSEMBLE_LOSS(2, "exponential", "doubled_logistic", "classes") {
+ENSEMBLE_LOSS(2, "exponential", DOUBLED_LOGISTIC, "classes") {
     const double sign = 1 - 2 * y, loss = bounded_exp(sign * z);
     return {loss, sign * loss, loss};
 }
@@ -69,32 +75,32 @@ ENSEMBLE_LOSS(3, "squared_error") {
     return {0.5 * error * error, error, 1.0};
 }
 
-ENSEMBLE_LOSS(4, "absolute_error", "identity", "real", true) {
+ENSEMBLE_LOSS(4, "absolute_error", IDENTITY, "real", MEDIAN) {
     const double error = z - y;
     return {std::fabs(error), error > 0 ? 1.0 : error < 0 ? -1.0 : 0.0, 1.0};
 }
 
-ENSEMBLE_LOSS(5, "huber", "identity", "real", true, "huber_delta") {
+ENSEMBLE_LOSS(5, "huber", IDENTITY, "real", HUBER, "huber_delta") {
     const double error = z - y, g = std::min(std::max(error, -a), a);
     return {g * (error - 0.5 * g), g, 1.0};
 }
 
-ENSEMBLE_LOSS(6, "quantile", "identity", "real", true, "quantile") {
+ENSEMBLE_LOSS(6, "quantile", IDENTITY, "real", QUANTILE, "quantile") {
     const double error = z - y, g = error > 0 ? 1 - a : error < 0 ? -a : 0.0;
     return {g * error, g, 1.0};
 }
 
-ENSEMBLE_LOSS(7, "poisson", "exp", "counts") {
+ENSEMBLE_LOSS(7, "poisson", EXP, "counts") {
     const double mean = bounded_exp(z);
     return {mean - y * z, mean - y, mean};
 }
 
-ENSEMBLE_LOSS(8, "gamma", "exp", "positive") {
+ENSEMBLE_LOSS(8, "gamma", EXP, "positive") {
     const double ratio = y * bounded_exp(-z);
     return {z + ratio, 1 - ratio, ratio};
 }
 
-ENSEMBLE_LOSS(9, "tweedie", "exp", "counts", false, "tweedie_power") {
+ENSEMBLE_LOSS(9, "tweedie", EXP, "counts", NEWTON, "tweedie_power") {
     const double u = bounded_exp((2 - a) * z), v = y * bounded_exp((1 - a) * z);
     return {u / (2 - a) - v / (1 - a), u - v, (2 - a) * u - (1 - a) * v};
 }

@@ -12,3 +12,8 @@ cdef void run_subtasks(int n_threads, int64_t n_tasks, Task task, void* context)
 
 # Unwind this task if the call was interrupted or has failed. Costs a reading of the clock.
 cdef void checkpoint() noexcept nogil
+
+ctypedef int (*RaisingTask)(void* context) except -1 nogil
+
+# Run one task on this thread. It may take the GIL and raise, but its subtasks may not.
+cdef int run_raising_task(RaisingTask task, void* context) except -1 nogil

@@ -15,6 +15,14 @@ cdef extern from *:
 
 start_pool()
 
+ctypedef int (*UncheckedTask)(void* context) noexcept nogil
+
+
+cdef struct RaisingCall:
+    UncheckedTask task
+    void* context
+    int status
+
 
 cdef int run_tasks(int n_threads, int64_t n_tasks, Task task, void* context) except -1 nogil:
     cdef int outcome = run_call(n_threads, n_tasks, task, context)
@@ -32,3 +40,14 @@ cdef void run_subtasks(int n_threads, int64_t n_tasks, Task task, void* context)
 
 cdef void checkpoint() noexcept nogil:
     pool_checkpoint()
+
+
+cdef void keep_status(void* context, int64_t _index, int _worker) noexcept nogil:
+    cdef RaisingCall* call = <RaisingCall*>context
+    call.status = call.task(call.context)
+
+
+cdef int run_raising_task(RaisingTask task, void* context) except -1 nogil:
+    cdef RaisingCall call = RaisingCall(<UncheckedTask><void*>task, context, 0)
+    run_tasks(1, 1, keep_status, &call)
+    return pending_exception(call.status)

@@ -22,3 +22,5 @@ cdef cppclass BinnedTable:
 cdef class BinnedColumns:
     cdef BinnedTable table
     cdef const int64_t[::1] offsets
+    cdef readonly object bins
+    cdef int n_threads

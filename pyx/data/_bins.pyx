@@ -1,4 +1,6 @@
-"""Put a shard's values into bins that all shards share, column by column."""
+"""Put a table's values into bins, column by column, and take rows or columns of the result."""
+
+import numpy as np
 
 cimport cython
 from libc.math cimport isnan
@@ -167,24 +169,70 @@ cdef void bin_sparse_column(BinningArgs* r, int64_t j) noexcept nogil:
     column.rows.release()
 
 
+cdef struct SubsetArgs:
+    BinnedTable* source
+    BinnedTable* table
+    const int64_t* rows
+    const int64_t* new_row  # of each row of the source; -1 if it is left out
+
+
+cdef void gather(Code* codes, const int64_t* rows, int64_t n, Code* out) noexcept nogil:
+    cdef int64_t i
+    for i in range(n):
+        out[i] = codes[rows[i]]
+
+
+cdef void take_column(void* context, int64_t j, int _worker) noexcept nogil:
+    cdef SubsetArgs* r = <SubsetArgs*>context
+    cdef BinnedColumn* source = &r.source.columns[j]
+    cdef BinnedColumn* column = &r.table.columns[j]
+    cdef int64_t i, n = r.table.n_rows
+    column.is_listed, column.is_wide = source.is_listed, source.is_wide
+    column.zero_code = source.zero_code
+    if source.is_listed:
+        for i in range(<int64_t>source.rows.size()):
+            if r.new_row[source.rows[i]] >= 0:
+                column.rows.push_back(r.new_row[source.rows[i]])
+                column.words.push_back(source.words[i])
+    elif source.is_wide:
+        gather(source.words.data(), r.rows, n, column.words.room(n))
+    else:
+        gather(source.bytes.data(), r.rows, n, column.bytes.room(n))
+
+
+cdef void copy_column(void* context, int64_t j, int _worker) noexcept nogil:
+    cdef BinnedColumn** pair = <BinnedColumn**>context + 2 * j
+    pair[0][0] = pair[1][0]
+
+
+cdef BinnedTable* open_table(BinnedColumns owner, bins, int64_t n_rows, int n_threads) except NULL:
+    cdef BinnedTable* table = &owner.table
+    owner.bins, owner.offsets, owner.n_threads = bins, bins.offsets, n_threads
+    table.offsets, table.n_rows = &owner.offsets[0], n_rows
+    table.n_features = owner.offsets.shape[0] - 1
+    table.n_bins = table.offsets[table.n_features]
+    table.columns.resize_or_raise(table.n_features)
+    return table
+
+
 cdef class BinnedColumns:
-    """The codes of ``X`` (dense or CSC), or of some ``rows`` of a dense one, under ``bins``."""
+    """The codes of ``X`` (dense or CSC), or of some ``rows`` of a dense one, under ``bins``.
+
+    They never change once made.
+    """
 
     def __init__(self, X, const int64_t[::1] rows, bins, int n_threads):
         cdef Matrix matrix = Matrix(X, "csc")
         cdef const double[::1] edges = bins.edges
         cdef const uint8_t[::1] is_categorical = bins.is_categorical
         cdef Vector[uint8_t] overflows
-        cdef BinnedTable* table = &self.table
         cdef BinningArgs r
         cdef int64_t i, n_features = matrix.view.n_columns
         if is_categorical.shape[0] != n_features or rows is not None and matrix.view.indptr:
             raise ValueError("The bins or the rows do not fit the table.")
-        self.offsets = bins.offsets
-        table.offsets = &self.offsets[0]
-        table.n_rows = matrix.view.n_rows if rows is None else rows.shape[0]
-        table.n_features, table.n_bins = n_features, table.offsets[n_features]
-        table.columns.resize_or_raise(n_features)
+        cdef BinnedTable* table = open_table(
+            self, bins, matrix.view.n_rows if rows is None else rows.shape[0], n_threads
+        )
         overflows.resize_or_raise(0 if matrix.view.indptr else n_threads * n_features)
         with cython.boundscheck(False):  # there may be no edges
             r = BinningArgs(
@@ -203,3 +251,38 @@ cdef class BinnedColumns:
                 for i in range(n_features, n_threads * n_features):
                     overflows[i % n_features] |= overflows[i]
                 run_tasks(n_threads, n_features, close_dense_column, &r)
+
+    def take(self, const int64_t[::1] rows):
+        """Return the codes of some rows, which must rise."""
+        if (np.diff(rows, prepend=-1, append=self.table.n_rows) <= 0).any():
+            raise ValueError("The rows must be rising positions in the table.")
+        positions = np.full(self.table.n_rows, -1, np.int64)
+        positions[rows] = np.arange(rows.shape[0])
+        cdef const int64_t[::1] new_row = positions
+        cdef BinnedColumns taken = BinnedColumns.__new__(BinnedColumns)
+        cdef SubsetArgs r
+        r.source, r.table = &self.table, open_table(taken, self.bins, rows.shape[0], self.n_threads)
+        with nogil, cython.boundscheck(False):  # there may be no rows
+            r.rows, r.new_row = &rows[0], &new_row[0]
+            run_tasks(self.n_threads, r.table.n_features, take_column, &r)
+        return taken
+
+    def join(self, const int64_t[::1] kept, BinnedColumns more):
+        """Return the ``kept`` columns, and then ``more`` of the same rows."""
+        if more.table.n_rows != self.table.n_rows:
+            raise ValueError("The columns differ in length.")
+        cdef BinnedColumns joined = BinnedColumns.__new__(BinnedColumns)
+        cdef BinnedTable* table = open_table(
+            joined, self.bins.join(kept, more.bins), self.table.n_rows, self.n_threads
+        )
+        cdef Vector[BinnedColumn*] pairs
+        cdef int64_t j, n_kept = kept.shape[0]
+        pairs.resize_or_raise(2 * table.n_features)
+        for j in range(table.n_features):
+            pairs[2 * j] = &table.columns[j]
+            pairs[2 * j + 1] = (
+                &self.table.columns[kept[j]] if j < n_kept else &more.table.columns[j - n_kept]
+            )
+        with nogil:
+            run_tasks(self.n_threads, table.n_features, copy_column, pairs.data())
+        return joined

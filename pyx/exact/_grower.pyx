@@ -5,8 +5,7 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from ._branching cimport TreeBuilder, build_tree
 from ._col_sampler cimport interactions_of
 from ._criteria cimport criterion_named
-from ._encoding cimport Column, Columns, StoredColumns
-from ._matrix cimport MatrixView
+from ._encoding cimport Columns
 from ._node_split cimport GrowingTree, reset_workspace
 from ._nodes cimport FlatTree, FlatTreeOwner, flatten
 from ._partition cimport presort
@@ -14,28 +13,6 @@ from ._row_draws cimport DrawConfig, RowDraws, count_rows
 from ._support cimport Vector, scramble
 from ._tree cimport Targets, TreeConfig
 from ._worker_pool cimport run_tasks
-
-
-cdef cppclass GrowArgs:
-    # What one call asks for.
-    TreeConfig config
-    Targets targets
-    Column* columns
-    const MatrixView* X
-    const MatrixView* by_row
-    StoredColumns* stored
-    bint is_raw
-    const double* weights
-    const DrawConfig* draws
-    bint balances_classes
-    const uint64_t* seeds
-    const int32_t* features  # a row for each tree; NULL for all
-    int64_t n_tree_features
-    bint keeps_inner
-    int threads_per_tree
-    Vector[TreeBuilder] builders
-    Vector[FlatTree*] trees
-    int32_t* leaf_of_row  # only for a single tree
 
 
 cdef void balance_classes(TreeBuilder* builder, Targets* targets) noexcept nogil:
@@ -137,11 +114,8 @@ cdef void grow_tree(void* context, int64_t tree, int worker) noexcept nogil:
 cdef class TreeGrower:
     """Grows trees by one set of rules on one encoded table, and keeps its memory between calls.
 
-    ``ensemble_core._tree.builder.Grower`` is its only caller, and checks every shape.
+    ``ensemble_core._tree.builder.Grower`` makes it, and checks every shape.
     """
-
-    cdef GrowArgs args
-    cdef object keep_alive
 
     def __init__(
         self, Columns columns, dict limits, const int8_t[::1] monotonic_cst,

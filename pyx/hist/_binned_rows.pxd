@@ -1,32 +1,46 @@
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from ._bins cimport BinnedColumns
 from ._data_partition cimport DataPartition
-from ._hist_bin cimport HistBin
+from ._hist_bin cimport GradientQuantizer, HistBin
 from ._histograms cimport HistogramBuilder
-from ._steps cimport Reader, Step
+from ._steps cimport Leaves, Reader, Steps
+from ._sums cimport ExactSum
 from ._support cimport Vector
 
 
-cdef cppclass RowState:
+cdef cppclass BinnedRows:
+    # The rows of a binned table, as one tree at a time divides them.
     HistogramBuilder builder
     DataPartition sampled, dropped
     const uint8_t* is_sampled  # NULL if every row is
-    const double* weights  # NULL if all are 1
+    bint is_growing  # whether ``sampled`` is divided by the tree under way
     Vector[int64_t] leaves  # the node of each leaf of the finished tree
 
 
-cdef class BinnedRows:
-    cdef RowState state
-    cdef BinnedColumns columns
-    cdef const double[::1] weights
-    cdef const double[:, ::1] pairs
-    cdef const uint8_t[::1] is_sampled
+# All of these allocate, so call them inside a task.
 
+# Take each row's g and h, and masks (NULL for all) of the tree's rows and features.
+cdef void start_tree(
+    BinnedRows* state, const double* pairs, const uint8_t* is_sampled, const uint8_t* is_allowed,
+    GradientQuantizer quantizer,
+) noexcept nogil
 
 # Apply the steps, and fill one of ``histograms`` for each child that they ask for, in order.
-# Call it inside a task.
 cdef void take_steps(
-    RowState* state, const Step* steps, int64_t n_steps, const uint8_t* sides, HistBin** histograms,
-    Reader reader,
+    BinnedRows* state, Steps steps, HistBin** histograms, Reader reader
+) noexcept nogil
+
+# Write three sums for each leaf: of its sampled rows' unrounded g, h and any weights.
+cdef void sum_leaves(
+    BinnedRows* state, Leaves leaves, const double* weights, ExactSum* sums
+) noexcept nogil
+
+# Send down a finished tree the rows that did not help to grow it.
+cdef void follow_tree(BinnedRows* state, Steps steps, Leaves leaves) noexcept nogil
+
+cdef void list_leaf_of_row(BinnedRows* state, int32_t* leaf_of_row) noexcept nogil
+
+# Add each leaf's value to ``raw[row * stride]`` for each of its rows.
+cdef void add_leaves(
+    BinnedRows* state, const double* values, double* raw, int64_t stride
 ) noexcept nogil

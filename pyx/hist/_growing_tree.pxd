@@ -50,5 +50,5 @@ cdef struct FinalizeArgs:
 # Write the leaves in preorder.
 cdef void list_leaves(GrowingTree* growing, int64_t* leaves) noexcept nogil
 
-# Decide every side that is still open, and write the tree. A task, whose context is a FinalizeArgs.
-cdef void finalize(void* context, int64_t index, int worker) noexcept nogil
+# Write the tree in preorder. Codes whose side is UNDECIDED go to the heavier child.
+cdef void finalize(FinalizeArgs* h) noexcept nogil

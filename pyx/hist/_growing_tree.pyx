@@ -88,9 +88,8 @@ cdef inline double mean_objective(LeafRegularization o, Sums sums, double value)
     return -leaf_gain(o, sums.g / sums.weight, sums.h / sums.weight, value) if value else 0
 
 
-cdef void finalize(void* context, int64_t _index, int _worker) noexcept nogil:
+cdef void finalize(FinalizeArgs* h) noexcept nogil:
     """A node's impurity is its objective, for a unit of weight."""
-    cdef FinalizeArgs* h = <FinalizeArgs*>context
     cdef int64_t i, n = h.growing.nodes.size()
     cdef Vector[Sums] sums
     cdef NodeBuffer buffer

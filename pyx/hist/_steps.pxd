@@ -1,6 +1,6 @@
 # What passes between a tree's builder, which sees no row, and the rows.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 
 # Told, while they are still cached, that some features of one of a step's histograms are whole.
 ctypedef void (*Read)(
@@ -22,3 +22,15 @@ cdef struct Step:
     int64_t first_side  # where the side of each code begins in a table: 0 is left and 1 right
     int64_t builds_left
     int64_t builds_right
+
+
+cdef struct Steps:
+    const Step* items
+    int64_t n
+    const uint8_t* sides  # their table
+    int64_t n_sides
+
+
+cdef struct Leaves:
+    const int64_t* nodes  # in preorder
+    int64_t n

@@ -46,3 +46,6 @@ cdef int32_t add_node(NodeBuffer* buffer) noexcept nogil
 
 # Lay the nodes out in preorder.
 cdef void flatten(NodeBuffer* buffer, FlatTree* tree, bint keep_inner) noexcept nogil
+
+# Return the fields of ``TreeArrays`` for each of some trees, as views of one set of arrays.
+cdef list arrays_of(FlatTree* trees, int64_t n_trees)

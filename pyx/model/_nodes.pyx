@@ -4,7 +4,7 @@ import numpy as np
 
 from cpython.buffer cimport PyBuffer_FillInfo
 from libc.math cimport NAN
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 
 cdef struct Visit:
@@ -142,3 +142,47 @@ cdef class FlatTreeOwner:
             "inner_impurity": lend(self, t.inner_impurity.data(), t.inner_impurity.size(), f8),
             "inner_value": inner_value.reshape(-1, t.width),
         }
+
+
+cdef list copy_field(FlatTree* trees, int64_t n_trees, Vector[item]* first, dtype, int64_t width):
+    """Copy the field that is ``first`` in the first tree. A ``width`` of 0 leaves it flat."""
+    cdef size_t place = <char*>first - <char*>trees
+    cdef Vector[item]* field
+    cdef int64_t i, start = 0, stop = 0, unit = max(width, 1)
+    for i in range(n_trees):
+        stop += (<Vector[item]*>(<char*>&trees[i] + place)).size()
+    joined = np.empty(stop + unit, dtype)  # never empty, so that it has an address
+    cdef item[::1] items = joined
+    joined = joined.reshape(-1, width) if width else joined.view()
+    joined.flags.writeable = False
+    cdef list views = []
+    empty = joined[:0]
+    for i in range(n_trees):
+        field = <Vector[item]*>(<char*>&trees[i] + place)
+        stop = start + field.size()
+        if stop > start:
+            memcpy(&items[start], field.data(), field.size() * sizeof(item))
+        views.append(joined[start // unit:stop // unit] if stop > start else empty)
+        start = stop
+    return views
+
+
+cdef list arrays_of(FlatTree* trees, int64_t n_trees):
+    if n_trees == 0:
+        return []
+    cdef FlatTree* t = trees
+    f8, i4 = np.float64, np.int32
+    return list(zip(
+        copy_field[int32_t](t, n_trees, &t.feature, i4, 0),
+        copy_field[int32_t](t, n_trees, &t.right, i4, 0),
+        copy_field[double](t, n_trees, &t.threshold, f8, 0),
+        copy_field[uint8_t](t, n_trees, &t.missing_left, np.uint8, 0),
+        copy_field[int64_t](t, n_trees, &t.category_offsets, np.int64, 0),
+        copy_field[int32_t](t, n_trees, &t.categories, i4, 0),
+        copy_field[int32_t](t, n_trees, &t.leaf_count, i4, 0),
+        copy_field[double](t, n_trees, &t.leaf_weight, f8, 0),
+        copy_field[double](t, n_trees, &t.leaf_impurity, f8, 0),
+        copy_field[double](t, n_trees, &t.leaf_value, f8, t.width),
+        copy_field[double](t, n_trees, &t.inner_impurity, f8, 0),
+        copy_field[double](t, n_trees, &t.inner_value, f8, t.width),
+    ))

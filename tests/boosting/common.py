@@ -4,6 +4,9 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from ensemble_core import BoostedTreesClassifier, BoostedTreesRegressor
+from ensemble_core._gbdt.dataset import read_dataset
+from ensemble_core._gbdt.train import train
+from ensemble_core._gbdt.trainer import Trainer
 from tests.common import awkward_table
 
 GROWERS = {
@@ -32,6 +35,17 @@ def table(n_rows, seed=0, n_categories=5):
     signal = a + 0.5 * b * (a > 0) - c + np.sin(3 * d)
     y = np.exp(0.4 * signal + 0.2 * rng.normal(size=n_rows))
     return X, y, rng.uniform(1, 3, n_rows)
+
+
+def dataset_of(X, y, weights=None, categorical=()):
+    options = {"task": "regression", "categorical_features": list(categorical) or None}
+    return read_dataset(X, y, weights, owner="test", **options)
+
+
+def trained(dataset, config, n_rounds=1):
+    trainer = Trainer(dataset, config)
+    train([trainer], n_rounds)
+    return trainer
 
 
 def classes_of(y, n_classes):

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,13 +18,17 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ensemble_core import BoostedTreesRegressor, InvalidParameterError
-from ensemble_core._gbdt import Config, Driver, Loss, Rows, Sampling, Shards
+from ensemble_core._gbdt.config import Config, Sampling
+from ensemble_core._gbdt.objective import Objective
+from ensemble_core._gbdt.train import train
+from ensemble_core._gbdt.trainer import Trainer
 from ensemble_core._tree.config import TreeConfig
 from tests.boosting.common import (
     GROWERS,
     assert_same_booster,
     classes_of,
     classifier,
+    dataset_of,
     regressor,
     table,
 )
@@ -253,18 +258,19 @@ def test_validation_rows_pass_through_a_pipeline():
 
 
 def test_an_offset_and_the_losses_of_a_sample():
-    options = {"sampling": Sampling(share=0.5), "scores_sample": True, "base_score": 0}
-    config = Config(Loss("squared_error"), TreeConfig("newton", max_depth=2), **options)
+    options = {"sampling": Sampling(share=0.5), "base_score": 0}
+    config = Config(Objective("squared_error"), TreeConfig("newton", max_depth=2), **options)
     offset = np.sin(Y)[:, None]
-    shards = Shards.of(Rows(X, Y[:, None], W, offset))
-    driver = Driver(shards, np.zeros(4, np.int32), config)
-    driver.step()
-    inside = shards.local.is_sampled == 1
+    trainer = Trainer(replace(dataset_of(X, Y, W), offset=offset), config)
+    trainer.add_sample_losses()
+    (scores,) = train([trainer], 1).scores()
+    inside = trainer.training.shard.is_sampled
     before, after = (
-        (raw[:, 0] - Y) ** 2 / 2 for raw in (offset, driver.booster().raw(X, 1, offset))
+        (raw[:, 0] - Y) ** 2 / 2 for raw in (offset, trainer.booster().raw(X, 1, offset))
     )
-    cases = [(after, inside), (before, ~inside), (after, ~inside)]
-    assert_allclose(driver.sample_losses, [np.average(e, weights=W * rows) for e, rows in cases])
+    cases = [(after, inside), (after, ~inside), (before, ~inside)]
+    found = [*scores, trainer.native.first_sample_loss]
+    assert_allclose(found, [np.average(e, weights=W * rows) for e, rows in cases])
 
 
 @pytest.mark.parametrize("grower", GROWERS.values(), ids=GROWERS)

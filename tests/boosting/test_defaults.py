@@ -1,4 +1,4 @@
-"""What "auto" chooses, and the committee of folds and recipes."""
+"""What "auto" chooses, and the blend of folds and recipes."""
 
 import json
 import pickle
@@ -12,8 +12,8 @@ from sklearn.datasets import make_friedman1
 from sklearn.metrics import log_loss
 
 from ensemble_core import BoostedTreesClassifier, BoostedTreesRegressor
-from ensemble_core.boosting import _blend, _committee
-from ensemble_core.boosting._folds import draw_folds
+from ensemble_core._gbdt import blend, cv
+from ensemble_core._gbdt import dataset as datasets
 from tests.boosting.common import (
     REGRESSION_LOSSES,
     assert_same_booster,
@@ -42,18 +42,18 @@ def test_the_defaults_beat_one_plain_booster():
 
 
 def test_the_model_is_the_weighted_mean_of_its_boosters(monkeypatch):
-    merged, merge = [], _blend.merge
-    monkeypatch.setattr(_blend, "merge", lambda *given: merged.append(given) or merge(*given))
+    merged, merge = [], blend.merge
+    monkeypatch.setattr(blend, "merge", lambda *given: merged.append(given) or merge(*given))
     model = BoostedTreesClassifier(random_state=0).fit(X, classes_of(Y, 3))
-    ((trials, weights, factor, _),) = merged
+    ((results, weights, factor, _),) = merged
     expected = 0
-    for trial, weight, recipe in zip(trials, weights, model.recipes_, strict=True):
-        assert (recipe["weight"], recipe["n_folds"]) == (weight * factor, len(trial.boosters))
-        for booster in trial.boosters:
+    for result, weight, recipe in zip(results, weights, model.recipes_, strict=True):
+        assert (recipe["weight"], recipe["n_folds"]) == (weight * factor, len(result.boosters))
+        for booster in result.boosters:
             assert len(booster.rounds) == recipe["n_iter"]
             raw = booster.base + factor * (booster.raw(X, 1) - booster.base)
-            expected += weight / len(trial.boosters) * raw
-    assert len(trials) > 1
+            expected += weight / len(result.boosters) * raw
+    assert len(results) > 1
     assert sum(weights) == pytest.approx(1)
     assert_allclose(model.decision_function(X), expected, atol=1e-10)
 
@@ -89,11 +89,11 @@ def test_votes_and_the_stretch_follow_the_held_out_loss():
     def loss_of(raw):
         return np.sum((raw - y) ** 2)
 
-    assert _blend.weigh([y + first, y + second], loss_of) == [0.5, 0.5]
-    assert _blend.weigh([y + first, y], loss_of) == [1 / 8, 7 / 8]
+    assert blend.weigh([y + first, y + second], loss_of) == [0.5, 0.5]
+    assert blend.weigh([y + first, y], loss_of) == [1 / 8, 7 / 8]
     booster = regressor(n_estimators=1, base_score=0).fit(X, Y)._booster
-    trial = _committee.Trial([booster], y / 1.2, None)
-    assert _blend.stretch([trial], [1.0], loss_of) == pytest.approx(1.2)
+    result = blend.CVResult([booster], y / 1.2, None)
+    assert blend.stretch([result], [1.0], loss_of) == pytest.approx(1.2)
 
 
 def test_threads_layouts_and_pickles_change_no_bit(monkeypatch):
@@ -101,7 +101,7 @@ def test_threads_layouts_and_pickles_change_no_bit(monkeypatch):
     for n_jobs, layout in [(2, np.asarray), (7, sparse.csr_array)]:
         other = regressor(n_jobs=n_jobs, categorical_features=[3]).fit(layout(X), Y, W)
         assert_same_booster(first._booster, other._booster)
-    monkeypatch.setattr(_committee, "_LARGE_TABLE", 0)
+    monkeypatch.setattr(cv, "_LARGE_TABLE", 0)
     assert_same_booster(first._booster, other.fit(X, Y, W)._booster)
     assert_array_equal(pickle.loads(pickle.dumps(first)).predict(X), first.predict(X))
 
@@ -170,7 +170,7 @@ def test_these_ask_for_one_booster(given):
 def test_folds_share_out_every_class_and_spare_a_lone_row():
     labels = np.repeat([0, 1, 2], [250, 49, 1])
     model = BoostedTreesClassifier(random_state=0)
-    folds = draw_folds(model._read_problem(X, labels, None, resumes=False), 5, 0.2, 0)
+    folds = cv.make_folds(model._read_dataset(X, labels, None, resumes=False), 5, 0.2, 0)
     held = np.concatenate([fold.held.positions for fold in folds])
     assert sorted(held) == list(range(299))
     for training, held in folds:
@@ -187,7 +187,7 @@ def test_an_identifier_leaks_no_label():
     assert np.abs(model.predict_proba(frame) - 0.5).mean() < 0.05
 
 
-def test_a_warm_start_adds_rounds_to_a_committee():
+def test_a_warm_start_adds_rounds_to_a_blend():
     model = regressor().fit(X, Y)
     before, n_rounds = model.predict(X), model.n_iter_
     assert_array_equal(model.set_params(warm_start=True).fit(X, Y).predict(X), before)
@@ -240,3 +240,10 @@ def test_scant_noisy_labels_cost_about_no_more_than_the_prior(n_rows, n_positive
         ours, prior = (log_loss(y[n_rows:], each) for each in shares)
         ratios.append(ours / prior)
     assert np.mean(ratios) < 1.02
+
+
+def test_a_default_fit_bins_the_table_once(monkeypatch):
+    binned, make = [], datasets.BinnedColumns
+    monkeypatch.setattr(datasets, "BinnedColumns", lambda X, *a: binned.append(X) or make(X, *a))
+    model = regressor(categorical_features=[3]).fit(X, Y)
+    assert (len(model.recipes_), [table.shape for table in binned]) == (3, [X.shape])

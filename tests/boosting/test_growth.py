@@ -6,15 +6,21 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from ensemble_core._gbdt import Config, Driver, Loss, Rows, Sampling, Shards
+from ensemble_core._gbdt.config import Config, Sampling
+from ensemble_core._gbdt.objective import Objective
+from ensemble_core._gbdt.ordered_encoding import encode_in_order
+from ensemble_core._gbdt.train import train
+from ensemble_core._gbdt.trainer import Trainer
 from ensemble_core._tree.config import TreeConfig
 from tests.boosting.common import (
     GROWERS,
     REGRESSION_LOSSES,
     classes_of,
     classifier,
+    dataset_of,
     regressor,
     table,
+    trained,
     trees_of,
 )
 from tests.reference.walk import leaves_of
@@ -101,19 +107,22 @@ def test_subsample_drops_rows(grower):
 @pytest.mark.parametrize("y", [Y, np.arange(1000) % 2 * 2 - 1.0], ids=["spread", "tied"])
 def test_sampling_by_gradient_is_unbiased_and_favours_large_ones(sampling, y):
     tree_config = TreeConfig("newton", max_depth=1)
-    config = Config(Loss("squared_error"), tree_config, 1e-300, sampling=sampling, base_score=0)
-    shards = Shards.of(Rows(X, y[:, None]))
-    driver, kept, totals = Driver(shards, np.zeros(4, np.int32), config), [], []
-    for _ in range(100):
-        driver._draw_rows()
-        kept.append(shards.local.is_sampled)
-        totals.append(np.abs(shards.local.gradients[0]).sum(axis=0))
-        driver._differentiate()
-        driver.step()
+    config = Config(
+        Objective("squared_error"), tree_config, 1e-300, sampling=sampling, base_score=0
+    )
+    # Leaves too small to change the gradients show each sample's sums of g and h.
+    y = np.abs(y)
+    trainer, kept = Trainer(dataset_of(X, y), config), []
+    for n_rounds in range(1, 101):
+        train([trainer], n_rounds)
+        kept.append(trainer.training.shard.is_sampled)
+    roots = [trainer.booster().tree(round_) for round_ in range(100)]
+    means = np.array([tree.value[0, 0, 0] for tree in roots])  # G / H
+    gains = np.array([-2 * tree.impurity[0] * tree.weighted_n_node_samples[0] for tree in roots])
     assert np.mean(kept) == pytest.approx(0.3, abs=0.01)
-    assert_allclose(np.mean(totals, axis=0), [np.abs(y).sum(), 1000], rtol=0.03)
-    assert driver.booster().tree(0).n_node_samples[0] == kept[0].sum()
-    if y is Y:
+    assert_allclose([np.mean(gains / means), np.mean(gains / means**2)], [y.sum(), 1000], rtol=0.03)
+    assert roots[0].n_node_samples[0] == kept[0].sum()
+    if np.ptp(y):
         assert np.mean(kept, axis=0)[np.argsort(y)[-5:]].min() > 0.9
 
 
@@ -199,20 +208,16 @@ def test_rare_categories_can_be_sent_with_the_missing_values():
     codes = np.repeat([0, 1, 2, np.nan], [30, 30, 3, 30])[:, None]
     y = np.where(codes < 1, 0.0, 1) - 9 * (codes == 2)
     for least, is_pooled in [(3, False), (4, True)]:
-        config = Config(Loss("squared_error"), TreeConfig("newton"), min_category_rows=least)
-        driver = Driver(Shards.of(Rows(codes, y)), np.array([3], np.int32), config)
-        driver.step()
-        rare, missing = driver.booster().raw(np.array([[2], [np.nan]]), 1)
+        config = Config(Objective("squared_error"), TreeConfig("newton"), min_category_rows=least)
+        booster = trained(dataset_of(codes, y[:, 0], categorical=[0]), config).booster()
+        rare, missing = booster.raw(np.array([[2], [np.nan]]), 1)
         assert (rare == missing) == is_pooled
 
 
 def ordered_statistics(codes, y):
-    config = Config(
-        Loss("squared_error"), TreeConfig("newton"), categorical_method="ordered_target"
-    )
-    shards = Shards.of(Rows(codes[:, None].astype(float), y[:, None]))
-    driver = Driver(shards, np.array([codes.max() + 1], np.int32), config)
-    return shards.local.rows.features[:, -1], driver.booster().encoder.tables[0][:, 0]
+    dataset = dataset_of(codes[:, None], y, categorical=[0])
+    encoder, (encodings,) = encode_in_order(dataset, Objective("squared_error"), 0)
+    return encodings[:, 0], encoder.tables[0][:, 0]
 
 
 def test_no_row_sees_its_own_label_in_its_statistic():

@@ -8,28 +8,44 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from sklearn import metrics
 
-from ensemble_core._gbdt.objective import Loss
+from ensemble_core._gbdt.objective import Objective
 from ensemble_core._native import _leaves, _objective, _sums
+from ensemble_core._native._remote import ShardServer
+from ensemble_core._native._shard import Shard
 from ensemble_core._tree.links import apply_link
-from tests.boosting.common import REGRESSION_LOSSES, classes_of, classifier, regressor, table
+from tests.boosting.common import (
+    REGRESSION_LOSSES,
+    classes_of,
+    classifier,
+    dataset_of,
+    regressor,
+    table,
+)
 from tests.reference.boosting import quantile
 
 SMOOTH = [
-    Loss("squared_error", 2),
-    Loss("poisson"),
-    Loss("gamma"),
-    Loss("tweedie", 2, (1.2, 1.8)),
-    Loss("logistic"),
-    Loss("exponential"),
-    Loss("softmax", 4),
+    Objective("squared_error", 2),
+    Objective("poisson"),
+    Objective("gamma"),
+    Objective("tweedie", 2, (1.2, 1.8)),
+    Objective("logistic"),
+    Objective("exponential"),
+    Objective("softmax", 4),
 ]
-KINKED = [Loss("absolute_error"), Loss("huber", parameter=0.7), Loss("quantile", 2, (0.1, 0.6))]
+KINKED = [
+    Objective("absolute_error"),
+    Objective("huber", parameter=0.7),
+    Objective("quantile", 2, (0.1, 0.6)),
+]
 
 
 def evaluate(loss, y, raw, weights=None):
-    gradients = np.empty((raw.shape[1], len(raw), 2))
-    sums = _objective.evaluate(loss.kind, loss.parameters, y, raw, weights, gradients, 2)
-    return _sums.total([sums]), gradients[..., 0].T, gradients[..., 1].T
+    """Return the total loss and each output's Σ|g| and Σh; then each row's g, and its h."""
+    dataset = dataset_of(np.zeros((len(y), 1)), y[:, 0], weights)
+    dataset = dataset.binned(dataset.find_bins(2, 0, 1), 1)
+    shard = Shard(_objective.Objective(loss), dataset.codes, y, weights, raw, 1.0, 0, 2)
+    sums = _sums.total([ShardServer(shard).differentiate()])
+    return sums, shard.gradients[..., 0].T, shard.gradients[..., 1].T
 
 
 def example(loss, n_rows, rng):
@@ -39,7 +55,7 @@ def example(loss, n_rows, rng):
     return y, rng.normal(scale=2, size=(n_rows, loss.n_outputs)), rng.uniform(0.5, 2, n_rows)
 
 
-@pytest.mark.parametrize("loss", SMOOTH + KINKED, ids=lambda loss: loss.kind)
+@pytest.mark.parametrize("loss", SMOOTH + KINKED, ids=lambda loss: loss.loss)
 def test_derivatives_agree_with_finite_differences(loss):
     y, raw, weights = example(loss, 12, np.random.default_rng(0))
     _, g, h = evaluate(loss, y, raw, weights)
@@ -52,7 +68,7 @@ def test_derivatives_agree_with_finite_differences(loss):
         assert h[place] == pytest.approx(curvature, abs=1e-7)
 
 
-@pytest.mark.parametrize("loss", SMOOTH + KINKED, ids=lambda loss: loss.kind)
+@pytest.mark.parametrize("loss", SMOOTH + KINKED, ids=lambda loss: loss.loss)
 def test_extreme_predictions_stay_finite_and_the_magnitudes_add_up(loss):
     y, raw, weights = example(loss, 5000, np.random.default_rng(1))
     for scale in (1, 1e6):
@@ -64,8 +80,8 @@ def test_extreme_predictions_stay_finite_and_the_magnitudes_add_up(loss):
 
 
 def test_a_softmax_hessian_can_be_doubled():
-    y, raw, _ = example(Loss("softmax", 3), 9, np.random.default_rng(0))
-    plain, doubled = (evaluate(Loss("softmax", 3, factor), y, raw)[2] for factor in (1.0, 2.0))
+    y, raw, _ = example(Objective("softmax", 3), 9, np.random.default_rng(0))
+    plain, doubled = (evaluate(Objective("softmax", 3, factor), y, raw)[2] for factor in (1.0, 2.0))
     assert_array_equal(doubled, 2 * plain)
 
 
@@ -115,16 +131,13 @@ def test_sums_do_not_depend_on_order_or_grouping(scale):
 
 
 @pytest.mark.parametrize("level", [0.1, 0.25, 0.5, 0.99])
-def test_group_quantiles(level):
-    rng = np.random.default_rng(0)
-    groups = rng.permutation(np.repeat(np.arange(6, dtype=np.int32), [1, 2, 4, 7, 20, 400]))
-    values, weights = rng.normal(size=len(groups)).round(2), rng.integers(1, 4, len(groups)) * 1.0
-    masks = [groups == group for group in range(6)]
+@pytest.mark.parametrize("size", [1, 2, 4, 7, 20, 400])
+def test_quantile_rules(level, size):
+    rng = np.random.default_rng(size)
+    values, weights = rng.normal(size=size).round(2), rng.integers(1, 4, size) * 1.0
     methods = {"lower": "inverted_cdf", "midpoint": "averaged_inverted_cdf", "linear": "linear"}
     for rule, method in methods.items():
-        expected = [np.quantile(values[mask], level, method=method) for mask in masks]
-        assert_allclose(_leaves.group_quantiles(groups, 6, values, None, level, rule, 2), expected)
-    expected = [quantile(values[mask], weights[mask], level) for mask in masks]
-    assert_allclose(
-        _leaves.group_quantiles(groups, 6, values, weights, level, "midpoint", 2), expected
-    )
+        expected = np.quantile(values, level, method=method)
+        assert _leaves.weighted_quantile(values, None, level, rule) == pytest.approx(expected)
+    expected = quantile(values, weights, level)
+    assert _leaves.weighted_quantile(values, weights, level, "midpoint") == pytest.approx(expected)

@@ -5,10 +5,19 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble
 
-from ensemble_core._gbdt import Config, Driver, Loss, Rows, Shards, class_loss
+from ensemble_core._gbdt.config import Config
+from ensemble_core._gbdt.objective import Objective, class_objective
 from ensemble_core._native._encoding import Columns
 from ensemble_core._tree.config import TreeConfig
-from tests.boosting.common import classes_of, classifier, regressor, table, trees_of
+from tests.boosting.common import (
+    classes_of,
+    classifier,
+    dataset_of,
+    regressor,
+    table,
+    trained,
+    trees_of,
+)
 from tests.reference.boosting import boost
 
 PLAIN = {
@@ -113,11 +122,11 @@ def test_the_worked_example():
 @pytest.mark.parametrize(
     ("loss", "peer"),
     [
-        (Loss("squared_error"), {}),
-        (Loss("huber", huber_alpha=0.9, quantile_rule="lower"), {"loss": "huber"}),
-        (class_loss(2), {"loss": "log_loss"}),
-        (class_loss(3), {"loss": "log_loss"}),
-        (Loss("exponential"), {"loss": "exponential"}),
+        (Objective("squared_error"), {}),
+        (Objective("huber", huber_alpha=0.9, quantile_rule="lower"), {"loss": "huber"}),
+        (class_objective(2), {"loss": "log_loss"}),
+        (class_objective(3), {"loss": "log_loss"}),
+        (Objective("exponential"), {"loss": "exponential"}),
     ],
 )
 def test_splits_on_variance_give_classical_gradient_boosting(loss, peer):
@@ -131,9 +140,6 @@ def test_splits_on_variance_give_classical_gradient_boosting(loss, peer):
         theirs = ensemble.GradientBoostingClassifier(n_estimators=4, min_samples_leaf=9, **peer)
         expected = theirs.fit(X, y, weights).predict_proba(X)
     tree_config = TreeConfig("squared_error", max_depth=3, min_samples_leaf=9)
-    shards = Shards.of(Rows(X, y[:, None].astype(float), weights))
-    driver = Driver(shards, np.zeros(4, np.int32), Config(loss, tree_config, tree_method="exact"))
-    for _ in range(4):
-        driver.step()
-    booster = driver.booster()
+    config = Config(loss, tree_config, tree_method="exact")
+    booster = trained(dataset_of(X, y, weights), config, 4).booster()
     assert_allclose(booster.respond(booster.raw(X, 1)).squeeze(), expected, rtol=1e-9)

@@ -1,30 +1,30 @@
 """Join the boosters of several recipes and folds into one, weighted by their held-out loss."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from .._gbdt import Booster, Loss, TargetEncoder
-from .._native import _objective, _sums
 from .._tree.arrays import TreeArrays
 from .._utils.typing import Floats
-from ._folds import Fold, Trial
+from .model import Booster
+from .target_encoding import TargetEncoder
 
 _VOTES_EACH = 3  # a recipe starts with one vote, and this many more for each are given out
 _STRETCHES = [1 + step / 50 for step in range(-10, 21)]
 
 
-def held_out_loss(folds: list[Fold], loss: Loss) -> Callable[[Floats], float]:
-    """Return the total loss as a function of the raw predictions of all the held rows."""
-    y = np.concatenate([fold.held.y for fold in folds])
-    parts = [fold.held.weights for fold in folds if fold.held.weights is not None]
-    weights = np.concatenate(parts) if parts else None
+class CVResult(NamedTuple):
+    """One recipe's boosters, one for each fold, cut back to their best round.
 
-    def total(raw: Floats) -> float:
-        sums = _objective.evaluate(loss.kind, loss.parameters, y, raw, weights, None, 1)
-        return float(_sums.total([sums[0]]))
+    ``raw`` has their predictions for the held rows, fold after fold. ``losses`` has the mean over
+    the folds of the training and the validation loss, before the first round and after each.
+    """
 
-    return total
+    boosters: list[Booster]
+    raw: Floats
+    losses: Floats
+    was_cut: bool = False  # whether a callback stopped it before its time
 
 
 def weigh(raws: list[Floats], loss_of: Callable[[Floats], float]) -> list[float]:
@@ -38,21 +38,23 @@ def weigh(raws: list[Floats], loss_of: Callable[[Floats], float]) -> list[float]
     return [count / sum(votes) for count in votes]
 
 
-def stretch(trials: list[Trial], weights: list[float], loss_of: Callable[[Floats], float]) -> float:
+def stretch(
+    results: list[CVResult], weights: list[float], loss_of: Callable[[Floats], float]
+) -> float:
     """Return the factor on all the trees, an inverse temperature, with the least loss."""
-    base = _base(trials, weights)
-    trees = sum(weight * trial.raw for weight, trial in zip(weights, trials, strict=True)) - base
+    base = _base(results, weights)
+    trees = sum(weight * result.raw for weight, result in zip(weights, results, strict=True)) - base
     nearest_first = sorted(_STRETCHES, key=lambda factor: abs(factor - 1))
     return min(nearest_first, key=lambda factor: loss_of(base + factor * trees))
 
 
-def _base(trials: list[Trial], weights: list[float]) -> Floats:
+def _base(results: list[CVResult], weights: list[float]) -> Floats:
     """Averaging differences keeps a base that all share exact."""
-    first = trials[0].boosters[0].base
+    first = results[0].boosters[0].base
     return first + sum(
-        weight / len(trial.boosters) * (booster.base - first)
-        for weight, trial in zip(weights, trials, strict=True)
-        for booster in trial.boosters
+        weight / len(result.boosters) * (booster.base - first)
+        for weight, result in zip(weights, results, strict=True)
+        for booster in result.boosters
     )
 
 
@@ -63,23 +65,25 @@ def _scaled(arrays: TreeArrays, factor: float) -> TreeArrays:
 
 
 def merge(
-    trials: list[Trial], weights: list[float], factor: float, encoder: TargetEncoder | None
+    results: list[CVResult], weights: list[float], factor: float, encoder: TargetEncoder | None
 ) -> Booster:
     """Round i of the result has round i of every booster that got so far."""
-    first = trials[0].boosters[0]
-    n_rounds = max(len(trial.boosters[0].rounds) for trial in trials)
+    first = results[0].boosters[0]
+    n_rounds = max(len(result.boosters[0].rounds) for result in results)
     rounds: list[list[TreeArrays]] = [[] for _ in range(n_rounds)]
-    for weight, trial in zip(weights, trials, strict=True):
-        for booster in trial.boosters:
+    for weight, result in zip(weights, results, strict=True):
+        for booster in result.boosters:
             for joint, trees, rate in zip(rounds, booster.rounds, booster.rates, strict=False):
-                share = rate * factor * weight / len(trial.boosters)
+                share = rate * factor * weight / len(result.boosters)
                 joint += [_scaled(arrays, share) for arrays in trees]
-    base = _base(trials, weights)
+    base = _base(results, weights)
     return Booster(first.link, base, rounds, [1.0] * n_rounds, first.n_inputs, encoder)
 
 
-def mean_scores(trials: list[Trial], weights: list[float]) -> Floats:
-    """Average the recipes' scores, round by round. One that has stopped keeps its last."""
-    length = max(len(trial.scores) for trial in trials)
-    padded = [np.pad(t.scores, [(0, length - len(t.scores)), (0, 0)], "edge") for t in trials]
-    return sum(weight * scores for weight, scores in zip(weights, padded, strict=True))  # type: ignore[return-value]
+def mean_losses(results: list[CVResult], weights: list[float]) -> Floats:
+    """Average the recipes' losses, round by round. One that has stopped keeps its last."""
+    length = max(len(result.losses) for result in results)
+    padded = [
+        np.pad(each.losses, [(0, length - len(each.losses)), (0, 0)], "edge") for each in results
+    ]
+    return sum(weight * losses for weight, losses in zip(weights, padded, strict=True))  # type: ignore[return-value]

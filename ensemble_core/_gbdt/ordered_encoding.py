@@ -1,0 +1,146 @@
+"""Ordered target encodings: each category as the mean target of its earlier rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._native._bins import BinnedColumns
+from .._native._keyed_draws import uniforms
+from .._utils.threads import thread_count
+from .._utils.typing import Floats, Ints
+from .binning import Bins, cut_bins, sample_share
+from .config import Config, Stream
+from .dataset import Dataset
+from .objective import Objective
+from .target_encoding import TargetEncoder, codes_in
+
+# The random order has this many steps. A row's encoding uses only the steps before its own.
+_N_STEPS = 32
+_PRIOR_WEIGHT = 1.0
+_N_QUANTILES = 4096
+_LEAST_CENTRAL, _CLIPPED = 0.25, 0.01  # shares of the rows in one tail
+# Two categories can be parted in only one way, so an encoding could only add noise.
+_LEAST_CATEGORIES = 3
+# An encoding blurs categories of like means. Up to this many, the column itself stays beside it:
+# so few can be split as sets without much overfitting.
+_MOST_CATEGORIES_KEPT = 32
+# So does a column of more, if it has this many rows for each and explains half the variance.
+_MIN_ROWS_PER_CATEGORY = 4
+
+
+def _ranks(values: Floats) -> Floats:
+    """From 0 to 1. Ties take their middle."""
+    quantiles = np.sort(values)[:: 1 + len(values) // _N_QUANTILES]
+    places = quantiles.searchsorted(values) + quantiles.searchsorted(values, "right")
+    return places / (2 * len(quantiles))
+
+
+def _tail_of(objective: Objective) -> float:
+    """The share of the rows beyond the loss's most extreme quantile; a half for other losses."""
+    return min(min(level, 1 - level) for level in map(objective.level, range(objective.n_outputs)))
+
+
+def _targets(objective: Objective, y: Floats) -> Floats:
+    """Return the values to average, a row for each encoding. A robust loss needs robust ones."""
+    if not objective.refits_leaves:
+        return np.array(objective.target_columns(y), np.float64)
+    if _tail_of(objective) >= _LEAST_CENTRAL:
+        return np.array([_ranks(column) for column in y.T])
+    share = min(
+        _CLIPPED, _tail_of(objective) / 2
+    )  # ranks would flatten the tail that it asks about
+    return np.clip(y, *np.quantile(y, [share, 1 - share], axis=0, method="nearest")).T
+
+
+def _codes_of(dataset: Dataset, column: int) -> Ints:
+    codes = codes_in(dataset.features, [column], [dataset.schema.n_categories[column]])[:, 0]
+    return codes if dataset.positions is None else codes[dataset.positions]
+
+
+def _running_means(steps: Ints, codes: Ints, n_codes: int, amounts: Floats) -> Floats:
+    """Return the encodings before each step and after the last: (steps + 1, codes, targets).
+
+    ``amounts`` are the weights, then the weighted targets. A category's mean is drawn towards the
+    mean of all earlier rows. With no earlier row it is NaN.
+    """
+    places, size = (steps + 1) * n_codes + codes, (_N_STEPS + 1) * n_codes
+    sums = np.array([np.bincount(places, values, size) for values in amounts])
+    running = sums.reshape(len(amounts), -1, n_codes).cumsum(axis=1)
+    overall = running.sum(axis=2, keepdims=True)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        prior = overall[1:] / overall[0]
+    means = (running[1:] + _PRIOR_WEIGHT * prior) / (running[0] + _PRIOR_WEIGHT)
+    return np.ascontiguousarray(np.moveaxis(means, 0, -1))
+
+
+def _is_predictive(codes: Ints, weights: Floats, centred: Floats) -> bool:
+    """Compare the variance within the categories, by its degrees of freedom, with the whole."""
+    masses = np.bincount(codes, weights)
+    n_rows, n_used = len(codes), int(np.count_nonzero(masses))
+    sums = np.array([np.bincount(codes, weights * values) for values in centred])[:, masses > 0]
+    total = (weights * centred**2).sum()
+    within = total - (sums**2 / masses[masses > 0]).sum()
+    is_strong = bool(2 * within * n_rows < total * (n_rows - n_used))
+    return is_strong and n_rows >= _MIN_ROWS_PER_CATEGORY * n_used
+
+
+def predictive_columns(dataset: Dataset, objective: Objective) -> tuple[int, ...]:
+    """Return the columns to keep beside their target encoding: over 32 categories, at least
+    4 rows per category, and an adjusted R² above 0.5."""
+    columns = np.flatnonzero(dataset.schema.n_categories > _MOST_CATEGORIES_KEPT).tolist()
+    if not columns or _tail_of(objective) < _LEAST_CENTRAL:  # too few gradients differ to order by
+        return ()
+    weights = np.ones(dataset.n_rows) if dataset.weights is None else dataset.weights
+    weights, targets = weights / weights.max(), _targets(objective, dataset.y)
+    targets /= np.abs(targets).max() or 1
+    centred = targets - np.average(targets, axis=1, weights=weights, keepdims=True)
+    return tuple(j for j in columns if _is_predictive(_codes_of(dataset, j), weights, centred))
+
+
+def encode_in_order(
+    dataset: Dataset, objective: Objective, seed: int, predictive: Sequence[int] = ()
+) -> tuple[TargetEncoder, list[Floats]] | None:
+    """Return the encoder of new rows, and encodings of these that leak no row's own label.
+
+    None if no column needs any. The ``predictive`` columns stay beside their encodings.
+    """
+    n_categories = dataset.schema.n_categories
+    columns = np.flatnonzero(n_categories >= _LEAST_CATEGORIES).tolist()
+    if not columns:
+        return None
+    amounts = np.vstack([np.ones(dataset.n_rows), _targets(objective, dataset.y)])
+    if dataset.weights is not None:
+        amounts *= dataset.weights
+    steps = (uniforms(seed, 0, dataset.n_rows) * _N_STEPS).astype(np.int64)
+    tables, encodings = [], []
+    for column in columns:
+        codes = _codes_of(dataset, column)
+        history = _running_means(steps, codes, int(n_categories[column]) + 1, amounts)
+        encodings.append(history[steps, codes])
+        tables.append(history[-1].copy())
+    kept = np.union1d(np.flatnonzero(n_categories <= _MOST_CATEGORIES_KEPT), predictive)
+    return TargetEncoder(len(n_categories), kept.astype(np.intp), columns, tables), encodings
+
+
+def with_encodings(
+    dataset: Dataset, encoder: TargetEncoder, encodings: list[Floats], config: Config,
+    bins: Bins | None = None,
+) -> tuple[Dataset, Bins | None]:  # fmt: skip
+    """Add the encodings to the rows. If those are binned, bin only the encodings, by any ``bins``.
+
+    Also returns the bins of the encodings.
+    """
+    values = np.hstack(encodings)
+    encoded = replace(dataset, encoder=encoder, encodings=values)
+    if dataset.codes is None:
+        return encoded, None
+    if bins is None:
+        share = sample_share(dataset.n_rows, config.max_bins)
+        is_drawn = uniforms(Stream.BINS.seed(config.seed), 0, dataset.n_rows) < share
+        sample = values[is_drawn], None if dataset.weights is None else dataset.weights[is_drawn]
+        numeric = np.zeros(values.shape[1], np.int32)
+        bins = cut_bins(numeric, config.max_bins, thread_count(config.n_jobs), [sample])
+    more = BinnedColumns(values, None, bins, thread_count(config.n_jobs))
+    codes = dataset.codes.join(encoder.kept.astype(np.int64), more)
+    return replace(encoded, bins=codes.bins, codes=codes), bins

@@ -1,0 +1,181 @@
+"""Make one booster ready for its rounds: its rows, its learner and what it measures."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from .._native import _metrics, _objective, _trainer
+from .._native._exact_learner import ExactLearner
+from .._native._hist_learner import HistLearner
+from .._native._learner import TreeLearner
+from .._native._nodes import FlatTreeOwner
+from .._native._shard import Shard, Shards
+from .._native._unpacking import unpack
+from .._tree.arrays import TreeArrays, compact
+from .._tree.builder import Grower
+from .._tree.pruning import prune
+from .._tree.structure import Tree
+from .._utils.threads import thread_count
+from .config import Config, Stream
+from .dataset import Dataset
+from .model import Booster
+from .ordered_encoding import encode_in_order, with_encodings
+
+_AS_ARRAYS = partial(tuple.__new__, TreeArrays)  # ``_make`` would run Python for each tree
+
+
+class EvalSet(NamedTuple):
+    """Rows whose raw predictions a trainer keeps up to date."""
+
+    dataset: Dataset
+    shards: Shards
+
+    @property
+    def shard(self) -> Shard:
+        """The rows' own state, which only this process's rows show."""
+        if not isinstance(self.shards, Shard):
+            raise ValueError("This needs all the rows in one process.")
+        return self.shards
+
+
+def with_bins(dataset: Dataset, config: Config) -> Dataset:
+    """Bin the rows, unless they are binned already or the trees are exact."""
+    if dataset.bins is not None or config.tree_method == "exact":
+        return dataset
+    bins = dataset.find_bins(config.max_bins, Stream.BINS.seed(config.seed), config.n_jobs)
+    return dataset.binned(bins, config.n_jobs)
+
+
+def _pruned(n_features: int, alpha: float, grown: FlatTreeOwner) -> FlatTreeOwner:
+    tree, _ = prune(Tree(TreeArrays(**grown.arrays()), n_features), alpha)
+    state = compact(tree._arrays)
+    return unpack(state["data"], state["n_nodes"], state["width"], n_features)
+
+
+def _learner(training: EvalSet, config: Config) -> TreeLearner:
+    dataset, tree_config = training.dataset, config.tree_config
+    if dataset.bins is not None:
+        return HistLearner(training.shards, dataset.bins, config, thread_count(config.n_jobs))
+    shard, n_categories, alpha = training.shard, dataset.n_categories, tree_config.ccp_alpha
+    grower = Grower(
+        dataset.table(),
+        n_categories,
+        replace(tree_config, level_by_level=config.grow_policy == "depthwise"),
+        n_jobs=config.n_jobs,
+        row_share=config.sampling.share,
+        keeps_inner=True,  # whose values do not follow from Newton steps
+    )
+    pruner = partial(_pruned, len(n_categories), alpha) if alpha else None
+    return ExactLearner(shard, grower.native, tree_config.criterion == "newton", pruner)
+
+
+def _check_resumed(previous: Booster, config: Config, is_encoded: bool) -> None:
+    link, n_outputs = config.objective.link, config.objective.n_outputs
+    if (previous.link, previous.n_outputs) != (link, n_outputs):
+        raise ValueError(
+            "warm_start cannot change the link or the number of outputs: the model has "
+            f"{previous.n_outputs} ({previous.link}), and this fit {n_outputs} ({link})."
+        )
+    if (previous.encoder is not None) != is_encoded:
+        raise ValueError("warm_start cannot change how categories are encoded.")
+
+
+class Trainer:
+    """One booster on ``dataset``, after any ``previous`` rounds. ``train`` adds its rounds.
+
+    Add the evaluation sets and the metrics first. Each metric gets the next number, from 0.
+    """
+
+    eval_weight = 0.0  # of the last evaluation set
+
+    def __init__(self, dataset: Dataset, config: Config, previous: Booster | None = None) -> None:
+        objective = config.objective
+        objective.check_targets(dataset)
+        if previous is not None:
+            base = previous.base
+        else:
+            base = objective.base_score(dataset, config.base_score)
+        dataset = with_bins(dataset, config)
+        self._input_bins = dataset.bins
+        if config.categorical_method == "ordered_target":
+            dataset, config = self._encode(dataset, config, previous)
+        if previous is not None:
+            _check_resumed(previous, config, dataset.encoder is not None)
+        n_inputs = dataset.schema.n_features
+        self._booster = previous or Booster(objective.link, base, [], [], n_inputs, dataset.encoder)
+        self._config, self._objective = config, _objective.Objective(objective)
+        self.training = self._open(dataset)
+        learner, n_rounds = _learner(self.training, config), len(self._booster.rounds)
+        self.native = _trainer.Trainer(self._objective, learner, config, n_rounds)
+
+    def _encode(
+        self, dataset: Dataset, config: Config, previous: Booster | None
+    ) -> tuple[Dataset, Config]:
+        earlier = previous and previous.encoder
+        predictive = earlier.kept.tolist() if earlier else config.predictive_columns
+        seed = Stream.CATEGORY_ORDER.seed(config.seed)
+        encoded = encode_in_order(dataset, config.objective, seed, predictive)
+        if encoded is None:
+            return dataset, config
+        encoder, encodings = encoded
+        dataset, self._encoding_bins = with_encodings(dataset, encoder, encodings, config)
+        return dataset, replace(
+            config,
+            tree_config=encoder.translate(config.tree_config),
+            features_per_tree=encoder.rescale(config.features_per_tree),
+        )
+
+    def _open(self, dataset: Dataset) -> EvalSet:
+        return EvalSet(dataset, dataset.shards(self._objective, self._booster, self._config.n_jobs))
+
+    @property
+    def n_rounds(self) -> int:
+        """The rounds so far, previous ones included."""
+        return self.native.n_rounds
+
+    def booster(self) -> Booster:
+        """Return the model so far."""
+        fields, rates = self.native.take_trees()
+        if rates:
+            trees, width = list(map(_AS_ARRAYS, fields)), self._booster.n_outputs
+            rounds = [trees[first : first + width] for first in range(0, len(trees), width)]
+            self._booster = self._booster.extended(rounds, rates)
+        return self._booster
+
+    def add_eval_set(self, dataset: Dataset) -> EvalSet:
+        """Keep the predictions of some validation rows up to date from now on."""
+        if not self.n_rounds and self.native.train_loss == 0 and self.native.has_gradient:
+            raise ValueError("The loss is too small for float64 to score. Scale up the targets.")
+        config, encoder = self._config, self.booster().encoder
+        config.objective.check_targets(dataset)
+        if self._input_bins is not None and dataset.bins is not self._input_bins:
+            dataset = dataset.binned(self._input_bins, config.n_jobs)
+        if encoder is not None:
+            encodings = encoder.encode(dataset.table())
+            dataset, _ = with_encodings(dataset, encoder, encodings, config, self._encoding_bins)
+        eval_set = self._open(dataset)
+        self.native.add_eval_set(eval_set.shards)
+        self.eval_weight = dataset.weight
+        return eval_set
+
+    def add_loss(self, rows: EvalSet) -> int:
+        """Measure the mean loss; NaN for a user's loss, which has only derivatives."""
+        is_known = rows is self.training  # as a by-product of the gradients
+        metric = None if is_known else _metrics.Metric(rows.shards, self._objective)
+        return self.native.add_metric(metric)
+
+    def add_sample_losses(self) -> None:
+        """Measure the loss inside each round's sample, and then outside it."""
+        inside, outside = (_metrics.SampleLoss(self.training.shard, side) for side in (True, False))
+        self.native.add_metric(inside)
+        self.native.add_metric(outside)
+        self.native.measure_first_sample(outside)
+
+    def add_metric(self, rows: EvalSet, name: str, level: float = 0.5) -> int:
+        """Measure one of the compiled metrics of ``pyx/boosting/_metrics.pyx``."""
+        return self.native.add_metric(_metrics.NamedMetric(rows.shard, name, level))
+
+    def add_function(self, function: Callable[[], float]) -> int:
+        """Record what a function returns after each round."""
+        return self.native.add_metric(_metrics.FunctionMetric(function))

@@ -1,0 +1,16 @@
+from collections.abc import Callable
+
+from ._objective import Objective
+from ._shard import Shard, Shards
+
+class Metric:
+    def __init__(self, rows: Shards, objective: Objective) -> None: ...
+
+class SampleLoss(Metric):
+    def __init__(self, shard: Shard, is_inside: bool) -> None: ...
+
+class FunctionMetric(Metric):
+    def __init__(self, function: Callable[[], float]) -> None: ...
+
+class NamedMetric(Metric):
+    def __init__(self, shard: Shard, name: str, level: float) -> None: ...

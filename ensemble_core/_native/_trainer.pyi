@@ -1,0 +1,20 @@
+from typing import Any
+
+from ._learner import TreeLearner
+from ._metrics import Metric
+from ._objective import Objective
+from ._shard import Shards
+
+class Trainer:
+    n_rounds: int
+    train_loss: float
+    first_sample_loss: float
+    has_gradient: bool
+    def __init__(
+        self, objective: Objective, learner: TreeLearner, config: Any, n_rounds: int
+    ) -> None: ...
+    def add_eval_set(self, rows: Shards) -> None: ...
+    def add_metric(self, metric: Metric | None) -> int: ...
+    def measure_first_sample(self, metric: Metric) -> None: ...
+    def measure_now(self) -> list[float]: ...
+    def take_trees(self) -> tuple[list[tuple[Any, ...]], list[float]]: ...

@@ -1,0 +1,144 @@
+"""A booster's rows, when they lie on Dask workers."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, NoReturn
+
+from .._data import Schema
+from .._gbdt.binning import Bins, Sample
+from .._gbdt.dataset import Dataset, RemoteInput
+from .._gbdt.model import Booster
+from .._native import _objective
+from .._native._remote import RemoteShards
+from .._native._shard import Shards
+from .._storage import aligned
+from . import _reading
+from ._hold_out import hold_out
+from ._partitions import by_rows, partitions
+from ._pieces import Piece, Pieces
+from ._session import Session, tasks
+from ._shards import WorkerShards
+from ._worker import ShardSpec
+
+
+def _of_targets(function: Callable[..., Any], piece: Piece) -> Any:
+    return function(piece.y, piece.weights)
+
+
+def _sample(
+    schema: Schema, share: float, seed: int, given: Any, piece: Piece, first: int
+) -> Sample:
+    return piece.dataset(given, schema).sample(share, seed, first)
+
+
+def _combine(combine: Callable[[list[Sample]], Any], samples: list[Sample]) -> Any:
+    return combine(aligned(samples))
+
+
+class DaskDataset(Dataset):
+    """Rows that can be reached only through tasks and shards."""
+
+    is_local: ClassVar[bool] = False
+    _pieces: Pieces
+
+    def __init__(self, pieces: Pieces, **fields: Any) -> None:
+        vars(self).update(fields, _pieces=pieces)
+
+    def _with(self, pieces: Pieces, **changes: Any) -> "DaskDataset":
+        fields = {name: v for name, v in vars(self).items() if name not in ("_pieces", "weight")}
+        return DaskDataset(pieces, **fields | changes)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name not in ("features", "y", "weights"):
+            raise AttributeError(name)
+        raise ValueError("These settings need all the rows in one place, so Dask cannot fit them.")
+
+    @property
+    def n_rows(self) -> int:
+        return self._pieces.n_rows
+
+    @property
+    def n_targets(self) -> int:
+        return self._pieces.n_targets
+
+    def on_each_part(self, function: Callable[..., Any]) -> list[Any]:
+        return self._pieces.ask(partial(_of_targets, function))
+
+    def _split(self, n_held: int, seed: int) -> tuple[Dataset, Dataset]:
+        n_classes = 0 if self.classes is None else len(self.classes)
+        training, held = hold_out(self._pieces, n_classes, n_held, seed)
+        self._pieces.let_go()
+        return self._with(training), self._with(held)
+
+    def read_more(self, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
+        session = self._pieces.session
+        given = partitions(session, by_rows(X, "X_val"), y_val=y, sample_weight_val=sample_weight)
+        pieces, _ = _reading.open_pieces(session, given, self.owner, True, None)
+        if pieces.n_targets != self.n_targets:
+            raise ValueError(f"y_val must have {self.n_targets} target(s), as y has.")
+        is_weighted = sample_weight is not None
+        return self._with(
+            _reading.as_examples(pieces, self.classes, self.class_weight, is_weighted)
+        )
+
+    def on_sample(self, share: float, seed: int, function: Callable[[list[Sample]], Any]) -> Any:
+        """The sample goes to one worker."""
+        pieces, draw = self._pieces, partial(_sample, self.schema, share, seed)
+        samples = tasks(draw, pieces.given, pieces.held, pieces.firsts)
+        return pieces.session.run(tasks(partial(_combine, function), [samples]))[0]
+
+    def binned(self, bins: Bins, n_jobs: int | None) -> Dataset:
+        """Each worker finds the codes when it makes its shards."""
+        return self._with(self._pieces, bins=bins)
+
+    def shards(
+        self,
+        objective: _objective.Objective,
+        start: Booster,
+        n_jobs: int | None,
+        first_row: int = 0,
+    ) -> Shards:
+        assert self.bins is not None
+        spec = ShardSpec(self.schema, self.bins, objective.definition, start, n_jobs)
+        calls = WorkerShards(self._pieces, spec)
+        return RemoteShards(calls, self.n_rows, self.weight, start.n_outputs, self.bins)
+
+
+class DaskInput(RemoteInput):
+    """What a booster's ``fit`` gets in place of X."""
+
+    def __init__(self, session: Session, X: Any, y: Any, sample_weight: Any) -> None:
+        self._session, self._is_weighted = session, sample_weight is not None
+        self._given = partitions(session, X, y=y, sample_weight=sample_weight)
+
+    def read(self, *, owner: str, task: str, **options: Any) -> Dataset:
+        schema, class_weight = options["schema"], options["class_weight"]
+        stats = _reading.stats_reader(options["categorical_features"])
+        opened, all_stats = _reading.open_pieces(
+            self._session, self._given, owner, options["multi_output"], None if schema else stats
+        )
+        classes = _reading.classes_of(opened) if task == "classification" else None
+        pieces = _reading.as_examples(opened, classes, class_weight, self._is_weighted)
+        if schema is None:
+            if pieces.n_rows < opened.n_rows:  # a row of weight 0 brings no category
+                all_stats = pieces.ask(stats, pieces.given)
+            schema = _reading.schema_of(all_stats)
+        lift = None
+        if self._is_weighted or class_weight is not None:
+            pieces, lift = _reading.with_lifted_weights(pieces)
+        n_outputs = pieces.n_targets  # which also checks that the partitions agree
+        if classes is not None and len(classes) > 2:  # two share one output
+            n_outputs = len(classes)
+        self._check_room(pieces.n_rows, n_outputs)
+        facts = {"owner": owner, "classes": classes, "class_weight": class_weight, "lift": lift}
+        return DaskDataset(pieces, schema=schema, **facts)
+
+    def _check_room(self, n_rows: int, n_outputs: int) -> None:
+        """Count the least that rows take, which sparse ones come near, against all the memory."""
+        needed = n_rows * (16 + 24 * n_outputs)
+        memory = sum(worker.memory for worker in self._session.workers().values())
+        if needed > memory:
+            raise MemoryError(
+                f"Boosting on {n_rows:,} rows needs over {needed / 1e9:.2f} GB, but the workers "
+                f"have {memory / 1e9:.2f} GB in all."
+            )

@@ -1,0 +1,175 @@
+"""Grow trees from integer histograms, on one shard in this process or on any number elsewhere."""
+
+import numpy as np
+
+from libc.math cimport ceil, frexp, ldexp
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
+
+from ._binned_rows cimport list_leaf_of_row
+from ._col_sampler cimport interactions_of
+from ._growing_tree cimport FinalizeArgs, finalize, list_leaves
+from ._hist_bin cimport GradientQuantizer, HistBin
+from ._hist_builder cimport (
+    DEPTHWISE,
+    LEAFWISE,
+    SYMMETRIC,
+    HistTreeBuilder,
+    advance,
+    early_reader,
+    init_root,
+)
+from ._learner cimport TreeArgs, TreeLearner
+from ._nodes cimport FlatTree
+from ._shard cimport Shard, Shards
+from ._steps cimport Leaves, Reader, Steps
+from ._sums cimport ExactSum, value_of_sum
+from ._support cimport Vector, bit_length
+from ._tree cimport LeafRegularization
+from ._worker_pool cimport checkpoint
+
+cdef dict POLICIES = {"depthwise": DEPTHWISE, "leafwise": LEAFWISE, "symmetric": SYMMETRIC}
+
+cdef enum:
+    GROUP_BINS = 1000  # one task's share of a search
+
+
+cdef double scale_below(double total, int bits) noexcept nogil:
+    """The power of two that brings ``total`` just below 2^bits."""
+    cdef int exponent
+    frexp(total, &exponent)
+    return ldexp(1.0, min(bits - exponent, 900))
+
+
+cdef void list_features(HistTreeBuilder* f, const uint8_t* is_allowed) noexcept nogil:
+    cdef int64_t j, n_bins = GROUP_BINS
+    f.col_sampler.of_tree.clear()
+    f.group_starts.clear()
+    f.in_tree.resize(f.col_sampler.n_features)
+    for j in range(f.col_sampler.n_features):
+        f.in_tree[j] = is_allowed == NULL or is_allowed[j]
+        if n_bins >= GROUP_BINS:
+            f.group_starts.push_back(j)
+            n_bins = 0
+        if f.in_tree[j]:
+            n_bins += f.config.offsets[j + 1] - f.config.offsets[j]
+            f.col_sampler.of_tree.push_back(j)
+    f.group_starts.push_back(f.col_sampler.n_features)
+
+
+cdef class HistLearner(TreeLearner):
+    cdef HistTreeBuilder builder
+    cdef LeafRegularization regularization  # in real units
+    cdef double leaf_penalty, min_child_weight, category_smoothing
+    cdef bint is_local
+    cdef Vector[int64_t] leaf_nodes
+    cdef const double[::1] edges
+    cdef object keep_alive
+
+    def __init__(self, Shards training, bins, config, int n_threads):
+        cdef HistTreeBuilder* f = &self.builder
+        cdef const int64_t[::1] offsets = bins.offsets
+        cdef const uint8_t[::1] is_categorical = bins.is_categorical
+        self.training, self.is_local = training, isinstance(training, Shard)
+        self.n_features, self.edges = is_categorical.shape[0], bins.edges
+        limits = config.tree_config._limits()
+        cdef const int8_t[::1] monotonic_cst = limits["monotonic_cst"]
+        if monotonic_cst is None:
+            monotonic_cst = np.zeros(self.n_features, np.int8)
+        interaction_sets = config.tree_config._interaction_masks(self.n_features)
+        self.keep_alive = offsets, is_categorical, monotonic_cst, interaction_sets
+        cdef double step = limits["max_delta_step"]
+        self.regularization = LeafRegularization(
+            limits["reg_lambda"], limits["reg_alpha"], -step, step
+        )
+        self.leaf_penalty = limits["leaf_penalty"]
+        self.min_child_weight = limits["min_child_weight"]
+        self.category_smoothing = config.category_smoothing
+        f.policy = POLICIES[config.grow_policy]
+        f.max_depth, f.max_leaves = limits["max_depth"], limits["max_leaf_nodes"] or training.n_rows
+        if f.policy == SYMMETRIC and limits["max_leaf_nodes"]:
+            f.max_depth = min(f.max_depth, bit_length(f.max_leaves) - 1)
+        f.n_bins, f.n_threads = offsets[self.n_features], n_threads
+        f.largest_feature = np.diff(bins.offsets).max()
+        f.max_slots = max(2, config.histogram_bytes // (f.n_bins * sizeof(HistBin)))
+        f.config.offsets, f.config.is_categorical = &offsets[0], &is_categorical[0]
+        f.config.monotonic_cst = &monotonic_cst[0]
+        f.config.count_bits = bit_length(training.n_rows)
+        f.config.min_count = limits["min_samples_leaf"]
+        f.config.min_category_count = config.min_category_rows
+        f.config.random_cuts = limits["random_splits"]
+        f.col_sampler.n_features = self.n_features
+        f.col_sampler.per_level = limits["features_per_level"]
+        f.col_sampler.per_node = limits["max_features"]
+        f.col_sampler.interactions = interactions_of(interaction_sets)
+
+    cdef GradientQuantizer set_units(self, double g, double h) noexcept nogil:
+        """Choose the tree's integer units from Σ|g| and Σh, and restate the limits in them."""
+        cdef HistTreeBuilder* f = &self.builder
+        cdef LeafRegularization real = self.regularization
+        cdef int bits = f.config.count_bits
+        h = max(h, 1e-6 * real.reg_lambda, 1e-6 * self.category_smoothing)
+        cdef double g_scale = scale_below(g, 50), h_scale = scale_below(h, min(50, 63 - bits))
+        cdef double value_unit = h_scale / g_scale
+        f.regularization = LeafRegularization(
+            real.reg_lambda * h_scale, min(real.reg_alpha * g_scale, 1e30),
+            real.lower / value_unit, real.upper / value_unit,
+        )
+        f.config.leaf_penalty = self.leaf_penalty * g_scale / value_unit
+        cdef double least = ceil(self.min_child_weight * h_scale * (1 - 1e-10))
+        f.config.least_h = <uint64_t>min(least, ldexp(1.5, 63 - bits)) << bits
+        f.config.category_smoothing = self.category_smoothing * h_scale
+        return GradientQuantizer(g_scale, h_scale, bits)
+
+    cdef Steps steps_from(self, int64_t first) noexcept nogil:
+        cdef HistTreeBuilder* f = &self.builder
+        return Steps(
+            f.tree.steps.data() + first, f.tree.steps.size() - first, f.tree.sides.data(),
+            f.tree.sides.size(),
+        )
+
+    cdef int follow(self, Shards rows) except -1 nogil:
+        cdef Leaves leaves = Leaves(self.leaf_nodes.data(), self.leaf_nodes.size())
+        return rows.follow(self.steps_from(0), leaves)
+
+    cdef int grow(self, TreeArgs args, FlatTree* tree) except -1 nogil:
+        cdef HistTreeBuilder* f = &self.builder
+        cdef GradientQuantizer quantizer = self.set_units(args.g, args.h)
+        cdef Reader reader = Reader(NULL, NULL)
+        self.training.start_tree(args.output, args.is_allowed, quantizer)
+        list_features(f, args.is_allowed)
+        f.col_sampler.tree_seed = args.seed
+        init_root(f)
+        while True:
+            if self.is_local:
+                reader = early_reader(f)
+            self.training.histograms(self.steps_from(f.first_step), f.wanted.data(), reader)
+            checkpoint()
+            if not advance(f):
+                return self.finish(tree, quantizer.h_scale / quantizer.g_scale)
+
+    cdef int finish(self, FlatTree* tree, double value_unit) except -1 nogil:
+        """Leaves take their values from the unrounded gradients."""
+        cdef HistTreeBuilder* f = &self.builder
+        cdef int64_t i, n_leaves = (f.tree.nodes.size() + 1) // 2
+        cdef Vector[ExactSum] partial_sums
+        cdef Vector[double] sums
+        self.leaf_nodes.resize(n_leaves)
+        list_leaves(&f.tree, self.leaf_nodes.data())
+        self.training.sum_leaves(Leaves(self.leaf_nodes.data(), n_leaves), partial_sums.room(3 * n_leaves))
+        for i in range(3 * n_leaves):
+            sums.push_back(value_of_sum(&partial_sums[i]))
+        cdef FinalizeArgs args = FinalizeArgs(
+            &f.tree, &f.config, &self.edges[0], self.leaf_nodes.data(), sums.data(),
+            self.regularization, value_unit, tree,
+        )
+        finalize(&args)
+        return self.follow(self.training)
+
+    cdef const int32_t* leaf_of_row(self) noexcept nogil:
+        list_leaf_of_row(&(<Shard>self.training).binned, self.leaves.room(self.training.n_rows))
+        return self.leaves.data()
+
+    cdef int add(self, Shards rows, int64_t output, const double* values) except -1 nogil:
+        if rows is not self.training:
+            self.follow(rows)
+        return rows.add_leaves(output, values)

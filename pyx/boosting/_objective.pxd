@@ -1,0 +1,58 @@
+from libc.stdint cimport int64_t
+
+from ._sums cimport ExactSum
+
+
+cdef extern from "losses.h" namespace "ensemble" nogil:
+    enum Link:
+        IDENTITY
+        EXP
+        LOGISTIC
+        DOUBLED_LOGISTIC
+        SOFTMAX_LINK
+    enum LeafRule:
+        NEWTON
+        MEDIAN
+        QUANTILE
+        HUBER
+
+
+cdef struct RowData:
+    # All the rows of a shard. ``y`` has a column for each output or one for all; under "softmax"
+    # it holds class numbers.
+    int64_t n_rows, n_targets
+    const double* y
+    const double* weights  # NULL if all are 1
+    double* raw
+
+
+cdef class Objective:
+    cdef readonly object definition
+    cdef int kind
+    cdef Link link
+    cdef LeafRule leaves
+    cdef int64_t n_outputs
+    cdef double[::1] parameters  # one for each output
+    cdef object function  # a user's ``(y, raw, gradients)``, which fills the last; or None
+
+    # Write the weighted loss to ``sums[0]``. Unless ``gradients`` is NULL, fill it with the
+    # weighted g and h, (outputs, rows, 2), and the next sums with each output's Σ|g| and Σh.
+    # Call it inside a task.
+    cdef void evaluate(
+        self, RowData rows, double* gradients, ExactSum* sums, int n_threads
+    ) noexcept nogil
+
+    cdef double mean_loss(self, const ExactSum* total, double weight) noexcept nogil
+
+
+# Add Σ|g| and Σh of ``n`` pairs to two sums.
+cdef void add_magnitudes(const double* pairs, int64_t n, ExactSum* sums) noexcept nogil
+
+# How many columns ``respond`` writes: two classes have one raw score.
+cdef inline int64_t response_width(Link link, int64_t width) noexcept nogil:
+    return 2 if link == LOGISTIC or link == DOUBLED_LOGISTIC else width
+
+# Apply the link to ``n`` rows of raw predictions.
+cdef void respond(
+    Link link, const double* raw, int64_t n, int64_t width, double* out
+) noexcept nogil

@@ -1,0 +1,138 @@
+"""Choose the rows of a round (uniformly, by GOSS or by MVS) and the columns of a tree."""
+
+from libc.math cimport nextafter, sqrt
+from libcpp.algorithm cimport nth_element
+
+from ._sorting cimport index_of, sort_by_value
+from ._support cimport Vector, keyed_bits, order_key, unit_interval
+
+cdef enum:
+    # Up to this many rows a uniform sample has an exact size. Beyond it each row decides alone,
+    # and the size is within about 1% of that.
+    EXACT_ROWS = 1 << 16
+    SURVEY_ROWS = 1 << 14  # about how many rows set the thresholds on the size of the gradients
+
+# Under MVS, the Hessian counts as if a leaf's value were this share of a row's own Newton step.
+cdef double TYPICAL_STEP = 0.3
+
+
+cdef struct Chances:
+    # A row's chance, by the size of its gradient against a threshold.
+    double threshold, above, level, below
+    bint is_proportional  # below the threshold, to the size
+
+
+cdef SamplingConfig read_sampling(sampling) except *:
+    return SamplingConfig(
+        {"uniform": UNIFORM, "goss": GOSS, "mvs": MVS}[sampling.method], sampling.share,
+        sampling.top_rate, sampling.other_rate, sampling.period,
+    )
+
+
+cdef inline double draw(uint64_t seed, int64_t i) noexcept nogil:
+    return unit_interval(keyed_bits(seed, i))
+
+
+cdef double ranked_draw(uint64_t seed, int64_t n, int64_t rank) noexcept nogil:
+    cdef Vector[double] buffer
+    cdef double* draws = buffer.room(n)
+    cdef int64_t i
+    for i in range(n):
+        draws[i] = draw(seed, i)
+    nth_element(draws, draws + rank, draws + n)
+    return draws[rank]
+
+
+cdef double uniform_bound(int64_t n_rows, double share, uint64_t seed) noexcept nogil:
+    if n_rows > EXACT_ROWS:
+        return max(share, 50.0 / n_rows)
+    return nextafter(ranked_draw(seed, n_rows, max(1, <int64_t>(share * n_rows)) - 1), 1)
+
+
+cdef void sample_columns(int64_t n, int64_t wanted, uint64_t seed, uint8_t* mask) noexcept nogil:
+    cdef double bound = ranked_draw(seed, n, wanted)
+    cdef int64_t j
+    for j in range(n):
+        mask[j] = draw(seed, j) < bound
+
+
+cdef Chances one_side_chances(const double* sizes, int64_t n, SamplingConfig c) noexcept nogil:
+    """Keep the largest gradients and a share of the rest. Rows that tie share the places left."""
+    cdef double n_top = c.top_rate * n, rest = min(1.0, c.other_rate / (1 - c.top_rate))
+    cdef double threshold = sizes[n - 1 - <int64_t>n_top]
+    cdef int64_t i, n_above = 0, n_level = 0
+    for i in range(n):
+        n_above += sizes[i] > threshold
+        n_level += sizes[i] == threshold
+    cdef double tied = (n_top - n_above) / n_level
+    return Chances(threshold, c.share, c.share * (tied + (1 - tied) * rest), c.share * rest, False)
+
+
+cdef Chances minimal_variance_chances(const double* sizes, int64_t n, double share) noexcept nogil:
+    """Solve Σ min(1, size / μ) = share × rows for μ."""
+    cdef Chances chances = Chances(0, 1, share, share, False)
+    cdef double running = 0, places
+    cdef int64_t i
+    for i in range(n):  # with the smallest so far in proportion, the others take one place each
+        running += sizes[i]
+        places = share * n - (n - 1 - i)
+        if places > 0 and sizes[i] * places <= running and running > 0:
+            chances = Chances(running / places, 1, 1, 0, True)
+    return chances
+
+
+cdef Chances survey(
+    const double* sizes, int64_t n_rows, SamplingConfig config, uint64_t seed
+) noexcept nogil:
+    cdef Vector[uint64_t] values, order, spare
+    cdef Vector[double] drawn, rising
+    cdef int64_t i
+    for i in range(n_rows):
+        if draw(seed, i) < <double>SURVEY_ROWS / n_rows:
+            order.push_back(drawn.size())
+            drawn.push_back(sizes[i])
+            values.push_back(order_key(sizes[i]))
+    cdef int64_t n = drawn.size()
+    sort_by_value(values.data(), order.data(), spare.room(n), n)
+    for i in range(n):
+        rising.push_back(drawn[index_of(order[i])])
+    if config.method == GOSS:
+        return one_side_chances(rising.data(), n, config)
+    return minimal_variance_chances(rising.data(), n, config.share)
+
+
+cdef inline double chance_of(Chances c, double size) noexcept nogil:
+    if c.is_proportional:
+        return min(size / c.threshold, 1.0)
+    return c.above if size > c.threshold else c.level if size == c.threshold else c.below
+
+
+cdef void sample_by_gradient(
+    Shard shard, SamplingConfig config, double g, double h, uint64_t survey_seed, uint64_t seed
+) noexcept nogil:
+    """A row's size is √Σ (g² + (step × h)²) over the outputs."""
+    cdef int64_t i, k, n = shard.n_rows, n_outputs = shard.objective.n_outputs
+    cdef double step = TYPICAL_STEP * g / h if config.method == MVS and h > 1e-150 * g else 0
+    cdef double scale = 1 / max(g, 1e-300), chance
+    cdef Vector[double] buffer
+    cdef double* sizes = buffer.room(n)
+    cdef double* pairs
+    for k in range(n_outputs):
+        pairs = shard.pairs + 2 * k * n
+        for i in range(n):
+            g, h = pairs[2 * i] * scale, pairs[2 * i + 1] * step * scale
+            sizes[i] += g * g + h * h
+    for i in range(n):
+        sizes[i] = sqrt(sizes[i])
+    cdef Chances chances = survey(sizes, n, config, survey_seed)
+    cdef double* factors = sizes
+    for i in range(n):
+        chance = chance_of(chances, sizes[i])
+        shard.mask[i] = draw(seed, i) < chance
+        factors[i] = shard.mask[i] / max(chance, 1e-300)
+    for k in range(n_outputs):
+        pairs = shard.pairs + 2 * k * n
+        for i in range(n):
+            pairs[2 * i] *= factors[i]
+            pairs[2 * i + 1] *= factors[i]
+    shard.has_sample = True

@@ -1,0 +1,158 @@
+"""Rows in this process, with their raw predictions and gradients."""
+
+import numpy as np
+
+cimport cython
+from libc.string cimport memset
+
+from ._binned_rows cimport add_leaves, follow_tree, start_tree, sum_leaves, take_steps
+from ._objective cimport add_magnitudes
+from ._support cimport keyed_bits, unit_interval
+
+
+cdef int abstract() except -1 with gil:
+    raise NotImplementedError
+
+
+cdef class Shards:
+    cdef int differentiate(self, ExactSum* sums) except -1 nogil:
+        return abstract()
+
+    cdef int sum_loss(self, ExactSum* total) except -1 nogil:
+        return abstract()
+
+    cdef int sample(self, uint64_t seed, double bound) except -1 nogil:
+        return abstract()
+
+    cdef int start_tree(
+        self, int64_t output, const uint8_t* is_allowed, GradientQuantizer quantizer
+    ) except -1 nogil:
+        return abstract()
+
+    cdef int histograms(self, Steps steps, HistBin** out, Reader reader) except -1 nogil:
+        return abstract()
+
+    cdef int follow(self, Steps steps, Leaves leaves) except -1 nogil:
+        return abstract()
+
+    cdef int sum_leaves(self, Leaves leaves, ExactSum* sums) except -1 nogil:
+        return abstract()
+
+    cdef int add_leaves(self, int64_t output, const double* values) except -1 nogil:
+        return abstract()
+
+
+cdef int call_function(Shard shard) except -1 with gil:
+    shard.objective.function(shard.y, shard.raw, shard.gradients)
+    if shard.weighs_gradients and shard.weights is not None:
+        shard.gradients *= shard.weights[:, None]
+    return 0
+
+
+cdef class Shard(Shards):
+    """Consecutive rows, from number ``first_row`` of the whole. It adds its trees to ``raw``.
+
+    Histogram trees read ``features`` as ``BinnedColumns``. Exact trees read a dense or CSR table,
+    and apply the weights to the gradients themselves.
+    """
+
+    def __init__(
+        self, Objective objective, features, y, weights, raw, double weight, int64_t first_row,
+        int n_threads,
+    ):
+        cdef const double[:, ::1] targets = y
+        cdef const double[::1] row_weights = weights
+        cdef double[:, ::1] scores = raw
+        self.n_rows, self.weight, self.first_row = targets.shape[0], weight, first_row
+        self.objective, self.n_threads = objective, n_threads
+        self.y, self.weights, self.raw = y, weights, raw
+        self.weighs_gradients = isinstance(features, BinnedColumns)
+        if self.weighs_gradients:
+            self.columns = features
+            self.binned.builder.table = &self.columns.table
+            self.binned.builder.n_threads = n_threads
+        else:
+            self.table = Matrix(features, "csr")
+        n_feature_rows = self.columns.table.n_rows if self.table is None else self.table.view.n_rows
+        if (
+            raw.shape != (self.n_rows, objective.n_outputs) or n_feature_rows != self.n_rows
+            or weights is not None and len(weights) != self.n_rows
+        ):
+            raise ValueError("The features, targets, predictions and weights differ in size.")
+        # The pages of these two are never touched in rows that are only scored.
+        self.gradients = np.empty((objective.n_outputs, self.n_rows, 2))
+        self.sample_mask = np.zeros(self.n_rows, np.uint8)
+        cdef double[:, :, ::1] pairs = self.gradients
+        cdef uint8_t[::1] mask = self.sample_mask
+        with cython.boundscheck(False):  # a shard may have no rows
+            self.pairs, self.mask = &pairs[0, 0, 0], &mask[0]
+            self.rows = RowData(self.n_rows, targets.shape[1], &targets[0, 0], NULL, &scores[0, 0])
+            if weights is not None:
+                self.rows.weights = &row_weights[0]
+
+    @property
+    def is_sampled(self):
+        """A copy of the mask of the last round's rows."""
+        return self.sample_mask.astype(bool) if self.has_sample else np.ones(self.n_rows, bool)
+
+    cdef void sum_magnitudes(self, ExactSum* sums) noexcept nogil:
+        cdef int64_t k
+        memset(sums, 0, 2 * self.objective.n_outputs * sizeof(ExactSum))
+        for k in range(self.objective.n_outputs):
+            add_magnitudes(self.pairs + 2 * k * self.n_rows, self.n_rows, sums + 2 * k)
+
+    cdef void weigh_sample(self, bint is_inside, double* weights) noexcept nogil:
+        cdef int64_t i
+        for i in range(self.n_rows):
+            weights[i] = (self.mask[i] != 0 or not self.has_sample) == is_inside
+            if self.rows.weights != NULL:
+                weights[i] *= self.rows.weights[i]
+
+    cdef int differentiate(self, ExactSum* sums) except -1 nogil:
+        cdef RowData rows = self.rows
+        if self.objective.function is not None:
+            call_function(self)
+            memset(sums, 0, sizeof(ExactSum))
+            self.sum_magnitudes(sums + 1)
+            return 0
+        if not self.weighs_gradients:
+            rows.weights = NULL
+        self.objective.evaluate(rows, self.pairs, sums, self.n_threads)
+        return self.sum_loss(sums) if rows.weights != self.rows.weights else 0
+
+    cdef int sum_loss(self, ExactSum* total) except -1 nogil:
+        self.objective.evaluate(self.rows, NULL, total, self.n_threads)
+        return 0
+
+    cdef int sample(self, uint64_t seed, double bound) except -1 nogil:
+        cdef int64_t i, first = self.first_row
+        cdef uint8_t* mask = self.mask
+        for i in range(self.n_rows):
+            mask[i] = unit_interval(keyed_bits(seed, first + i)) < bound
+        self.has_sample = True
+        return 0
+
+    cdef int start_tree(
+        self, int64_t output, const uint8_t* is_allowed, GradientQuantizer quantizer
+    ) except -1 nogil:
+        start_tree(
+            &self.binned, self.pairs + 2 * output * self.n_rows,
+            self.mask if self.has_sample else NULL, is_allowed, quantizer,
+        )
+        return 0
+
+    cdef int histograms(self, Steps steps, HistBin** out, Reader reader) except -1 nogil:
+        take_steps(&self.binned, steps, out, reader)
+        return 0
+
+    cdef int follow(self, Steps steps, Leaves leaves) except -1 nogil:
+        follow_tree(&self.binned, steps, leaves)
+        return 0
+
+    cdef int sum_leaves(self, Leaves leaves, ExactSum* sums) except -1 nogil:
+        sum_leaves(&self.binned, leaves, self.rows.weights, sums)
+        return 0
+
+    cdef int add_leaves(self, int64_t output, const double* values) except -1 nogil:
+        add_leaves(&self.binned, values, self.rows.raw + output, self.objective.n_outputs)
+        return 0

@@ -1,0 +1,73 @@
+"""The rules by which more rounds have stopped helping."""
+
+from libc.math cimport fabs, isfinite, isnan
+
+
+cdef class StoppingRule:
+    """Follows the ``metric`` of that number, from its ``earlier`` values on."""
+
+    def __init__(self, int64_t metric, int64_t patience, double tol, earlier, bint is_gain=False):
+        self.metric, self.patience, self.tol = metric, patience, tol
+        self.sign = 1 if is_gain else -1
+        self.scores.resize_or_raise(len(earlier))
+        for i, value in enumerate(earlier):
+            self.scores[i] = self.sign * value
+            self.judge(i + 1)
+
+    cdef void record(self, double value) noexcept nogil:
+        self.scores.push_back(self.sign * value)
+        self.is_exhausted = self.judge(self.scores.size())
+
+    cdef bint judge(self, int64_t n) noexcept nogil:
+        return False
+
+
+cdef class EarlyStopping(StoppingRule):
+    """Stops ``patience`` rounds after the best. The first score is from before any round.
+
+    If ``is_relative``, ``tol`` is a share of the best score, or of the gain so far if that is less.
+    """
+
+    cdef bint is_relative
+    cdef readonly int64_t best_round
+
+    def __init__(self, *args, bint is_gain=False, bint is_relative=False):
+        self.is_relative = is_relative
+        super().__init__(*args, is_gain)
+        self.is_exhausted = self.judge(self.scores.size())
+
+    cdef bint judge(self, int64_t n) noexcept nogil:
+        """The first round is always kept, and NaN never gains."""
+        cdef double best = self.scores[self.best_round], tol = self.tol
+        if self.is_relative and isfinite(best):
+            # One huge outlier swells a robust loss, but not what the rounds have gained.
+            tol *= min(fabs(best), fabs(best - self.scores[0]))
+        if n == 2 or self.scores[n - 1] > best + tol or isnan(best):
+            self.best_round = n - 1
+        return n - 1 - self.best_round >= self.patience
+
+
+cdef class NoRecentGain(StoppingRule):
+    """Stops when none of the last ``patience`` scores beats the one before them by ``tol``."""
+
+    cdef bint judge(self, int64_t n) noexcept nogil:
+        cdef int64_t i, first = n - self.patience
+        if first < 1:
+            return False
+        for i in range(first, n):
+            if self.scores[i] > self.scores[first - 1] + self.tol:
+                return False
+        return True
+
+
+cdef class NoGainOnRecent(StoppingRule):
+    """Stops at a score that beats none of the ``patience`` before it by ``tol``."""
+
+    cdef bint judge(self, int64_t n) noexcept nogil:
+        cdef int64_t i
+        if n <= self.patience:
+            return False
+        for i in range(n - 1 - self.patience, n - 1):
+            if self.scores[n - 1] - self.tol > self.scores[i]:
+                return False
+        return True

@@ -1,0 +1,43 @@
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from ._learner cimport TreeLearner
+from ._leaves cimport LeafRefit
+from ._metrics cimport Metric
+from ._nodes cimport FlatTree
+from ._objective cimport Objective
+from ._sampling cimport SamplingConfig
+from ._shard cimport Shards
+from ._sums cimport ExactSum
+from ._support cimport Vector
+
+
+cdef class Trainer:
+    cdef Objective objective
+    cdef Shards training
+    cdef TreeLearner learner
+    cdef LeafRefit leaf_refit  # None under Newton steps
+    cdef SamplingConfig sampling
+    cdef double learning_rate, rate_growth
+    cdef uint64_t seed
+    cdef int64_t features_per_tree
+    cdef list keep_alive
+    cdef Vector[void*] eval_sets, metrics  # Shards, and Metric
+    cdef Metric first_sample_metric
+
+    cdef readonly int64_t n_rounds
+    cdef readonly double train_loss, first_sample_loss
+    cdef bint has_overflowed
+    cdef Vector[ExactSum] sums  # as ``Shards.differentiate`` writes them
+    cdef Vector[uint8_t] is_allowed
+    cdef Vector[FlatTree] trees  # not yet taken
+    cdef Vector[double] rates, values
+    cdef Vector[double] scores  # each metric after each round
+
+    # Call these inside a task.
+    cdef int differentiate(self) except -1 nogil
+    cdef int sample_rows(self) except -1 nogil
+    cdef int add_tree(self, int64_t output, double rate) except -1 nogil
+    cdef int measure(self, Vector[double]* scores) except -1 nogil
+    # Add rounds until there are so many, or until the loss overflows.
+    cdef int boost_to(self, int64_t n_rounds) except -1 nogil
+    cdef int check_overflow(self) except -1 nogil

@@ -1,0 +1,200 @@
+"""One booster's rounds: sample the rows, grow a tree for each output, and score the result."""
+
+from libc.math cimport isfinite
+
+from ._learner cimport TreeArgs
+from ._nodes cimport arrays_of
+from ._objective cimport NEWTON
+from ._sampling cimport (
+    GOSS,
+    UNIFORM,
+    read_sampling,
+    sample_by_gradient,
+    sample_columns,
+    uniform_bound,
+)
+from ._shard cimport Shard
+from ._sums cimport value_of_sum
+from ._support cimport keyed_bits
+from ._worker_pool cimport checkpoint, run_raising_task
+
+cdef enum Stream:
+    # Uses of the seed. ``ensemble_core._gbdt.config.Stream`` has the others.
+    ROWS = 3
+    SURVEY = 4
+    COLUMNS = 5
+    TREES = 6
+
+
+cdef inline uint64_t seed_of(Trainer trainer, Stream stream, int64_t round_) noexcept nogil:
+    return keyed_bits(keyed_bits(trainer.seed, stream), round_)
+
+
+cdef bint update_huber_deltas(Trainer trainer) noexcept nogil:
+    """Tell whether they follow the residuals."""
+    if trainer.leaf_refit is None or trainer.leaf_refit.huber_alpha == 0:
+        return False
+    trainer.leaf_refit.update_huber_deltas()
+    return True
+
+
+cdef int refuse_overflow(int64_t n_rounds) except -1 with gil:
+    raise ValueError(
+        f"The loss or its gradient overflowed after {n_rounds} rounds. Scale down the targets or "
+        "the weights, or lower learning_rate."
+    )
+
+
+cdef int start_task(void* trainer) except -1 nogil:
+    update_huber_deltas(<Trainer>trainer)
+    (<Trainer>trainer).differentiate()
+    return (<Trainer>trainer).check_overflow()
+
+
+cdef int measure_task(void* trainer) except -1 nogil:
+    (<Trainer>trainer).values.clear()
+    return (<Trainer>trainer).measure(&(<Trainer>trainer).values)
+
+
+cdef class Trainer:
+    """Boosts the rows of ``learner``, whose raw predictions already hold ``n_rounds`` rounds."""
+
+    def __init__(self, Objective objective, TreeLearner learner, config, int64_t n_rounds):
+        self.objective, self.learner, self.training = objective, learner, learner.training
+        self.sampling = read_sampling(config.sampling)
+        if objective.leaves != NEWTON or self.sampling.method != UNIFORM:
+            if not isinstance(self.training, Shard):
+                raise ValueError("This loss or sampling needs all the rows in one process.")
+        if objective.leaves != NEWTON:
+            self.leaf_refit = LeafRefit(self.training, config)
+        self.learning_rate, self.rate_growth = config.learning_rate, config.rate_growth
+        self.seed, self.n_rounds, self.keep_alive = config.seed, n_rounds, []
+        self.features_per_tree = config.features_per_tree or learner.n_features
+        with nogil:
+            run_raising_task(start_task, <void*>self)
+
+    @property
+    def has_gradient(self):
+        """Whether any row's g is not 0."""
+        return any([
+            value_of_sum(&self.sums[1 + 2 * k]) > 0 for k in range(self.objective.n_outputs)
+        ])
+
+    def add_eval_set(self, Shards rows not None):
+        """Add each tree to these rows too."""
+        self.keep_alive.append(rows)
+        self.eval_sets.resize_or_raise(self.eval_sets.size() + 1)
+        self.eval_sets[self.eval_sets.size() - 1] = <void*>rows
+
+    def add_metric(self, Metric metric):
+        """Measure this after each round; None is the training loss. Return its number."""
+        self.keep_alive.append(metric)
+        self.metrics.resize_or_raise(self.metrics.size() + 1)
+        self.metrics[self.metrics.size() - 1] = NULL if metric is None else <void*>metric
+        return self.metrics.size() - 1
+
+    def measure_first_sample(self, Metric metric):
+        """Set ``first_sample_loss`` by this, once the first sample is drawn and before its trees."""
+        self.first_sample_metric = metric
+
+    def measure_now(self):
+        """Return the value of each metric."""
+        with nogil:
+            run_raising_task(measure_task, <void*>self)
+        return [self.values[i] for i in range(self.values.size())]
+
+    def take_trees(self):
+        """Return the fields of each tree, and each round's rate, since the last call."""
+        trees = arrays_of(self.trees.data(), self.trees.size())
+        rates = [self.rates[i] for i in range(self.rates.size())]
+        self.trees.clear()
+        self.rates.clear()
+        return trees, rates
+
+    cdef int differentiate(self) except -1 nogil:
+        cdef int64_t i, n_sums = 1 + 2 * self.objective.n_outputs
+        self.training.differentiate(self.sums.room(n_sums))
+        for i in range(n_sums):
+            self.has_overflowed |= not isfinite(value_of_sum(&self.sums[i]))
+        self.train_loss = self.objective.mean_loss(&self.sums[0], self.training.weight)
+        return 0
+
+    cdef int sample_rows(self) except -1 nogil:
+        cdef SamplingConfig config = self.sampling
+        cdef double g = 0, h = 0
+        cdef int64_t k, width = self.objective.n_outputs
+        if config.share == 1 and config.method != GOSS:
+            return 0
+        if config.method != UNIFORM:
+            for k in range(width):
+                g += value_of_sum(&self.sums[1 + 2 * k])
+                h += value_of_sum(&self.sums[2 + 2 * k])
+            sample_by_gradient(
+                <Shard>self.training, config, g, h, seed_of(self, SURVEY, self.n_rounds),
+                seed_of(self, ROWS, self.n_rounds),
+            )
+            (<Shard>self.training).sum_magnitudes(&self.sums[1])
+            for k in range(2 * width):
+                if value_of_sum(&self.sums[1 + k]) != 0:
+                    return 0
+            self.differentiate()  # the sample of a tiny table came out empty
+        cdef uint64_t seed = seed_of(self, ROWS, self.n_rounds // config.period)
+        return self.training.sample(seed, uniform_bound(self.training.n_rows, config.share, seed))
+
+    cdef int add_tree(self, int64_t output, double rate) except -1 nogil:
+        cdef int64_t i, n_features = self.learner.n_features
+        cdef TreeArgs args = TreeArgs(
+            output, keyed_bits(seed_of(self, TREES, self.n_rounds), output), NULL,
+            value_of_sum(&self.sums[1 + 2 * output]), value_of_sum(&self.sums[2 + 2 * output]),
+        )
+        if self.features_per_tree < n_features:
+            args.is_allowed = self.is_allowed.room(n_features)
+            sample_columns(
+                n_features, self.features_per_tree,
+                keyed_bits(seed_of(self, COLUMNS, self.n_rounds), output), self.is_allowed.data(),
+            )
+        self.trees.resize(self.trees.size() + 1)
+        cdef FlatTree* tree = &self.trees.back()
+        self.learner.grow(args, tree)
+        if self.leaf_refit is not None:
+            self.leaf_refit.refit(tree, self.learner.leaf_of_row(), output)
+        self.values.clear()
+        for i in range(<int64_t>tree.leaf_value.size()):
+            self.values.push_back(tree.leaf_value[i] * rate)
+        self.learner.add(self.training, output, self.values.data())
+        for i in range(<int64_t>self.eval_sets.size()):
+            self.learner.add(<Shards>self.eval_sets[i], output, self.values.data())
+        return 0
+
+    cdef int measure(self, Vector[double]* scores) except -1 nogil:
+        cdef double value
+        cdef size_t i
+        for i in range(self.metrics.size()):
+            value = self.train_loss
+            if self.metrics[i] != NULL:
+                (<Metric>self.metrics[i]).measure(&value)
+            scores.push_back(value)
+        return 0
+
+    cdef int boost_to(self, int64_t n_rounds) except -1 nogil:
+        cdef int64_t output
+        cdef double rate
+        while self.n_rounds < n_rounds and not self.has_overflowed:
+            checkpoint()
+            self.sample_rows()
+            if update_huber_deltas(self):
+                self.differentiate()
+            if self.first_sample_metric is not None and self.scores.empty():
+                self.first_sample_metric.measure(&self.first_sample_loss)
+            rate = self.learning_rate * (1 + self.n_rounds * self.rate_growth)
+            for output in range(self.objective.n_outputs):
+                self.add_tree(output, rate)
+            self.rates.push_back(rate)
+            self.n_rounds += 1
+            self.differentiate()
+            if not self.has_overflowed:
+                self.measure(&self.scores)
+        return 0
+
+    cdef int check_overflow(self) except -1 nogil:
+        return refuse_overflow(self.n_rounds) if self.has_overflowed else 0
