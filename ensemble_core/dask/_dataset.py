@@ -17,8 +17,7 @@ from ._hold_out import hold_out
 from ._partitions import by_rows, partitions
 from ._pieces import Piece, Pieces
 from ._session import Session, tasks
-from ._shards import WorkerShards
-from ._worker import ShardSpec
+from ._shards import ShardSpec, WorkerShards
 
 
 def _of_targets(function: Callable[..., Any], piece: Piece) -> Any:

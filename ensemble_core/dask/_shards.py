@@ -2,19 +2,24 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
 
+from .._data import Schema
+from .._gbdt.binning import Bins
+from .._gbdt.model import Booster
+from .._gbdt.objective import Objective
 from .._gbdt.shard import ShardCalls
-from .._native import _sums
+from .._native import _objective, _sums
+from .._native._remote import ShardServer
 from .._storage import aligned
 from .._utils.typing import Floats, Ints, Mask
 from . import _worker
-from ._pieces import Pieces
+from ._pieces import Piece, Pieces
 from ._session import tasks
-from ._worker import Answer, Call, ShardSpec
+from ._worker import Answer, Call
 
 _LASTING = ("follow", "add_leaves")  # the calls whose effect outlasts a round
 _MOST_TRIES = 5
@@ -22,6 +27,25 @@ _MOST_TRIES = 5
 
 def _add(parts: list[Ints]) -> Ints:
     return reduce(lambda total, part: np.add(total, part, out=total), parts)
+
+
+class ShardSpec(NamedTuple):
+    """All that it takes to make a shard of a partition."""
+
+    schema: Schema
+    bins: Bins
+    objective: Objective
+    start: Booster
+    n_jobs: int | None
+
+    def server(self, given: Any, piece: Piece, first_row: int, n_cores: int) -> ShardServer:
+        """Bin the rows. "Every core" is ``n_cores``, the threads of the worker."""
+        n_jobs = self.n_jobs
+        if n_jobs is None or n_jobs < 0:
+            n_jobs = max(1, n_cores + 1 + (n_jobs or -1))
+        dataset = piece.dataset(given, self.schema).binned(aligned(self.bins), n_jobs)
+        objective = _objective.Objective(self.objective)
+        return ShardServer(dataset.shards(objective, self.start, n_jobs, first_row))
 
 
 class WorkerShards(ShardCalls):
@@ -115,7 +139,9 @@ class WorkerShards(ShardCalls):
         pieces, journal = self._pieces, [*self._past_rounds, *self._this_round]
         made = self._session.start(
             tasks(
-                partial(_worker.install, self._session.key, self._group, self._spec, journal),
+                partial(
+                    _worker.install, self._session.key, self._group, self._spec.server, journal
+                ),
                 numbers,
                 [pieces.given[number] for number in numbers],
                 [pieces.held[number] for number in numbers],

@@ -7,14 +7,8 @@ from typing import Any, NamedTuple
 
 from distributed import get_worker
 
-from .._data import Schema
-from .._gbdt.binning import Bins
-from .._gbdt.model import Booster
-from .._gbdt.objective import Objective
-from .._native import _objective
 from .._native._remote import ShardServer
 from .._storage import aligned
-from ._pieces import Piece
 
 Call = tuple[Any, ...]  # the name of a shard's method, and its arguments
 Name = tuple[str, int]  # of a set of shards, and of a partition
@@ -32,36 +26,17 @@ class Answer(NamedTuple):
     error: Exception | None = None
 
 
-class ShardSpec(NamedTuple):
-    """All that it takes to make a shard of a partition."""
-
-    schema: Schema
-    bins: Bins
-    objective: Objective
-    start: Booster
-    n_jobs: int | None
-
-    def server(self, given: Any, piece: Piece, first_row: int, n_cores: int) -> ShardServer:
-        """Bin the rows. "Every core" is ``n_cores``, the threads of the worker."""
-        n_jobs = self.n_jobs
-        if n_jobs is None or n_jobs < 0:
-            n_jobs = max(1, n_cores + 1 + (n_jobs or -1))
-        dataset = piece.dataset(given, self.schema).binned(Bins(*aligned(list(self.bins))), n_jobs)
-        objective = _objective.Objective(self.objective)
-        return ShardServer(dataset.shards(objective, self.start, n_jobs, first_row))
-
-
 def _is_news(record: logging.LogRecord) -> bool:
     return record.args != (answer_trainer.__name__,)  # Dask would log every round trip
 
 
 def install(
-    key: str, group: str, spec: ShardSpec, journal: Sequence[Call],
-    number: int, given: Any, piece: Piece, first_row: int,
+    key: str, group: str, make: Callable[..., ShardServer], journal: Sequence[Call],
+    number: int, *partition: Any,
 ) -> str:  # fmt: skip
     """Make a shard, bring it up to date, and keep it on this worker, whose address is returned."""
     worker = get_worker()
-    shard = spec.server(given, piece, first_row, worker.state.nthreads)
+    shard = make(*partition, worker.state.nthreads)
     if journal:
         _answer([shard], journal, None)
     fresh: dict[Name, ShardServer] = {}

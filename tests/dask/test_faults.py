@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-from itertools import count
 
 import pytest
 from distributed import Client, LocalCluster
@@ -12,8 +11,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import ensemble_core as ec
-from ensemble_core._gbdt import Driver
-from ensemble_core.dask import _session, _shards, _worker, fit
+from ensemble_core.dask import _dataset, _session, _shards, _worker, fit
 from tests.boosting.common import assert_same_booster, classifier, regressor
 from tests.dask.common import (
     assert_fits_as_locally,
@@ -31,40 +29,49 @@ def kill(client, address):
     os.kill(client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
 
 
+def before_each_tree(monkeypatch, action):
+    """Call ``action(shards, number of the tree)``, and return the list of the trees' shards."""
+    trees, start = [], _shards.WorkerShards.start_tree
+
+    def start_after_the_action(shards, *arguments):
+        action(shards, len(trees))
+        trees.append(shards)
+        start(shards, *arguments)
+
+    monkeypatch.setattr(_shards.WorkerShards, "start_tree", start_after_the_action)
+    return trees
+
+
 def test_a_killed_worker_costs_no_round_and_changes_no_bit(client, monkeypatch):
     """One dies inside a tree of the third round, and one as the fifth is being validated."""
-    steps, victims = [], []
-    step, send = Driver.step, _shards.WorkerShards._send
+    trees, victims = before_each_tree(monkeypatch, lambda *_: None), []
+    send = _shards.WorkerShards._send
 
     def send_after_a_death(shards, parts, calls, combine):
-        moment = (len(steps) - 6, calls[-1][0], len(victims))
+        moment = (len(trees), calls[-1][0], len(victims))
         is_deep = calls[-1][0] == "histograms" and calls[-1][1][0, 0] > 0
-        if (moment == (3, "histograms", 0) and is_deep) or moment == (5, "sum_loss", 1):
+        if (moment == (8, "histograms", 0) and is_deep) or moment == (15, "sum_loss", 1):
             victims.append(shards._homes[parts[-1]])
             kill(client, victims[-1])
         return send(shards, parts, calls, combine)
 
-    monkeypatch.setattr(Driver, "step", lambda driver: steps.append(step(driver)))
     monkeypatch.setattr(_shards.WorkerShards, "_send", send_after_a_death)
     options = {"early_stopping": True, "subsample": 0.7, "categorical_method": "partition"}
     assert_fits_as_locally(classifier(6, max_leaves=5, **options), X, T.three, T.weight)
-    assert (len(victims), len(steps)) == (2, 6 + 6)  # the local fit's rounds, then the cluster's
+    assert (len(victims), len(trees)) == (2, 6 * 3)
     assert_nothing_left(client)
 
 
 @pytest.mark.parametrize("loses_targets", [False, True])
 def test_a_partition_that_comes_back_changed_is_refused(client, monkeypatch, loses_targets):
-    step = Driver.step
-
-    def step_after_a_loss(driver):
+    def lose_a_shard(shards, number):
         assert_nothing_left(client, count=count_partitions)
         if loses_targets:
-            kill(client, driver._shards._homes[0])
+            kill(client, shards._homes[0])
         else:
-            client.run(_worker.forget, driver._shards._session.key)
-        step(driver)
+            client.run(_worker.forget, shards._session.key)
 
-    monkeypatch.setattr(Driver, "step", step_after_a_loss)
+    before_each_tree(monkeypatch, lose_a_shard)
     table = spread(X.assign(y=T.value), [0])
     shuffled = table.map_partitions(lambda part: part.sample(frac=1), meta=table._meta)
     with pytest.raises(ValueError, match="another order, when it was computed again"):
@@ -72,14 +79,16 @@ def test_a_partition_that_comes_back_changed_is_refused(client, monkeypatch, los
 
 
 def test_a_worker_killed_before_the_rows_are_binned_changes_no_bit(client, monkeypatch):
-    condense, victims = _shards.WorkerShards.condense, []
+    on_sample, victims = _dataset.DaskDataset.on_sample, []
 
-    def condense_after_a_death(shards, read, combine):
-        victims.append(shards._homes[0])
-        kill(client, victims[0])
-        return condense(shards, read, combine)
+    def sample_after_a_death(dataset, *arguments):
+        if not victims:
+            first = dataset._pieces.held[0]
+            victims.extend(client.who_has([first])[first.key][:1])
+            kill(client, victims[0])
+        return on_sample(dataset, *arguments)
 
-    monkeypatch.setattr(_shards.WorkerShards, "condense", condense_after_a_death)
+    monkeypatch.setattr(_dataset.DaskDataset, "on_sample", sample_after_a_death)
     assert_fits_as_locally(regressor(1, max_leaves=4), X[["a", "b"]], T.value, T.weight)
     assert len(victims) == 1
     assert_nothing_left(client)
@@ -125,7 +134,7 @@ def test_a_worker_killed_during_the_first_read_changes_no_bit(client, tmp_path, 
 
 def test_workers_that_join_late_take_over(monkeypatch):
     """The fit begins with none. The second idles for a round, and then the first leaves."""
-    model, step, homes = regressor(4, categorical_method="partition"), Driver.step, []
+    model, homes = regressor(4, categorical_method="partition"), []
     local = clone(model).fit(X, T.value)
     options = {"processes": False, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=0, silence_logs=50, **options) as cluster, Client(cluster) as own:
@@ -136,20 +145,19 @@ def test_workers_that_join_late_take_over(monkeypatch):
                 cluster.scale(1)
             wait(session, futures)
 
-        def step_as_workers_change(driver):
-            if driver.n_rounds == 1:
+        def change_workers(shards, number):
+            homes.append(set(shards._homes.values()))  # as the last round left them
+            if number == 1:
                 cluster.scale(2)
                 own.wait_for_workers(2)
-            elif driver.n_rounds == 2:
+            elif number == 2:
                 cluster.sync(cluster.workers[0].close)
-            step(driver)
-            homes.append(set(driver._shards._homes.values()))
 
         monkeypatch.setattr(_session.Session, "wait", wait_for_the_first)
-        monkeypatch.setattr(Driver, "step", step_as_workers_change)
+        before_each_tree(monkeypatch, change_workers)
         fit(model, spread(X), spread(T.value), client=own)
         first, second = ({cluster.workers[number].address} for number in (0, 1))
-        assert homes == [first, first, second, second]
+        assert homes == [first, first, first, second]
         assert_same_booster(model._booster, local._booster)
         assert_nothing_left(own)
 
@@ -167,15 +175,13 @@ def test_shards_that_keep_vanishing_end_in_an_error(client, monkeypatch):
 
 
 def test_an_interrupted_fit_leaves_nothing(client, monkeypatch):
-    step, rounds, model = Driver.step, count(), regressor()
-
-    def interrupted(driver):
-        if next(rounds) == 1:
+    def interrupt(shards, number):
+        if number == 1:
             assert count_held(client) > 0
             raise KeyboardInterrupt
-        step(driver)
 
-    monkeypatch.setattr(Driver, "step", interrupted)
+    model = regressor()
+    before_each_tree(monkeypatch, interrupt)
     with pytest.raises(KeyboardInterrupt):
         fit(model, spread(X), spread(T.value))
     assert not hasattr(model, "n_iter_")
@@ -187,10 +193,9 @@ import os, sys
 import dask.array as da
 from distributed import Client
 from ensemble_core import BoostedTreesRegressor
-from ensemble_core._gbdt import Driver
-from ensemble_core.dask import fit
+from ensemble_core.dask import _shards, fit
 
-Driver.step = lambda driver: os._exit(7)
+_shards.WorkerShards.start_tree = lambda *arguments: os._exit(7)
 X = da.arange(100, chunks=20)[:, None]
 fit(BoostedTreesRegressor(), X, X[:, 0], client=Client(sys.argv[1]))
 """
