@@ -22,7 +22,6 @@ cdef struct TreeConfig:
     int64_t features_per_level
     int64_t max_leaf_nodes
     bint level_by_level
-    bint discounts_categories
     double min_weight_fraction_leaf
     double min_impurity_decrease
     double reg_lambda
@@ -31,6 +30,7 @@ cdef struct TreeConfig:
     double max_delta_step
     double min_child_weight
     const int8_t* monotonic_cst  # NULL without constraints
+    const int64_t* rarity  # NULL unless the trees isolate
     Interactions interactions
 
 
@@ -72,6 +72,10 @@ cdef cppclass NodeStats:
     Vector[uint32_t] target_ranks  # under ABSOLUTE_ERROR, output by output
     Vector[double] sorted_targets
     Vector[uint64_t] order_keys, keys, spare
+
+    # Set by ``measure_spread``, if the tree searches sets of categories.
+    double squares  # of the targets about their mean, weighted
+    double design_effect  # by how much uneven weights raise the variance of a mean
 
 
 # Fill in the second half of the statistics. Returns False if no split can gain anything.

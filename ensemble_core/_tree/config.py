@@ -19,8 +19,9 @@ class TreeConfig:
     ``max_leaf_nodes`` makes the growth best first, within each depth if ``level_by_level``.
     ``features_per_level`` are drawn from a tree's features, and ``max_features`` from those.
     ``interaction_sets`` is a mask of features for each set; a feature in no set is never used.
-    Under ``discounts_categories``, a column of many categories competes with only the part of its
-    gain that chance does not explain.
+    ``rarity`` makes trees that isolate: what a node did not see follows its rarest category, or
+    its lighter child. Entry j says where a categorical column j has the rank of each code, that of
+    missing values included, and then those codes from the rarest on.
     """
 
     criterion: str
@@ -33,7 +34,7 @@ class TreeConfig:
     features_per_level: int | None = None
     max_leaf_nodes: int | None = None
     level_by_level: bool = False
-    discounts_categories: bool = False
+    rarity: NDArray[np.int64] | None = None
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
     monotonic_cst: NDArray[np.int8] | None = None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -121,13 +120,10 @@ class BaseForest(Reporting, MemberSequence, MetaEstimatorMixin, TreeModel):
         training: TrainingSet,
         template: BaseTree,
         sampling: RowSampling,
-        discounts_categories: bool = False,
         **options: Any,
     ) -> ForestBuilder:
         first = self._count_kept_trees()
-        tree_config = replace(
-            tree_config_of(vars(template), training), discounts_categories=discounts_categories
-        )
+        tree_config = tree_config_of(vars(template), training)
         # Drawing the old trees' seeds again makes a warm start equal to one longer fit.
         seeds = check_random_state(self.random_state).randint(INT32_MAX, size=self.n_estimators)
         return ForestBuilder(

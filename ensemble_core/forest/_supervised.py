@@ -154,7 +154,6 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
             training,
             template,
             sampling,
-            discounts_categories=True,
             max_bins=self.max_bins,
             balances_classes=getattr(self, "class_weight", None) == "balanced_subsample",
         )

@@ -122,7 +122,8 @@ cdef class TreeGrower:
         const uint8_t[:, ::1] interaction_sets, bint keeps_inner,
     ):
         cdef TreeConfig* config = &self.args.config
-        self.keep_alive = columns, monotonic_cst, interaction_sets
+        cdef const int64_t[::1] rarity = limits["rarity"]
+        self.keep_alive = columns, monotonic_cst, interaction_sets, rarity
         self.args.columns = columns.columns.data()
         self.args.X, self.args.by_row = &columns.matrix.view, &columns.by_row.view
         self.args.stored = &columns.stored
@@ -136,7 +137,6 @@ cdef class TreeGrower:
         config.max_features = limits["max_features"]
         config.features_per_level = limits["features_per_level"]
         config.max_leaf_nodes = limits["max_leaf_nodes"]
-        config.discounts_categories = limits["discounts_categories"]
         config.level_by_level = limits["level_by_level"]
         config.min_weight_fraction_leaf = limits["min_weight_fraction_leaf"]
         config.min_impurity_decrease = limits["min_impurity_decrease"]
@@ -147,6 +147,8 @@ cdef class TreeGrower:
         config.min_child_weight = limits["min_child_weight"]
         if monotonic_cst is not None:
             config.monotonic_cst = &monotonic_cst[0]
+        if rarity is not None:
+            config.rarity = &rarity[0]
         config.interactions = interactions_of(interaction_sets)
 
     cdef set_targets(self, y, int64_t n_classes, const double[::1] hessians):

@@ -42,6 +42,7 @@ cdef cppclass Workspace:
     Vector[uint8_t] stored_in  # by column: ``mark`` if the node stores a value of it
     uint8_t mark
     bint has_marks
+    bint searches_sets
     Vector[uint8_t] sides, allowed
     Vector[Split] splits
     Vector[double] values
@@ -63,7 +64,8 @@ cdef cppclass GrowingTree:
 cdef void reset_workspace(GrowingTree* growing, Workspace* space) noexcept nogil
 
 # Describe the node in the buffer. If it can be split, also record the split, partition its rows,
-# fill in two ``children`` (all but their numbers) and return the gain; else return -1.
+# fill in two ``children`` (all but their numbers) and return the gain, less any penalty of a set;
+# else return -1.
 cdef double examine(
     GrowingTree* growing, Workspace* space, int n_threads, NodeBuffer* buffer, StackRecord* record,
     StackRecord* children,

@@ -1,5 +1,7 @@
 """Examine one node: draw its features, choose its split and make its children."""
 
+from libc.string cimport memset
+
 from ._col_sampler cimport draw_front, keep_interacting
 from ._criteria cimport ABSOLUTE_ERROR, NEWTON
 from ._encoding cimport Column
@@ -8,7 +10,8 @@ from ._ordering cimport Entries, gather
 from ._partition cimport split_keys, split_rows
 from ._random_search cimport SIDE_BY_SIDE, mark_random_sides, search_random, search_side_by_side
 from ._search cimport Feature, mark_sides, search_best
-from ._sorting cimport code_of, index_of, sort_keys
+from ._set_penalty cimport measure_spread
+from ._sorting cimport code_of, index_of, make_key, sort_keys
 from ._support cimport bits_of, from_bits, keyed_bits, prefetch, shuffle_in
 from ._tree cimport compute_stats, describe, gain_of, rounded_score
 from ._worker_pool cimport checkpoint, run_subtasks
@@ -17,6 +20,7 @@ cdef enum:
     SHARED_WORK = 1 << 14  # rows times features from which a node is worth sharing
     LONG_SEARCH = 1 << 12  # rows from which a search of one feature looks for Ctrl-C
     SCATTERED = 16  # a node of under one row in this many shares no cache line of a column
+    MOST_ABSENT = 256  # categories that a node lists although it has no row of them
     CONSTANT = -2  # in place of a score
 
     # The substreams of a node's seed, and the one of a tree's seed.
@@ -35,6 +39,7 @@ cdef struct SplitArgs:
 
 cdef void reset_workspace(GrowingTree* growing, Workspace* space) noexcept nogil:
     cdef NodeStats* node = &space.node
+    cdef int64_t i
     node.config, node.targets = growing.config, growing.targets
     node.weights, node.whole_weights = growing.sample.weights, growing.whole_weights
     node.min_weight_leaf = growing.config.min_weight_fraction_leaf * growing.weight
@@ -44,7 +49,9 @@ cdef void reset_workspace(GrowingTree* growing, Workspace* space) noexcept nogil
     if growing.sample.X.indptr != NULL:
         space.places.positions.room(growing.sample.X.n_rows)
         space.places.members.assign(growing.sample.X.n_rows // 64 + 1, 0)
-    space.mark, space.has_marks = 255, False
+    space.mark, space.has_marks, space.searches_sets = 255, False, False
+    for i in range(0 if growing.config.random_splits else <int64_t>space.candidates.size()):
+        space.searches_sets |= growing.sample.columns[space.candidates[i]].is_categorical
 
 
 cdef void mark_stored(Sample* sample, Workspace* space) noexcept nogil:
@@ -252,6 +259,25 @@ cdef bint left_is_heavier(NodeStats* node, const uint8_t* sides) noexcept nogil:
     return 2 * (right + also_right) < node.total[0]
 
 
+cdef bint rarest_is_left(Workspace* space, Feature* feature, const uint8_t* sides) noexcept nogil:
+    """Whether the node's category with the fewest rows in the whole table goes left."""
+    cdef const int64_t* ranks = space.node.config.rarity + space.node.config.rarity[feature.index]
+    cdef Entries entries = gather(&space.node, feature.column, &space.places, &space.search.order)
+    cdef uint32_t code, rarest = entries.zero_code if entries.n_zeros else code_of(entries.keys[0])
+    cdef int64_t i, n_right = 0, n_stored_right = 0
+    for i in range(entries.n_keys):
+        code = code_of(entries.keys[i])
+        if ranks[code] < ranks[rarest]:
+            rarest = code
+    for i in range(entries.n_keys):
+        if code_of(entries.keys[i]) == rarest:
+            return not sides[index_of(entries.keys[i])]
+        n_stored_right += sides[index_of(entries.keys[i])]
+    for i in range(space.node.n):  # it is the 0 that a sparse column does not store
+        n_right += sides[i]
+    return n_right == n_stored_right
+
+
 cdef void list_categories(
     Workspace* space, Column* column, NodeBuffer* buffer, Node* node
 ) noexcept nogil:
@@ -274,6 +300,33 @@ cdef void list_categories(
         if i == 0 or code_of(keys[i]) != code_of(keys[i - 1]):
             buffer.categories.push_back(code_of(keys[i]))
     node.n_categories = buffer.categories.size() - node.first_category
+
+
+cdef void list_absent_categories(
+    Workspace* space, Feature* feature, NodeBuffer* buffer, Node* node
+) noexcept nogil:
+    """Add the table's rarest codes to the node's list, unless its rows have them."""
+    cdef const int64_t* ranks = space.node.config.rarity + space.node.config.rarity[feature.index]
+    cdef int64_t i, n, missing = feature.column.n_codes
+    cdef const int64_t* by_rank = ranks + missing + 1
+    cdef Entries entries = gather(&space.node, feature.column, &space.places, &space.search.order)
+    cdef uint8_t[MOST_ABSENT + 1] is_present
+    memset(is_present, 0, sizeof(is_present))
+    for i in range(entries.n_keys):
+        is_present[min(ranks[code_of(entries.keys[i])], <int64_t>MOST_ABSENT)] = True
+    if entries.n_zeros > 0:
+        is_present[min(ranks[entries.zero_code], <int64_t>MOST_ABSENT)] = True
+    for i in range(min(missing + 1, <int64_t>MOST_ABSENT)):
+        if not is_present[i]:
+            buffer.categories.push_back(by_rank[i])
+    n = node.n_categories = buffer.categories.size() - node.first_category
+    cdef int32_t* listed = buffer.categories.data() + node.first_category
+    cdef uint64_t* keys = space.search.order.keys.room(n)
+    for i in range(n):
+        keys[i] = make_key(listed[i], 0)
+    keys = sort_keys(keys, space.search.order.spare.room(n), n, 0, missing)
+    for i in range(n):
+        listed[i] = code_of(keys[i])
 
 
 cdef void bound_children(
@@ -307,10 +360,17 @@ cdef void apply_split(
     node.feature, node.threshold = split.feature, split.threshold
     if split.has_missing:
         node.missing_left = split.missing_left
-    else:
+    elif config.rarity == NULL:
         node.missing_left = left_is_heavier(&space.node, sides)
+    elif feature.column.is_categorical:
+        node.missing_left = rarest_is_left(space, &feature, sides)
+    else:
+        node.missing_left = not left_is_heavier(&space.node, sides)
     if feature.column.is_categorical:
         list_categories(space, feature.column, buffer, node)
+        if config.rarity != NULL and split.has_missing:
+            if rarest_is_left(space, &feature, sides) != node.missing_left:
+                list_absent_categories(space, &feature, buffer, node)
 
     children[0] = record[0]
     children[0].depth += 1
@@ -337,7 +397,7 @@ cdef double examine(
 ) noexcept nogil:
     cdef const TreeConfig* config = growing.config
     cdef NodeStats* node = &space.node
-    cdef double gain = -1
+    cdef double gain = -1, least_gain = config.min_impurity_decrease * growing.weight * (1 - 1e-10)
     cdef Split split
     cdef bint is_sparse = growing.sample.X.indptr != NULL
     focus(growing, node, record)
@@ -349,11 +409,11 @@ cdef double examine(
     ):
         if is_sparse:
             enter_sparse_node(growing, space)
+        if space.searches_sets:
+            measure_spread(node)
         split = choose_split(growing, space, n_threads, record)
-        if split.score >= 0:
-            gain = gain_of(node, split.full_score)
-        if gain < config.min_impurity_decrease * growing.weight * (1 - 1e-10):
-            gain = -1
+        if split.score >= 0 and gain_of(node, split.full_score) >= least_gain:
+            gain = gain_of(node, split.score)
     if gain < 0 or growing.describes_splits:
         describe(node, &buffer.nodes[record.node], &buffer.values[record.node * buffer.width])
     if gain >= 0:

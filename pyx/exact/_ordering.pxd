@@ -28,7 +28,6 @@ cdef cppclass OrderWorkspace:
     Vector[double] group_sums, axis
     Vector[uint32_t] group_counts
     Vector[uint32_t] category_ranks  # by code; only those of the node's categories are set
-    double credit  # the share of the gain of those categories that is not put down to chance
 
 
 # Only sparse columns need ``places``.
@@ -46,9 +45,14 @@ cdef SortedSamples order_by_code(
     NodeStats* node, Entries entries, OrderWorkspace* space
 ) noexcept nogil
 
-# Order the categories by their targets. The run's codes are the ``category_ranks``.
+# Put the result of ``order_by_code`` in groups, unless it is.
+cdef SortedSamples groups_of(
+    NodeStats* node, Entries entries, SortedSamples by_code, OrderWorkspace* space
+) noexcept nogil
+
+# Order those groups by their targets. The result's codes are the ``category_ranks``.
 cdef SortedSamples order_categories(
-    NodeStats* node, Column* column, Entries entries, OrderWorkspace* space
+    NodeStats* node, Column* column, Entries entries, SortedSamples samples, OrderWorkspace* space
 ) noexcept nogil
 
 

@@ -14,7 +14,6 @@ cdef enum:
     COPIES = 4
     ROWS_FOR_COPIES = 24  # for each code
     POWER_STEPS = 3
-    FEW_CATEGORIES = 32  # a column with no more than these gains little by chance
 
 ctypedef fused Code:
     uint8_t
@@ -316,36 +315,15 @@ cdef const double* principal_axis(
     return axis
 
 
-cdef inline double squares_of(const double* sums, int64_t size) noexcept nogil:
-    cdef double squares = 0
-    cdef int64_t k
-    for k in range(1, size):
-        squares += sums[k] * sums[k]
-    return squares / sums[0]
-
-
-cdef double credit_of(NodeStats* node, SortedSamples* samples) noexcept nogil:
-    """1 - 2 / F, where F is the variance between the groups over that within them.
-
-    Noise has an F near 1. The 2 is a margin for its spread, and for rows drawn several times.
-    """
-    cdef int64_t i, n_groups = samples.n_keys, size = node.sum_size
-    cdef double of_groups = 0, of_rows = node.total[0] * node.targets.n_outputs
-    for i in range(n_groups):
-        of_groups += squares_of(samples.group_sums + index_of(samples.keys[i]) * size, size)
-    if not node.is_labelled:
-        of_rows = 0
-        for i in range(node.n):
-            of_rows += squares_of(&node.items[i * size], size)
-    cdef double between = (of_groups - squares_of(node.total.data(), size)) * (node.n - n_groups)
-    cdef double chance = 2 * max(0.0, of_rows - of_groups) * (n_groups - 1)
-    return 1 - chance / between if between > chance else 0
+cdef SortedSamples groups_of(
+    NodeStats* node, Entries entries, SortedSamples by_code, OrderWorkspace* space
+) noexcept nogil:
+    return group(node, &entries, space) if by_code.group_sums == NULL else by_code
 
 
 cdef SortedSamples order_categories(
-    NodeStats* node, Column* column, Entries entries, OrderWorkspace* space
+    NodeStats* node, Column* column, Entries entries, SortedSamples samples, OrderWorkspace* space
 ) noexcept nogil:
-    cdef SortedSamples samples = group(node, &entries, space)
     cdef int64_t i, n = samples.n_keys
     cdef const double* axis = NULL
     cdef const double* sums
@@ -353,9 +331,6 @@ cdef SortedSamples order_categories(
     cdef uint64_t* order_keys = space.order_keys.room(3 * n)
     cdef uint64_t* order = order_keys + n
     cdef uint64_t key
-    space.credit = 1
-    if node.config.discounts_categories and column.n_codes > FEW_CATEGORIES:
-        space.credit = credit_of(node, &samples)
     if node.sum_size > 2:
         axis = principal_axis(node, &samples, space)
     for i in range(n):

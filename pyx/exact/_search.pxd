@@ -22,11 +22,12 @@ cdef struct Feature:
 
 cdef struct Split:
     int64_t score  # a ``rounded_score``; -1 if there is no split
-    int64_t full_score  # the same, before any discount for categories
+    int64_t full_score  # the same, before the penalty of a set
     int32_t feature
     uint32_t last_left  # the largest code, or rank of a category, that goes left
     uint32_t first_right
     double threshold  # drawn, in place of those codes; or set from them by ``mark_sides``
+    bint is_set  # categories are in the order of their targets, not of their codes
     bint has_missing
     bint missing_left
     bint splits_off_missing  # every present value goes left
@@ -63,7 +64,7 @@ cdef inline bint improve(
         return False
     best.feature, best.full_score = feature.index, best.score
     best.last_left, best.first_right = code_of(samples.keys[cut]), code_of(samples.keys[cut + 1])
-    best.has_missing = best.missing_left = best.splits_off_missing = False
+    best.is_set = best.has_missing = best.missing_left = best.splits_off_missing = False
     return True
 
 

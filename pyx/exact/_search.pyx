@@ -9,27 +9,38 @@ from ._ordering cimport (
     Entries,
     gather,
     gather_or_count,
+    groups_of,
     order_by_code,
     order_categories,
     samples_of_rows,
 )
+from ._set_penalty cimport credit_of
 from ._sorting cimport index_of
 from ._support cimport from_bits, threshold_between
 from ._tree cimport rounded_score
 
 
-cdef void search_categories(
-    NodeStats* node, Feature* feature, Entries entries, SearchWorkspace* space, Split* best
+cdef void search_sets(
+    NodeStats* node, Feature* feature, Entries entries, SortedSamples by_code,
+    SearchWorkspace* space, Split* best
 ) noexcept nogil:
-    cdef SortedSamples samples = order_categories(node, feature.column, entries, &space.order)
+    """Try the best set of categories, whose score is what is left of it after its penalty."""
+    cdef SortedSamples groups = groups_of(node, entries, by_code, &space.order)
+    if groups.n_keys == 2:  # they part in only one way
+        return
+    cdef double excess, credit = credit_of(node, groups, feature.column.n_codes)
+    # Under a limit on the size of a leaf, a set may be the only split that there is.
+    if credit == 0 and best.score >= 0:
+        return
+    cdef SortedSamples samples = order_categories(
+        node, feature.column, entries, groups, &space.order
+    )
     cdef uint32_t missing = feature.column.n_codes
     cdef Split split = best[0]
-    cdef double excess
     if not improve(node, feature, samples, space, &split):
         return
-    if space.order.credit < 1:
-        excess = max(0.0, from_bits(split.score << 12) - node.score_offset)
-        split.score = rounded_score(node.score_offset + space.order.credit * excess)
+    excess = max(0.0, from_bits(split.score << 12) - node.score_offset)
+    split.score, split.is_set = rounded_score(node.score_offset + credit * excess), True
     if entries.highest == missing:
         split.has_missing = True
         split.missing_left = space.order.category_ranks[missing] <= split.last_left
@@ -41,7 +52,7 @@ cdef bint search_best(
     NodeStats* node, Feature* feature, SearchWorkspace* space, Split* best
 ) noexcept nogil:
     cdef Column* column = feature.column
-    cdef Entries entries
+    cdef Entries entries = Entries(NULL, 0, 0, 0, 0, 0)
     cdef SortedSamples samples
     if feature.presorted != NULL:
         if code_of(feature.presorted[0]) == code_of(feature.presorted[node.n - 1]):
@@ -51,11 +62,10 @@ cdef bint search_best(
         entries = gather_or_count(node, column, feature.places, &space.order)
         if entries.lowest == entries.highest:
             return False
-        if column.is_categorical:
-            search_categories(node, feature, entries, space, best)
-            return True
         samples = order_by_code(node, entries, &space.order)
     improve_with_missing(node, feature, samples, column.n_codes, space, best)
+    if column.is_categorical:
+        search_sets(node, feature, entries, samples, space, best)
     return True
 
 
@@ -85,12 +95,14 @@ cdef void mark_sides(
     cdef Column* column = feature.column
     cdef Split chosen = split[0]
     cdef Entries entries = Entries(<uint64_t*>feature.presorted, node.n, 0, 0, 0, 0)
+    cdef SortedSamples groups
     cdef const uint32_t* ranks = NULL
     cdef uint32_t missing = column.n_codes
     cdef int64_t i
-    if column.is_categorical:
+    if split.is_set:
         entries = gather_or_count(node, column, feature.places, &space.order)
-        order_categories(node, column, entries, &space.order)
+        groups = groups_of(node, entries, order_by_code(node, entries, &space.order), &space.order)
+        order_categories(node, column, entries, groups, &space.order)
         ranks = space.order.category_ranks.data()
     if feature.presorted == NULL:
         entries = gather(node, column, feature.places, &space.order)
