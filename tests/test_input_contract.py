@@ -32,6 +32,8 @@ EXEMPT = {
     ("halves_apart", "missing", "MultiView"): NO_VIEW,
     ("matched_by_value", "MultiView"): NO_VIEW,
     ("checked_at_predict", "MultiView"): NO_VIEW,
+    ("as_text", "MultiView"): NO_VIEW,
+    ("as_text", "MixtureOfExperts"): "Its gate starts from the columns only if they are numbers.",
 }
 
 
@@ -144,11 +146,12 @@ def test_columns_are_checked_at_predict(cls):
 
 
 @every_model
-@pytest.mark.parametrize("cells", [[f"{k},50" for k in range(40)], ["1", "2", "3", "error"]])
-def test_numbers_read_as_text_get_a_warning(cls, cells):
-    prices = pd.DataFrame({"price": np.resize(cells, N)})
-    with pytest.warns(UserWarning, match="'price'"):
-        fitted(cls, prices)
+def test_numbers_as_text_are_parsed_or_refused(cls):
+    clean = pd.DataFrame({"price": np.where(np.arange(N) == 3, np.nan, X[:, 0])})
+    text = clean.map(lambda price: "?" if np.isnan(price) else repr(price))
+    assert_array_equal(outputs(fitted(cls, text), text), outputs(fitted(cls, clean), clean))
+    with pytest.raises(ValueError, match="'price'"):
+        fitted(cls, pd.DataFrame({"price": [f"{k},50" for k in range(N)]}))
 
 
 @every_classifier

@@ -15,9 +15,9 @@ def test_dicts_are_pointed_to_a_frame(rows):
         model.predict(rows)
 
 
-def test_numbers_with_a_unit_are_remarked_on():
+def test_numbers_with_a_unit_are_refused():
     table = pd.DataFrame({"load": [f"{i % 30} kg" for i in range(200)]})
-    with pytest.warns(UserWarning, match="'load' of X is text that looks like numbers"):
+    with pytest.raises(ValueError, match="'load' of X is text that looks like numbers"):
         ec.DecisionTreeRegressor().fit(table, np.arange(200))
 
 

@@ -10,13 +10,14 @@ from ._labels import (
     read_groups,
     read_labels,
     read_targets,
+    stack_labels,
     target_values,
     warn_of_column_vector,
 )
 from ._learn import CATEGORICAL_FEATURES, ColumnStats, column_stats, unite_column_stats
 from ._messages import check_shape, column_label, warn
 from ._names import check_names
-from ._schema import Schema
+from ._schema import ColumnOptions, Schema
 from ._source import Source, open_source
 from ._sparse import check_sparse
 from ._training import TrainingSet, read_training, set_input_tags
@@ -38,6 +39,7 @@ __all__ = [
     "EMPTY",
     "INTERVAL",
     "NUMBER",
+    "ColumnOptions",
     "ColumnStats",
     "Features",
     "Schema",
@@ -69,6 +71,7 @@ __all__ = [
     "read_weights",
     "set_input_tags",
     "stack",
+    "stack_labels",
     "take_columns",
     "take_rows",
     "target_values",

@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import sys
+from collections.abc import Callable
 from decimal import Decimal
 from numbers import Complex, Integral, Real
 from typing import Any, NamedTuple
@@ -28,6 +29,11 @@ PLAIN_NUMBERS = {float, int, bool} | {
     for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8")
 }
 EXACT_INTEGERS = 2**53  # float64 tells all smaller whole numbers apart
+_PLACEHOLDERS = {
+    *("", "-", "--", "---", "–", "—", ".", "..", "...", "?", "??", "???", "*", "\\n"),
+    *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "nil", "none"),
+    *("missing", "unknown"),
+}
 
 
 class Column(NamedTuple):
@@ -41,6 +47,8 @@ class Column(NamedTuple):
     values: np.ndarray
     codes: np.ndarray | None = None
     declared: bool = False  # the container's own type says "category"
+    # If that type is ordered, reads its levels: one column of them for each chunk.
+    levels: "Callable[[], list[Column]] | None" = None
 
     def take(self, rows: np.ndarray) -> "Column":
         if self.codes is None:
@@ -55,13 +63,17 @@ class Column(NamedTuple):
         """Turn one float for each value into one for each row."""
         return floats if self.codes is None else gather(floats, self.codes, np.nan)
 
+    def used(self) -> np.ndarray | slice:
+        """Select the values that some row holds."""
+        if self.codes is None:
+            return slice(None)
+        used = np.zeros(len(self.values) + 1, dtype=bool)
+        used[self.codes] = True
+        return used[:-1]
+
     def present(self) -> np.ndarray:
         """The values that some row holds, perhaps with repeats."""
-        values = self.values
-        if self.codes is not None:
-            used = np.zeros(len(values) + 1, dtype=bool)
-            used[self.codes] = True
-            values = values[used[:-1]]
+        values = self.values[self.used()]
         return values[~np.isnan(values)] if values.dtype.kind == "f" else values
 
     def is_empty(self) -> bool:
@@ -98,6 +110,8 @@ def to_float64(values: np.ndarray, label: str) -> np.ndarray:
 
 def has_long_integers(values: np.ndarray) -> bool:
     """Whether float64 may merge two of these numbers, if they are whole."""
+    if values.itemsize <= 2:
+        return False
     return bool(((values >= EXACT_INTEGERS) | (values <= -EXACT_INTEGERS)).any())
 
 
@@ -118,7 +132,7 @@ def read_array(values: np.ndarray, label: str) -> Column:
     if kind in "biu":
         return Column(NUMBER, values)
     if kind == "f":
-        return Column(NUMBER, to_float64(values, label))
+        return Column(NUMBER, values if values.itemsize <= 8 else to_float64(values, label))
     if kind in "Mm":
         return Column(DATE if kind == "M" else DURATION, array_seconds(values))
     if kind == "S":
@@ -153,7 +167,8 @@ def narrow_mixed(column: Column, label: str) -> Column:
     cells = np.full(len(column.values), None)
     used = codes[codes >= 0]
     cells[used] = column.values[used]
-    return read_objects(cells.tolist(), label).pick(codes)._replace(declared=column.declared)
+    narrowed = read_objects(cells.tolist(), label).pick(codes)
+    return narrowed._replace(declared=column.declared, levels=column.levels)
 
 
 def factorize(cells: list[Any]) -> tuple[list[Any], np.ndarray]:
@@ -165,6 +180,10 @@ def factorize(cells: list[Any]) -> tuple[list[Any], np.ndarray]:
 def _read_cells(cells: list[Any], label: str) -> Column:
     read = [read_cell(cell, label) for cell in cells]
     kinds = {kind for kind, _ in read} - {EMPTY}
+    if TEXT in kinds and not kinds.isdisjoint((DATE, TIME, DURATION)):
+        gap = EMPTY, math.nan
+        read = [gap if each[0] == TEXT and is_placeholder(each[1]) else each for each in read]
+        kinds = {kind for kind, _ in read} - {EMPTY}
     if not kinds:
         return empty_column(len(cells))
     if len(kinds) > 1 and kinds != {NUMBER, TEXT}:
@@ -184,6 +203,11 @@ def is_missing(cell: Any) -> bool:
         return bool(cell != cell)
     pandas = sys.modules.get("pandas")
     return pandas is not None and (cell is pandas.NA or cell is pandas.NaT)
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether a cell of text stands for a missing value, if it is among numbers or dates."""
+    return text.strip().lower() in _PLACEHOLDERS
 
 
 def read_cell(cell: Any, label: str) -> tuple[str, Any]:

@@ -9,10 +9,19 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
-from ._column import EMPTY, NUMBER, TEXT, factorize, is_missing, read_array, to_float64
+from ._column import (
+    EMPTY,
+    NUMBER,
+    TEXT,
+    factorize,
+    has_long_integers,
+    is_missing,
+    read_array,
+    to_float64,
+)
 from ._messages import SparseTargetError, check_size, refuse_complex, warn
 from ._source import as_array
-from ._tables import has_nulls
+from ._tables import find_table, has_nulls
 
 _NAN = "Input y contains NaN. Drop the rows whose target is missing."
 
@@ -27,7 +36,7 @@ def open_y(y: Any, owner: str, multi_output: bool) -> tuple[np.ndarray, bool]:
         )
     if has_nulls(y):
         raise ValueError(_NAN)
-    array = as_array(y, "y")
+    array = _exact_table(y, as_array(y, "y"))
     refuse_complex(array.dtype, "y")
     if np.ma.is_masked(array):
         raise ValueError(_NAN)
@@ -42,6 +51,24 @@ def open_y(y: Any, owner: str, multi_output: bool) -> tuple[np.ndarray, bool]:
     if array.ndim == 2 and not multi_output:
         warn_of_column_vector()
     return array.reshape(len(array), -1), array.ndim == 1
+
+
+def _exact_table(y: Any, array: np.ndarray) -> np.ndarray:
+    """Read a table again, column by column, if one float dtype may have merged long integers."""
+    if array.dtype.kind != "f" or not has_long_integers(array) or (found := find_table(y)) is None:
+        return array
+    table, library = found
+    return stack_labels([np.asarray(column) for column in library.arrays(table)])
+
+
+def stack_labels(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """Put outputs side by side: as objects, if their common dtype would round a label."""
+    stacked = np.column_stack(columns)
+    if stacked.dtype.kind == "f" and any(
+        labels.dtype.kind in "iu" and has_long_integers(labels) for labels in columns
+    ):
+        return np.column_stack([labels.astype(object) for labels in columns])
+    return stacked
 
 
 def warn_of_column_vector() -> None:

@@ -1,45 +1,103 @@
 """Learn a schema from training data."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._utils.params import ARRAY_LIKE, NONE, one_of
-from ._categories import learn_categories
+from ._categories import as_categories, common_order, declared_order, learn_categories
 from ._column import EMPTY, MIXED, NUMBER, ORDERED, TEXT, Column, unreadable
 from ._features import Features
 from ._messages import MixedColumnError, column_label
-from ._mistyped import warn_if_mistyped
-from ._schema import Schema
+from ._orders import marked_columns, order_is_arbitrary
+from ._parsing import UnreadableCellError, parse_column
+from ._schema import ColumnOptions, Schema
 from ._source import Source, SparseSource
+from ._text import infer_text_type, warn_if_identifiers
 
 CATEGORICAL_FEATURES = one_of("from_dtype") | ARRAY_LIKE | NONE
 
+# Returns some columns of some rows as a schema encodes them, and those rows' targets.
+Sampler = Callable[[Schema, list[int]], tuple[np.ndarray, np.ndarray]]
+
 
 class ColumnStats(NamedTuple):
-    """What some rows hold, column by column. ``n_texts`` counts the cells of plain text columns."""
+    """What some rows hold, column by column.
+
+    ``n_texts`` counts the cells of plain text columns, and ``orders`` has the levels of ordered
+    categories. Neither has a listed column. Only ``from_dtype`` may the others become categories.
+    """
 
     names: list[str] | None
     kinds: list[str]
     categories: list[np.ndarray | None]
     n_texts: dict[int, int]
+    orders: dict[int, list[Any]]
+    from_dtype: bool
 
-    def schema(self) -> Schema:
-        """Return the schema, with a warning for each text column that seems to be mistyped."""
+    def schema(self, sample: Sampler | None, keeps_order: Any = None) -> Schema:
+        """Parse text and use declared orders, except where a ``sample`` shows that sets do better.
+
+        With no target to sample, a declared order is not used. The columns that ``keeps_order``
+        marks, as ``monotonic_cst`` does, always keep theirs.
+        """
+        schema, doubtful = self._with_all_orders()
+        if not (doubtful and self.from_dtype):
+            return schema
+        columns = sorted(doubtful - marked_columns(keeps_order, self.names, len(self.kinds)))
+        if sample is None or not columns:
+            as_sets = [index for index in columns if index in self.orders]
+        else:
+            values, y = sample(schema, columns)
+            pairs = zip(columns, values.T, strict=True)
+            as_sets = [index for index, own in pairs if order_is_arbitrary(own, y)]
+        kinds, categories, options = schema.kinds, schema.categories, schema.options
+        for index in as_sets:
+            kinds[index], categories[index] = self.kinds[index], self.categories[index]
+            options.pop(index, None)
+        return Schema(kinds, categories, self.names, options)
+
+    def _with_all_orders(self) -> tuple[Schema, set[int]]:
+        """Also return the columns that could as well be sets of categories."""
+        kinds, categories, doubtful = list(self.kinds), list(self.categories), set(self.orders)
+        options = {}
         for index, n_rows in self.n_texts.items():
-            values = self.categories[index]
-            assert values is not None
-            warn_if_mistyped(values, n_rows, column_label(self.names, index))
-        return Schema(self.kinds, self.categories, self.names)
+            distinct, label = self.categories[index], column_label(self.names, index)
+            assert distinct is not None
+            kinds[index], date_format, may_be_codes = infer_text_type(distinct, n_rows, label)
+            if kinds[index] != TEXT:
+                categories[index] = None
+            elif self.from_dtype:
+                warn_if_identifiers(len(distinct), n_rows, label)
+            else:
+                raise _unlisted_error(label)
+            if date_format is not None:
+                options[index] = ColumnOptions(date_format=date_format)
+            if may_be_codes:
+                doubtful.add(index)
+        for index, order in self.orders.items():
+            levels = as_categories(order)
+            if kinds[index] in ORDERED and levels.dtype == float and order == sorted(order):
+                categories[index] = None  # the values are their own order
+            else:
+                categories[index], options[index] = levels, ColumnOptions(is_ordered=True)
+        return Schema(kinds, categories, self.names, options), doubtful
 
 
-def learn_schema(source: Source, categorical_features: Any) -> tuple[Schema, Features]:
+def learn_schema(
+    source: Source, categorical_features: Any, y: np.ndarray | None, keeps_order: Any
+) -> tuple[Schema, Features]:
     """Return the schema of a source, and its features (sparse ones as CSC)."""
     stats, coded = column_stats(source, categorical_features)
-    schema = stats.schema()
+
+    def sample(schema: Schema, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        assert y is not None
+        return schema.encode_columns(source, columns), y
+
+    schema = stats.schema(None if y is None else sample, keeps_order)
     return schema, schema.encode(source, "csc", coded)
 
 
@@ -49,21 +107,56 @@ def column_stats(
     """Also return the columns that were costly to read."""
     _check_unique(source.names)
     listed = _listed_columns(categorical_features, source)
-    n_features = source.shape[1]
-    stats = ColumnStats(source.names, [NUMBER] * n_features, [None] * n_features, {})
-    coded = {}
-    for index in _columns_to_read(source, listed or set()):
+    from_dtype, n_features = listed is None, source.shape[1]
+    stats = ColumnStats(
+        source.names, [NUMBER] * n_features, [None] * n_features, {}, {}, from_dtype
+    )
+    listed, coded = listed or set(), {}
+    for index in _columns_to_read(source, listed):
         column = source.column(index)
-        stats.kinds[index] = kind = EMPTY if column.is_empty() else column.kind
-        if _is_categorical(column, kind, index, listed, source):
+        if column.kind == MIXED and not column.declared:
+            column = _without_text(column, index in listed, source.label(index))
+        stats.kinds[index] = EMPTY if column.is_empty() else column.kind
+        if index in listed or _note_unlisted(stats, column, index):
             stats.categories[index] = learn_categories(column)
-            if listed is None and kind == TEXT and not column.declared:
-                cells = column.values if column.codes is None else column.codes[column.codes >= 0]
-                stats.n_texts[index] = len(cells)
         # Plain numbers are cheaper to read again than to hold.
         if column.codes is not None or column.values.dtype == object:
             coded[index] = column
     return stats, coded
+
+
+def _without_text(column: Column, is_listed: bool, label: str) -> Column:
+    """Parse the text in a column of numbers, unless they are listed as categories."""
+    try:
+        if not is_listed:
+            return parse_column(column, NUMBER)
+        text = next(value for value in column.present() if isinstance(value, str))
+    except UnreadableCellError as error:
+        text = error.cell
+    raise MixedColumnError(unreadable(label, f"numbers and text (such as {text!r})"))
+
+
+def _note_unlisted(stats: ColumnStats, column: Column, index: int) -> bool:
+    """Record a column's cells of text or its order, and tell whether it may be categorical."""
+    kind = stats.kinds[index]
+    if kind in (*ORDERED, EMPTY) and not (column.declared and stats.from_dtype):
+        return False
+    if kind == TEXT and not column.declared:
+        cells = column.values if column.codes is None else column.codes[column.codes >= 0]
+        stats.n_texts[index] = len(cells)
+    elif kind != EMPTY and (order := declared_order(column)) is not None:
+        stats.orders[index] = order
+    elif not stats.from_dtype:
+        raise _unlisted_error(column_label(stats.names, index))
+    return True
+
+
+def _unlisted_error(label: str) -> ValueError:
+    return ValueError(
+        f"{label} holds text or other values without an order, but is not in "
+        "categorical_features. List it, convert it to numbers, or pass "
+        "categorical_features='from_dtype'."
+    )
 
 
 def unite_column_stats(parts: Sequence[ColumnStats]) -> ColumnStats:
@@ -71,14 +164,16 @@ def unite_column_stats(parts: Sequence[ColumnStats]) -> ColumnStats:
     first = parts[0]
     if any((part.names, len(part.kinds)) != (first.names, len(first.kinds)) for part in parts):
         raise ValueError("The partitions of X must all have the same columns, in the same order.")
-    whole = ColumnStats(
-        first.names, [], [], sum((Counter(part.n_texts) for part in parts), Counter())
-    )
+    n_texts: Counter[int] = sum((Counter(part.n_texts) for part in parts), Counter())
+    whole = ColumnStats(first.names, [], [], n_texts, {}, first.from_dtype)
     for index in range(len(first.kinds)):
         found = [(part.kinds[index], part.categories[index]) for part in parts]
         kind, categories = _unite_column(found, column_label(first.names, index))
         whole.kinds.append(kind)
         whole.categories.append(categories)
+        orders = [part.orders.get(index, []) for part in parts if part.kinds[index] != EMPTY]
+        if orders and all(orders) and (order := common_order(orders)) is not None:
+            whole.orders[index] = order
     return whole
 
 
@@ -113,25 +208,6 @@ def _columns_to_read(source: Source, listed: set[int]) -> list[int]:
         return list(range(source.shape[1]))
     maybe_empty = np.isnan(numbers[0]) & np.isnan(numbers[-1])
     return sorted(listed.union(np.flatnonzero(maybe_empty).tolist()))
-
-
-def _is_categorical(
-    column: Column, kind: str, index: int, listed: set[int] | None, source: Source
-) -> bool:
-    if kind == MIXED and not column.declared:
-        text = next(value for value in column.present() if isinstance(value, str))
-        found = f"numbers and text (such as {text!r})"
-        raise MixedColumnError(unreadable(source.label(index), found))
-    is_ordered = kind in (*ORDERED, EMPTY)
-    if listed is None:
-        return column.declared or not is_ordered
-    if index not in listed and not is_ordered:
-        raise ValueError(
-            f"{source.label(index)} holds text or other values without an order, but is not in "
-            "categorical_features. List it, convert it to numbers, or pass "
-            "categorical_features='from_dtype'."
-        )
-    return index in listed
 
 
 def _listed_columns(selection: Any, source: Source) -> set[int] | None:

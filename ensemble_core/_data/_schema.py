@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from ._column import (
     PLAIN_NUMBERS,
     TEXT,
     Column,
+    empty_column,
     is_missing,
     to_float64,
     unreadable,
@@ -25,11 +26,35 @@ from ._column import (
 from ._features import FLOAT32, FLOAT64, Features, as_positions, dense_features
 from ._messages import MixedColumnError, column_label
 from ._names import check_names
+from ._parsing import PARSED_KINDS, UnreadableCellError, parse_column
 from ._source import Source, SparseSource, TableSource, open_source
 from ._sparse import for_engine
 
 _CELL_KINDS = {str: TEXT, **dict.fromkeys(PLAIN_NUMBERS, NUMBER)}
 _NOUNS = {NUMBER: "numeric values", TEXT: "text", MIXED: "both text and numeric values"}
+
+
+class ColumnOptions(NamedTuple):
+    """How a column is read, beyond its kind and its categories.
+
+    If it ``is_ordered``, its categories are in their declared order, and trees split their codes as
+    numbers. An unseen category gets the ``unseen_code``, if there is one, in place of NaN.
+    ``date_format`` reads dates in text that are not ISO 8601.
+    """
+
+    is_ordered: bool = False
+    unseen_code: int | None = None
+    date_format: str | None = None
+
+    def suits(self, categories: np.ndarray | None) -> bool:
+        """Whether a column with these categories can have these options."""
+        if categories is None:
+            return self[:2] == (False, None) and isinstance(self.date_format, str)
+        is_code = type(self.unseen_code) is int and 0 <= self.unseen_code < len(categories)
+        return self == (True, None, None) or (is_code and self == (False, self.unseen_code, None))
+
+
+_NO_OPTIONS = ColumnOptions()
 
 
 class Schema(Stored):
@@ -43,8 +68,10 @@ class Schema(Stored):
         What each column held: numbers, dates, text and so on.
     categories : list of ndarray or None
         The sorted values of each categorical column. A value's position is its code.
+    options : dict of ColumnOptions
+        By position, for the columns that have any.
     n_categories : int32 ndarray
-        0 for a numeric column, and at least 1 for a categorical one.
+        The number of codes, at least 1, of a column that is split as sets; 0 for any other.
     checks_names : bool
         Whether input with other names, or with none, is remarked on.
     """
@@ -53,7 +80,11 @@ class Schema(Stored):
     _transient = ("_encoders", "_special", "_name_list", "_plain_width", "_has_plain_cells")
 
     def __init__(
-        self, kinds: list[str], categories: list[np.ndarray | None], names: ArrayLike | None = None
+        self,
+        kinds: list[str],
+        categories: list[np.ndarray | None],
+        names: ArrayLike | None = None,
+        options: dict[int, ColumnOptions] | None = None,
     ) -> None:
         self.n_features = len(kinds)
         self.names = None if names is None else np.array(names, dtype=object)
@@ -62,16 +93,19 @@ class Schema(Stored):
         self.n_categories = np.array(
             [0 if values is None else max(1, len(values)) for values in categories], dtype=np.int32
         )
+        self.options = options or {}
+        self.n_categories[[index for index, own in self.options.items() if own.is_ordered]] = 0
         self.checks_names = True
 
     def __getstate__(self) -> dict[str, Any]:
         # A byte for each column: sparse tables have millions.
         numbers = {kind: number for number, kind in enumerate(dict.fromkeys(self.kinds))}
-        categorical = np.flatnonzero(self.n_categories).tolist()
+        categorical = [index for index, values in enumerate(self.categories) if values is not None]
         return {
             "kinds": list(numbers),
             "kind_of_column": bytes(map(numbers.__getitem__, self.kinds)),
             "categories": {index: self.categories[index] for index in categorical},
+            "options": {index: tuple(own) for index, own in self.options.items()},
             "names": self.names,
             "checks_names": self.checks_names,
         }
@@ -84,7 +118,10 @@ class Schema(Stored):
         for index, values in state["categories"].items():
             require(isinstance(values, np.ndarray) and values.ndim == 1, "categories")
             categories[index] = values
-        Schema.__init__(self, [words[number] for number in numbers], categories, names)
+        options = {index: ColumnOptions(*own) for index, own in state["options"].items()}
+        for index, own in options.items():
+            require(0 <= index < len(numbers) and own.suits(categories[index]), "options")
+        Schema.__init__(self, [words[number] for number in numbers], categories, names, options)
         self.checks_names = bool(state["checks_names"])
 
     @classmethod
@@ -99,9 +136,18 @@ class Schema(Stored):
             [self.kinds[index] for index in positions],
             [self.categories[index] for index in positions],
             None if self.names is None else self.names[positions],
+            {new: self.options[old] for new, old in enumerate(positions) if old in self.options},
         )
         schema.checks_names = self.checks_names
         return schema
+
+    def options_of(self, index: int) -> ColumnOptions:
+        """Return a column's options, which for most are the defaults."""
+        return self.options.get(index, _NO_OPTIONS)
+
+    def with_options(self, changed: dict[int, ColumnOptions]) -> "Schema":
+        """The schema in which some columns have other options."""
+        return Schema(self.kinds, self.categories, self.names, self.options | changed)
 
     def without_names(self) -> "Schema":
         """The schema of an ensemble's member, which reads tables and arrays by position."""
@@ -176,10 +222,14 @@ class Schema(Stored):
             features[:, index] = self._encode_column(column, index, source)
         return features
 
+    def encode_columns(self, source: Source, columns: list[int]) -> np.ndarray:
+        """Convert only some columns of a dense source."""
+        return np.column_stack([self._encode_column(source.column(i), i, source) for i in columns])
+
     @cached_property
     def _encoders(self) -> dict[int, CategoryEncoder]:
         return {
-            index: CategoryEncoder(values)
+            index: CategoryEncoder(values, self.options_of(index).is_ordered)
             for index, values in enumerate(self.categories)
             if values is not None
         }
@@ -207,23 +257,35 @@ class Schema(Stored):
         return set(self.kinds) <= {NUMBER, TEXT, EMPTY}
 
     def _encode_column(self, column: Column, index: int, source: Source) -> Any:
-        fitted = self.kinds[index]
+        fitted, options = self.kinds[index], self.options_of(index)
         if column.kind != fitted and not (fitted == MIXED and column.kind in (NUMBER, TEXT)):
             if fitted != EMPTY and not column.is_empty():
-                raise self._drift_error(column, index, source)
-            if column.kind != NUMBER:
-                return np.full(len(column.values if column.codes is None else column.codes), np.nan)
-        if index in self._encoders:
-            return self._encoders[index].encode(column)
-        return column.spread(to_float64(column.values, source.label(index)))
+                column = self._parsed(column, index, source)
+            elif column.kind != NUMBER:
+                column = empty_column(len(column.values if column.codes is None else column.codes))
+        if index not in self._encoders:
+            return column.spread(to_float64(column.values, source.label(index)))
+        codes = self._encoders[index].encode(column)
+        if options.unseen_code is not None:
+            marks = column.spread(np.where(column.values == column.values, 0, np.nan))
+            codes[np.isnan(codes) & ~np.isnan(marks)] = options.unseen_code
+        return codes
 
-    def _drift_error(self, column: Column, index: int, source: Source) -> Exception:
+    def _parsed(self, column: Column, index: int, source: Source) -> Column:
+        """Read text as the numbers or dates that the fit had, and refuse any other change."""
+        fitted, cell = self.kinds[index], ""
+        is_text = column.kind == TEXT or (column.kind == MIXED and fitted == NUMBER)
+        if is_text and fitted in PARSED_KINDS and index not in self._encoders:
+            try:
+                return parse_column(column, fitted, self.options_of(index).date_format)
+            except UnreadableCellError as error:
+                cell = f", such as {error.cell!r}"
         label = column_label(source.names or self._name_list, index)
-        then, now = (_NOUNS.get(kind, f"{kind}s") for kind in (self.kinds[index], column.kind))
-        message = f"{label} held {then} at fit, but holds {now} now. Give it the type it had."
+        then, now = (_NOUNS.get(kind, f"{kind}s") for kind in (fitted, column.kind))
+        message = f"{label} held {then} at fit, but holds {now} now{cell}. Give it the type it had."
         if column.kind == MIXED:
-            return MixedColumnError(f"{message} {unreadable('It', now)}")
-        return ValueError(message)
+            raise MixedColumnError(f"{message} {unreadable('It', now)}")
+        raise ValueError(message)
 
     def _encode_row(self, source: TableSource) -> np.ndarray | None:
         """Read one row of plain numbers and strings cell by cell, or give up with None."""
@@ -240,7 +302,9 @@ class Schema(Stored):
                 row[index] = np.nan
             elif index in encoders:
                 key = cell.item() if isinstance(cell, np.generic) else cell
-                row[index] = encoders[index].codes.get(key, np.nan)
+                if key not in encoders[index].codes:
+                    return None
+                row[index] = encoders[index].codes[key]
         try:
             return np.array([row], dtype=np.float64)
         except OverflowError:

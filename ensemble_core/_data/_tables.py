@@ -4,6 +4,7 @@ These three are read directly: that keeps a one-row prediction cheap, and reache
 and the dtypes that narwhals does not expose. narwhals brings other libraries' tables to pyarrow.
 """
 
+import json
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -26,6 +27,8 @@ from ._column import (
     read_objects,
 )
 from ._time import array_seconds
+
+_PANDAS_EXTENSIONS = ("pandas.period", "pandas.interval")
 
 
 class TableAdapter(NamedTuple):
@@ -86,7 +89,8 @@ def _read_pandas(array: Any, label: str) -> Column:
         return read_array(array, label)
     pandas, dtype = sys.modules["pandas"], array.dtype
     if isinstance(dtype, pandas.CategoricalDtype):
-        return _read_dictionary(dtype.categories.array, array.codes, _read_pandas, label)
+        levels = dtype.categories.array
+        return _read_dictionary(levels, array.codes, dtype.ordered, _read_pandas, label)
     if isinstance(array, pandas.arrays.ArrowExtensionArray):
         return _read_arrow(array.__arrow_array__(), label)
     if isinstance(dtype, pandas.PeriodDtype):
@@ -101,19 +105,68 @@ def _read_pandas(array: Any, label: str) -> Column:
 
 
 def _read_dictionary(
-    levels: Any, codes: np.ndarray, read: Callable[[Any, str], Column], label: str
+    levels: Any, codes: np.ndarray, is_ordered: bool, read: Callable[[Any, str], Column], label: str
 ) -> Column:
     """Read a category column through its levels, or through its rows if those are fewer."""
+    values = levels
     if len(codes) < len(levels):
         shown = codes >= 0
-        levels, codes = levels.take(codes[shown]), np.where(shown, np.cumsum(shown) - 1, -1)
-    column = read(levels, label).pick(codes) if len(levels) else empty_column(len(codes))
-    return column._replace(declared=True)
+        values, codes = levels.take(codes[shown]), np.where(shown, np.cumsum(shown) - 1, -1)
+    column = read(values, label).pick(codes) if len(values) else empty_column(len(codes))
+    return _declared(column, [levels] if is_ordered else [], read, label)
+
+
+def _declared(
+    column: Column, ordered_levels: list[Any], read: Callable[[Any, str], Column], label: str
+) -> Column:
+    """Mark a column of a category type. The levels of an ordered one are read only on demand."""
+
+    def levels() -> list[Column]:
+        return [read(chunk, label) for chunk in ordered_levels]
+
+    return column._replace(declared=True, levels=levels if ordered_levels else None)
+
+
+def _read_pandas_extension(name: str, metadata: str | bytes, storage: Any, label: str) -> Column:
+    """Read periods or intervals from the numbers in which Arrow and polars store them."""
+    import pandas
+
+    facts, storage = json.loads(metadata), _one_chunk(storage)
+    if name == "pandas.period":
+        ordinals = storage.fill_null(pandas.NaT.value).to_numpy()
+        periods = pandas.PeriodIndex.from_ordinals(ordinals, freq=facts["freq"])
+        return _read_pandas(periods.array, label)
+    left, right = (ends.to_pandas() for ends in storage.flatten())
+    intervals = pandas.arrays.IntervalArray.from_arrays(left, right, facts["closed"])
+    return _read_pandas(intervals, label)
+
+
+class _StoredExtension(NamedTuple):
+    """A column whose extension type Arrow did not know, and left in the field's metadata."""
+
+    name: str
+    metadata: bytes
+    storage: Any
+
+
+def _arrow_arrays(table: Any) -> list[Any]:
+    arrays = table.columns
+    for index, field in enumerate(table.schema):
+        tags = field.metadata or {}
+        name = tags.get(b"ARROW:extension:name", b"").decode(errors="replace")
+        if name in _PANDAS_EXTENSIONS and not hasattr(field.type, "extension_name"):
+            arrays[index] = _StoredExtension(name, tags[b"ARROW:extension:metadata"], arrays[index])
+    return arrays
 
 
 def _read_arrow(array: Any, label: str) -> Column:
+    if isinstance(array, _StoredExtension):
+        return _read_pandas_extension(*array, label)
     pyarrow = sys.modules["pyarrow"]
     types, dtype = pyarrow.types, array.type
+    if getattr(dtype, "extension_name", None) in _PANDAS_EXTENSIONS:
+        metadata, storage = dtype.__arrow_ext_serialize__(), _one_chunk(array).storage
+        return _read_pandas_extension(dtype.extension_name, metadata, storage, label)
     if types.is_string(dtype) or types.is_large_string(dtype) or dtype == "string_view":
         # One chunk of 32-bit offsets cannot hold more than 2 GB of text.
         encoded = _one_chunk(array.cast(pyarrow.large_string()).dictionary_encode())
@@ -151,9 +204,10 @@ def _read_arrow_dictionary(array: Any, label: str) -> Column:
         local = map(_arrow_codes, chunks)
         codes = [np.where(c < 0, -1, c + start) for c, start in zip(local, starts, strict=False)]
         column = _read_arrow(pyarrow.chunked_array(levels), label).pick(np.concatenate(codes))
-        return column._replace(declared=True)
+        return _declared(column, levels if array.type.ordered else [], _read_arrow, label)
     array = _one_chunk(array)
-    return _read_dictionary(array.dictionary, _arrow_codes(array), _read_arrow, label)
+    is_ordered = array.type.ordered
+    return _read_dictionary(array.dictionary, _arrow_codes(array), is_ordered, _read_arrow, label)
 
 
 def _one_chunk(array: Any) -> Any:
@@ -177,7 +231,12 @@ def _read_polars(series: Any, label: str) -> Column:
         places = np.full(ids.max(initial=-1) + 1, -1)
         places[ids] = np.arange(len(ids))
         codes = gather(places, _polars_codes(series), -1)
-        return Column(TEXT, levels.cast(polars.String).to_numpy(), codes, declared=True)
+        column = Column(TEXT, levels.cast(polars.String).to_numpy(), codes)
+        order = [dtype.categories] if dtype == polars.Enum else []
+        return _declared(column, order, _read_polars, label)
+    if hasattr(dtype, "ext_name") and dtype.ext_name() in _PANDAS_EXTENSIONS:
+        storage = series.ext.storage().to_arrow()
+        return _read_pandas_extension(dtype.ext_name(), dtype.ext_metadata(), storage, label)
     if dtype.is_temporal():
         kind = TIME if dtype == polars.Time else DURATION if dtype == polars.Duration else DATE
         ticks = series.cast(polars.Duration("ns")) if kind == TIME else series
@@ -214,7 +273,7 @@ POLARS = TableAdapter(
 )
 ARROW = TableAdapter(
     names=lambda table: table.schema.names,
-    arrays=lambda table: table.columns,
+    arrays=_arrow_arrays,
     read=_read_arrow,
     first_row=lambda table: None,  # its scalars are no cheaper than its arrays
 )

@@ -66,8 +66,12 @@ def read_training(
     categorical_features: Any = "from_dtype",
     class_weight: Any = None,
     schema: Schema | None = None,
+    keeps_order: Any = None,
 ) -> TrainingSet:
-    """Check and convert the arguments of ``fit``. A warm start passes its ``schema``."""
+    """Check and convert the arguments of ``fit``. A warm start passes its ``schema``.
+
+    ``keeps_order`` is a ``monotonic_cst``, whose columns need their order; or True, if all do.
+    """
     source = open_source(X, owner, "csc")
     if schema is not None:
         schema.check(source, owner)
@@ -96,7 +100,7 @@ def read_training(
         source.keep(kept)
 
     if schema is None:
-        schema, features = learn_schema(source, categorical_features)
+        schema, features = learn_schema(source, categorical_features, targets, keeps_order)
     else:
         features = schema.encode(source, "csc")
     return TrainingSet(features, schema, targets, classes, weights, kept, n_rows, y_was_1d)

@@ -112,7 +112,12 @@ class CloneEnsemble(Reporting, MemberSequence, MetaEstimatorMixin, Estimator):
         tree = self._template()
         tree._check_params()
         training = self._read_rows(
-            X, y, sample_weight, categorical_features=tree.categorical_features, schema=schema
+            X,
+            y,
+            sample_weight,
+            categorical_features=tree.categorical_features,
+            schema=schema,
+            keeps_order=tree.monotonic_cst,
         )
         note_columns(self, training.schema.n_features, training.schema.names)
         return training

@@ -204,7 +204,8 @@ class TreeStore(Stored):
             return False
         columns, own = columns_of(member), member._fitted_schema()
         schema = self.schema if columns is None else self.schema.take(columns)
-        return own.kinds == schema.kinds and _same_arrays(own.categories, schema.categories)
+        is_alike = own.kinds == schema.kinds and own.options == schema.options
+        return is_alike and _same_arrays(own.categories, schema.categories)
 
 
 def _same_arrays(these: Sequence[Any], those: Sequence[Any]) -> bool:

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from .._data import Features, Schema, set_input_tags
+from .._data import Features, Schema, set_input_tags, stack_labels
 from .._utils.typing import Floats
 
 
@@ -37,7 +37,7 @@ class TreeModel(Estimator):
 
     @property
     def categories_(self) -> list[NDArray[Any] | None]:
-        """The sorted categories of each feature, or None where it is numeric."""
+        """Each feature's categories, sorted or in their declared order; None if it has none."""
         return [None if kept is None else kept.copy() for kept in self._fitted_schema().categories]
 
 
@@ -82,7 +82,7 @@ def as_labels(values: Floats, classes: Any) -> NDArray[Any]:
     if not isinstance(classes, list):
         return classes.take(values.argmax(axis=1))
     winners = values.reshape(len(values), len(classes), -1).argmax(axis=2)
-    return np.column_stack([labels.take(winners[:, k]) for k, labels in enumerate(classes)])
+    return stack_labels([labels.take(winners[:, k]) for k, labels in enumerate(classes)])
 
 
 def as_targets(values: Floats) -> Floats:

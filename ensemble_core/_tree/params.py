@@ -85,8 +85,8 @@ PARAM_DOCS = {
     ),
     "categorical_features": (
         '"from_dtype", array-like or None',
-        "The columns to split as sets: those of a string or category type, or those given by "
-        "names, positions or a mask.",
+        "The columns to split as sets: those of labels or of an unordered category type, or those "
+        "given by names, positions or a mask.",
     ),
     "random_state": ("int, RandomState or None", "The seed of every random choice."),
     "n_jobs": (

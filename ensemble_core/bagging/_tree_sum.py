@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data import EMPTY, Schema
+from .._data import EMPTY, ColumnOptions, Schema
 from .._ensemble.member_store import Fitted, as_voter, fitted_of, is_own_tree
 from .._tree.arrays import WeightedTree
 from .._tree.predictor import Predictor
@@ -27,16 +27,22 @@ def _joint_schema(bag: Any) -> Schema | None:
     """Return the schema of trees that were fitted one by one, if they encode each column alike."""
     if not bag.estimators_ or not all(is_own_tree(tree, bag._task) for tree in bag.estimators_):
         return None
-    found: dict[int, tuple[str, Any]] = {}
+    found: dict[int, tuple[str, Any, ColumnOptions]] = {}
     for tree, columns in zip(bag.estimators_, bag.estimators_features_, strict=True):
         own = tree._fitted_schema()
-        for column, kind, categories in zip(columns, own.kinds, own.categories, strict=True):
-            first = found.setdefault(int(column), (kind, categories))
-            if first[0] != kind or not np.array_equal(first[1], categories):
+        for place, column in enumerate(columns):
+            kind, categories, options = (
+                own.kinds[place],
+                own.categories[place],
+                own.options_of(place),
+            )
+            first = found.setdefault(int(column), (kind, categories, options))
+            if (first[0], first[2]) != (kind, options) or not np.array_equal(first[1], categories):
                 return None
-    described = [found.get(column, (EMPTY, None)) for column in range(bag.n_features_in_)]
+    described = [found.get(column, (EMPTY, None))[:2] for column in range(bag.n_features_in_)]
     kinds, all_categories = map(list, zip(*described, strict=True))
-    return Schema(kinds, all_categories, getattr(bag, "feature_names_in_", None))
+    all_options = {column: each[2] for column, each in found.items() if each[2] != ColumnOptions()}
+    return Schema(kinds, all_categories, getattr(bag, "feature_names_in_", None), all_options)
 
 
 def _term_of_member(bag: Any, number: int, fitted: Fitted) -> WeightedTree:

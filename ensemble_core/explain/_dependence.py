@@ -74,7 +74,8 @@ def _grid_from_rows(
         raise ValueError(f"Feature {name!r} has no finite value or known category in X.")
     points = np.unique(values)
     if categories is not None:
-        if schema.kinds[position] == INTERVAL:  # as text, 100 would come before 20
+        is_sorted_as_text = not schema.options_of(position).is_ordered
+        if schema.kinds[position] == INTERVAL and is_sorted_as_text:  # 100 comes before 20
             points = np.array(sorted(points, key=lambda code: ends_of(categories[int(code)])))
         return categories[points.astype(np.intp)], points
     if len(points) >= resolution:

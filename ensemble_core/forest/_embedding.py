@@ -83,7 +83,7 @@ class RandomTreesEmbedding(TransformerMixin, InspectableForest):
         return self._fit(X, y, sample_weight)
 
     def _plan(self, X: Any, y: Any, sample_weight: Any) -> ForestBuilder:
-        training = read_unlabelled(self, X, sample_weight)
+        training = read_unlabelled(self, X, sample_weight, keeps_order=True)
         return self._job(training, self._template(max_features=1), RowSampling(training, None))
 
     def _set_fitted(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> None:

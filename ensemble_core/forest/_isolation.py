@@ -24,6 +24,12 @@ from .._utils.typing import Floats
 from ..tree import ExtraTreeRegressor
 from ._base import FOREST_RULES, PARAM_DOCS, BaseForest
 from ._builder import ForestBuilder
+from ._isolation_input import (
+    clip_infinities,
+    count_categories,
+    rank_by_rarity,
+    with_unseen_as_rarest,
+)
 from ._noise import read_unlabelled
 
 _AUTO_SAMPLES = 256
@@ -123,18 +129,24 @@ class IsolationForest(OutlierMixin, BaseForest):
         return self._fit(X, y, sample_weight)
 
     def _plan(self, X: Any, y: Any, sample_weight: Any) -> ForestBuilder:
-        training = read_unlabelled(self, X, sample_weight)
+        # As a set, a level that training lacks is odd wherever it stands in a declared order.
+        training = read_unlabelled(self, X, sample_weight, keeps_order=False)
+        counts = count_categories(training)
+        if self._warm_schema() is None:
+            training = replace(training, schema=with_unseen_as_rarest(training.schema, counts))
         n_rows, n_features = training.features.shape
         n_columns = count_features(self.max_features, n_features)
         if n_columns > n_features:
             raise ValueError(f"max_features must be <= n_features, which is {n_features}.")
         n_draws = self._count_draws(n_rows)
-        return self._job(
-            training,
+        job = self._job(
+            replace(training, features=clip_infinities(training.features)),
             self._template(max_features=1, max_depth=max(1, (n_draws - 1).bit_length())),
             RowSampling(training, n_draws, self.bootstrap),
             n_columns=None if n_columns == n_features else n_columns,
         )
+        rarity = rank_by_rarity(counts, n_features)
+        return replace(job, tree_config=replace(job.tree_config, rarity=rarity))
 
     def _set_fitted(self, job: ForestBuilder, trees: Sequence[Tree], X: Any) -> None:
         assert job.sampling.n_draws is not None

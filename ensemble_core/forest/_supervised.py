@@ -14,6 +14,7 @@ from .._data import (
     TrainingSet,
     for_prediction,
     read_training,
+    stack_labels,
     warn,
     warn_of_column_vector,
 )
@@ -126,6 +127,7 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
             categorical_features=self.categorical_features,
             class_weight=class_weight,
             schema=self._warm_schema(),
+            keeps_order=getattr(self, "monotonic_cst", None),
         )
         assert training.y is not None
         n_outputs = training.y.shape[1]
@@ -281,7 +283,7 @@ class ForestClassifier(ClassifierMixin, SupervisedForest):
         if not callable(self.oob_score):
             return accuracy_score(np.ones(len(y), bool), (winners == y).all(axis=1))
         classes = self._tree_store.classes
-        truth = np.column_stack([labels[y[:, k]] for k, labels in enumerate(classes)])
+        truth = stack_labels([labels[y[:, k]] for k, labels in enumerate(classes)])
         return self.oob_score(as_targets(truth), as_labels(means, self.classes_))
 
     def predict(self, X: Any) -> NDArray[Any]:

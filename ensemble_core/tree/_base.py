@@ -64,6 +64,7 @@ class BaseTree(MultiOutputMixin, TreeModel):
             multi_output=True,
             categorical_features=self.categorical_features,
             class_weight=getattr(self, "class_weight", None),
+            keeps_order=self.monotonic_cst,
         )
 
     def _grow(self, training: TrainingSet, **changes: Any) -> Tree:

@@ -77,26 +77,31 @@ class Conditions:
         self._tree = decision_tree.tree_
         self._categories = decision_tree._schema.categories
         self._kinds = decision_tree._schema.kinds
+        self._options_of = decision_tree._schema.options_of
         self._names = names
         self._number = number
         self._most = most_categories
         is_auto = show_missing == "auto"
         self._shows_missing = _routes_missing_values(self._tree) if is_auto else show_missing
 
+    def _word(self, feature: int, code: int) -> str:
+        known = self._categories[feature]
+        word = _moment if self._kinds[feature] == DATE else _category
+        return word(code if known is None else known[code])
+
     def _listed(self, node: int) -> str:
         codes = self._tree.split_categories(node)
-        known = self._categories[self._tree.feature[node]]
         shown = codes[: self._most]
-        word = _moment if self._kinds[self._tree.feature[node]] == DATE else _category
-        words = [word(value) for value in (shown if known is None else known[shown])]
+        words = [self._word(self._tree.feature[node], code) for code in shown]
         if len(shown) < len(codes):
             words.append(f"and {len(codes) - len(shown)} more")
         return "{" + ", ".join(words) + "}"
 
     def _bound(self, node: int) -> str:
-        threshold = self._tree.threshold[node]
-        is_date = self._kinds[self._tree.feature[node]] == DATE
-        return _moment(threshold) if is_date else self._number(threshold)
+        feature, threshold = self._tree.feature[node], self._tree.threshold[node]
+        if self._options_of(feature).is_ordered:
+            return self._word(feature, int(threshold))
+        return _moment(threshold) if self._kinds[feature] == DATE else self._number(threshold)
 
     def side(self, node: int, is_left: bool) -> tuple[str, str, str]:
         """Return the feature's name, the relation and the rest of one side's condition."""

@@ -17,7 +17,7 @@ feature_names_in_ : ndarray of str
     Only if X had names.
 is_categorical_ : ndarray of bool, or None
 categories_ : list
-    The sorted categories of each feature, or None where it is numeric.
+    Each feature's categories, sorted or in their declared order; None if it has none.
 """
 
 

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
@@ -152,38 +153,34 @@ def test_dates_at_fit_and_floats_at_predict():
 
 @pytest.mark.parametrize("error", [TypeError, ValueError])
 def test_text_among_numbers(error):
-    with pytest.raises(error, match="'price'.*'n/a'.*argument must be"):
-        fit(column([1.5, "n/a"]))
-    with pytest.raises(error, match="'price'"):
-        predict(fit(column([1.5])).schema, column([1.5, "n/a"]))
+    with pytest.raises(error, match="'price'.*'ask'.*argument must be"):
+        fit(column([1.5, "n/a", "ask"]))
+    with pytest.raises(error, match="'price'.*'ask'"):
+        predict(fit(column([1.5])).schema, column([1.5, "ask"]))
 
 
-@pytest.mark.parametrize(
-    ("cells", "noun"),
-    [
-        (["1,50", "2,75", "1,50"], "numbers"),
-        (["1.5", "n/a", "-2e3"], "numbers"),
-        (["$1,200.00", "3 €", "12%"], "numbers"),
-        ([*map(str, range(20)), "ask"], "numbers"),
-        (["2024-01-05", "2024-01-06T10:00:00Z"], "dates"),
-        (["1/5/2024", "05.01.2024", "5 Jan 2024", "10:30"], "dates"),
-        ([f"user-{number}" for number in range(100)], "identifiers"),
-    ],
-)
-def test_mistyped_text_warns_unless_it_was_asked_for(cells, noun):
-    with pytest.warns(UserWarning, match=f"Column 'price'.* {noun}") as seen:
-        fit(column(cells))
-    assert len(seen) == 1
-    fit(column(cells, "category"))
-    fit(column(cells), categorical_features=["price"])
+def test_a_category_in_another_case_or_with_outer_spaces():
+    cells = ["oslo", "Lima ", "ÅRE", "RIO", "Bern", None]
+    schema = fit(column(["Lima", "Oslo", "Rio", "rio", "Åre"])).schema
+    expected = [1, 0, 4, nan, nan, nan]  # two categories could be "RIO"
+    forms = column(cells), column(cells, "category"), pl.DataFrame({"price": cells})
+    for X in (*forms, pa.table({"price": cells})):
+        assert_array_equal(predict(schema, X)[:, 0], expected)
+    assert_array_equal([predict(schema, column([cell]))[0, 0] for cell in cells], expected)
 
 
-@pytest.mark.parametrize(
-    "cells",
-    [["a", "b", "c"], ["1", "2", "3", "4+"], ["02134", "00501"], ["May", "June"], ["", "n/a"]],
-)
-def test_honest_categories_do_not_warn(cells):
-    assert fit(column(cells)).schema.n_categories[0] == len(cells)
+@pytest.mark.parametrize(("then", "now"), [("f8", "f4"), ("f4", "f8"), ("f8", "f2")])
+def test_a_category_in_another_float_width(then, now):
+    schema = fit(np.array([[1 / 3], [1.2], [2]], then), categorical_features=[0]).schema
+    X = np.array([[1.2], [1 / 3], [2], [1.21], [nan]], now)
+    for given in (X, X[:1], *([X.tolist()] if now != "f2" else [])):
+        assert_array_equal(predict(schema, given)[:, 0], [1, 0, 2, nan, nan][: len(given)])
+
+
+def test_the_neighbour_of_a_category_is_unseen():
+    known = np.array([[1.2], [2.5], [3], [2e7]])
+    schema = fit(known, categorical_features=[0]).schema
+    assert np.isnan(predict(schema, [*(known + 1e-8), [2e7 + 1]])).all()
 
 
 def test_a_warm_start_keeps_its_schema():

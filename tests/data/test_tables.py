@@ -261,3 +261,23 @@ def test_no_table_library_is_needed():
         "assert data.schema.n_categories.tolist() == [0, 2]"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+PERIODS = pd.PeriodIndex(["2020-01", None, "2021-07"], freq="M")
+INTERVALS = pd.arrays.IntervalArray.from_tuples([(0, 1), None, (1, 2.5)], closed="left")
+
+
+@pytest.mark.parametrize("column", [PERIODS, INTERVALS, pd.Categorical(PERIODS)], ids=describe)
+def test_periods_and_intervals_in_arrow(column):
+    X, expected = table(column), fit(table(column))
+    arrow = pa.Table.from_pandas(X)
+    forms = [arrow, pa.concat_tables([arrow[:1], arrow[1:]])]
+    if isinstance(dtype := arrow["x"].type, pa.ExtensionType):
+        tags = {"name": dtype.extension_name, "metadata": dtype.__arrow_ext_serialize__()}
+        tags = {f"ARROW:extension:{key}": value for key, value in tags.items()}
+        unregistered = pa.schema([pa.field("x", dtype.storage_type, metadata=tags)])
+        forms.append(pa.table([arrow["x"].chunk(0).storage], schema=unregistered))
+        forms += [pl.from_arrow(arrow), arrow.to_pandas(types_mapper=pd.ArrowDtype)]
+    for form in forms:
+        assert fit(form).schema.kinds == expected.schema.kinds
+        assert_array_equal(predict(expected.schema, form), expected.features)

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
 
+from ensemble_core import DecisionTreeClassifier
 from ensemble_core._data import (
     encode_labels,
     lift_small_weights,
@@ -215,3 +216,12 @@ def test_small_weights_are_lifted(scale):
 def test_other_weights_are_left_alone():
     for weights in (None, np.array([0.5, 2]), np.array([1.0, 0, 0])):
         assert lift_small_weights(weights) is weights
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("other", [np.array([0.0, 1.0]), np.array([0, 1], np.uint64)])
+def test_long_labels_stay_apart_beside_another_type(make, other):
+    labels = [2**53, 2**53 + 1]
+    tree = DecisionTreeClassifier().fit([[0], [1]], make({"a": labels, "b": other}))
+    assert tree.classes_[0].tolist() == labels
+    assert tree.predict([[0], [1]]).tolist() == [[labels[0], 0], [labels[1], 1]]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from ensemble_core import IsolationForest, RandomTreesEmbedding
 from tests.common import awkward_table
@@ -40,6 +41,41 @@ def test_outliers_are_found_among_numbers_and_categories():
     flagged = np.flatnonzero(forest.predict(table) == -1)
     assert len(flagged) == 6
     assert {0, 1} <= set(flagged)
+
+
+@pytest.mark.parametrize("missing", [0, 0.3])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("rarest", [0, 3])
+def test_an_unseen_category_is_as_odd_as_the_rarest(missing, form, rarest):
+    rng = np.random.default_rng(0)
+    codes = np.where(rng.random(2000) < missing, np.nan, rng.integers(1, 3, 2000))
+    codes[:4], codes[4:10] = rarest, 4
+    X = np.column_stack([rng.normal(size=2000), codes])
+    forest = IsolationForest(categorical_features=[1], random_state=0).fit(form(X))
+    rows = [[0, code] for code in (9, rarest, 4, 1, 2, *[np.nan] * (missing > 0))]
+    unseen, odd, rare, *common = forest.score_samples(form(np.array(rows)))
+    assert unseen <= odd and max(odd, rare) < min(common) - 0.05
+
+
+def test_many_rare_categories_do_not_make_most_rows_outliers():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(2000, 2)), rng.integers(1000, size=2000)])
+    forest = IsolationForest(categorical_features=[2], random_state=0).fit(X)
+    assert np.mean(forest.predict(X) == -1) < 0.25
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_infinity_is_odder_than_any_number(dtype, sign):
+    X = np.random.default_rng(0).normal(size=(250, 2)).astype(dtype)
+    X[:2] = [[sign * np.inf, 0], [sign * 1e9, 0]]
+    scores = IsolationForest(random_state=0).fit(X).score_samples(X)
+    assert scores.argsort()[:2].tolist() == [0, 1]
+
+
+def test_a_missing_value_is_odd_if_training_had_none():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    assert IsolationForest(random_state=0).fit(X).predict([[np.nan, 0], [0, 0]]).tolist() == [-1, 1]
 
 
 @pytest.mark.parametrize("n_rows", [1, 100])
