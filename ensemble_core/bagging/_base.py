@@ -268,7 +268,7 @@ class BaseBag(CloneEnsemble):
         """Provide what fits clones from seeds, on workers that last from batch to batch."""
         template, weights = self._template(), draws.training.weights
         if draws.sampling.n_draws is None and weights is not None and not accepts_weights(template):
-            if np.ptp(weights) > 0 and not self._expects_bootstrap:
+            if np.ptp(weights) > 0:
                 raise ValueError(
                     f"{type(template).__name__} doesn't support sample_weight. With "
                     "bootstrap=True the weights become the rows' chances of being drawn."

@@ -205,6 +205,12 @@ def test_subspaces_pass_the_weights_on():
         bag.set_params(estimator=KNeighborsRegressor()).fit(FULL, VALUES, WEIGHTS)
 
 
+@pytest.mark.filterwarnings("ignore:.*recommended to use bootstrap")
+def test_weights_that_nothing_would_use_are_refused():
+    with pytest.raises(ValueError, match="doesn't support sample_weight"):
+        ec.BaggingRegressor(KNeighborsRegressor(), bootstrap=False).fit(FULL, VALUES, WEIGHTS)
+
+
 @REGRESSORS
 def test_out_of_bag_by_hand(member):
     bag = ec.BaggingRegressor(member, 3, max_features=3, oob_score=True, random_state=0)
