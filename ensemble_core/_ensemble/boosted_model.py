@@ -52,6 +52,7 @@ class BoostedModel(Reporting, TreeModel):
             "categorical_features": categorical_features,
             "class_weight": class_weight,
             "schema": self._schema if resumes else None,
+            "keeps_order": vars(self).get("monotonic_cst", vars(self).get("monotone_constraints")),
         }
         is_remote = isinstance(X, RemoteInput)
         dataset = X.read(**options) if is_remote else read_dataset(X, y, sample_weight, **options)

@@ -121,7 +121,7 @@ class DaskInput(RemoteInput):
         if schema is None:
             if pieces.n_rows < opened.n_rows:  # a row of weight 0 brings no category
                 all_stats = pieces.ask(stats, pieces.given)
-            schema = _reading.schema_of(all_stats)
+            schema = _reading.schema_of(all_stats, pieces, classes, options["keeps_order"])
         lift = None
         if self._is_weighted or class_weight is not None:
             pieces, lift = _reading.with_lifted_weights(pieces)

@@ -30,6 +30,8 @@ from ._session import Session, tasks
 
 StatsReader = Callable[[Piece, Given], ColumnStats | None]
 
+_SAMPLED_ROWS = 1_000_000  # that the client gets, to judge the order of a column's levels
+
 
 def _open(owner: str, multi_output: bool, given: Given) -> Piece:
     X, y, weights = given
@@ -101,9 +103,28 @@ def stats_reader(categorical_features: Any) -> StatsReader:
     return partial(_column_stats, categorical_features)
 
 
-def schema_of(all_stats: list[ColumnStats | None]) -> Schema:
+def _sample(
+    schema: Schema, columns: list[int], share: float, piece: Piece, given: Given
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    is_drawn = np.random.default_rng(0).random(len(piece)) < share
+    return schema.encode_columns(piece.source(given), columns)[is_drawn], piece.y[is_drawn]
+
+
+def schema_of(
+    all_stats: list[ColumnStats | None],
+    pieces: Pieces,
+    classes: NDArray[Any] | None,
+    keeps_order: Any,
+) -> Schema:
     """Return the schema that all partitions share."""
-    return unite_column_stats([stats for stats in all_stats if stats is not None]).schema()
+
+    def sample(schema: Schema, columns: list[int]) -> tuple[NDArray[Any], NDArray[Any]]:
+        draw = partial(_sample, schema, columns, _SAMPLED_ROWS / pieces.n_rows)
+        values, y = map(np.concatenate, zip(*pieces.ask(draw, pieces.given), strict=True))
+        return values, y if classes is None else y.astype(np.intp)
+
+    stats = unite_column_stats([stats for stats in all_stats if stats is not None])
+    return stats.schema(sample, keeps_order)
 
 
 def classes_of(pieces: Pieces) -> NDArray[Any]:

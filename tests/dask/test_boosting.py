@@ -169,10 +169,12 @@ def test_bad_input_is_named_and_leaves_the_model_and_the_cluster_as_they_were(cl
         assert_nothing_left(client)
 
 
-def test_a_mistyped_column_is_remarked_on_by_the_client(client):
-    prices = pd.DataFrame({"price": X.b.map("{:.2f}".format)})
-    with pytest.warns(UserWarning, match="'price' of X is text that looks like numbers"):
-        fit(regressor(1), spread(prices), spread(T.value))
+def test_text_and_ordered_categories_are_read_as_in_a_local_fit(client):
+    bands = pd.qcut(T.value, 30, labels=[f"band {k}" for k in range(30)])
+    shuffled = bands.cat.reorder_categories(np.random.default_rng(0).permutation(bands.unique()))
+    table = pd.DataFrame({"price": X.b.map("{:.2f}".format), "band": bands, "code": shuffled})
+    model = fit(regressor(1), spread(table), spread(T.value))
+    assert model.is_categorical_.tolist() == [False, False, True]
 
 
 @pytest.mark.parametrize(
