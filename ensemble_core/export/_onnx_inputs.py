@@ -10,6 +10,9 @@ from .._tree.tree_sum import TreeSum
 from ._columns import label_of
 from ._graph import ML, SECOND_AXIS, Graph
 
+# By the dtype of an input, the values that stand for a missing category and not an unseen one.
+_MISSING_KEYS: dict[str, list[Any]] = {"f": [np.nan], "O": ["", "nan", "None", "<NA>"]}
+
 
 def _input_type(view: TreeSum, column: int) -> np.dtype[Any]:
     known = view.schema.categories[column]
@@ -34,19 +37,28 @@ def _with_whole_ends(intervals: NDArray[Any]) -> dict[str, int]:
     return codes
 
 
-def _codes(graph: Graph, values: str, known: NDArray[Any], kind: str) -> str:
-    """Look categories up by value. Missing and unseen ones get the code after the last."""
+def _codes(
+    graph: Graph, values: str, known: NDArray[Any], kind: str, unseen_code: int | None
+) -> str:
+    """Look categories up by value. Missing and unseen ones get the code after the last.
+
+    Unseen ones get the ``unseen_code`` instead, if there is one.
+    """
     keys, codes = known, np.arange(len(known), dtype=np.int64)
     if kind == INTERVAL:
         spellings = _with_whole_ends(known)
         keys, codes = np.array([*spellings], object), np.array([*spellings.values()], np.int64)
+    if unseen_code is not None:
+        gaps = [gap for gap in _MISSING_KEYS.get(keys.dtype.kind, ()) if gap not in keys]
+        keys = np.append(keys, np.array(gaps, keys.dtype))
+        codes = np.append(codes, np.full(len(gaps), len(known), np.int64))
     return graph.apply(
         "LabelEncoder",
         values,
         domain=ML,
         keys_tensor=keys,
         values_tensor=codes,
-        default_tensor=np.array([len(known)], np.int64),
+        default_tensor=np.array([len(known) if unseen_code is None else unseen_code], np.int64),
     )
 
 
@@ -73,11 +85,21 @@ def read_table(graph: Graph, view: TreeSum) -> tuple[str, NDArray[np.intp]]:
         parts = [graph.apply("Unsqueeze", values[column], SECOND_AXIS) for column in numeric]
         order = [*numeric, *coded]
     codes = {
-        column: _codes(graph, values[column], known, schema.kinds[column])
+        column: _codes(
+            graph,
+            values[column],
+            known,
+            schema.kinds[column],
+            schema.options_of(column).unseen_code,
+        )
         for column, known in coded.items()
     }
-    for each in codes.values():
-        parts.append(graph.apply("Unsqueeze", graph.cast(each, np.float64), SECOND_AXIS))
+    for column, each in codes.items():
+        if schema.options_of(column).is_ordered:  # thresholds need NaN for a missing value
+            floats = graph.apply("Gather", np.append(np.arange(len(coded[column])), np.nan), each)
+        else:
+            floats = graph.cast(each, np.float64)
+        parts.append(graph.apply("Unsqueeze", floats, SECOND_AXIS))
     last_place = {column: place for place, column in enumerate(order)}
     places = np.array([last_place[column] for column in range(schema.n_features)], np.intp)
     if encoder is not None:

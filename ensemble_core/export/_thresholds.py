@@ -54,6 +54,7 @@ class _SetSplit(NamedTuple):
     values: Floats
     listed: int
     rest: int
+    lists_missing: bool = False  # missing values go to ``listed`` too
 
     def cut(self, segment: int) -> float:
         """Return the upper end of a segment. Even ones are gaps, and odd ones listed values.
@@ -108,7 +109,9 @@ def _set_splits(
 ) -> dict[int, _SetSplit]:
     """Find the splits that part categories: as sets, or by a threshold on their target encoding."""
     arrays, columns, sources = term.arrays, term.columns(), view.sources
+    ordered = [column for column, own in view.schema.options.items() if own.is_ordered]
     is_set = np.isnan(arrays.threshold) | np.isin(columns, list(statistics))
+    is_set |= np.isin(sources[np.maximum(columns, 0)], ordered)
     splits = {}
     for node in np.flatnonzero(is_set & (arrays.right != LEAF)).tolist():
         codes: NDArray[Any] = arrays.listed(node)
@@ -117,8 +120,16 @@ def _set_splits(
             is_left = statistic <= arrays.threshold[node]
             codes, rest_is_left = np.flatnonzero(is_left[:-1] != is_left[-1]), is_left[-1]
         known = view.schema.categories[sources[columns[node]]]
+        if statistic is None and sources[columns[node]] in ordered:
+            codes = np.flatnonzero(
+                (np.arange(len(known)) <= arrays.threshold[node]) != rest_is_left
+            )
+        lists_missing = view.schema.options_of(sources[columns[node]]).unseen_code in codes.tolist()
+        if lists_missing:  # the gaps go where unseen values do
+            codes, rest_is_left = np.setdiff1d(np.arange(len(known)), codes), not rest_is_left
         children = node + 1, int(arrays.right[node])
-        splits[node] = _SetSplit(known[codes], *(children[::-1] if rest_is_left else children))
+        listed, rest = children[::-1] if rest_is_left else children
+        splits[node] = _SetSplit(np.sort(known[codes]), listed, rest, lists_missing)
     return splits
 
 
@@ -151,11 +162,13 @@ def _unrolled(tree: PlainTree, splits: dict[int, _SetSplit]) -> PlainTree:
         n_values = len(split.values)
         segments = segments or range(2 * n_values + 1)
         if not n_values:  # no row takes the other side, which still counts in expectations
-            rows.append((node, share, np.inf, 1))
+            rows.append((node, share, np.inf, not split.lists_missing))
             stack += [(split.listed, share, None), (split.rest, share, None)]
         elif len(segments) > 1:
             half = len(segments) // 2
-            rows.append((node, share, split.cut(segments[half - 1]), 1))
+            # Missing values go to segment 0, a gap, or to segment 1, a listed value.
+            goes_left = segments[half] > split.lists_missing
+            rows.append((node, share, split.cut(segments[half - 1]), goes_left))
             stack += [(node, share, segments[half:]), (node, share, segments[:half])]
         elif segments[0] % 2:
             stack.append((split.listed, share / n_values, None))
