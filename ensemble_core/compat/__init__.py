@@ -1,4 +1,4 @@
-"""The boosting driver under the names of XGBoost, LightGBM and CatBoost."""
+"""The boosting core under the names of XGBoost, LightGBM and CatBoost."""
 
 from ._callbacks import early_stopping, log_evaluation
 from ._catboost import CatBoostClassifier, CatBoostRegressor, Pool

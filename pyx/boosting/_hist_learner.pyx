@@ -155,7 +155,8 @@ cdef class HistLearner(TreeLearner):
         cdef Vector[double] sums
         self.leaf_nodes.resize(n_leaves)
         list_leaves(&f.tree, self.leaf_nodes.data())
-        self.training.sum_leaves(Leaves(self.leaf_nodes.data(), n_leaves), partial_sums.room(3 * n_leaves))
+        partial_sums.resize(3 * n_leaves)
+        self.training.sum_leaves(Leaves(self.leaf_nodes.data(), n_leaves), partial_sums.data())
         for i in range(3 * n_leaves):
             sums.push_back(value_of_sum(&partial_sums[i]))
         cdef FinalizeArgs args = FinalizeArgs(

@@ -36,6 +36,6 @@ cdef class LeafRefit:
     # Both allocate, so call them inside a task.
 
     # Give each leaf the loss's own minimiser, within the largest step and the monotonic bounds.
-    cdef void refit(self, FlatTree* tree, const int32_t* leaf_of_row, int64_t output) noexcept nogil
+    cdef void refit(self, FlatTree* tree, const int32_t* leaves, int64_t output) noexcept nogil
     # Set each output's δ to the ``huber_alpha`` quantile of the sample's absolute residuals.
     cdef void update_huber_deltas(self) noexcept nogil

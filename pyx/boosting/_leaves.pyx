@@ -130,7 +130,9 @@ cdef void group_residuals(
             starts[group + 1] += 1
 
 
-cdef void enforce_monotonic(FlatTree* tree, const int8_t* directions, double* values) noexcept nogil:
+cdef void enforce_monotonic(
+    FlatTree* tree, const int8_t* directions, double* values
+) noexcept nogil:
     """A constrained split parts all that lies below it halfway between its children's values."""
     cdef Vector[Item] bounds
     cdef int64_t node, low, high
@@ -192,14 +194,14 @@ cdef class LeafRefit:
         if self.monotonic_cst is not None:
             self.directions = &self.monotonic_cst[0]
 
-    cdef void refit(self, FlatTree* tree, const int32_t* leaf_of_row, int64_t output) noexcept nogil:
+    cdef void refit(self, FlatTree* tree, const int32_t* leaves, int64_t output) noexcept nogil:
         cdef Groups* r = &self.groups
         cdef int64_t leaf, n_leaves = tree.leaf_value.size()
         cdef double parameter = self.shard.objective.parameters[output], most = self.max_delta_step
         r.level = parameter if self.shard.objective.leaves == QUANTILE else 0.5
         r.huber_delta = parameter if self.shard.objective.leaves == HUBER else 0
         r.results = tree.leaf_value.data()
-        group_residuals(r, self.shard, output, leaf_of_row, n_leaves, self.only_sampled)
+        group_residuals(r, self.shard, output, leaves, n_leaves, self.only_sampled)
         run_subtasks(
             self.shard.n_threads if self.shard.n_rows > SHARED_ROWS else 1, n_leaves,
             minimise_group, r,

@@ -157,7 +157,9 @@ cdef class Objective:
             return NAN
         return value_of_sum(total) / weight / (1 if self.kind == SOFTMAX else self.n_outputs)
 
-    def total_loss(self, const double[:, ::1] y, const double[:, ::1] raw, const double[::1] weights):
+    def total_loss(
+        self, const double[:, ::1] y, const double[:, ::1] raw, const double[::1] weights
+    ):
         """Return the sum of the weighted losses of some raw predictions."""
         cdef TotalArgs r
         if (

@@ -5,7 +5,7 @@ import numpy as np
 cimport cython
 from libc.string cimport memset
 
-from ._binned_rows cimport add_leaves, follow_tree, start_tree, sum_leaves, take_steps
+from ._binned_rows cimport add_by_leaf, follow_tree, open_tree, sum_by_leaf, take_steps
 from ._objective cimport add_magnitudes
 from ._support cimport keyed_bits, unit_interval
 
@@ -135,7 +135,7 @@ cdef class Shard(Shards):
     cdef int start_tree(
         self, int64_t output, const uint8_t* is_allowed, GradientQuantizer quantizer
     ) except -1 nogil:
-        start_tree(
+        open_tree(
             &self.binned, self.pairs + 2 * output * self.n_rows,
             self.mask if self.has_sample else NULL, is_allowed, quantizer,
         )
@@ -150,9 +150,9 @@ cdef class Shard(Shards):
         return 0
 
     cdef int sum_leaves(self, Leaves leaves, ExactSum* sums) except -1 nogil:
-        sum_leaves(&self.binned, leaves, self.rows.weights, sums)
+        sum_by_leaf(&self.binned, leaves, self.rows.weights, sums)
         return 0
 
     cdef int add_leaves(self, int64_t output, const double* values) except -1 nogil:
-        add_leaves(&self.binned, values, self.rows.raw + output, self.objective.n_outputs)
+        add_by_leaf(&self.binned, values, self.rows.raw + output, self.objective.n_outputs)
         return 0

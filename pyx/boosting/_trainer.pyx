@@ -94,7 +94,7 @@ cdef class Trainer:
         return self.metrics.size() - 1
 
     def measure_first_sample(self, Metric metric):
-        """Set ``first_sample_loss`` by this, once the first sample is drawn and before its trees."""
+        """Set ``first_sample_loss`` by this, between the first sample and its trees."""
         self.first_sample_metric = metric
 
     def measure_now(self):

@@ -20,7 +20,7 @@ cdef cppclass BinnedRows:
 # All of these allocate, so call them inside a task.
 
 # Take each row's g and h, and masks (NULL for all) of the tree's rows and features.
-cdef void start_tree(
+cdef void open_tree(
     BinnedRows* state, const double* pairs, const uint8_t* is_sampled, const uint8_t* is_allowed,
     GradientQuantizer quantizer,
 ) noexcept nogil
@@ -31,7 +31,7 @@ cdef void take_steps(
 ) noexcept nogil
 
 # Write three sums for each leaf: of its sampled rows' unrounded g, h and any weights.
-cdef void sum_leaves(
+cdef void sum_by_leaf(
     BinnedRows* state, Leaves leaves, const double* weights, ExactSum* sums
 ) noexcept nogil
 
@@ -41,6 +41,6 @@ cdef void follow_tree(BinnedRows* state, Steps steps, Leaves leaves) noexcept no
 cdef void list_leaf_of_row(BinnedRows* state, int32_t* leaf_of_row) noexcept nogil
 
 # Add each leaf's value to ``raw[row * stride]`` for each of its rows.
-cdef void add_leaves(
+cdef void add_by_leaf(
     BinnedRows* state, const double* values, double* raw, int64_t stride
 ) noexcept nogil

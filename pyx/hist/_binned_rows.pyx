@@ -27,7 +27,7 @@ cdef struct LeafArgs:
     int64_t stride
 
 
-cdef void start_tree(
+cdef void open_tree(
     BinnedRows* state, const double* pairs, const uint8_t* is_sampled, const uint8_t* is_allowed,
     GradientQuantizer quantizer,
 ) noexcept nogil:
@@ -145,7 +145,7 @@ cdef inline void sum_rows(LeafArgs* r, Span span, ExactSum* sums) noexcept nogil
         span.n -= n
 
 
-cdef void sum_leaves(
+cdef void sum_by_leaf(
     BinnedRows* state, Leaves leaves, const double* weights, ExactSum* sums
 ) noexcept nogil:
     set_leaves(state, leaves)
@@ -180,7 +180,7 @@ cdef void add_band(void* context, int64_t band, int _worker) noexcept nogil:
             add_to_rows(r, &r.state.dropped, leaf, band)
 
 
-cdef void add_leaves(
+cdef void add_by_leaf(
     BinnedRows* state, const double* values, double* raw, int64_t stride
 ) noexcept nogil:
     cdef LeafArgs r = LeafArgs(state, NULL, NULL, values, raw, stride)
