@@ -1,7 +1,8 @@
 """Thresholds for targets that round to float32.
 
-A threshold is a midpoint, so on a grid of values it often falls on another value of the grid, give
-or take a rounding error. Which side that value takes is decided by the error, which float32 loses.
+The growers raise most thresholds to a float32 number, which needs no work. The rest are midpoints:
+in narrow gaps, between float32 numbers, and in models of 0.1.0. Such a midpoint often falls on a
+value, whose side is decided by a rounding error that float32 loses.
 The value is recognised here from the threshold's digits, and the threshold is moved to keep it on
 its side. Other thresholds stay as they are.
 """

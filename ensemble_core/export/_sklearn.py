@@ -124,9 +124,8 @@ def _view(model: Any) -> TreeSum:
 def to_sklearn(model: Any) -> Any:
     """Return a fitted tree or forest as scikit-learn's own, which does not need this package.
 
-    scikit-learn rounds its input to float32, so a threshold that lies on a short decimal or a
-    simple fraction is moved to keep that value on its side. Other values within a float32 step of
-    a threshold may change sides. A set of numeric categories becomes several thresholds.
+    scikit-learn rounds its input to float32, so it cannot part values that need more digits, such
+    as Unix times. A set of numeric categories becomes several thresholds.
 
     Raises
     ------

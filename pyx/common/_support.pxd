@@ -1,5 +1,6 @@
 # Small inline pieces that every module shares.
 
+from libc.math cimport INFINITY, fabs, floor, nextafterf
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
@@ -31,9 +32,29 @@ cdef extern from "support.h" namespace "ensemble" nogil:
     void prefetch "ENSEMBLE_PREFETCH"(const void*)
 
 
+cdef inline bint is_whole_or_float32(double value) noexcept nogil:
+    return value == floor(value) or value == <float>value
+
+
 cdef inline double threshold_between(double low, double high) noexcept nogil:
-    cdef double middle = low / 2 + high / 2
-    return middle if low <= middle < high else low
+    """The midpoint, raised so that a value on it goes left whatever its rounding error.
+
+    It rises to a float32 number, or else by a few float64 steps, but by at most 1/256 of the gap.
+    A midpoint of whole or float32 numbers is exact, and stays.
+    """
+    cdef double middle = low / 2 + high / 2, gap = high - low
+    if not low < middle < high:
+        return low
+    if is_whole_or_float32(low) and is_whole_or_float32(high):
+        return middle
+    cdef double raised = middle + max(fabs(low), fabs(high)) * 2.0**-50
+    cdef double clear = raised + gap * 2.0**-26
+    cdef float single = <float>clear
+    if single < clear:
+        single = nextafterf(single, INFINITY)
+    if single - middle <= gap / 256:
+        return single
+    return raised if raised - middle <= gap / 256 else middle
 
 
 cdef inline uint64_t scramble(uint64_t z) noexcept nogil:

@@ -41,6 +41,7 @@ GRIDS = {
     "seven digits": lambda k: (1_234_500 + k) / 1000,
     "tiny": lambda k: np.char.add(k.astype(str), "e-25").astype(float),
     "pixels": lambda k: k / 255,
+    "standardised": lambda k: (58 + k / 10 - 61.0123456789) / np.sqrt(3),
     "float32": lambda k: (k / 10).astype(np.float32),
 }
 

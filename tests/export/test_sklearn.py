@@ -12,6 +12,7 @@ from sklearn.tree import export_text
 
 import ensemble_core as ec
 from ensemble_core.export import to_sklearn
+from ensemble_core.export._float32 import moved
 from tests.common import NODE_ARRAYS, small
 from tests.export.common import GRIDS, numbers, on_a_grid, probes
 
@@ -146,3 +147,11 @@ def test_other_models_are_refused():
     for cls in (ec.GradientBoostingRegressor, ec.QuantileForestRegressor):
         with pytest.raises(TypeError, match=cls.__name__):
             to_sklearn(cls(n_estimators=1).fit([[0], [1]], [0, 1]))
+
+
+@pytest.mark.parametrize("denominator", [10, 255])
+def test_the_plain_midpoints_of_older_models_keep_their_values(denominator):
+    grid = np.arange(60) / denominator
+    values, midpoints = grid[1:-1], grid[:-2] / 2 + grid[2:] / 2
+    theirs = values.astype(np.float32) <= moved(midpoints, rounds_input=True)
+    assert_array_equal(theirs, values <= midpoints)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -128,6 +129,8 @@ def test_gini_and_variance_split_two_classes_alike():
     ("low", "high", "threshold"),
     [
         (1.0, 2.0, 1.5),
+        (0.1, 0.2, float(np.float32(0.15))),
+        (1.7e9, 1.7e9 + 86401, 1.7e9 + 43200.5),
         (1.0, np.nextafter(1.0, 2), 1.0),
         (1e308, 1.7e308, 1.35e308),
         (3.0, np.inf, 3.0),
@@ -139,6 +142,13 @@ def test_threshold_between_two_values(low, high, threshold):
     tree = tree_for("gini").fit([[low], [high]], [0, 1])
     assert tree.tree_.threshold[0] == threshold
     assert tree.predict([[low], [high]]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("offset", [0, -3, 1e3, 1e5, 1.7e9])
+def test_a_value_on_the_midpoint_goes_left_and_the_threshold_hardly_moves(offset):
+    for low, middle, high in sliding_window_view((offset + np.arange(60) / 10) / 1.3, 3):
+        threshold = tree_for("gini").fit([[low], [high]], [0, 1]).tree_.threshold[0]
+        assert middle <= threshold < middle + (high - low) / 250
 
 
 def test_random_thresholds_are_uniform_over_the_finite_range():
