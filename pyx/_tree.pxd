@@ -47,6 +47,7 @@ cdef cppclass NodeStats:
     const TreeConfig* config
     const Targets* targets
     const double* weights  # by row
+    const double* copies  # by row: the weight of all its copies, over its own. NULL if all are 1
     bint whole_weights
     double min_weight_leaf
     const uint32_t* rows
@@ -74,6 +75,7 @@ cdef cppclass NodeStats:
     Vector[uint64_t] order_keys, keys, spare
 
     # Set by ``measure_spread``, if the tree searches sets of categories.
+    double n_distinct  # rows, with the copies of one counted once
     double squares  # of the targets about their mean, weighted
     double design_effect  # by how much uneven weights raise the variance of a mean
 

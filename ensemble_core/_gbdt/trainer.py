@@ -62,6 +62,7 @@ def _learner(training: EvalSet, config: Config) -> TreeLearner:
         dataset.table(),
         n_categories,
         replace(tree_config, level_by_level=config.grow_policy == "depthwise"),
+        y=dataset.y,
         n_jobs=config.n_jobs,
         row_share=config.sampling.share,
         keeps_inner=True,  # whose values do not follow from Newton steps

@@ -15,6 +15,7 @@ class TreeGrower:
         monotonic_cst: NDArray[np.int8] | None,
         interaction_sets: NDArray[np.uint8] | None,
         keeps_inner: bool,
+        originals: NDArray[np.int32] | None,
     ) -> None: ...
     def grow(
         self,

@@ -17,6 +17,7 @@ from .._utils.threads import thread_count
 from .._utils.typing import Floats
 from .arrays import TreeArrays
 from .config import TreeConfig
+from .copies import find_originals
 from .criteria import CRITERIA
 from .pruning import prune
 from .structure import Tree
@@ -30,7 +31,7 @@ class Grower:
     """Encodes a table once, then grows any number of trees on it, one call at a time.
 
     ``row_share`` is the part of the rows that a tree will see, which decides what is worth
-    preparing. ``weights`` matter only to the bins.
+    preparing. ``weights`` matter only to the bins, and ``y`` only to find the copies of a row.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Grower:
         n_categories: NDArray[np.int32],
         tree_config: TreeConfig,
         *,
+        y: NDArray[Any] | None = None,
         n_jobs: int | None = None,
         max_bins: int | None = None,
         weights: Floats | None = None,
@@ -78,7 +80,11 @@ class Grower:
         is_pooled = is_pooled and not keeps_inner
         self._pooling = tree_config.criterion if is_pooled else None
         masks = tree_config._interaction_masks(self._n_features)
-        self.native = TreeGrower(columns, tree_config._limits(), constraints, masks, not is_pooled)
+        originals = None
+        if y is not None and not tree_config.random_splits:
+            originals = find_originals(features, n_categories, y.reshape(self._n_rows, -1))
+        limits = tree_config._limits()
+        self.native = TreeGrower(columns, limits, constraints, masks, not is_pooled, originals)
 
     def _run(
         self,

@@ -91,6 +91,7 @@ class TreeBatch:
             training.features,
             training.schema.n_categories,
             tree_config_of(params, training),
+            y=training.y,
             n_jobs=n_jobs,
             row_share=(sampling.n_draws or sampling.n_rows) / sampling.n_rows,
         )

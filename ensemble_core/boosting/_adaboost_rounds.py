@@ -107,6 +107,7 @@ class TreeRounds:
             tree_config
             if training.classes
             else _counting_repeats(tree_config, self._sampling.n_rows),
+            y=training.y,
             n_jobs=template.n_jobs,
         )
         self._by_row = training.features

@@ -41,6 +41,7 @@ class ForestBuilder:
             self.training.features,
             self.training.schema.n_categories,
             self.tree_config,
+            y=self.training.y,
             n_jobs=self.n_jobs,
             max_bins=self.max_bins,
             weights=self.training.weights,

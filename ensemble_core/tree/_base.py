@@ -71,7 +71,11 @@ class BaseTree(MultiOutputMixin, TreeModel):
         assert training.y is not None
         tree_config = replace(tree_config_of(vars(self), training), **changes)
         grower = Grower(
-            training.features, training.schema.n_categories, tree_config, n_jobs=self.n_jobs
+            training.features,
+            training.schema.n_categories,
+            tree_config,
+            y=training.y,
+            n_jobs=self.n_jobs,
         )
         seeds, n_classes = [seed_of(self.random_state)], training.n_classes
         return grower.grow_many(training.y, training.weights, seeds, n_classes=n_classes)[0]

@@ -76,10 +76,10 @@ def export_text(
     >>> from ensemble_core import DecisionTreeClassifier, export_text
     >>> X, y = [["red"], ["red"], ["blue"], [None], ["green"]], ["a", "a", "b", "b", "a"]
     >>> print(export_text(DecisionTreeClassifier().fit(X, y), feature_names=["colour"]))
-    |--- colour in {green, red}
-    |   |--- class: a
     |--- colour not in {green, red} or missing
     |   |--- class: b
+    |--- colour in {green, red}
+    |   |--- class: a
     """
     check_params("export_text", _RULES, locals())
     tree = fitted_tree(decision_tree)

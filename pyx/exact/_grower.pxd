@@ -18,6 +18,7 @@ cdef cppclass GrowArgs:
     const MatrixView* by_row
     StoredColumns* stored
     bint is_raw
+    const int32_t* originals  # for each row, the first that it is a copy of. May be NULL
     const double* weights
     const DrawConfig* draws
     bint balances_classes

@@ -61,6 +61,21 @@ cdef void choose_rows(GrowArgs* args, TreeBuilder* builder, uint64_t seed) noexc
         growing.whole_weights &= is_whole(growing.sample.weights[row])
 
 
+cdef void count_copies(GrowingTree* growing, const int32_t* originals) noexcept nogil:
+    """Give each row the weight of all its copies, over its own."""
+    cdef const double* weights = growing.sample.weights
+    cdef Vector[double] totals
+    cdef int64_t i, row, n = growing.sample.rows.size()
+    totals.assign(growing.sample.X.n_rows, 0)
+    growing.copies.resize(growing.sample.X.n_rows)
+    for i in range(n):
+        row = growing.sample.rows[i]
+        totals[originals[row]] += weights[row]
+    for i in range(n):
+        row = growing.sample.rows[i]
+        growing.copies[row] = totals[originals[row]] / weights[row]
+
+
 cdef inline bint is_whole(double weight) noexcept nogil:
     return weight < 1e15 and weight == <int64_t>weight
 
@@ -81,6 +96,8 @@ cdef void prepare(GrowArgs* args, TreeBuilder* builder, int64_t tree) noexcept n
             args.features[tree * args.n_tree_features + i] if args.features else <int32_t>i
         )
     choose_rows(args, builder, args.seeds[tree])
+    if args.originals != NULL:
+        count_copies(growing, args.originals)
     growing.spaces.room(args.threads_per_tree)
     presort(&growing.sample, &growing.spaces[0].partition, args.threads_per_tree)
     for i in range(args.threads_per_tree):
@@ -119,11 +136,12 @@ cdef class TreeGrower:
 
     def __init__(
         self, Columns columns, dict limits, const int8_t[::1] monotonic_cst,
-        const uint8_t[:, ::1] interaction_sets, bint keeps_inner,
+        const uint8_t[:, ::1] interaction_sets, bint keeps_inner, const int32_t[::1] originals,
     ):
         cdef TreeConfig* config = &self.args.config
         cdef const int64_t[::1] rarity = limits["rarity"]
-        self.keep_alive = columns, monotonic_cst, interaction_sets, rarity
+        self.keep_alive = columns, monotonic_cst, interaction_sets, rarity, originals
+        self.args.originals = <const int32_t*>NULL if originals is None else &originals[0]
         self.args.columns = columns.columns.data()
         self.args.X, self.args.by_row = &columns.matrix.view, &columns.by_row.view
         self.args.stored = &columns.stored

@@ -56,6 +56,7 @@ cdef cppclass GrowingTree:
     uint64_t seed
     double weight
     bint whole_weights
+    Vector[double] copies  # empty unless the table has copies of a row
     bint describes_splits
     Vector[Step] steps  # kept only under interaction constraints
     Vector[Workspace] spaces  # one for each thread

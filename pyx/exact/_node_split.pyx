@@ -42,6 +42,7 @@ cdef void reset_workspace(GrowingTree* growing, Workspace* space) noexcept nogil
     cdef int64_t i
     node.config, node.targets = growing.config, growing.targets
     node.weights, node.whole_weights = growing.sample.weights, growing.whole_weights
+    node.copies = <double*>NULL if growing.copies.empty() else growing.copies.data()
     node.min_weight_leaf = growing.config.min_weight_fraction_leaf * growing.weight
     space.candidates = growing.sample.features
     space.swaps.room(space.candidates.size())

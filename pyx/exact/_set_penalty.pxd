@@ -4,7 +4,7 @@ from ._splitter cimport SortedSamples
 from ._tree cimport NodeStats
 
 
-# Set the node's ``squares`` and ``design_effect``.
+# Set the node's ``n_distinct``, ``squares`` and ``design_effect``.
 cdef void measure_spread(NodeStats* node) noexcept nogil
 
 # The share of the best set's gain that is left after its penalty. The groups are the node's
