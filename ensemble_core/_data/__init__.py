@@ -1,5 +1,6 @@
 """The input layer: the only place that knows tables, sparse formats, labels and weights."""
 
+from ._categories import common_order
 from ._column import DATE, EMPTY, INTERVAL, NUMBER, ends_of
 from ._features import Features, for_prediction, stack, take_columns, take_rows, to_csc, to_csr
 from ._labels import (
@@ -53,6 +54,7 @@ __all__ = [
     "class_weights",
     "column_label",
     "column_stats",
+    "common_order",
     "distinct_labels",
     "encode_labels",
     "ends_of",

@@ -2,17 +2,35 @@
 
 import datetime as dt
 import math
-import warnings
-from collections.abc import Iterable
-from importlib.util import find_spec
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from ._column import DATE, NUMBER, TIME, Column, is_placeholder
+from ._column import DATE, NUMBER, TEXT, TIME, Column, has_long_integers, is_placeholder
 from ._time import date_seconds, time_seconds
 
 PARSED_KINDS = (NUMBER, DATE, TIME)
+
+_BOOLEANS = {"false": 0.0, "true": 1.0}
+# A year of two digits has no one reading, so no format has one.
+_DAYS = [
+    *(gap.join(order.split()) for order in ("%Y %m %d", "%d %m %Y", "%m %d %Y") for gap in "-/."),
+    *(gap.join(("%d", month, "%Y")) for month in ("%b", "%B", "%b.") for gap in (" ", "-", "")),
+    *(f"{month} %d{comma} %Y" for month in ("%b", "%B", "%b.") for comma in (",", "")),
+    "%Y-%m",
+]
+_WEEKDAYS = ("", "%a, ", "%A, ")
+_CLOCKS = [
+    clock.format(seconds) + zone
+    for clock in ("%H:%M{}", "%I:%M{} %p", "%I:%M{}%p")
+    for seconds in ("", ":%S", ":%S.%f")
+    for zone in ("", "%z", " %z", " UTC", " GMT")
+]
+_BEFORE_CLOCK = re.compile(r"(,? |T)(?=\d\d?:)")
 
 
 class UnreadableCellError(ValueError):
@@ -27,7 +45,7 @@ def _parse(text: str, kind: str, date_format: str | None) -> float:
     if kind == NUMBER:
         if "_" in text:  # Python would skip it
             raise ValueError(text)
-        return float(text.replace("−", "-"))
+        return float(_BOOLEANS.get(text.lower(), text.replace("−", "-")))
     if kind == TIME:
         return time_seconds(dt.time.fromisoformat(text))
     try:
@@ -61,17 +79,35 @@ def parse_column(column: Column, kind: str, date_format: str | None = None) -> C
     return Column(kind, floats, column.codes)
 
 
-def guess_date_formats(texts: list[str]) -> list[str]:
-    """Return the formats that pandas, if it is installed, sees in some dates, either way round."""
-    if find_spec("pandas") is None:
-        return []
-    from pandas.tseries.api import guess_datetime_format
+def spelled_as(column: Column, categories: np.ndarray | None) -> Column | None:
+    """Give numbers or dates the text of their category, if each category spells another one."""
+    if categories is None or column.kind not in PARSED_KINDS:
+        return None
+    texts = [text for text in categories.tolist() if not is_placeholder(text)]
+    try:
+        parsed = parse_cells(texts, column.kind)
+    except UnreadableCellError:
+        return None
+    spellings = dict(zip(parsed.tolist(), texts, strict=True))
+    if not texts or len(spellings) < len(texts) or has_long_integers(parsed):
+        return None
+    values = [spellings.get(value, value) for value in column.values.tolist()]
+    return Column(TEXT, np.array(values, dtype=object), column.codes)
 
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about dayfirst
-        formats = {guess_datetime_format(text) for text in texts} - {None}
-    swapped = {
-        each.replace("%d", "\0").replace("%m", "%d").replace("\0", "%m")
-        for each in formats
-        if "%d" in each and "%m" in each and not each.startswith("%Y")
-    }
-    return sorted(formats | swapped)
+
+def _formats_of(text: str, formats: Iterable[str]) -> Iterator[str]:
+    for each in formats:
+        with suppress(ValueError):
+            dt.datetime.strptime(text, each)
+            yield each
+
+
+def guess_date_formats(texts: list[str]) -> list[str]:
+    """Return every known format that reads one of some dates."""
+    found: set[str] = set()
+    for text in texts:
+        day, gap, clock, *_ = *_BEFORE_CLOCK.split(text, maxsplit=1), "", ""
+        clocks = list(_formats_of(clock, _CLOCKS)) if clock else [""]
+        for day_format in _formats_of(day, map("".join, product(_WEEKDAYS, _DAYS))):
+            found.update(day_format + gap + clock_format for clock_format in clocks)
+    return sorted(found)

@@ -26,7 +26,7 @@ from ._column import (
 from ._features import FLOAT32, FLOAT64, Features, as_positions, dense_features
 from ._messages import MixedColumnError, column_label
 from ._names import check_names
-from ._parsing import PARSED_KINDS, UnreadableCellError, parse_column
+from ._parsing import PARSED_KINDS, UnreadableCellError, parse_column, spelled_as
 from ._source import Source, SparseSource, TableSource, open_source
 from ._sparse import for_engine
 
@@ -272,8 +272,10 @@ class Schema(Stored):
         return codes
 
     def _parsed(self, column: Column, index: int, source: Source) -> Column:
-        """Read text as the numbers or dates that the fit had, and refuse any other change."""
+        """Read text as the fit's numbers or dates, or the reverse. Refuse any other change."""
         fitted, cell = self.kinds[index], ""
+        if fitted == TEXT and (texts := spelled_as(column, self.categories[index])) is not None:
+            return texts
         is_text = column.kind == TEXT or (column.kind == MIXED and fitted == NUMBER)
         if is_text and fitted in PARSED_KINDS and index not in self._encoders:
             try:

@@ -7,6 +7,7 @@ and the dtypes that narwhals does not expose. narwhals brings other libraries' t
 import json
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -129,8 +130,13 @@ def _declared(
 
 def _read_pandas_extension(name: str, metadata: str | bytes, storage: Any, label: str) -> Column:
     """Read periods or intervals from the numbers in which Arrow and polars store them."""
-    import pandas
-
+    try:
+        pandas = import_module("pandas")
+    except ModuleNotFoundError:
+        raise ValueError(
+            f"{label} has the type {name}, which only pandas can read. Install pandas, or convert "
+            "the column to dates or numbers."
+        ) from None
     facts, storage = json.loads(metadata), _one_chunk(storage)
     if name == "pandas.period":
         ordinals = storage.fill_null(pandas.NaT.value).to_numpy()

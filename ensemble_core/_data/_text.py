@@ -31,6 +31,7 @@ _PATTERNS = {
     TIME: re.compile(rf"(?:-?\d+ days?,? \+?)?{_CLOCK}"),
     NUMBER: re.compile(
         rf"[-+−(<>~]? ?(?:(?:{_CURRENCY})\s?)?[-+−(]?{_DIGITS}(?:{_UNIT})?\)?|[-+]?inf(?:inity)?"
+        r"|true|false"
     ),
 }
 _ZERO_LED = re.compile(r"0\d+")

@@ -281,3 +281,10 @@ def test_periods_and_intervals_in_arrow(column):
     for form in forms:
         assert fit(form).schema.kinds == expected.schema.kinds
         assert_array_equal(predict(expected.schema, form), expected.features)
+
+
+def test_periods_in_arrow_are_refused_without_pandas(monkeypatch):
+    arrow = pa.Table.from_pandas(table(pd.period_range("2024-01", periods=2, freq="M")))
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(ValueError, match="pandas.period, which only pandas can read"):
+        fit(arrow)

@@ -40,8 +40,9 @@ NOON = dt.datetime(2024, 1, 5, 12)
         ),
         (["10:30", "", "00:00:01.5"], [dt.time(10, 30), None, dt.time(0, 0, 1, 500000)]),
         (["25/01/2024 12:00", "05/01/2024 12:00"], [NOON.replace(day=25), NOON]),
+        (["True", "?", "false"], [1, nan, 0]),
     ],
-    ids=["numbers", "dates", "times", "day first"],
+    ids=["numbers", "dates", "times", "day first", "booleans"],
 )
 def test_text_with_one_reading_is_the_clean_column(container, cells, clean):
     make, expected = CONTAINERS[container], fit(frame(clean))
@@ -54,7 +55,20 @@ def test_text_with_one_reading_is_the_clean_column(container, cells, clean):
     assert_array_equal([predict(schema, make([cell]))[0] for cell in cells], expected.features)
 
 
-@pytest.mark.parametrize("form", ["%d %b %Y", "%B %d, %Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%d %b %Y",
+        "%B %d, %Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%Y/%m/%d",
+        "%d%b%Y",
+        "%m/%d/%Y %I:%M %p",
+        "%a, %d %b %Y %H:%M:%S GMT",
+        "%Y/%m/%d %H:%M:%S.%f+0000",
+    ],
+)
 def test_dates_in_one_format(form):
     assert_array_equal(fit(frame(DAYS.strftime(form))).features, fit(frame(DAYS)).features)
 
@@ -138,3 +152,16 @@ def test_identifiers_warn_unless_they_were_asked_for():
     with pytest.warns(UserWarning, match="Column 'x'.* identifiers"):
         fit(frame(cells))
     fit(frame(pd.Categorical(cells)))
+
+
+@pytest.mark.parametrize("values", [[True, False], [1.5, 20], [NOON, NOON.replace(day=6)]])
+def test_categories_of_text_take_the_values_that_they_spell(values):
+    text = frame([*map(str, values), None])
+    data = fit(text, categorical_features=["x"])
+    assert_array_equal(predict(data.schema, frame([*values, None])), data.features)
+
+
+def test_a_number_with_two_spellings_is_refused():
+    schema = fit(frame(["01", "1"])).schema
+    with pytest.raises(ValueError, match="held text at fit"):
+        predict(schema, frame([1]))
