@@ -18,6 +18,7 @@ from .._progress import supplied, track
 from .._storage import aligned
 from .._utils.params import INT32_MAX
 from ._partitions import Given, count_rows, join, partitions
+from ._pieces import check_origin, fingerprint
 from ._session import Session, tasks
 
 _USABLE_MEMORY = 0.8  # above this share of its limit, a worker pauses
@@ -28,13 +29,13 @@ class _ShareMade(Exception):
     """Ends a fit that was begun only to make some members."""
 
 
-def _measure(given: Given) -> tuple[int, int]:
-    """Return a partition's rows, and the bytes that it takes when gathered and encoded."""
+def _measure(given: Given) -> tuple[tuple[int, int], int]:
+    """Return a partition's fingerprint, and the bytes that it takes when gathered and encoded."""
     X = given[0]
     n_values = X.nnz if sparse.issparse(X) else int(np.prod(X.shape))
     encoded = _BYTES_A_VALUE * n_values + _BYTES_A_ROW * count_rows(X)
     raw = sizeof(given)
-    return count_rows(X), raw + max(raw, encoded)
+    return fingerprint(given), raw + max(raw, encoded)
 
 
 def _lanes(session: Session, needed: int, owner: str) -> list[str]:
@@ -60,7 +61,9 @@ def _on(lanes: list[str]) -> dict[str, Any]:
     return {"workers": sorted(set(lanes)), "allow_other_workers": True}
 
 
-def _gather(given: list[Given]) -> Given:
+def _gather(given: list[Given], origins: list[tuple[int, int]]) -> Given:
+    for part, origin in zip(given, origins, strict=True):  # a lost table is read anew
+        check_origin(fingerprint(part), origin)
     return tuple(map(join, zip(*given, strict=True)))
 
 
@@ -68,14 +71,16 @@ def _start_table(session: Session, recipes: list[Any], owner: str) -> tuple[Futu
     """Return the table and the lanes. The one reading stops if it outgrows every worker."""
     given = session.start(recipes)
     measures = session.start(tasks(_measure, given))
-    found: dict[Future, tuple[int, int]] = {}
+    found: dict[Future, tuple[tuple[int, int], int]] = {}
     for more in session.as_finished(measures):
         found |= more
         lanes = _lanes(session, sum(size for _, size in found.values()), owner)
-    parts = list(compress(given, (found[measure][0] for measure in measures)))
+    origins = [found[measure][0] for measure in measures]
+    counts = [n_rows for n_rows, _ in origins]
+    parts, origins = list(compress(given, counts)), list(compress(origins, counts))
     if not parts:
         raise ValueError(f"X has no rows, but {owner} needs at least one.")
-    return session.start(tasks(_gather, [parts]), **_on(lanes))[0], lanes
+    return session.start(tasks(partial(_gather, origins=origins), [parts]), **_on(lanes))[0], lanes
 
 
 def _fit(model: Any, names: list[str], table: Given, supplier: Callable) -> Any:

@@ -10,6 +10,7 @@ import dask.array as da
 import numpy as np
 from scipy import sparse
 
+from .._data import common_order
 from ._session import Session, tasks
 
 Given = tuple[Any, ...]  # one partition of X, then of y and of any other columns
@@ -56,9 +57,21 @@ def join(parts: Sequence[Any]) -> Any:
         return np.concatenate(parts)
     from dask.dataframe.dispatch import concat  # unites the partitions' categories
 
-    # The order of labels is kept, where the partitions agree on it.
-    is_alike = all(part.ndim == 1 and part.dtype == parts[0].dtype for part in parts)
-    return concat(list(parts), ignore_order=not is_alike)
+    whole = concat(list(parts), ignore_order=True)
+    if whole.ndim == 1:
+        return _in_common_order(whole, parts)
+    for place in np.flatnonzero(whole.dtypes == "category").tolist():
+        columns = [part.iloc[:, place] for part in parts]
+        whole.isetitem(place, _in_common_order(whole.iloc[:, place], columns).array)
+    return whole
+
+
+def _in_common_order(whole: Any, parts: Sequence[Any]) -> Any:
+    """Give a joined column the order of its categories back, if its parts agree on one."""
+    if not all(getattr(part.dtype, "ordered", False) for part in parts):
+        return whole
+    order = common_order(part.cat.categories.tolist() for part in parts)
+    return whole if order is None else whole.cat.set_categories(order, ordered=True)
 
 
 def blocks(collection: Any) -> list[Any]:
@@ -102,12 +115,27 @@ def _beside(session: Session, X: Any, X_blocks: list[Any], other: Any, name: str
     return parts if len(parts) == len(X_blocks) else _cut_like(session, X_blocks, parts, name)
 
 
+def _are_shuffled_apart(X: Any, other: Any) -> bool:
+    """Whether two frames have one index in two orders. A range only numbers the rows."""
+    if not (hasattr(X, "iloc") and hasattr(other, "iloc")) or X.index.equals(other.index):
+        return False
+    from pandas import RangeIndex
+
+    is_range = isinstance(X.index, RangeIndex) or isinstance(other.index, RangeIndex)
+    return not is_range and bool(X.index.isin(other.index).all())
+
+
 def _together(names: tuple[str, ...], X: Any, *others: Any) -> Given:
     for name, other in zip(names, others, strict=True):
         if other is not None and count_rows(other) != count_rows(X):
             raise ValueError(
                 f"A partition of X has {count_rows(X)} rows, but that of {name} has "
                 f"{count_rows(other)}. Take both from one frame, or repartition them alike."
+            )
+        if _are_shuffled_apart(X, other):
+            raise ValueError(
+                f"A partition of X has the index of {name} in another order, so their rows do not "
+                "match. Take both from one frame, and persist that frame, not its columns."
             )
     return X, *others
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, compress
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from .._data import Schema, Source, open_source
 from .._gbdt.dataset import Dataset
@@ -18,14 +20,28 @@ from ._partitions import Given, count_rows
 from ._session import Session, tasks
 
 
+def _checksum(part: Any) -> int:
+    """Depends on the values and their order, and not on how they lie in memory."""
+    if hasattr(part, "iloc"):
+        from pandas.util import hash_pandas_object
+
+        with suppress(ValueError):  # odd cells, which the reader refuses by name
+            part = hash_pandas_object(part, index=False, categorize=False) if part.size else ()
+    elif sparse.issparse(part):
+        rows = part.tocsr()
+        return hash(tuple(map(_checksum, (rows.data, rows.indices, rows.indptr))))
+    values = np.asarray(part)
+    is_text = values.dtype.kind in "OT"
+    return zlib.crc32(repr(values.tolist()).encode() if is_text else values.tobytes())
+
+
 def fingerprint(given: Given) -> tuple[int, int]:
-    """Tell two readings of a partition apart, by its length and its targets."""
-    y = np.asarray(given[1])
-    content = repr(y.tolist()).encode() if y.dtype.kind in "OT" else y.tobytes()
-    return count_rows(given[0]), zlib.crc32(content)
+    """Tell two readings of a partition apart, by its length and all its values."""
+    return count_rows(given[0]), hash(tuple(map(_checksum, given)))
 
 
-def _check_origin(found: tuple[int, int], expected: tuple[int, int]) -> None:
+def check_origin(found: tuple[int, int], expected: tuple[int, int]) -> None:
+    """Refuse a partition whose fingerprint has changed."""
     if found != expected:
         raise ValueError(
             "A partition had other rows, or another order, when it was computed again. "
@@ -62,7 +78,7 @@ class Piece:
 
     def source(self, given: Given, schema: Schema | None = None) -> Source:
         """Open the features of these rows, from their partition, which may have been read anew."""
-        _check_origin(fingerprint(given), self.origin)
+        check_origin(fingerprint(given), self.origin)
         source = open_source(given[0], self.owner, "csc")
         if schema is not None:
             schema.check(source, self.owner)
@@ -93,7 +109,7 @@ def _change(
     function: Callable[..., Piece], known: PartitionInfo, piece: Piece, *others: Any
 ) -> Piece:
     # A piece that died with its worker is made from a new reading, and agrees with that one.
-    _check_origin(piece.origin, known.origin)
+    check_origin(piece.origin, known.origin)
     return function(piece, *others)
 
 
