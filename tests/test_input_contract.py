@@ -33,7 +33,6 @@ EXEMPT = {
     ("matched_by_value", "MultiView"): NO_VIEW,
     ("checked_at_predict", "MultiView"): NO_VIEW,
     ("as_text", "MultiView"): NO_VIEW,
-    ("as_text", "MixtureOfExperts"): "Its gate starts from the columns only if they are numbers.",
 }
 
 

@@ -23,8 +23,8 @@ class MixtureOfExpertsClassifier(ClassifierMixin, BaseMixture):
     """Classifiers that each learn a region of the input, and a gate that learns the regions.
 
     The probabilities are Σ gate(x)·expert(x). Training alternates between giving each row to the
-    experts that explain it, and refitting experts and gate on those shares (EM). It judges the
-    experts on their training rows, so they should be too simple to memorise them.
+    experts that explain it, and refitting experts and gate on those shares (EM). An expert that
+    can memorise rows, such as a deep tree, is judged by its cross-fitted predictions.
 
     Parameters
     ----------
@@ -57,7 +57,7 @@ class MixtureOfExpertsClassifier(ClassifierMixin, BaseMixture):
     classes_ : ndarray of shape (n_classes,)
         The labels of ``y`` and of the frozen experts, sorted.
     log_likelihood_ : float
-        The mean log-likelihood of a training row.
+        The mean log-likelihood of a training row, held out from the experts that memorise.
     n_iter_ : int
         The number of rounds from the start that was kept.
     n_features_in_, feature_names_in_
@@ -83,19 +83,17 @@ class MixtureOfExpertsClassifier(ClassifierMixin, BaseMixture):
         self.classes_ = unite_classes([("y", classes), *frozen_classes(self._members())])
         return locate(classes, self.classes_, "y")[codes], self.classes_
 
-    def _as_voters(self, experts: list[Fitted]) -> list[Voter]:
-        pairs = zip(self._fitted_names(), experts, strict=True)
-        return [Voter(name, *fitted, len(self.classes_)) for name, fitted in pairs]
-
     def _voters(self) -> list[Voter]:
-        return self._as_voters(list(map(Fitted, self.estimators_, self._member_codes)))
+        experts = zip(self._fitted_names(), self.estimators_, self._member_codes, strict=True)
+        return [Voter(*expert, len(self.classes_)) for expert in experts]
+
+    def _outcomes(self, name: str, expert: Fitted, X: Any, y: NDArray[Any]) -> Floats:
+        return Voter(name, *expert, len(self.classes_)).predict_proba(X)[np.arange(len(y)), y]
 
     def _log_likelihoods(
-        self, experts: list[Fitted], problem: Problem, masses: Floats
+        self, outcomes: Floats, problem: Problem, masses: Floats
     ) -> tuple[Floats, None]:
-        truth = np.arange(len(problem.y)), problem.y
-        chances = [voter.predict_proba(problem.X)[truth] for voter in self._as_voters(experts)]
-        return np.log(np.maximum(np.column_stack(chances), LEAST_PROBABILITY)), None
+        return np.log(np.maximum(outcomes, LEAST_PROBABILITY)), None
 
     def predict_proba(self, X: Any) -> Floats:
         """Give the experts' probabilities, pooled with the gate's weights for each row."""
@@ -145,14 +143,14 @@ class MixtureOfExpertsRegressor(RegressorMixin, BaseMixture):
     def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
         return read_values(self, y), None
 
+    def _outcomes(self, name: str, expert: Fitted, X: Any, y: NDArray[Any]) -> Floats:
+        return predict_values(name, expert.model, X) - y
+
     def _log_likelihoods(
-        self, experts: list[Fitted], problem: Problem, masses: Floats
+        self, outcomes: Floats, problem: Problem, masses: Floats
     ) -> tuple[Floats, Floats]:
-        y, weights = problem.y, problem.weights
-        pairs = zip(self._fitted_names(), experts, strict=True)
-        residuals = [predict_values(name, each.model, problem.X) - y for name, each in pairs]
-        unit = target_unit(y, weights)
-        squares = (np.column_stack(residuals) / unit) ** 2
+        unit = target_unit(problem.y, problem.weights)
+        squares = (outcomes / unit) ** 2
         variances = np.maximum(np.average(squares, axis=0, weights=masses), LEAST_VARIANCE)
         logs = -(squares / variances + np.log(2 * np.pi * variances)) / 2 - np.log(unit)
         with np.errstate(over="ignore"):  # only the report is in the target's own units

@@ -1,6 +1,7 @@
 """The default gate of a mixture of experts: a softmax of the standardised features."""
 
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from scipy.special import log_softmax, softmax
 from sklearn.utils import check_array
 from threadpoolctl import ThreadpoolController
 
-from .._data import check_sparse
+from .._data import Schema, check_sparse
+from .._ensemble.clone_ensemble import count_columns
 from .._storage import Stored
 from .._utils.typing import Floats
 
@@ -25,10 +27,21 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()  # scans the loaded libraries, so only once
 
 
+def _parsed(X: Any) -> Any:
+    """Read text with placeholders as the trees do. Return any other input as it is."""
+    with suppress(ValueError, TypeError):
+        return Schema.numeric(count_columns(X) or 0).without_names().transform(X, "The gate")
+    return X
+
+
 def read_numbers(X: Any) -> Any:
     """Read ``X`` as a float matrix, dense or CSR, in which NaN may stand for missing."""
     check_sparse(X)
-    numbers = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+    read = partial(check_array, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+    try:
+        numbers = read(X)
+    except ValueError:
+        numbers = read(_parsed(X))
     if np.isinf(numbers.data if sparse.issparse(numbers) else numbers).any():
         raise ValueError("X contains infinity, which a linear gate cannot weigh.")
     return numbers

@@ -37,10 +37,16 @@ from ._training import Fitted, Training, read_training
 # Every expert keeps this much of every row, so none is left without a class or any weight.
 LEAST_SHARE = 1e-6
 LEAST_GATE = 1e-300
+N_FOLDS = 5
+# An expert is cross-fitted if its own rows raise its mean log-likelihood by more than this.
+MOST_OPTIMISM = 0.1
 
 
 class Problem(NamedTuple):
-    """What stays the same through a fit. ``X``, ``y`` and ``weights`` are of the counted rows."""
+    """What stays the same through a fit. ``X``, ``y`` and ``weights`` are of the counted rows.
+
+    The experts that are ``cross_fitted`` are judged on each of the ``folds`` by a fit without it.
+    """
 
     training: Training
     all_rows: Any
@@ -50,6 +56,8 @@ class Problem(NamedTuple):
     experts: list[tuple[str, Any]]
     gate: Any
     design: Standardised | None
+    folds: NDArray[np.intp]
+    cross_fitted: frozenset[str] = frozenset()
 
 
 class State(NamedTuple):
@@ -60,6 +68,26 @@ class State(NamedTuple):
     variances: Floats | None
     log_likelihood: float
     responsibilities: Floats
+
+
+def _folds(design: Standardised | None, n_rows: int) -> NDArray[np.intp]:
+    """Deal the rows out to the folds. Equal rows of numbers share one."""
+    stream = np.random.default_rng(0)
+    if design is None:
+        return stream.permutation(n_rows) % N_FOLDS
+    line = design.times(stream.normal(size=(len(design.offset), 1)))[:, 0]
+    distinct, places = np.unique(line.round(9), return_inverse=True)
+    return stream.permutation(len(distinct))[places] % N_FOLDS
+
+
+def _fit_expert(
+    problem: Problem, name: str, template: Any, mass: Floats, rows: Any = slice(None)
+) -> Fitted:
+    """Fit a clone on some of the counted rows, with their ``mass`` as weights."""
+    training = problem.training
+    weights = np.zeros(len(training.y))
+    weights[training.kept] = mass
+    return training.fit(name, template, problem.all_rows, training.kept[rows], weights=weights)
 
 
 class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
@@ -92,8 +120,12 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
     def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
         raise NotImplementedError
 
+    def _outcomes(self, name: str, expert: Fitted, X: Any, y: NDArray[Any]) -> Floats:
+        """Give each row's residual, or the probability of its class."""
+        raise NotImplementedError
+
     def _log_likelihoods(
-        self, experts: list[Fitted], problem: Problem, masses: Floats
+        self, outcomes: Floats, problem: Problem, masses: Floats
     ) -> tuple[Floats, Floats | None]:
         """Give log p(y | x), rows by experts, and the experts' variances if they have any."""
         raise NotImplementedError
@@ -113,6 +145,7 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         """
         stream = check_random_state(self.random_state)
         problem = self._pose(X, y, sample_weight, fit_params, stream)
+        problem = problem._replace(cross_fitted=self._memorisers(problem))
         starts = [self._first_shares(problem, stream) for _ in range(self.n_init)]
         runs = Parallel(n_jobs=worker_count(self.n_jobs))(
             delayed(self._run)(problem, each) for each in starts
@@ -137,7 +170,7 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
             if is_pairwise(member):
                 raise ValueError(f"{name!r} takes a precomputed kernel; a mixture needs features.")
         if "groups" in params and not routing_enabled():
-            raise TypeError("A mixture holds no rows out, so it has no use for groups.")
+            raise TypeError("A mixture draws its own folds, so it has no use for groups.")
         names = [name for name, _ in members]
         training = read_training(self, names, X, *self._read_y(y), params, y)
         training = replace(training, weights=read_weights(sample_weight, len(training.y)))
@@ -155,7 +188,37 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         if self.gate is not None:
             gate = clone_member(self.gate, seed=seeds.pop(), keep_seeds=True)
         validate_data(self, X, skip_check_array=True)
-        return Problem(training, X, counted, training.y[kept], weights, experts, gate, design)
+        folds = _folds(design, len(kept))
+        return Problem(
+            training, X, counted, training.y[kept], weights, experts, gate, design, folds
+        )
+
+    def _memorisers(self, problem: Problem) -> frozenset[str]:
+        """Name the experts that do much better on their training rows than on held-out ones."""
+        rests = (problem.y[problem.folds != fold] for fold in range(N_FOLDS))
+        if problem.folds.max() < N_FOLDS - 1 or any(np.ptp(y) == 0 for y in rests):
+            return frozenset()
+        names, masses = set(), np.column_stack([problem.weights] * 2)
+        for name, template in problem.experts:
+            expert = _fit_expert(problem, name, template, problem.weights)
+            seen = self._outcomes(name, expert, problem.X, problem.y)
+            held = self._held_out_outcomes(problem, name, template, problem.weights)
+            logs, _ = self._log_likelihoods(np.column_stack([seen, held]), problem, masses)
+            if np.average(logs[:, 0] - logs[:, 1], weights=problem.weights) > MOST_OPTIMISM:
+                names.add(name)
+        return frozenset(names)
+
+    def _held_out_outcomes(
+        self, problem: Problem, name: str, template: Any, mass: Floats
+    ) -> Floats:
+        outcomes = np.empty(len(problem.y))
+        for fold in range(N_FOLDS):
+            expert = _fit_expert(problem, name, template, mass, problem.folds != fold)
+            rows = np.flatnonzero(problem.folds == fold)
+            outcomes[rows] = self._outcomes(
+                name, expert, take_rows(problem.X, rows), problem.y[rows]
+            )
+        return outcomes
 
     def _linear_gate(self, X: Any, weights: Floats, n_experts: int) -> tuple[Any, Any]:
         """Make the default gate, and standardise ``X``, which also helps to start other gates."""
@@ -203,13 +266,15 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
 
     def _round(self, problem: Problem, shares: Floats, last_gate: Any) -> State:
         masses = np.maximum(shares, LEAST_SHARE) * problem.weights[:, None]
-        experts = []
+        experts, outcomes = [], []
         for (name, template), mass in zip(problem.experts, masses.T, strict=True):
-            weights = np.zeros(len(problem.training.y))
-            weights[problem.training.kept] = mass
-            experts.append(problem.training.fit(name, template, problem.all_rows, weights=weights))
+            experts.append(_fit_expert(problem, name, template, mass))
+            if name in problem.cross_fitted:
+                outcomes.append(self._held_out_outcomes(problem, name, template, mass))
+            else:
+                outcomes.append(self._outcomes(name, experts[-1], problem.X, problem.y))
         gate, priors = self._fit_gate(problem, masses, last_gate)
-        logs, variances = self._log_likelihoods(experts, problem, masses)
+        logs, variances = self._log_likelihoods(np.column_stack(outcomes), problem, masses)
         joint = logs + np.log(np.maximum(priors, LEAST_GATE))
         mean = float(np.average(logsumexp(joint, axis=1), weights=problem.weights))
         if not np.isfinite(mean):

@@ -123,3 +123,23 @@ def test_a_mixture_follows_the_scale_of_the_target(scale):
     steps = ec.MixtureOfExpertsRegressor([(n, DummyRegressor()) for n in "ab"], random_state=0)
     expected = steps.fit(x, x[:, 0] ** 3).predict(x)
     assert_allclose(steps.fit(x, x[:, 0] ** 3 * scale).predict(x) / scale, expected, atol=1e-5)
+
+
+def test_an_expert_that_memorises_gets_only_the_rows_that_it_predicts_better():
+    def truth(rows):
+        return np.where(rows[:, 0] < 0, 3 * rows[:, 1], 6 * np.sign(np.sin(2 * rows[:, 1])))
+
+    y = truth(X) + np.random.default_rng(0).normal(0, 0.5, 300)
+    experts = [LINES[0], ("tree", ec.DecisionTreeRegressor())]
+    model = mixture(experts).fit(X, y)
+    assert_allclose(model.gate_weights([[-1.5, 0], [1.5, 0]]), np.eye(2), atol=0.1)
+    assert model.variances_.min() > 0.1
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_deep_tree_does_not_take_over_a_linear_problem(repeats):
+    y = X.sum(axis=1) + np.random.default_rng(0).logistic(size=300) > 0
+    experts = [("line", logistic()), ("tree", ec.DecisionTreeClassifier())]
+    model = ec.MixtureOfExpertsClassifier(experts, n_init=1, random_state=0)
+    model.fit(X.repeat(repeats, axis=0), y.repeat(repeats))
+    assert model.gate_weights(X_NEW)[:, 0].mean() > 0.7
