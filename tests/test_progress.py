@@ -224,7 +224,7 @@ def test_a_callback_that_changes_its_model_gets_that_models_answers():
 
 
 @pytest.mark.parametrize("method", ["partition", "ordered_target"])
-def test_a_committee_reports_the_rounds_of_one_recipe_after_another(method):
+def test_a_cv_ensemble_reports_the_rounds_of_one_recipe_after_another(method):
     table = pd.DataFrame({"x": X[:, 0], "kind": LABELS})
     keeper, model = Keeper(), committee(categorical_method=method)
     plain = clone(model).fit(table, Y)
@@ -242,7 +242,7 @@ def test_a_committee_reports_the_rounds_of_one_recipe_after_another(method):
 @pytest.mark.parametrize(
     ("n_steps", "n_rounds"), [(5, [5, 0, 0]), (13, [12, 0, 0]), (24, [12, 12, 0])]
 )
-def test_a_stopped_committee_keeps_the_recipes_that_help(n_steps, n_rounds):
+def test_a_stopped_cv_ensemble_keeps_the_recipes_that_help(n_steps, n_rounds):
     model = committee().set_callbacks(Quiet(n_steps)).fit(X, Y)
     assert [recipe["n_iter"] for recipe in model.recipes_] == n_rounds
     assert [recipe["weight"] > 0 for recipe in model.recipes_] == [n > 0 for n in n_rounds]

@@ -150,7 +150,7 @@ cdef class PackedModel:
     """Valid trees, ready to predict.
 
     Each term is ``(arrays, leaf_values, first_output, feature_map)``: the tree adds a leaf's row
-    of values to the outputs from ``first_output`` on. ``Scorer`` checks every index.
+    of values to the outputs from ``first_output`` on. ``Predictor`` checks every index.
     """
 
     def __init__(self, list terms, int64_t n_features, int64_t n_outputs, int n_threads):
