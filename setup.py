@@ -18,6 +18,7 @@ PXD_ROOT = Path("build", "pxd")
 PACKAGE = "ensemble_core._native"
 SHARED = f"{PACKAGE}._cython_runtime"  # Cython's memoryview code, once for all the modules
 SANITIZE = os.environ.get("ENSEMBLE_CORE_SANITIZE") == "1"
+GENERATED = Path("build", "checked" if SANITIZE else "generated")
 
 # The stable ABI: one wheel serves this Python and every later one.
 ABI_TAG, MACROS = "cp311", [("Py_LIMITED_API", "0x030B0000")]
@@ -96,16 +97,26 @@ def remove_stale_modules() -> None:
             module.unlink()
 
 
+def remove_stale_translation(source: Path, depends: list[str]) -> None:
+    """Cython misses some declarations that a module reaches only through others."""
+    translation = GENERATED / source.with_suffix(".cpp")
+    newest = max((Path(name).stat().st_mtime for name in depends), default=0)
+    if translation.exists() and translation.stat().st_mtime < newest:
+        translation.unlink()
+
+
 stage_declarations()
 remove_stale_modules()
 modules = [
     extension(f"{PACKAGE}.{source.stem}", source, dependencies(source))
     for source in sorted(SOURCES.rglob("*.pyx"))
 ]
+for module in modules:
+    remove_stale_translation(Path(module.sources[0]), module.depends)
 setup(
     ext_modules=cythonize(
         [*modules, extension(SHARED, SOURCES / "_cython_runtime.cpp", [])],
-        build_dir="build/checked" if SANITIZE else "build/generated",
+        build_dir=str(GENERATED),
         include_path=[str(PXD_ROOT)],
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=SHARED,

@@ -240,7 +240,7 @@ def test_a_cv_ensemble_reports_the_rounds_of_one_recipe_after_another(method):
 
 
 @pytest.mark.parametrize(
-    ("n_steps", "n_rounds"), [(5, [5, 0, 0]), (13, [12, 0, 0]), (24, [12, 12, 0])]
+    ("n_steps", "n_rounds"), [(5, [5, 0, 0]), (13, [12, 0, 0]), (24, [12, 0, 0])]
 )
 def test_a_stopped_cv_ensemble_keeps_the_recipes_that_help(n_steps, n_rounds):
     model = committee().set_callbacks(Quiet(n_steps)).fit(X, Y)

@@ -1,5 +1,7 @@
 """Choose rows to validate on: one hold-out or several folds, evenly over the classes."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,15 +38,33 @@ def draw_rows(
     return is_drawn
 
 
+def group_draws(keys: NDArray[np.uint64], seed: int) -> Floats:
+    """Return one draw for each key. Those of consecutive keys spread evenly over [0, 1)."""
+    bits = keys * np.uint64(int(_GOLDEN * 2**64) | 1) + np.uint64(seed)
+    return (bits >> np.uint64(11)) / 2.0**53
+
+
+def spare_classes(is_held: NDArray[np.bool_], y: Floats) -> NDArray[np.bool_]:
+    """Give back the rows of each class that would have none left to train on."""
+    return is_held & np.isin(y[:, 0], y[~is_held, 0])
+
+
 def draw_folds(
-    y: Floats, has_classes: bool, n_folds: int, share: float, seed: int
+    y: Floats, has_classes: bool, groups: Any, n_folds: int, share: float, seed: int
 ) -> list[NDArray[np.bool_]]:
-    """Mark ``share`` of the rows for each fold, evenly over the classes or the targets.
+    """Mark ``share`` of the rows, or of any groups, for each fold, evenly over the targets.
 
     Every class keeps a row to train on. Folds overlap only if they must.
     """
-    n_rows, first = len(y), y[:, 0]
-    draws, places = uniforms(seed, 0, n_rows + 1), np.empty(n_rows)
-    places[np.lexsort((draws[:-1], first))] = (np.arange(n_rows) * _GOLDEN + draws[-1]) % 1
-    folds = [(places - number / n_folds) % 1 < share for number in range(n_folds)]
-    return [held & np.isin(first, first[~held]) for held in folds] if has_classes else folds
+    targets = y[:, 0]
+    members: Any = slice(None)
+    if groups is not None:
+        members = np.unique(groups, return_inverse=True)[1]
+        targets = np.bincount(members, targets) / np.bincount(members)
+    n = len(targets)
+    draws, places = uniforms(seed, 0, n + 1), np.empty(n)
+    places[np.lexsort((draws[:-1], targets))] = (np.arange(n) * _GOLDEN + draws[-1]) % 1
+    if groups is not None:  # a few blocks must be dealt out exactly
+        places = (places.argsort().argsort() + 0.5) / n
+    folds = [((places - number / n_folds) % 1 < share)[members] for number in range(n_folds)]
+    return [spare_classes(is_held, y) for is_held in folds] if has_classes else folds

@@ -101,7 +101,8 @@ class BoostedModel(Reporting, TreeModel):
     def _tree_sum(self, caller: str) -> TreeSum:
         schema, booster = self._fitted_schema(), self._booster
         view = plain_sum(self, schema, booster._predictor, 1.0, self.n_jobs)
-        return replace(view, base=booster.base, link=booster.link, encoder=booster.encoder)
+        parts = {name: getattr(booster, name) for name in ("base", "link", "encoder", "ranks")}
+        return replace(view, **parts)
 
     def _offset(self, X: Any, features: Features) -> Floats | None:
         """Return what the raw predictions start from, beside the booster's base score."""

@@ -30,13 +30,13 @@ class Scoring(NamedTuple):
 
     def records(self, earlier: dict[str, list[float]], rounds: Rounds) -> dict[str, Floats]:
         """Return every record: its ``earlier`` scores, and then any of these rounds."""
-        columns = dict(zip(self.names, self.sign * rounds.scores().T, strict=True))
+        columns = dict(zip(self.names, self.sign * rounds.scores().T, strict=False))
         return {name: np.append(earlier.get(name, ()), columns.get(name, ())) for name in RECORDS}
 
     def figures(self, rounds: Rounds) -> Figures:
         """Return the last round's scores, for display."""
         scores = self.sign * rounds.scores(only_last=True)[0]
-        return dict(zip(map(label_of, self.names), scores, strict=True))
+        return dict(zip(map(label_of, self.names), scores, strict=False))
 
 
 def label_of(record: str) -> str:
@@ -54,25 +54,32 @@ def _scorer(
         scored = draw_rows(dataset.y, has_classes, _TRAINING_ROWS_SCORED, seed, spares_one=False)
         dataset = dataset.subset(scored)
     X, y = dataset.as_given(), dataset.targets_as_given()
-    options = {} if dataset.weights is None else {"sample_weight": dataset.weights}
     trainer = weakref.proxy(trainer)  # which owns this function: a cycle would keep its rows alive
 
     def score() -> float:
         stand_in = model._stand_in(trainer.booster(), dataset, X, shard.raw[scored])
-        return float(scorer(stand_in, X, y, **options))
+        options = {} if dataset.weights is None else {"sample_weight": dataset.weights.copy()}
+        return float(scorer(stand_in, X, y.copy(), **options))
 
     return score
 
 
 def add_scoring(
-    model: BoostedModel, scoring: Any, trainer: Trainer, held: Dataset | None
+    model: BoostedModel,
+    scoring: Any,
+    trainer: Trainer,
+    held: Dataset | None,
+    by_output: bool = False,
 ) -> Scoring:
-    """``scoring`` is "loss", for the negative of the mean loss, or what scikit-learn takes."""
+    """``scoring`` is "loss", for the negative of the mean loss, or what scikit-learn takes.
+
+    If ``by_output``, the last loss is followed by that of each output.
+    """
     sets = [trainer.training] + ([] if held is None else [trainer.add_eval_set(held)])
     is_loss = is_word(scoring, "loss")
     for rows in sets:
         if is_loss:
-            trainer.add_loss(rows)
+            trainer.add_loss(rows, by_output and rows is sets[-1])
         else:
             trainer.add_function(_scorer(model, scoring, trainer, rows))
     return Scoring(RECORDS[: len(sets)], -1.0 if is_loss else 1.0)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Features, stack
+from .._data import Features
 from .._native._encoding import Columns
 from .._utils.typing import Floats, Ints
 
 _SAMPLE_ROWS = 100_000
 _ROWS_PER_BIN = 100
 
-Sample = tuple[Features, Floats | None]  # with its weights
+Extremes = tuple[Ints, Floats]  # offsets by column, and values: see ``extreme_values``
 
 
 class Bins(NamedTuple):
@@ -49,17 +49,33 @@ def sample_share(n_rows: int, max_bins: int) -> float:
     return max(_SAMPLE_ROWS, _ROWS_PER_BIN * int(max_bins)) / n_rows
 
 
+def merged_extremes(parts: Sequence[Extremes], k: int) -> Extremes:
+    """Return the extremes of a whole table from those of its parts."""
+    if len(parts) == 1:
+        return parts[0]
+    columns = []
+    for found in zip(*(np.split(values, offsets[1:-1]) for offsets, values in parts), strict=True):
+        values = np.unique(np.concatenate(found))
+        n_numbers = np.count_nonzero(values == values)
+        columns.append(np.delete(values, slice(k, max(k, n_numbers - k))))
+    return np.cumsum([0, *map(len, columns)]), np.concatenate(columns)
+
+
 def cut_bins(
-    n_categories: NDArray[np.int32], max_bins: int, n_threads: int, samples: Sequence[Sample]
+    n_categories: NDArray[np.int32],
+    max_bins: int,
+    n_threads: int,
+    extremes: Extremes | None,
+    table: Features,
+    y: Floats | None,
+    weights: Floats | None,
 ) -> Bins:
-    """Cut each numeric column into at most ``max_bins`` bins of about equal weight."""
-    tables, weights = zip(*samples, strict=True)
+    """Cut each numeric column of a sample into at most ``max_bins`` bins of about equal weight.
+
+    The ``extremes`` of all the rows bring the rare values that the sample missed.
+    """
     columns = Columns(
-        tables[0] if len(tables) == 1 else stack(tables, axis=0),
-        n_categories,
-        max_bins=max_bins,
-        weights=None if weights[0] is None else np.concatenate(weights),
-        n_threads=n_threads,
+        table, n_categories, max_bins=max_bins, weights=weights, extra=extremes, n_threads=n_threads
     )
     inner = [columns.edges(feature) for feature in range(len(n_categories))]
     sizes = np.where(n_categories > 0, n_categories, [len(cuts) + 1 for cuts in inner])

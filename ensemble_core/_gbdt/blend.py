@@ -1,17 +1,20 @@
 """Join the boosters of several recipes and folds into one, weighted by their held-out loss."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._tree.arrays import TreeArrays
 from .._utils.typing import Floats
+from .config import Config
 from .model import Booster
 from .target_encoding import TargetEncoder
 
 _VOTES_EACH = 3  # a recipe starts with one vote, and this many more for each are given out
-_STRETCHES = [1 + step / 50 for step in range(-10, 21)]
+_STRETCHES = 1 + np.array(sorted(range(-10, 21), key=abs)) / 50  # a tie goes to the nearest
+
+Losses = Callable[[Floats], Floats]  # of raw predictions: one for each output, or one for all
 
 
 class CVResult(NamedTuple):
@@ -24,31 +27,41 @@ class CVResult(NamedTuple):
     boosters: list[Booster]
     raw: Floats
     losses: Floats
+    configs: Sequence[Config] = ()  # of each booster
+    counts: Sequence[int] = ()  # the rounds of each output, or of all
     was_cut: bool = False  # whether a callback stopped it before its time
 
 
-def weigh(raws: list[Floats], loss_of: Callable[[Floats], float]) -> list[float]:
-    """Give out votes one by one, each to the recipe that then lowers the loss most."""
-    votes, total = [1] * len(raws), sum(raws[1:], raws[0])
+def weigh(raws: list[Floats], losses_of: Losses) -> Floats:
+    """Give out votes one by one, each to the recipe that then lowers the loss most.
+
+    Returns a row for each recipe, and a column for each part of the loss.
+    """
+    total, n_votes = sum(raws[1:], raws[0]), len(raws)
+    votes = np.ones((len(raws), len(losses_of(raws[0]))))
     for _ in range(_VOTES_EACH * len(raws) if len(raws) > 1 else 0):
-        losses = [loss_of((total + raw) / (sum(votes) + 1)) for raw in raws]
-        best = losses.index(min(losses))
-        votes[best] += 1
-        total = total + raws[best]
-    return [count / sum(votes) for count in votes]
+        n_votes += 1
+        best = np.argmin([losses_of((total + raw) / n_votes) for raw in raws], axis=0)
+        votes[best, np.arange(len(best))] += 1
+        total = total + sum(raw * (best == number) for number, raw in enumerate(raws))
+    return votes / n_votes
 
 
-def stretch(
-    results: list[CVResult], weights: list[float], loss_of: Callable[[Floats], float]
-) -> float:
-    """Return the factor on all the trees, an inverse temperature, with the least loss."""
+def blended(results: list[CVResult], weights: Floats, factors: Any = 1.0) -> Floats:
+    """Return the held-out predictions of a blend."""
     base = _base(results, weights)
     trees = sum(weight * result.raw for weight, result in zip(weights, results, strict=True)) - base
-    nearest_first = sorted(_STRETCHES, key=lambda factor: abs(factor - 1))
-    return min(nearest_first, key=lambda factor: loss_of(base + factor * trees))
+    return base + factors * trees
 
 
-def _base(results: list[CVResult], weights: list[float]) -> Floats:
+def stretch(results: list[CVResult], weights: Floats, losses_of: Losses) -> Floats:
+    """Return the factors on all the trees, inverse temperatures, with the least loss."""
+    base = _base(results, weights)
+    trees = blended(results, weights) - base
+    return _STRETCHES[np.argmin([losses_of(base + each * trees) for each in _STRETCHES], axis=0)]
+
+
+def _base(results: list[CVResult], weights: Floats) -> Floats:
     """Averaging differences keeps a base that all share exact."""
     first = results[0].boosters[0].base
     return first + sum(
@@ -65,22 +78,26 @@ def _scaled(arrays: TreeArrays, factor: float) -> TreeArrays:
 
 
 def merge(
-    results: list[CVResult], weights: list[float], factor: float, encoder: TargetEncoder | None
+    results: list[CVResult], weights: Floats, factors: Any, encoder: TargetEncoder | None
 ) -> Booster:
     """Round i of the result has round i of every booster that got so far."""
     first = results[0].boosters[0]
     n_rounds = max(len(result.boosters[0].rounds) for result in results)
     rounds: list[list[TreeArrays]] = [[] for _ in range(n_rounds)]
     for weight, result in zip(weights, results, strict=True):
+        shares = np.broadcast_to(factors * weight / len(result.boosters), first.n_outputs).tolist()
         for booster in result.boosters:
             for joint, trees, rate in zip(rounds, booster.rounds, booster.rates, strict=False):
-                share = rate * factor * weight / len(result.boosters)
-                joint += [_scaled(arrays, share) for arrays in trees]
+                joint += [
+                    _scaled(tree, rate * share) for tree, share in zip(trees, shares, strict=True)
+                ]
     base = _base(results, weights)
-    return Booster(first.link, base, rounds, [1.0] * n_rounds, first.n_inputs, encoder)
+    return first.changed(
+        base=base, start=base, rounds=rounds, rates=[1.0] * n_rounds, encoder=encoder
+    )
 
 
-def mean_losses(results: list[CVResult], weights: list[float]) -> Floats:
+def mean_losses(results: list[CVResult], weights: Floats) -> Floats:
     """Average the recipes' losses, round by round. One that has stopped keeps its last."""
     length = max(len(result.losses) for result in results)
     padded = [

@@ -6,6 +6,7 @@ from enum import IntEnum
 
 from .._native._keyed_draws import substream
 from .._tree.config import TreeConfig
+from .._utils.typing import Mask
 from .objective import Objective
 
 
@@ -17,6 +18,7 @@ class Stream(IntEnum):
     CATEGORY_ORDER = 2
     FOLDS = 7
     RECIPES = 8
+    GROUPING = 9
 
     def seed(self, root: int, *path: int) -> int:
         """Return this use's seed, for a round or a tree if ``path`` names one."""
@@ -52,10 +54,11 @@ class Config:
     tree_method : {"hist", "exact"}
     grow_policy : {"leafwise", "depthwise", "symmetric"}
         Under a limit on leaves, "depthwise" takes the best splits of the shallowest level first.
-    features_per_tree : int or None
+    features : ndarray or None
+        A mask of the columns that trees may use.
+    colsample : tuple of float
+        The share of those for a tree, of a tree's for a level, and of a level's for a node.
     categorical_method : {"partition", "ordered_target"}
-    predictive_columns : tuple of int
-        Those that stay beside their target encodings, however many categories they have.
     category_smoothing : float
         Histogram trees order categories by G / (H + this).
     min_category_rows : int
@@ -74,9 +77,9 @@ class Config:
     grow_policy: str = "leafwise"
     max_bins: int = 255
     sampling: Sampling = field(default_factory=Sampling)
-    features_per_tree: int | None = None
+    features: Mask | None = None
+    colsample: tuple[float, float, float] = (1.0, 1.0, 1.0)
     categorical_method: str = "partition"
-    predictive_columns: tuple[int, ...] = ()
     category_smoothing: float = 0.0
     min_category_rows: int = 1
     base_score: float | Sequence[float] | None = None

@@ -26,20 +26,29 @@ from .._data import (
 )
 from .._data.containers import rows_indexable
 from .._data.containers import take_rows as take_given_rows
-from .._data.splits import draw_rows
+from .._data.grouping import Grouping, Keys
+from .._data.splits import draw_rows, group_draws, spare_classes
 from .._native import _objective, _sums
 from .._native._bins import BinnedColumns
+from .._native._extremes import extreme_values
 from .._native._keyed_draws import uniforms
 from .._native._shard import Shard, Shards
 from .._utils.threads import thread_count
 from .._utils.typing import Floats, Ints
-from .binning import Bins, Sample, cut_bins, sample_share
+from .binning import Bins, Extremes, cut_bins, merged_extremes, sample_share
 from .model import Booster
 from .target_encoding import TargetEncoder
+
+_BY_ROW = ("y", "weights", "offset", "groups", "encodings")
+Sample = tuple[Features, Floats, Floats | None]  # a table, its targets and its weights
 
 
 def _sum_weights(y: Floats, weights: Floats | None) -> Ints:
     return _sums.partial_sum(np.array([float(len(y))]) if weights is None else weights)
+
+
+def _extremes(k: int, stops_when_full: bool, n_jobs: int | None, part: "Dataset") -> Extremes:
+    return extreme_values(*part._columns(), k, stops_when_full, thread_count(n_jobs))
 
 
 def _take(values: Any, rows: Ints) -> Any:
@@ -58,6 +67,8 @@ class Dataset:
         Under classification, positions in ``classes``.
     offset : ndarray of shape (rows, outputs), or None
         Added to every raw prediction.
+    groups : ndarray or None
+        Rows of one group are held out together, and do not see each other's targets.
     X : any
         As the caller gave it. The rows are those at ``places``, if that is given.
     lift : callable or None
@@ -74,6 +85,7 @@ class Dataset:
     schema: Schema
     positions: Ints | None = None
     offset: Floats | None = None
+    groups: Keys | None = None
     X: Any = None
     places: Ints | None = None
     owner: str = ""
@@ -112,6 +124,28 @@ class Dataset:
         """Return ``function(y, weights)`` for each of the places where rows lie."""
         return [function(self.y, self.weights)]
 
+    def on_each_table(self, function: Callable[["Dataset"], Any]) -> list[Any]:
+        """The same for a function that needs the features too."""
+        return [function(self)]
+
+    def grouped(self, grouping: Grouping) -> "Dataset":
+        """Return the same rows in their groups."""
+        return replace(self, groups=grouping.groups(self.by_column()))
+
+    def with_weight_cap(self, cap: float) -> "Dataset":
+        """Return the same rows, with no weight above the cap."""
+        return replace(self, weights=np.minimum(self.weights, cap))  # type: ignore[arg-type]
+
+    def by_column(self) -> Features:
+        """Return ``table`` in a layout that is quick to read by column."""
+        table = self.table()
+        return table if isinstance(table, np.ndarray) else to_csc(table)
+
+    def _columns(self) -> tuple[Features, Ints | None]:
+        """The same, but dense rows are given by their positions, and not copied."""
+        is_dense = isinstance(self.features, np.ndarray)
+        return (self.features, self.positions) if is_dense else (self.by_column(), None)
+
     def table(self) -> Features:
         """Return the features that trees read, of these rows alone."""
         own = self.features if self.positions is None else take_rows(self.features, self.positions)
@@ -139,10 +173,9 @@ class Dataset:
         rows = np.flatnonzero(is_kept)
         return replace(
             self,
-            **{name: _take(getattr(self, name), rows) for name in ("y", "weights", "offset")},
+            **{name: _take(getattr(self, name), rows) for name in _BY_ROW},
             positions=rows if self.positions is None else self.positions[rows],
             places=rows if self.places is None else self.places[rows],
-            encodings=_take(self.encodings, rows),
             codes=None if self.codes is None else self.codes.take(rows),
         )
 
@@ -154,6 +187,8 @@ class Dataset:
         n_rows = self.n_rows
         n_held = int(size) if isinstance(size, int | np.integer) else math.ceil(size * n_rows)
         parts = self._split(n_held, seed) if n_held < n_rows else None
+        if self.groups is not None and parts and not all(part.n_rows for part in parts):
+            return replace(self, groups=None).hold_out(size, seed)  # too few groups for the share
         if parts is None or not parts[1].n_rows:
             raise ValueError(
                 f"validation_fraction={size} leaves no rows to train on or none to validate on, "
@@ -162,7 +197,11 @@ class Dataset:
         return parts
 
     def _split(self, n_held: int, seed: int) -> tuple["Dataset", "Dataset"]:
-        is_held = draw_rows(self.y, self.classes is not None, n_held, seed, spares_one=True)
+        if self.groups is None:
+            is_held = draw_rows(self.y, self.classes is not None, n_held, seed, spares_one=True)
+        else:
+            is_held = group_draws(self.groups, seed) < n_held / self.n_rows
+            is_held = is_held if self.classes is None else spare_classes(is_held, self.y)
         return self.subset(~is_held), self.subset(is_held)
 
     def read_more(self, X: Any, y: Any, sample_weight: Any = None) -> "Dataset":
@@ -184,26 +223,34 @@ class Dataset:
         more = Dataset(features, targets, weights, self.schema, X=X, classes=self.classes)
         return more if weights is None or weights.all() else more.subset(weights > 0)
 
-    def sample(self, share: float, seed: int, first_row: int = 0) -> Sample:
-        """Return about a share of the rows, by draws that are keyed by their numbers."""
-        drawn = self if share >= 1 else self.subset(uniforms(seed, first_row, self.n_rows) < share)
-        table = drawn.table()
-        return table if isinstance(table, np.ndarray) else to_csc(table), drawn.weights
+    def sample(self, share: float, seed: int, run: int, first_row: int = 0) -> Sample:
+        """Return about a share of the rows, in runs, by draws that are keyed by their numbers."""
+        drawn = self
+        if share < 1:
+            draws = uniforms(seed, first_row // run, self.n_rows // run + 2).repeat(run)
+            drawn = self.subset(draws[first_row % run :][: self.n_rows] < share)
+        return drawn.by_column(), drawn.y, drawn.weights
 
-    def on_sample(self, share: float, seed: int, function: Callable[[list[Sample]], Any]) -> Any:
-        """Return what ``function`` makes of the samples of all the places where rows lie."""
-        return function([self.sample(share, seed)])
+    def on_sample(self, share: float, seed: int, function: Callable[..., Any], run: int = 1) -> Any:
+        """Return ``function(table, y, weights)`` of a sample of all the rows."""
+        return function(*self.sample(share, seed, run))
+
+    def extremes(self, k: int, n_jobs: int | None, stops_when_full: bool = False) -> Extremes:
+        """Return the ``k`` lowest and highest values of each column, as ``extreme_values`` does."""
+        find = partial(_extremes, k, stops_when_full, n_jobs)
+        return merged_extremes(self.on_each_table(find), k)
 
     def find_bins(self, max_bins: int, seed: int, n_jobs: int | None) -> Bins:
-        """Cut bins from a sample of the rows."""
-        cut = partial(cut_bins, self.n_categories, max_bins, thread_count(n_jobs))
-        return self.on_sample(sample_share(self.n_rows, max_bins), seed, cut)
+        """Cut bins from a sample of the rows, and from the rare values that it may miss."""
+        share = sample_share(self.n_rows, max_bins)
+        extremes = self.extremes(max_bins // 2 + 1, n_jobs) if share < 1 else None
+        cut = partial(cut_bins, self.n_categories, max_bins, thread_count(n_jobs), extremes)
+        return self.on_sample(share, seed, cut)
 
     def binned(self, bins: Bins, n_jobs: int | None) -> "Dataset":
         """Return the same rows, with their codes under ``bins``."""
-        is_dense = isinstance(self.features, np.ndarray)
-        source = (self.features, self.positions) if is_dense else (to_csc(self.table()), None)
-        return replace(self, bins=bins, codes=BinnedColumns(*source, bins, thread_count(n_jobs)))
+        codes = BinnedColumns(*self._columns(), bins, thread_count(n_jobs))
+        return replace(self, bins=bins, codes=codes)
 
     def shards(
         self,

@@ -1,6 +1,8 @@
-"""What each "auto" of ``BoostedTrees*`` comes to. docs/accuracy.md has the evidence."""
+"""What each "auto" of ``BoostedTrees*`` comes to. docs/boosting.md has the rules in words."""
 
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .objective import regression_facts
 from .table_stats import TableStats
@@ -9,8 +11,9 @@ ResolvedParams = dict[str, Any]
 
 # With fewer rows, held-out scores are too noisy to stop by.
 _ROWS_TO_STOP_EARLY = 60
-# Among more categories, ordering the rare ones by their own gradients would fit their noise.
+# From here on, a column's rare categories gain from target encodings beside its sets.
 _FEW_CATEGORIES = 32
+_WIDE = 16  # from this many columns, so many may be useless that it pays to screen them
 _TINY_ROWS, _SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 3000, 8000, 100_000, 500_000
 _HEAVY_WORK = 5_000_000
 LEAST_HESSIAN = 1e-3  # as in LightGBM and scikit-learn
@@ -38,6 +41,7 @@ class Recipe(NamedTuple):
     params: ResolvedParams
     choices: ResolvedParams
     is_open: frozenset[str]
+    screens: bool = False  # whether it reads only the columns that earlier recipes found useful
 
     @classmethod
     def of(cls, given: ResolvedParams, choices: ResolvedParams) -> "Recipe":
@@ -50,15 +54,19 @@ class Recipe(NamedTuple):
 
 
 class FitPlan(NamedTuple):
-    """The recipes to boost, each on ``n_folds`` folds. With one fold there is one recipe."""
+    """The recipes to boost, each on ``n_folds`` folds. With one fold there is one recipe.
+
+    Folds of blocks leave gaps in what each booster knows, so then it ``refits`` on all the rows.
+    """
 
     recipes: list[Recipe]
     n_folds: int
+    refits: bool = False
 
 
 def _feature_share(stats: TableStats) -> float:
     """The share of the features that a tree sees: 150 of them, or a fifth if that is more."""
-    return min(1.0, max(0.2, 150 / stats.n_features))
+    return min(1.0, max(0.2, 150 / stats.width))
 
 
 def is_word(value: Any, word: str = "auto") -> bool:
@@ -105,15 +113,16 @@ def _count_folds(
         return 1
     if stats.evidence < _ROWS_TO_STOP_EARLY or stats.n_rows >= _HUGE_ROWS or not stats.is_local:
         return 1
-    work = stats.n_rows * stats.n_features * _feature_share(stats) * stats.n_outputs
+    work = stats.n_rows * stats.width * _feature_share(stats) * stats.n_outputs
     if stats.n_rows >= _LARGE_ROWS or work > _HEAVY_WORK:
         return 2
     return 6 if params["loss"] == "log_loss" else 4  # regression runs for more rounds
 
 
 def _recipes(stats: TableStats, params: ResolvedParams) -> list[ResolvedParams]:
-    """The first is the one to use alone."""
-    growth = max(1.0, stats.n_rows / _SMALL_ROWS) ** 0.5
+    """The first is the one to use alone. Sizes count distinct rows, and limits grow with copies."""
+    n_rows, repeats = stats.n_distinct, stats.grouping.repeats
+    growth = max(1.0, n_rows / _SMALL_ROWS) ** 0.5
     is_quick = stats.n_outputs > 2 or stats.n_rows >= _HUGE_ROWS
     rate = params["learning_rate"]
     shared = {
@@ -122,20 +131,20 @@ def _recipes(stats: TableStats, params: ResolvedParams) -> list[ResolvedParams]:
         "rate_growth": 0.005 if is_quick else 0.01,
         "n_iter_no_change": 20 if is_quick else 30,
         "colsample_bytree": _feature_share(stats),
-        "max_bins": 63 if _feature_share(stats) < 1 else 255,
+        "max_bins": max(63, round(255 * _feature_share(stats) ** 2)),
     }
     drawn: ResolvedParams = shared | {
         "splitter": "random",
         "max_leaves": min(128, round(32 * growth)),
-        "min_samples_leaf": 3,
-        "reg_lambda": 0.5,
+        "min_samples_leaf": round(3 * repeats),
+        "reg_lambda": 0.5 * repeats,
         "colsample_bynode": 0.8,
     }
     best: ResolvedParams = shared | {
         "max_leaves": min(128, round(6 * growth**2)),
-        "min_samples_leaf": min(10, stats.n_rows // 20 + 1),
-        "reg_lambda": 2.0,
-        "colsample_bynode": 0.3 if stats.n_rows < _LARGE_ROWS else 0.6,
+        "min_samples_leaf": round(min(10, n_rows // 20 + 1) * repeats),
+        "reg_lambda": 2.0 * repeats,
+        "colsample_bynode": min(0.6, max(0.3, 0.6 * n_rows / _LARGE_ROWS)),
     }
     additive: ResolvedParams = drawn | {
         "learning_rate": 0.2,
@@ -143,14 +152,31 @@ def _recipes(stats: TableStats, params: ResolvedParams) -> list[ResolvedParams]:
         "min_samples_leaf": best["min_samples_leaf"],
         "colsample_bynode": 0.5,
     }
-    recipes = [drawn, best] if stats.n_rows < _LARGE_ROWS else [best, drawn]
-    if stats.n_rows < _TINY_ROWS and all(map(is_word, (params["max_leaves"], params["max_depth"]))):
+    if regression_facts(params["loss"]).leaves == "quantile":  # a leaf needs rows in the tail
+        tail = np.min(np.minimum(params["quantile"], np.subtract(1, params["quantile"])))
+        least = round(min(1.5 / tail, n_rows / 20) * repeats)
+        for recipe in (drawn, best, additive):
+            recipe["min_samples_leaf"] = max(recipe["min_samples_leaf"], least)
+    recipes = [drawn, best] if n_rows < _LARGE_ROWS else [best, drawn]
+    if n_rows < _TINY_ROWS and all(map(is_word, (params["max_leaves"], params["max_depth"]))):
         recipes.append(additive)
     if params["grow_policy"] in ("depthwise", "symmetric"):
         for recipe in recipes:
             depth = 1 if recipe is additive else recipe["max_leaves"].bit_length()
             recipe |= {"max_depth": depth, "max_leaves": None}
     return recipes
+
+
+def _cautious(params: ResolvedParams, stats: TableStats) -> ResolvedParams:
+    """With too little to stop by, full trees of the best cuts would be sure of their noise."""
+    is_leafwise = params["grow_policy"] in ("auto", "leafwise")
+    choices: ResolvedParams = {"max_leaves": 4} if is_leafwise else {"max_depth": 2}
+    choices |= {"splitter": "random", "min_samples_leaf": min(20, max(1, stats.n_distinct // 50))}
+    if params["loss"] == "log_loss":
+        choices |= {"learning_rate": 0.05, "reg_lambda": 3.0 * stats.grouping.typical_weight}
+    elif stats.n_features == 1:  # it has no rivals to overfit by, and random cuts blur a step
+        choices["splitter"] = "best"
+    return choices
 
 
 def _choose(
@@ -173,10 +199,8 @@ def _choose(
         "categorical_method": "ordered_target" if has_many_categories else "partition",
     }
     is_open = all(map(is_word, (params["n_estimators"], params["early_stopping"])))
-    if is_open and not stops and params["loss"] == "log_loss":
-        # With too little to stop by, full trees would be sure of their noise.
-        plain |= {"splitter": "random", "learning_rate": 0.05, "reg_lambda": 3.0}
-        plain |= {"max_leaves": 4} if is_leafwise else {"max_depth": 2}
+    if is_open and not stops and not callable(params["loss"]):
+        return [plain | _cautious(params, stats)]
     if n_folds == 1 and not (stops and is_word(params["n_estimators"])):
         return [plain]
     if n_folds > 1:
@@ -184,10 +208,30 @@ def _choose(
     return [plain | recipe for recipe in _recipes(stats, params)][: None if n_folds > 1 else 1]
 
 
+def needs_grouping(params: ResolvedParams, has_validation: bool) -> bool:
+    """Tell whether the fit may choose its own validation rows, or judge that there are too few."""
+    asks = [params[name] for name in ("n_iter_no_change", "validation_fraction", "n_folds")]
+    is_plain = not is_word(params["n_estimators"]) and all(map(is_word, asks))
+    stops = not is_plain if is_word(params["early_stopping"]) else params["early_stopping"]
+    return bool(stops) and not has_validation
+
+
+def needs_values(params: ResolvedParams) -> bool:
+    """Tell whether the fit may sample columns, or choose by how many there are."""
+    shares = (params[f"colsample_by{unit}"] for unit in ("tree", "level", "node"))
+    samples = any(share not in ("auto", 1) for share in shares)
+    return samples or is_word(params["n_estimators"]) or params["n_folds"] not in ("auto", 1)
+
+
 def resolve(params: ResolvedParams, stats: TableStats, has_validation: bool, seed: int) -> FitPlan:
     """Turn the parameters of ``BoostedTrees*`` into a plan. It depends on its arguments alone."""
     shared: ResolvedParams = {"random_state": seed}
     if "huber_delta" in params:
         shared["huber_delta"] = stats.spread or 1.0
+    for given, other in (("max_depth", "max_leaves"), ("max_leaves", "max_depth")):
+        if isinstance(params[given], int):  # which lifts the automatic limit on the other
+            shared[other] = None
     recipes = [Recipe.of(params, each | shared) for each in _choose(params, stats, has_validation)]
-    return FitPlan(recipes, recipes[0].params["n_folds"])
+    if len(recipes) > 1 and stats.n_features >= _WIDE and is_word(params["colsample_bytree"]):
+        recipes += [recipe._replace(screens=True) for recipe in recipes[1::-1]]
+    return FitPlan(recipes, recipes[0].params["n_folds"], stats.grouping.starts is not None)

@@ -10,14 +10,34 @@ from numpy.typing import NDArray
 
 from .._data import Features
 from .._storage import Stored, require
-from .._tree.arrays import TreeArrays, WeightedTree, compact, expand
+from .._tree.arrays import LEAF, TreeArrays, WeightedTree, compact, expand
 from .._tree.links import LINKS, apply_link
 from .._tree.predictor import Predictor
 from .._tree.structure import Tree
-from .._utils.typing import Floats
+from .._utils.typing import Floats, Ints
 from .target_encoding import TargetEncoder
 
 Round = Sequence[TreeArrays]
+_TREES_AT_A_TIME = 1000
+_PARTS = ("link", "base", "rounds", "rates", "n_inputs", "encoder", "start", "ranks")
+
+
+def _end_to_end(trees: list[TreeArrays]) -> TreeArrays:
+    """Join the arrays of some trees, each with a weight of 1, for sums over all their nodes."""
+    joined = TreeArrays._make(map(np.concatenate, zip(*trees, strict=True)))
+    sizes = np.array([len(tree.right) for tree in trees])
+    n_leaves, firsts = (sizes + 1) // 2, (sizes.cumsum() - sizes).repeat(sizes)
+    totals = np.add.reduceat(joined.leaf_weight, n_leaves.cumsum() - n_leaves)
+    right = np.where(joined.right == LEAF, LEAF, joined.right + firsts).astype(np.int32)
+    return joined._replace(right=right, leaf_weight=joined.leaf_weight / totals.repeat(n_leaves))
+
+
+def _zero_leaf(tree: TreeArrays) -> TreeArrays:
+    """Return a tree of the same rows and no split. In preorder the last node is a leaf."""
+    last, zero = [values[-1:] for values in tree[:4]], np.zeros(1)
+    sums = tree.leaf_count.sum(keepdims=True, dtype=np.int32), tree.leaf_weight.sum(keepdims=True)
+    no_sets, no_inner = (values[:0] for values in tree[4:6]), (values[:0] for values in tree[10:])
+    return TreeArrays._make([*last, *no_sets, *sums, zero, zero[None], *no_inner])
 
 
 def terms_of(rounds: Sequence[Round], rates: Sequence[float], n_outputs: int) -> list[WeightedTree]:
@@ -43,6 +63,10 @@ class Booster(Stored):
         The trees of each round, which cover the outputs in order, once or several times over.
     rates : list of float
         The factor on each round's values.
+    start : ndarray of shape (outputs,)
+        The base from which the trees were grown, before any shift that calibrates them.
+    ranks : ndarray of int or None
+        If given, each row's outputs are sorted, and output k takes the value of this rank.
     n_inputs : int
     encoder : TargetEncoder or None
         The features that the trees read, if they are not the input's columns.
@@ -58,9 +82,13 @@ class Booster(Stored):
         rates: Sequence[float],
         n_inputs: int,
         encoder: TargetEncoder | None = None,
+        start: Floats | None = None,
+        ranks: Ints | None = None,
     ) -> None:
         self.link = link
         self.base = base
+        self.start = base if start is None else start
+        self.ranks = ranks
         self._base_row = base[None]
         self.rounds = list(rounds)
         self.rates = list(rates)
@@ -79,6 +107,8 @@ class Booster(Stored):
             "rates": np.array(self.rates),
             "n_inputs": self.n_inputs,
             "encoder": self.encoder,
+            "start": self.start,
+            "ranks": self.ranks,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -92,29 +122,41 @@ class Booster(Stored):
         is_whole = base.ndim == 1 and base.size and all(w and w % base.size == 0 for w in widths)
         require(is_whole and rates.shape == (len(rounds),), "rounds")
         require(state["link"] in LINKS, "link")
-        Booster.__init__(self, state["link"], base, rounds, rates.tolist(), n_inputs, encoder)
+        start, ranks = np.array(state["start"], np.float64), state["ranks"]
+        require(start.shape == base.shape, "start")
+        require(ranks is None or sorted(map(index, ranks)) == list(range(base.size)), "ranks")
+        ranks = None if ranks is None else np.array(ranks, np.int64)
+        parts = rounds, rates.tolist(), n_inputs, encoder, start, ranks
+        Booster.__init__(self, state["link"], base, *parts)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Booster":
         return self
 
+    def changed(self, **changes: Any) -> "Booster":
+        """Return a booster that differs in some of the constructor's arguments."""
+        return Booster(**{name: getattr(self, name) for name in _PARTS} | changes)
+
     def extended(self, rounds: Sequence[Round], rates: Sequence[float]) -> "Booster":
         """Return the booster of these rounds and then some more."""
-        rounds, rates = [*self.rounds, *rounds], [*self.rates, *rates]
-        return Booster(self.link, self.base, rounds, rates, self.n_inputs, self.encoder)
+        return self.changed(rounds=[*self.rounds, *rounds], rates=[*self.rates, *rates])
 
     def first(self, n_rounds: int) -> "Booster":
         """Return the booster of the first rounds."""
-        rounds, rates = self.rounds[:n_rounds], self.rates[:n_rounds]
-        return Booster(self.link, self.base, rounds, rates, self.n_inputs, self.encoder)
+        return self.changed(rounds=self.rounds[:n_rounds], rates=self.rates[:n_rounds])
+
+    def first_by_output(self, counts: Sequence[int]) -> "Booster":
+        """Keep so many rounds of each output, or of all. Later trees become one leaf of 0."""
+        kept = self.first(max(counts))
+        for output, count in enumerate(counts):
+            for number in range(count, len(kept.rounds)):
+                trees = kept.rounds[number] = list(kept.rounds[number])
+                trees[output] = _zero_leaf(trees[output])
+        return kept
 
     def after(self, n_rounds: int) -> "Booster":
         """Return the booster of what the later rounds add."""
-        base, rounds, rates = (
-            np.zeros_like(self.base),
-            self.rounds[n_rounds:],
-            self.rates[n_rounds:],
-        )
-        return Booster(self.link, base, rounds, rates, self.n_inputs, self.encoder)
+        rounds, rates = self.rounds[n_rounds:], self.rates[n_rounds:]
+        return self.changed(base=np.zeros_like(self.base), rounds=rounds, rates=rates)
 
     def tree(self, round_: int, place: int = 0) -> Tree:
         """Return one tree of a round, before the round's learning rate."""
@@ -149,7 +191,7 @@ class Booster(Stored):
 
     def respond(self, raw: Floats) -> Floats:
         """Apply the link: return means, or a column of probabilities for each class."""
-        return apply_link(self.link, raw)
+        return apply_link(self.link, raw, self.ranks)
 
     def apply(self, features: Features, n_jobs: int | None) -> NDArray[np.int64]:
         """Return each row's leaf node, of shape (rows, rounds, trees in the fullest round).
@@ -168,10 +210,11 @@ class Booster(Stored):
     @cached_property
     def gains(self) -> Floats:
         """Each input column's total gain, for a unit of weight at each tree's root."""
+        trees = [arrays for trees in self.rounds for arrays in trees]
         gains = np.zeros(self.n_features)
-        for trees in self.rounds:
-            for arrays in trees:
-                gains += Tree(arrays, self.n_features).compute_feature_importances(normalize=False)
+        for first in range(0, len(trees), _TREES_AT_A_TIME):
+            joined = Tree(_end_to_end(trees[first : first + _TREES_AT_A_TIME]), self.n_features)
+            gains += joined.compute_feature_importances(normalize=False)
         gains = np.maximum(gains, 0)
         if self.encoder is None:
             return gains

@@ -68,6 +68,18 @@ class Objective:
         """Whether a leaf's value comes from its residuals, and not from a Newton step."""
         return LOSSES[self.loss].leaves != "newton"
 
+    @property
+    def n_parts(self) -> int:
+        """Into how many losses this one falls that can each stop, and be blended, alone."""
+        return 1 if self.link == "softmax" or self.function is not None else self.n_outputs
+
+    @property
+    def ranks(self) -> Ints | None:
+        """The rank of each output, if they are several quantiles of one target."""
+        if LOSSES[self.loss].leaves != "quantile" or np.size(self.parameter) < 2:
+            return None
+        return self.parameters.argsort(kind="stable").argsort()
+
     def level(self, output: int) -> float:
         """The quantile of the residuals at which a refit starts."""
         return float(self.parameters[output]) if LOSSES[self.loss].leaves == "quantile" else 0.5
@@ -96,12 +108,16 @@ class Objective:
         if self.function is not None:
             return np.zeros(self.n_outputs)
         if not self.refits_leaves:
-            sums = dataset.on_each_part(self._sum_targets)
+            sums = dataset.on_each_part(self.sum_targets)
             return self.raw_from_mean(_sums.total(sums) / dataset.weight)
         residuals = dataset.y if dataset.offset is None else dataset.y - dataset.offset
-        columns = np.broadcast_to(residuals, (dataset.n_rows, self.n_outputs)).T
+        return self.quantiles_of(residuals, dataset.weights)
+
+    def quantiles_of(self, residuals: Floats, weights: Floats | None) -> Floats:
+        """Return each output's own quantile of its residuals."""
+        columns = np.broadcast_to(residuals, (len(residuals), self.n_outputs)).T
         return np.array([
-            _leaves.weighted_quantile(column, dataset.weights, self.level(k), self.quantile_rule)
+            _leaves.weighted_quantile(column, weights, self.level(k), self.quantile_rule)
             for k, column in enumerate(columns)
         ])  # fmt: skip
 
@@ -111,7 +127,8 @@ class Objective:
             return [y[:, 0] == k for k in range(self.n_outputs)]
         return list(y.T)
 
-    def _sum_targets(self, y: Floats, weights: Floats | None) -> Ints:
+    def sum_targets(self, y: Floats, weights: Floats | None) -> Ints:
+        """Return partial sums of the weighted ``target_columns``."""
         factors = 1.0 if weights is None else weights
         return np.array([_sums.partial_sum(each * factors) for each in self.target_columns(y)])
 

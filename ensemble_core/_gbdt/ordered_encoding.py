@@ -1,10 +1,11 @@
 """Ordered target encodings: each category as the mean target of its earlier rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from .._data.splits import group_draws
 from .._native._bins import BinnedColumns
 from .._native._keyed_draws import uniforms
 from .._utils.threads import thread_count
@@ -22,11 +23,9 @@ _N_QUANTILES = 4096
 _LEAST_CENTRAL, _CLIPPED = 0.25, 0.01  # shares of the rows in one tail
 # Two categories can be parted in only one way, so an encoding could only add noise.
 _LEAST_CATEGORIES = 3
-# An encoding blurs categories of like means. Up to this many, the column itself stays beside it:
-# so few can be split as sets without much overfitting.
-_MOST_CATEGORIES_KEPT = 32
-# So does a column of more, if it has this many rows for each and explains half the variance.
-_MIN_ROWS_PER_CATEGORY = 4
+# An encoding blurs categories of like means, and knows no interactions. So the column stays beside
+# it, unless it is nearly an identifier: over this many categories, with under so many rows each.
+_FEW_CATEGORIES, _ROWS_PER_CATEGORY = 32, 4
 
 
 def _ranks(values: Floats) -> Floats:
@@ -74,36 +73,12 @@ def _running_means(steps: Ints, codes: Ints, n_codes: int, amounts: Floats) -> F
     return np.ascontiguousarray(np.moveaxis(means, 0, -1))
 
 
-def _is_predictive(codes: Ints, weights: Floats, centred: Floats) -> bool:
-    """Compare the variance within the categories, by its degrees of freedom, with the whole."""
-    masses = np.bincount(codes, weights)
-    n_rows, n_used = len(codes), int(np.count_nonzero(masses))
-    sums = np.array([np.bincount(codes, weights * values) for values in centred])[:, masses > 0]
-    total = (weights * centred**2).sum()
-    within = total - (sums**2 / masses[masses > 0]).sum()
-    is_strong = bool(2 * within * n_rows < total * (n_rows - n_used))
-    return is_strong and n_rows >= _MIN_ROWS_PER_CATEGORY * n_used
-
-
-def predictive_columns(dataset: Dataset, objective: Objective) -> tuple[int, ...]:
-    """Return the columns to keep beside their target encoding: over 32 categories, at least
-    4 rows per category, and an adjusted R² above 0.5."""
-    columns = np.flatnonzero(dataset.schema.n_categories > _MOST_CATEGORIES_KEPT).tolist()
-    if not columns or _tail_of(objective) < _LEAST_CENTRAL:  # too few gradients differ to order by
-        return ()
-    weights = np.ones(dataset.n_rows) if dataset.weights is None else dataset.weights
-    weights, targets = weights / weights.max(), _targets(objective, dataset.y)
-    targets /= np.abs(targets).max() or 1
-    centred = targets - np.average(targets, axis=1, weights=weights, keepdims=True)
-    return tuple(j for j in columns if _is_predictive(_codes_of(dataset, j), weights, centred))
-
-
 def encode_in_order(
-    dataset: Dataset, objective: Objective, seed: int, predictive: Sequence[int] = ()
+    dataset: Dataset, objective: Objective, seed: int, kept: Any = None
 ) -> tuple[TargetEncoder, list[Floats]] | None:
     """Return the encoder of new rows, and encodings of these that leak no row's own label.
 
-    None if no column needs any. The ``predictive`` columns stay beside their encodings.
+    None if no column needs any. Rows of one group do not see each other's labels either.
     """
     n_categories = dataset.schema.n_categories
     columns = np.flatnonzero(n_categories >= _LEAST_CATEGORIES).tolist()
@@ -112,15 +87,19 @@ def encode_in_order(
     amounts = np.vstack([np.ones(dataset.n_rows), _targets(objective, dataset.y)])
     if dataset.weights is not None:
         amounts *= dataset.weights
-    steps = (uniforms(seed, 0, dataset.n_rows) * _N_STEPS).astype(np.int64)
+    groups = dataset.groups
+    draws = uniforms(seed, 0, dataset.n_rows) if groups is None else group_draws(groups, seed)
+    steps = (draws * _N_STEPS).astype(np.int64)
     tables, encodings = [], []
     for column in columns:
         codes = _codes_of(dataset, column)
         history = _running_means(steps, codes, int(n_categories[column]) + 1, amounts)
         encodings.append(history[steps, codes])
         tables.append(history[-1].copy())
-    kept = np.union1d(np.flatnonzero(n_categories <= _MOST_CATEGORIES_KEPT), predictive)
-    return TargetEncoder(len(n_categories), kept.astype(np.intp), columns, tables), encodings
+    if kept is None:  # by the whole table, so that all its folds agree
+        most = max(_FEW_CATEGORIES, dataset.features.shape[0] // _ROWS_PER_CATEGORY)
+        kept = np.flatnonzero(n_categories <= most)
+    return TargetEncoder(len(n_categories), kept, columns, tables), encodings
 
 
 def with_encodings(
@@ -138,9 +117,9 @@ def with_encodings(
     if bins is None:
         share = sample_share(dataset.n_rows, config.max_bins)
         is_drawn = uniforms(Stream.BINS.seed(config.seed), 0, dataset.n_rows) < share
-        sample = values[is_drawn], None if dataset.weights is None else dataset.weights[is_drawn]
-        numeric = np.zeros(values.shape[1], np.int32)
-        bins = cut_bins(numeric, config.max_bins, thread_count(config.n_jobs), [sample])
+        weights = None if dataset.weights is None else dataset.weights[is_drawn]
+        numeric, n_threads = np.zeros(values.shape[1], np.int32), thread_count(config.n_jobs)
+        bins = cut_bins(numeric, config.max_bins, n_threads, None, values[is_drawn], None, weights)
     more = BinnedColumns(values, None, bins, thread_count(config.n_jobs))
     codes = dataset.codes.join(encoder.kept.astype(np.int64), more)
     return replace(encoded, bins=codes.bins, codes=codes), bins

@@ -9,7 +9,8 @@ PARAM_DOCS = {
     "loss": ("str or callable", "See above."),
     "quantile": (
         "float or list of float",
-        'The quantile that ``loss="quantile"`` predicts; a list gives a column for each.',
+        'The quantile that ``loss="quantile"`` predicts; a list gives a column for each, and they '
+        "never cross.",
     ),
     "huber_delta": (
         'float, list of float or "auto"',
@@ -25,15 +26,17 @@ PARAM_DOCS = {
     "learning_rate": (
         'float or "auto"',
         'The factor on each tree. "auto" is 0.1, or with ``n_estimators="auto"`` and early '
-        "stopping a rate that grows with the rounds.",
+        "stopping one that grows with the rounds.",
     ),
     "max_depth": (
         'int, None or "auto"',
-        'The most splits on any path. In a plain booster "auto" is 6, or no limit if leafwise.',
+        'The most splits on any path. In a plain booster "auto" is 6, or no limit if leafwise '
+        "or if ``max_leaves`` is a number.",
     ),
     "max_leaves": (
         'int, None or "auto"',
-        'The most leaves in a tree. In a plain booster "auto" is 31 if leafwise, else no limit.',
+        'The most leaves in a tree. In a plain booster "auto" is 31 if leafwise, unless '
+        "``max_depth`` is a number; else no limit.",
     ),
     "min_child_weight": (
         'float or "auto"',
@@ -88,9 +91,8 @@ PARAM_DOCS = {
     ),
     "categorical_method": (
         '{"auto", "partition", "ordered_target"}',
-        "Split categories as sets, or replace each by the mean target of its rows that come "
-        "earlier in a random order. A column of up to 32 categories, or one that explains half of "
-        'the target, is then used both ways. "auto" is "ordered_target" if a column has over 32.',
+        "Split categories as sets, or also encode each by the mean target of its rows that come "
+        'earlier in a random order. "auto" is "ordered_target" if a column has over 32.',
     ),
     "monotonic_cst": (
         "array-like, dict or None",
@@ -111,7 +113,7 @@ PARAM_DOCS = {
         'bool or "auto"',
         'Whether to stop when the score no longer rises, and keep the best round. "auto" does so '
         "if ``X_val``, ``n_iter_no_change`` or ``validation_fraction`` is given, or if "
-        '``n_estimators`` is "auto" and there are 60 rows.',
+        '``n_estimators`` is "auto" and there are 60 distinct rows.',
     ),
     "n_folds": (
         'int or "auto"',
@@ -126,7 +128,7 @@ PARAM_DOCS = {
     "tol": (
         "float",
         "By how much a score must beat the best. Under the squared, absolute, Huber and quantile "
-        "losses it is a share of that score, or of the gain so far if that is less.",
+        "losses and a log link it is a share of that score, or of the gain so far if that is less.",
     ),
     "validation_fraction": (
         'float, int, None or "auto"',

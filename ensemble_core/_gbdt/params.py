@@ -27,7 +27,6 @@ from .config import Config, Sampling
 from .dataset import Dataset
 from .interactions import INTERACTION_CST, read_interactions
 from .objective import Objective
-from .ordered_encoding import predictive_columns
 
 AUTO = one_of("auto")
 _SHARE = real(0.0, 1.0, "right")
@@ -92,15 +91,6 @@ _CHOSEN = (
 SHARED_RULES = PLAIN_RULES | {name: PLAIN_RULES[name] | AUTO for name in _CHOSEN}
 
 
-def _column_counts(p: SimpleNamespace, n_features: int) -> list[int | None]:
-    """Each share applies to what the one before left."""
-    counts: list[int | None] = []
-    for share in (p.colsample_bytree, p.colsample_bylevel, p.colsample_bynode):
-        n_features = max(1, int(share * n_features + 1e-9))
-        counts.append(None if share == 1 else n_features)
-    return counts
-
-
 def config_from(
     params: Mapping[str, Any],
     objective: Objective,
@@ -120,7 +110,6 @@ def config_from(
     is_multiclass = objective.link == "softmax" and objective.n_outputs > 1
     if is_multiclass and directions is not None and directions.any():
         raise ValueError("Monotonic constraints are not supported for multiclass classification.")
-    per_tree, per_level, per_node = _column_counts(p, dataset.schema.n_features)
     tree_config = TreeConfig(
         "newton",
         random_splits=p.splitter == "random",
@@ -129,14 +118,9 @@ def config_from(
         min_samples_leaf=p.min_samples_leaf,
         **limits,
         max_delta_step=p.max_delta_step,
-        features_per_level=per_level,
-        max_features=per_node,
         monotonic_cst=directions,
         interaction_sets=read_interactions(p.interaction_cst, dataset.schema),
     )
-    predictive: tuple[int, ...] = ()
-    if p.categorical_method == "ordered_target":
-        predictive = predictive_columns(dataset, objective)
     return Config(
         objective,
         tree_config,
@@ -146,9 +130,8 @@ def config_from(
         grow_policy=p.grow_policy,
         max_bins=p.max_bins,
         sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
-        features_per_tree=per_tree,
+        colsample=(p.colsample_bytree, p.colsample_bylevel, p.colsample_bynode),
         categorical_method=p.categorical_method,
-        predictive_columns=predictive,
         base_score=p.base_score,
         seed=p.random_state,
         n_jobs=p.n_jobs,

@@ -13,10 +13,10 @@ class ShardCalls(Protocol):
     """
 
     def differentiate(self) -> Ints:
-        """Find each row's g and h. Return partial sums: the loss, then each output's |g| and h."""
+        """Find each row's g and h. Return partial sums of each output's loss, |g|, h and g²."""
 
     def sum_loss(self) -> Ints:
-        """Return a partial sum of the weighted loss."""
+        """Return the same array, with only the losses summed."""
 
     def sample(self, seed: int, bound: float) -> None:
         """Keep, for this round's trees, the rows whose draw is below the bound."""

@@ -5,48 +5,71 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.typing import Floats
+from .._data.grouping import Grouping, find_grouping
+from .._utils.typing import Floats, Ints, Mask
+from .config import Stream
 from .dataset import Dataset
 from .objective import regression_facts
 
+_SAMPLE_ROWS, _RUN = 100_000, 256  # for the grouping, which needs rows beside their neighbours
+
 
 class TableStats(NamedTuple):
-    """``evidence`` is about how many rows of equal weight would tell as much about a loss.
+    """Some are measured only if a parameter needs them.
 
-    ``spread`` is each target's median absolute deviation, if the loss needs it.
+    Attributes
+    ----------
+    n_values : ndarray
+        Each column's distinct values, missing included, counted up to 4.
+    n_rarest : int
+        The rows of the second largest class, or with a positive count; or else all the rows.
+    is_local : bool
+        Rows on a cluster take neither folds nor target encodings.
+    spread : tuple of float
+        Each target's median absolute deviation.
     """
 
     n_rows: int
-    n_features: int
+    n_values: Ints
     n_outputs: int
     most_categories: int
-    evidence: float
-    is_local: bool = True  # rows on a cluster take neither folds nor target encodings
+    n_rarest: int
+    is_local: bool = True
+    grouping: Grouping = Grouping()
     spread: tuple[float, ...] = ()
 
+    @property
+    def n_distinct(self) -> int:
+        """The rows that are no copies."""
+        return round(self.n_rows / self.grouping.repeats)
 
-def _tally(n_classes: int, y: Floats, weights: Floats | None) -> tuple[Any, ...]:
-    """The largest weight; Σw and Σw² in its unit; the rows in each class, or that are not 0."""
+    @property
+    def evidence(self) -> float:
+        """About how many ordinary rows would tell as much about a loss."""
+        return min(self.n_distinct, 10 * self.n_rarest)
+
+    @property
+    def n_features(self) -> int:
+        """The columns that are not constant."""
+        return max(1, int(np.count_nonzero(self.n_values > 1)))
+
+    @property
+    def width(self) -> float:
+        """The same, by what they cost: a column of two values counts for a tenth."""
+        return max(1.0, self.n_features - 0.9 * np.count_nonzero(self.n_values == 2))
+
+    @property
+    def features(self) -> Mask | None:
+        """A mask of the columns that are not constant, unless that is all or none."""
+        varies = self.n_values > 1
+        return varies.view(np.uint8) if varies.any() and not varies.all() else None
+
+
+def _counts(n_classes: int, y: Floats, weights: Floats | None) -> Any:
+    """The rows in each class, or else those of each target that are not 0."""
     if n_classes:
-        counts = np.bincount(y[:, 0].astype(np.intp), minlength=n_classes)
-    else:
-        counts = np.count_nonzero(y, axis=0)
-    if weights is None:
-        return 1.0, len(y), len(y), counts
-    shares = weights / weights.max()
-    return weights.max(), shares.sum(), np.square(shares).sum(), counts
-
-
-def _evidence(dataset: Dataset, has_counts: bool) -> float:
-    """Uneven weights, or a target that hardly ever differs, leave little to validate on."""
-    n_classes = 0 if dataset.classes is None else max(2, len(dataset.classes))
-    tallies = dataset.on_each_part(partial(_tally, n_classes))
-    peaks, sums, squares, counts = map(np.array, zip(*tallies, strict=True))
-    scales, counts = peaks / peaks.max(), counts.sum(axis=0)
-    rows = float((sums @ scales) ** 2 / (squares @ scales**2))
-    if n_classes:
-        return min(rows, 10 * np.sort(counts)[-2])
-    return min(rows, 10 * counts.min()) if has_counts else rows
+        return np.bincount(y[:, 0].astype(np.intp), minlength=max(2, n_classes))
+    return np.count_nonzero(y, axis=0)
 
 
 def _spread(dataset: Dataset) -> tuple[float, ...]:
@@ -60,18 +83,30 @@ def _spread(dataset: Dataset) -> tuple[float, ...]:
     return tuple(median(d) or float(np.average(d, weights=weights)) or 1.0 for d in deviations)
 
 
-def measure_table(dataset: Dataset, loss: Any) -> TableStats:
+def measure_table(
+    dataset: Dataset, loss: Any, needs_grouping: bool, needs_values: bool, n_jobs: int | None
+) -> TableStats:
     """Return the statistics that an estimator with this ``loss`` needs."""
-    facts, n_classes = (
-        regression_facts(loss),
-        0 if dataset.classes is None else len(dataset.classes),
+    facts, n_rows = regression_facts(loss), dataset.n_rows
+    n_classes = 0 if dataset.classes is None else len(dataset.classes)
+    counts = np.sum(dataset.on_each_part(partial(_counts, n_classes)), axis=0)
+    n_rarest = (
+        np.sort(counts)[-2] if n_classes else counts.min() if facts.targets == "counts" else n_rows
     )
+    grouping = Grouping()
+    if needs_grouping:
+        find = partial(find_grouping, n_rows=n_rows, class_counts=counts if n_classes else None)
+        grouping = dataset.on_sample(_SAMPLE_ROWS / n_rows, Stream.GROUPING.seed(0), find, _RUN)
+    n_values = np.full(dataset.schema.n_features, 4)
+    if needs_values:
+        n_values = np.minimum(np.diff(dataset.extremes(2, n_jobs, stops_when_full=True)[0]), 4)
     return TableStats(
-        dataset.n_rows,
-        dataset.schema.n_features,
+        n_rows,
+        n_values,
         n_classes if n_classes > 2 else dataset.n_targets,
         int(dataset.schema.n_categories.max()),
-        _evidence(dataset, facts.targets == "counts"),
+        int(n_rarest),
         dataset.is_local,
+        grouping,
         _spread(dataset) if facts.parameter == "huber_delta" else (),
     )

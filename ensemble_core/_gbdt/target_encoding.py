@@ -71,17 +71,16 @@ class TargetEncoder(Stored):
         return counts
 
     def translate(self, tree_config: TreeConfig) -> TreeConfig:
-        """Restate constraints and counts of input columns in terms of derived features."""
+        """Restate constraints on input columns in terms of the features that the trees read."""
         masks = tree_config._interaction_masks(self.n_inputs)
         directions = tree_config.monotonic_cst
         return replace(
             tree_config,
             monotonic_cst=None if directions is None else directions[self.sources],
             interaction_sets=None if masks is None else masks[:, self.sources],
-            max_features=self.rescale(tree_config.max_features),
-            features_per_level=self.rescale(tree_config.features_per_level),
         )
 
-    def rescale(self, count: int | None) -> int | None:
-        """Turn a number of input columns into the same share of the derived features."""
-        return None if count is None else count * len(self.sources) // self.n_inputs
+    def features_by_output(self) -> NDArray[np.bool_]:
+        """Return a mask for each encoded target: a tree reads only the encodings of its own."""
+        own = np.tile(np.eye(self.tables[0].shape[1], dtype=bool), len(self.tables))
+        return np.hstack([np.ones((len(own), len(self.kept)), bool), own])

@@ -28,14 +28,16 @@ def train(
     stopping: Sequence[StoppingRule] = (),
     observer: Observer | None = None,
     n_together: int = 1,
+    needs_all: bool = False,
 ) -> Rounds:
-    """Boost until there are ``n_rounds``, or a rule or the observer stops the fit.
+    """Boost until there are ``n_rounds``, or the observer or a rule stops the fit; or every
+    rule, if it ``needs_all``.
 
     Several trainers go in step, ``n_together`` at a time, and may run some rounds beyond a stop.
     Their scores are averaged by the weight of their last evaluation sets.
     """
     natives = [trainer.native for trainer in trainers]
-    rounds = Rounds(natives, shares_of(trainers), list(stopping), n_rounds, n_together)
+    rounds = Rounds(natives, shares_of(trainers), list(stopping), needs_all, n_rounds, n_together)
     if observer is None or not (observer.progress.is_watched or observer.callback):
         rounds.advance(n_rounds)
         return rounds
@@ -56,4 +58,4 @@ def train(
 def shares_of(trainers: Sequence[Trainer]) -> list[float]:
     """Return the part of each trainer in their mean scores."""
     weights = [trainer.eval_weight for trainer in trainers]
-    return [weight / sum(weights) for weight in weights] if len(trainers) > 1 else [1.0]
+    return [weight / sum(weights) for weight in weights]

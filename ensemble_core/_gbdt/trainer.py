@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._native import _metrics, _objective, _trainer
 from .._native._exact_learner import ExactLearner
@@ -71,6 +73,19 @@ def _learner(training: EvalSet, config: Config) -> TreeLearner:
     return ExactLearner(shard, grower.native, tree_config.criterion == "newton", pruner)
 
 
+def _count_features(config: Config, n_features: int) -> tuple[int, Config]:
+    """Turn the shares of ``colsample`` into the features of a tree, and counts in its config."""
+    masks = None if config.features is None else np.atleast_2d(config.features)
+    count, counts = n_features if masks is None else int(masks[0].sum()), []
+    for share in config.colsample:
+        count = max(1, int(share * count + 1e-9))
+        counts.append(None if share == 1 else count)
+    names = ("features_per_level", "max_features")
+    limits: dict[str, Any] = {name: n for name, n in zip(names, counts[1:], strict=True) if n}
+    tree_config = replace(config.tree_config, **limits)
+    return counts[0] or n_features, replace(config, tree_config=tree_config, features=masks)
+
+
 def _check_resumed(previous: Booster, config: Config, is_encoded: bool) -> None:
     link, n_outputs = config.objective.link, config.objective.n_outputs
     if (previous.link, previous.n_outputs) != (link, n_outputs):
@@ -88,44 +103,46 @@ class Trainer:
     Add the evaluation sets and the metrics first. Each metric gets the next number, from 0.
     """
 
-    eval_weight = 0.0  # of the last evaluation set
+    eval_weight = 1.0  # of the last evaluation set
 
     def __init__(self, dataset: Dataset, config: Config, previous: Booster | None = None) -> None:
         objective = config.objective
         objective.check_targets(dataset)
-        if previous is not None:
-            base = previous.base
-        else:
-            base = objective.base_score(dataset, config.base_score)
         dataset = with_bins(dataset, config)
         self._input_bins = dataset.bins
         if config.categorical_method == "ordered_target":
             dataset, config = self._encode(dataset, config, previous)
         if previous is not None:
             _check_resumed(previous, config, dataset.encoder is not None)
-        n_inputs = dataset.schema.n_features
-        self._booster = previous or Booster(objective.link, base, [], [], n_inputs, dataset.encoder)
+            self._booster = previous.changed(base=previous.start, ranks=objective.ranks)
+        else:
+            base, n_inputs = (
+                objective.base_score(dataset, config.base_score),
+                dataset.schema.n_features,
+            )
+            parts = n_inputs, dataset.encoder, None, objective.ranks
+            self._booster = Booster(objective.link, base, [], [], *parts)
+        per_tree, config = _count_features(config, len(dataset.n_categories))
         self._config, self._objective = config, _objective.Objective(objective)
         self.training = self._open(dataset)
         learner, n_rounds = _learner(self.training, config), len(self._booster.rounds)
-        self.native = _trainer.Trainer(self._objective, learner, config, n_rounds)
+        self.native = _trainer.Trainer(self._objective, learner, config, per_tree, n_rounds)
 
     def _encode(
         self, dataset: Dataset, config: Config, previous: Booster | None
     ) -> tuple[Dataset, Config]:
         earlier = previous and previous.encoder
-        predictive = earlier.kept.tolist() if earlier else config.predictive_columns
         seed = Stream.CATEGORY_ORDER.seed(config.seed)
-        encoded = encode_in_order(dataset, config.objective, seed, predictive)
+        encoded = encode_in_order(dataset, config.objective, seed, earlier and earlier.kept)
         if encoded is None:
             return dataset, config
         encoder, encodings = encoded
         dataset, self._encoding_bins = with_encodings(dataset, encoder, encodings, config)
-        return dataset, replace(
-            config,
-            tree_config=encoder.translate(config.tree_config),
-            features_per_tree=encoder.rescale(config.features_per_tree),
-        )
+        features = encoder.features_by_output()
+        if config.features is not None:
+            features &= config.features[encoder.sources] > 0
+        tree_config = encoder.translate(config.tree_config)
+        return dataset, replace(config, tree_config=tree_config, features=features.view(np.uint8))
 
     def _open(self, dataset: Dataset) -> EvalSet:
         return EvalSet(dataset, dataset.shards(self._objective, self._booster, self._config.n_jobs))
@@ -160,10 +177,13 @@ class Trainer:
         self.eval_weight = dataset.weight
         return eval_set
 
-    def add_loss(self, rows: EvalSet) -> int:
-        """Measure the mean loss; NaN for a user's loss, which has only derivatives."""
-        is_known = rows is self.training  # as a by-product of the gradients
-        metric = None if is_known else _metrics.Metric(rows.shards, self._objective)
+    def add_loss(self, rows: EvalSet, by_output: bool = False) -> int:
+        """Measure the mean loss, and then, under the next numbers, each output's if ``by_output``.
+
+        It is NaN for a user's loss, which has only derivatives.
+        """
+        is_known = rows is self.training and not by_output  # as a by-product of the gradients
+        metric = None if is_known else _metrics.Metric(rows.shards, self._objective, by_output)
         return self.native.add_metric(metric)
 
     def add_sample_losses(self) -> None:

@@ -17,6 +17,7 @@ class Columns:
         leave_raw: bool = False,
         by_row: Any = None,
         lists_stored: bool = False,
+        extra: tuple[NDArray[np.int64], NDArray[np.float64]] | None = None,
         n_threads: int = 1,
     ) -> None: ...
     def edges(self, feature: int) -> NDArray[np.float64]: ...

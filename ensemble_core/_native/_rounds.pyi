@@ -12,6 +12,7 @@ class Rounds:
         trainers: list[Trainer],
         shares: list[float],
         rules: list[StoppingRule],
+        needs_all: bool,
         limit: int,
         n_together: int,
     ) -> None: ...

@@ -11,7 +11,12 @@ class Trainer:
     first_sample_loss: float
     has_gradient: bool
     def __init__(
-        self, objective: Objective, learner: TreeLearner, config: Any, n_rounds: int
+        self,
+        objective: Objective,
+        learner: TreeLearner,
+        config: Any,
+        features_per_tree: int,
+        n_rounds: int,
     ) -> None: ...
     def add_eval_set(self, rows: Shards) -> None: ...
     def add_metric(self, metric: Metric | None) -> int: ...

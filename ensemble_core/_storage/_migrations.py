@@ -23,6 +23,8 @@ def _from_1(kind: str, state: State) -> tuple[str, State]:
     state = {_KEYS_OF_1.get(key, key): value for key, value in state.items()}
     if kind == "ApprovalVotingClassifier" and "code_" in state:
         state["_counts_objections"] = False
+    if kind == "Booster":
+        state |= {"start": state.get("base"), "ranks": None}
     if kind == "Schema":
         state["options"] = {}
     return _NAMES_OF_1.get(kind, kind), state

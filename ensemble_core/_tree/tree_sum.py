@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import Features, Schema
-from .._utils.typing import Floats
+from .._utils.typing import Floats, Ints
 from .arrays import WeightedTree
 from .links import apply_link
 from .model import classes_of
@@ -45,9 +45,11 @@ class TreeSum:
         one with most classes has.
     classes : list of ndarray
         The labels of each target; empty unless the model classifies.
-    derived : Encoder or None
+    encoder : Encoder or None
         The table that the trees read, if it is not the input's columns.
     n_jobs : int or None
+    ranks : ndarray or None
+        Of quantiles, whose raw outputs are sorted.
     """
 
     owner: str
@@ -59,6 +61,7 @@ class TreeSum:
     classes: list[NDArray[Any]]
     encoder: Encoder | None
     n_jobs: int | None
+    ranks: Ints | None = None
 
     @property
     def terms(self) -> list[WeightedTree]:
@@ -96,7 +99,7 @@ class TreeSum:
             return -np.exp2(-raw)
         if self.link == "samme":
             return apply_link("softmax", raw / max(1, self.n_outputs - 1))
-        return apply_link(self.link, raw)
+        return apply_link(self.link, raw, self.ranks)
 
 
 def tree_sum(model: Any, caller: str) -> TreeSum:

@@ -1,5 +1,6 @@
 """The fit of ``BoostedTreesClassifier`` and ``BoostedTreesRegressor``."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -9,20 +10,35 @@ from numpy.typing import NDArray
 from .._base import fit_method
 from .._ensemble.boosted_model import BoostedModel
 from .._ensemble.scoring import Scoring, add_scoring, label_of
-from .._gbdt.config import Stream
+from .._gbdt.calibration import with_held_out_quantiles, with_training_total
+from .._gbdt.config import Config, Stream
 from .._gbdt.cv import Candidate, CVEnsemble, fit_ensemble
 from .._gbdt.dataset import Dataset
-from .._gbdt.defaults import FitPlan, Recipe, ResolvedParams, is_word, resolve
+from .._gbdt.defaults import (
+    FitPlan,
+    Recipe,
+    ResolvedParams,
+    is_word,
+    needs_grouping,
+    needs_values,
+    resolve,
+)
+from .._gbdt.folds import predict_out_of_fold
+from .._gbdt.model import Booster
 from .._gbdt.objective import Objective
 from .._gbdt.params import SHARED_RULES, WEIGHED, config_from
+from .._gbdt.robustness import clip_wild_targets, with_capped_weights
 from .._gbdt.table_stats import measure_table
 from .._gbdt.train import Observer, train
-from .._gbdt.trainer import Trainer
+from .._gbdt.trainer import Trainer, with_bins
 from .._native._rounds import Rounds
 from .._native._stopping import EarlyStopping
 from .._progress import Data, track
 from .._tree.params import seed_of
 from .._utils.params import check_params
+
+# Rounds that cost held-out blocks next to nothing still help rows that lie among the known ones.
+_BLOCK_SLACK = 0.03
 
 
 def _early_stopping(
@@ -31,9 +47,22 @@ def _early_stopping(
     metric: int,
     earlier: list[float],
     is_gain: bool = False,
+    slack: float = 0.0,
 ) -> EarlyStopping:
-    options = {"is_gain": is_gain, "is_relative": objective.link == "identity"}
-    return EarlyStopping(metric, p["n_iter_no_change"], p["tol"], earlier, **options)
+    options = {"is_gain": is_gain, "is_relative": objective.link in ("identity", "exp")}
+    return EarlyStopping(metric, p["n_iter_no_change"], p["tol"], earlier, slack=slack, **options)
+
+
+def _clips_targets(recipe: Recipe, dataset: Dataset) -> bool:
+    """Only squared errors let one target outweigh all others, and only a stop makes that matter."""
+    p = recipe.params
+    is_default = "n_estimators" in recipe.is_open and p["early_stopping"]
+    return (
+        is_default
+        and is_word(p["loss"], "squared_error")
+        and dataset.is_local
+        and dataset.n_rows >= 20
+    )
 
 
 def _described(dataset: Dataset, recipe: Recipe, weight: float, n_iter: int) -> ResolvedParams:
@@ -101,19 +130,35 @@ class BoostedTrees(BoostedModel):
             categorical_features=self.categorical_features,
         )
         # Arithmetic on NumPy's narrow scalars would overflow or round.
-        given = {k: v.item() if isinstance(v, np.generic) else v for k, v in self._params().items()}
-        data = X, y, sample_weight
+        given = {name: getattr(self, name) for name in self._rules}
+        given = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
+        has_validation = X_val is not None
+        needs = needs_grouping(given, has_validation), needs_values(given)
+        stats = measure_table(dataset, self.loss, *needs, self.n_jobs)
         if not resumes:
-            stats = measure_table(dataset, self.loss)
-            plan = resolve(given, stats, X_val is not None, seed_of(self.random_state))
+            plan = resolve(given, stats, has_validation, seed_of(self.random_state))
             self._choices, self._n_blended = plan.recipes[0].choices, 0
-            if plan.n_folds > 1:
-                return self._fit_folds(dataset, data, plan)
-        recipe = Recipe.of(given, self._choices)
-        if resumes:
-            self._check_resumed(recipe.params)
-        held = None if X_val is None else dataset.read_more(X_val, y_val, sample_weight_val)
-        return self._fit_alone(dataset, held, data, recipe, resumes)
+        else:
+            plan = FitPlan([Recipe.of(given, self._choices)], 1)
+            self._check_resumed(plan.recipes[0].params)
+        first = plan.recipes[0]
+        objective = self._objective(first.params, dataset)
+        configs = [
+            replace(config_from(p, objective, dataset, is_open), features=stats.features)
+            for p, _, is_open, _ in plan.recipes
+        ]
+        if first.params["early_stopping"] and stats.grouping.has_groups:
+            dataset = dataset.grouped(stats.grouping)
+        if plan.n_folds > 1:
+            dataset = with_bins(dataset, configs[0])
+        if _clips_targets(first, dataset):
+            predict = partial(predict_out_of_fold, configs[0])
+            dataset = replace(dataset, y=clip_wild_targets(dataset, predict))
+        data = X, y, sample_weight
+        if plan.n_folds > 1:
+            return self._fit_folds(dataset, data, plan, configs)
+        held = dataset.read_more(X_val, y_val, sample_weight_val) if has_validation else None
+        return self._fit_alone(dataset, held, data, first, configs[0], resumes)
 
     def _check_resumed(self, p: ResolvedParams) -> None:
         if p["n_folds"] > 1:
@@ -126,17 +171,20 @@ class BoostedTrees(BoostedModel):
                 "warm_start=True."
             )
 
-    def _fit_folds(self, dataset: Dataset, data: Data, plan: FitPlan) -> Self:
-        objective = self._objective(plan.recipes[0].params, dataset)
+    def _fit_folds(
+        self, dataset: Dataset, data: Data, plan: FitPlan, configs: list[Config]
+    ) -> Self:
         size = plan.recipes[0].params["validation_fraction"]
         share = size / dataset.n_rows if isinstance(size, int) else size
+        slack = _BLOCK_SLACK if plan.refits else 0.0
         candidates = [
             Candidate(
-                config_from(p, objective, dataset, is_open),
+                config,
                 p["n_estimators"],
-                partial(_early_stopping, p, objective),
+                partial(_early_stopping, p, config.objective, slack=slack),
+                screens,
             )
-            for p, _, is_open in plan.recipes
+            for (p, _, _, screens), config in zip(plan.recipes, configs, strict=True)
         ]
 
         def set_fitted(model: Self, ensemble: CVEnsemble) -> Self:
@@ -152,14 +200,18 @@ class BoostedTrees(BoostedModel):
 
         snapshots = partial(self._snapshots, dataset.X, set_fitted)
         with track(self, data, "round", sum(each.n_rounds for each in candidates)) as progress:
-            ensemble = fit_ensemble(dataset, candidates, plan.n_folds, share, progress, snapshots)
+            ensemble = fit_ensemble(
+                dataset, candidates, plan.n_folds, share, plan.refits, progress, snapshots
+            )
             set_fitted(self, ensemble)
             progress.figures = {"validation score": self.validation_score_[-1]}
         return self
 
-    def _scoring(self, p: ResolvedParams, trainer: Trainer, held: Dataset | None) -> Scoring:
+    def _scoring(
+        self, p: ResolvedParams, trainer: Trainer, held: Dataset | None, by_output: bool
+    ) -> Scoring:
         if not (callable(p["loss"]) and is_word(p["scoring"], "loss")):
-            return add_scoring(self, p["scoring"], trainer, held)
+            return add_scoring(self, p["scoring"], trainer, held, by_output)
         if p["early_stopping"] or held is not None:
             raise ValueError(
                 "A loss function gives only derivatives, so it needs `scoring` to stop early or to "
@@ -168,13 +220,13 @@ class BoostedTrees(BoostedModel):
         return Scoring()
 
     def _earlier_scores(
-        self, trainer: Trainer, scoring: Scoring
+        self, trainer: Trainer, scoring: Scoring, values: list[float]
     ) -> tuple[dict[str, list[float]], list[float]]:
         """Return each record up to now, and the scores that the last one's rounds must beat."""
         records: dict[str, list[float]] = {}
         comparable: list[float] = []
         unknown = [np.nan] * trainer.n_rounds
-        for name, value in zip(scoring.names, trainer.native.measure_now(), strict=True):
+        for name, value in zip(scoring.names, values, strict=False):
             earlier = getattr(self, name).tolist() if trainer.n_rounds else []
             now = scoring.sign * value
             records[name] = [*(earlier[:-1] or unknown), now]
@@ -183,35 +235,47 @@ class BoostedTrees(BoostedModel):
         return records, comparable
 
     def _fit_alone(
-        self, dataset: Dataset, held: Dataset | None, data: Data, recipe: Recipe, resumes: bool
-    ) -> Self:
-        p, training = recipe.params, dataset
-        config = config_from(p, self._objective(p, dataset), dataset, recipe.is_open)
+        self, dataset: Dataset, held: Dataset | None, data: Data, recipe: Recipe, config: Config,
+        resumes: bool,
+    ) -> Self:  # fmt: skip
+        p, training, objective = recipe.params, dataset, config.objective
         if held is None and p["early_stopping"] and p["validation_fraction"] is not None:
             seed = Stream.HOLD_OUT.seed(config.seed)
             training, held = dataset.hold_out(p["validation_fraction"], seed)
+            held = with_capped_weights(held, objective.link)(held)
         trainer = Trainer(training, config, self._booster if resumes else None)
-        scoring = self._scoring(p, trainer, held)
-        earlier, comparable = self._earlier_scores(trainer, scoring)
-        stopping = []
-        if p["early_stopping"]:
-            values, last = [scoring.sign * score for score in comparable], len(scoring.names) - 1
-            stopping.append(_early_stopping(p, config.objective, last, values, scoring.sign > 0))
+        by_output = objective.n_parts > 1 and is_word(p["scoring"], "loss") and p["early_stopping"]
+        scoring = self._scoring(p, trainer, held, by_output)
+        values, last = trainer.native.measure_now(), len(scoring.names) - 1
+        earlier, comparable = self._earlier_scores(trainer, scoring, values)
+        followed = {last: [scoring.sign * score for score in comparable]}
+        if by_output:  # each stops as it would alone
+            unknown = [np.nan] * trainer.n_rounds
+            followed = {k: [*unknown, values[k]] for k in range(last + 1, len(values))}
+        stopping = [
+            _early_stopping(p, objective, metric, so_far, scoring.sign > 0)
+            for metric, so_far in followed.items()
+            if p["early_stopping"]
+        ]
         blended = self.recipes_[: self._n_blended] if self._n_blended else []
 
-        def set_fitted(model: Self, rounds: Rounds, n_iter: int | None = None) -> Self:
-            model.n_iter_ = n_iter = rounds.n_rounds if n_iter is None else n_iter
-            model.do_early_stopping_ = bool(stopping)
+        def set_fitted(model: Self, rounds: Rounds, booster: Booster | None = None) -> Self:
+            booster = booster or trainer.booster()
+            model.n_iter_, model.do_early_stopping_ = len(booster.rounds), bool(stopping)
             for name, scores in scoring.records(earlier, rounds).items():
-                setattr(model, name, scores[: n_iter + 1])
-            n_own = n_iter - max([0, *(each["n_iter"] for each in blended)])
+                setattr(model, name, scores[: model.n_iter_ + 1])
+            n_own = model.n_iter_ - max([0, *(each["n_iter"] for each in blended)])
             model.recipes_ = [*blended, _described(dataset, recipe, 1.0, n_own)]
-            return model._set_fitted(trainer.booster().first(n_iter), dataset)
+            return model._set_fitted(booster, dataset)
 
         with track(self, data, "round", p["n_estimators"], done=trainer.n_rounds) as progress:
             observer = Observer(progress, self._snapshots(dataset.X, set_fitted), scoring.figures)
-            rounds = train([trainer], p["n_estimators"], stopping, observer)
-            set_fitted(self, rounds, stopping[0].best_round if stopping else None)
+            rounds = train([trainer], p["n_estimators"], stopping, observer, needs_all=True)
+            counts = [rule.best_round for rule in stopping] or [rounds.n_rounds]
+            booster = with_held_out_quantiles(
+                trainer.booster().first_by_output(counts), held, config
+            )
+            set_fitted(self, rounds, with_training_total(booster, dataset, config))
             if stopping:
                 scores = {label_of(name): getattr(self, name)[-1] for name in scoring.names}
                 progress.figures = {"kept": self.n_iter_, **scores}

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 from .._base import fit_method
 from .._ensemble.boosted_model import BoostedModel
 from .._ensemble.scoring import RECORDS, Scoring, add_scoring
+from .._gbdt.calibration import with_training_total
 from .._gbdt.config import Config, Stream
 from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import LEAST_HESSIAN
@@ -88,7 +89,7 @@ class HistGradientBoosting(BoostedModel):
             training, held = dataset.hold_out(self.validation_fraction, seed)
         trainer = Trainer(training, config, self._booster if resumes else None)
         scoring = add_scoring(self, self.scoring, trainer, held) if stops else Scoring()
-        return self._boost(dataset, (X, y, sample_weight), trainer, scoring)
+        return self._boost(dataset, (X, y, sample_weight), config, trainer, scoring)
 
     def _check_validation_rows(self, X_val: Any, y_val: Any, weights: Any) -> None:
         if X_val is None and (y_val is not None or weights is not None):
@@ -136,7 +137,9 @@ class HistGradientBoosting(BoostedModel):
         values, last = [scoring.sign * score for score in scores], len(scoring.names) - 1
         return [NoRecentGain(last, self.n_iter_no_change, tol, values, scoring.sign > 0)]
 
-    def _boost(self, dataset: Dataset, data: Data, trainer: Trainer, scoring: Scoring) -> Self:
+    def _boost(
+        self, dataset: Dataset, data: Data, config: Config, trainer: Trainer, scoring: Scoring
+    ) -> Self:
         earlier = {name: list(getattr(self, name)) if trainer.n_rounds else [] for name in RECORDS}
         if not all(earlier[name] for name in scoring.names):
             for name, value in zip(scoring.names, trainer.native.measure_now(), strict=True):
@@ -150,4 +153,6 @@ class HistGradientBoosting(BoostedModel):
         with track(self, data, "round", self.max_iter, done=trainer.n_rounds) as progress:
             observer = Observer(progress, self._snapshots(dataset.X, set_fitted), scoring.figures)
             stopping = self._stopping(scoring, earlier)
-            return set_fitted(self, train([trainer], self.max_iter, stopping, observer))
+            set_fitted(self, train([trainer], self.max_iter, stopping, observer))
+            booster = with_training_total(self._booster, dataset, config, is_drop_in=True)
+            return self._set_fitted(booster, dataset)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._base import parameter_defaults
 from .._ensemble.boosted_model import BoostedModel
+from .._gbdt.calibration import with_training_total
 from .._gbdt.config import Config
 from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import PLAIN
@@ -155,6 +156,9 @@ class CompatBooster(BoostedModel):
             show = evaluation.show if evaluation.period and evaluation.sets else None
             observer = Observer(progress, self._snapshots(dataset.X, set_fitted), callback=show)
             set_fitted(self, train([trainer], n_rounds, stopping, observer), is_final=True)
+            booster = with_training_total(self._booster, dataset, config, is_drop_in=True)
+            self._set_fitted(booster, dataset)
+            evaluation.warn_of_nan(self.evals_result_)
 
     def _first(self, n_rounds: int | None) -> Self:
         """Return the model of the first rounds; 0 and None are all."""

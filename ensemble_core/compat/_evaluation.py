@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data import warn
 from .._gbdt.dataset import Dataset
 from .._gbdt.trainer import EvalSet, Trainer
 from .._native._rounds import Rounds
@@ -66,9 +67,10 @@ def look_up(table: Mapping[str, Any], parameter: str, name: Any) -> Any:
 
 def _call(function: Callable[..., float], rows: EvalSet, link: str) -> float:
     dataset, predictions = rows.dataset, apply_link(link, rows.shard.raw.copy())
+    weights = None if dataset.weights is None else dataset.weights.copy()
     if dataset.classes is None:
-        return float(function(as_targets(dataset.y), as_targets(predictions), dataset.weights))
-    return float(function(dataset.y[:, 0].astype(np.intp), predictions, dataset.weights))
+        return float(function(as_targets(dataset.y.copy()), as_targets(predictions), weights))
+    return float(function(dataset.y[:, 0].astype(np.intp), predictions, weights))
 
 
 @dataclass
@@ -114,7 +116,11 @@ class Evaluation:
         self._rules, self._n_rounds = [], n_rounds
         for name, key in self.deciding:
             is_gain = self.metrics[key].is_gain
-            limits = self.patience or n_rounds, self.min_delta, [-np.inf if is_gain else np.inf]
+            limits = (
+                min(self.patience or n_rounds, n_rounds),
+                self.min_delta,
+                [-np.inf if is_gain else np.inf],
+            )
             self._rules.append(EarlyStopping(numbers[name, key], *limits, is_gain=is_gain))
         return self._rules
 
@@ -127,6 +133,13 @@ class Evaluation:
         """Return each metric on each set, round by round."""
         columns = iter(rounds.scores().T.tolist())
         return {name: {key: next(columns) for key in self.metrics} for name in self.sets}
+
+    def warn_of_nan(self, history: History) -> None:
+        """Name each compiled metric that had no value."""
+        for name, key in product(self.sets, self.metrics):
+            if isinstance(self.metrics[key].measure, str) and np.isnan(history[name][key]).all():
+                cause = "one class only, or values outside the metric's domain"
+                warn(f"{key} is NaN on {name}, which has {cause}.")
 
     def show(self, rounds: Rounds) -> None:
         """Print the last round's scores, if it is its turn."""

@@ -214,7 +214,7 @@ class LGBMModel(CompatBooster):
         )
         return replace(
             damped(config),
-            sampling=replace(config.sampling, period=p.subsample_freq or 1),
+            sampling=replace(config.sampling, period=min(p.subsample_freq or 1, INT32_MAX)),
             category_smoothing=p.cat_smooth,
             min_category_rows=max(1, min(int(p.cat_smooth), INT32_MAX)),
         )

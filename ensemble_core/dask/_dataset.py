@@ -1,19 +1,23 @@
 """A booster's rows, when they lie on Dask workers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, NoReturn
 
-from .._data import Schema
-from .._gbdt.binning import Bins, Sample
-from .._gbdt.dataset import Dataset, RemoteInput
+import numpy as np
+
+from .._data import Schema, stack
+from .._data.grouping import Grouping
+from .._gbdt.binning import Bins
+from .._gbdt.dataset import Dataset, RemoteInput, Sample
 from .._gbdt.model import Booster
 from .._native import _objective
 from .._native._remote import RemoteShards
 from .._native._shard import Shards
 from .._storage import aligned
 from . import _reading
-from ._hold_out import hold_out
+from ._hold_out import hold_out, hold_out_groups
 from ._partitions import by_rows, partitions
 from ._pieces import Piece, Pieces
 from ._session import Session, tasks
@@ -24,14 +28,24 @@ def _of_targets(function: Callable[..., Any], piece: Piece) -> Any:
     return function(piece.y, piece.weights)
 
 
+def _of_table(function: Callable[..., Any], schema: Schema, given: Any, piece: Piece) -> Any:
+    return function(piece.dataset(given, schema))
+
+
 def _sample(
-    schema: Schema, share: float, seed: int, given: Any, piece: Piece, first: int
+    schema: Schema, draw: tuple[float, int, int], given: Any, piece: Piece, first: int
 ) -> Sample:
-    return piece.dataset(given, schema).sample(share, seed, first)
+    return piece.dataset(given, schema).sample(*draw, first)
 
 
-def _combine(combine: Callable[[list[Sample]], Any], samples: list[Sample]) -> Any:
-    return combine(aligned(samples))
+def _of_samples(function: Callable[..., Any], samples: list[Sample]) -> Any:
+    tables, y, weights = zip(*aligned(samples), strict=True)
+    joined = None if weights[0] is None else np.concatenate(weights)
+    return function(stack(tables, axis=0), np.concatenate(y), joined)
+
+
+def _capped(cap: float, piece: Piece) -> Piece:
+    return replace(piece, weights=np.minimum(piece.weights, cap))  # type: ignore[arg-type]
 
 
 class DaskDataset(Dataset):
@@ -39,6 +53,7 @@ class DaskDataset(Dataset):
 
     is_local: ClassVar[bool] = False
     _pieces: Pieces
+    _grouping: Grouping | None = None
 
     def __init__(self, pieces: Pieces, **fields: Any) -> None:
         vars(self).update(fields, _pieces=pieces)
@@ -65,7 +80,9 @@ class DaskDataset(Dataset):
 
     def _split(self, n_held: int, seed: int) -> tuple[Dataset, Dataset]:
         n_classes = 0 if self.classes is None else len(self.classes)
-        training, held = hold_out(self._pieces, n_classes, n_held, seed)
+        pieces, grouping = self._pieces, self._grouping
+        parts = grouping and hold_out_groups(pieces, self.schema, grouping, n_classes, n_held, seed)
+        training, held = parts or hold_out(pieces, n_classes, n_held, seed)
         self._pieces.let_go()
         return self._with(training), self._with(held)
 
@@ -80,11 +97,21 @@ class DaskDataset(Dataset):
             _reading.as_examples(pieces, self.classes, self.class_weight, is_weighted)
         )
 
-    def on_sample(self, share: float, seed: int, function: Callable[[list[Sample]], Any]) -> Any:
+    def on_each_table(self, function: Callable[[Dataset], Any]) -> list[Any]:
+        pieces, run = self._pieces, partial(_of_table, function, self.schema)
+        return aligned(pieces.session.run(tasks(run, pieces.given, pieces.held)))
+
+    def on_sample(self, share: float, seed: int, function: Callable[..., Any], run: int = 1) -> Any:
         """The sample goes to one worker."""
-        pieces, draw = self._pieces, partial(_sample, self.schema, share, seed)
+        pieces, draw = self._pieces, partial(_sample, self.schema, (share, seed, run))
         samples = tasks(draw, pieces.given, pieces.held, pieces.firsts)
-        return pieces.session.run(tasks(partial(_combine, function), [samples]))[0]
+        return aligned(pieces.session.run(tasks(partial(_of_samples, function), [samples]))[0])
+
+    def grouped(self, grouping: Grouping) -> Dataset:
+        return self._with(self._pieces, _grouping=grouping)
+
+    def with_weight_cap(self, cap: float) -> Dataset:
+        return self._with(self._pieces.changed(partial(_capped, cap)))
 
     def binned(self, bins: Bins, n_jobs: int | None) -> Dataset:
         """Each worker finds the codes when it makes its shards."""

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.splits import share_out, stratified_draws
+from .._data import Schema
+from .._data.grouping import Grouping
+from .._data.splits import group_draws, share_out, stratified_draws
 from .._utils.typing import Floats
 from ._pieces import Piece, Pieces
+from ._session import tasks
 
 _BUCKETS = 1 << 10
 
@@ -50,3 +53,41 @@ def hold_out(pieces: Pieces, n_classes: int, n_held: int, seed: int) -> tuple[Pi
     side = partial(_side, n_classes, seed, bounds)
     training, held = (pieces.thinned(partial(side, each), pieces.firsts) for each in (False, True))
     return training, held
+
+
+def _held_groups(
+    schema: Schema,
+    grouping: Grouping,
+    share: float,
+    seed: int,
+    given: Any,
+    piece: Piece,
+    first: int,
+) -> NDArray[np.bool_]:
+    return group_draws(grouping.keys(piece.dataset(given, schema).features, first), seed) < share
+
+
+def _strata(n_classes: int, piece: Piece) -> NDArray[np.intp]:
+    return piece.y[:, 0].astype(np.intp) if n_classes else np.zeros(len(piece), np.intp)
+
+
+def _count_sides(n_classes: int, piece: Piece, is_held: Any) -> NDArray[np.intp]:
+    return np.bincount(2 * _strata(n_classes, piece) + is_held, minlength=2 * max(1, n_classes))
+
+
+def _group_side(n_classes: int, may_hold: Any, side: bool, piece: Piece, is_held: Any) -> Piece:
+    return piece.take((is_held & may_hold[_strata(n_classes, piece)]) == side)
+
+
+def hold_out_groups(
+    pieces: Pieces, schema: Schema, grouping: Grouping, n_classes: int, n_held: int, seed: int
+) -> tuple[Pieces, Pieces] | None:
+    """The same for rows in groups; None if there are too few groups to part."""
+    mark = partial(_held_groups, schema, grouping, n_held / pieces.n_rows, seed)
+    marks = pieces.session.start(tasks(mark, pieces.given, pieces.held, pieces.firsts))
+    counts = np.sum(pieces.ask(partial(_count_sides, n_classes), marks), axis=0)
+    kept, held = counts.reshape(-1, 2).T
+    if not held[kept > 0].any():
+        return None
+    side = partial(_group_side, n_classes, kept > 0)
+    return pieces.thinned(partial(side, False), marks), pieces.thinned(partial(side, True), marks)

@@ -67,10 +67,11 @@ class Graph:
         return self._onnx.numpy_helper.from_array(given) if isinstance(given, np.ndarray) else given
 
     def apply(self, operator: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
-        """Add an operator of one output. Among attributes, an array becomes a tensor."""
+        """Add an operator, and return its first output. An array attribute becomes a tensor."""
         values, name = [self._value(each) for each in inputs], self._fresh(operator)
         attributes = {key: self._attribute(each) for key, each in attributes.items()}
-        node = self._onnx.helper.make_node(operator, values, [name], domain=domain, **attributes)
+        names = [name, self._fresh("indices")] if operator == "TopK" else [name]
+        node = self._onnx.helper.make_node(operator, values, names, domain=domain, **attributes)
         self._nodes.append(node)
         return name
 

@@ -87,6 +87,9 @@ def _classify(graph: Graph, model: Any, view: TreeSum, raw: str, names: list[str
 def _regress(graph: Graph, model: Any, view: TreeSum, raw: str, names: list[str]) -> None:
     if view.link == "exp":
         raw = graph.apply("Exp", graph.apply("Clip", raw, *_EXPONENTS))
+    if view.ranks is not None:
+        rising = graph.apply("TopK", raw, np.array([view.n_outputs]), largest=0)
+        raw = graph.columns(rising, view.ranks)
     if view.n_outputs > 1 or getattr(model, "_keeps_columns", False):
         graph.output(names[0], raw, np.float64, [view.n_outputs])
     else:

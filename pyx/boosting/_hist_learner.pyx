@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport ceil, frexp, ldexp
+from libc.math cimport ceil, frexp, isfinite, ldexp
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 
 from ._binned_rows cimport list_leaf_of_row
@@ -135,6 +135,9 @@ cdef class HistLearner(TreeLearner):
         cdef HistTreeBuilder* f = &self.builder
         cdef GradientQuantizer quantizer = self.set_units(args.g, args.h)
         cdef Reader reader = Reader(NULL, NULL)
+        cdef double noise = args.squares * quantizer.g_scale * quantizer.g_scale
+        noise /= 2 * args.h * quantizer.h_scale
+        f.config.noise_gain = noise if isfinite(noise) else 0
         self.training.start_tree(args.output, args.is_allowed, quantizer)
         list_features(f, args.is_allowed)
         f.col_sampler.tree_seed = args.seed

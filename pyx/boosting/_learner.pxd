@@ -9,7 +9,7 @@ cdef struct TreeArgs:
     int64_t output
     uint64_t seed
     const uint8_t* is_allowed  # a mask of features; NULL for all
-    double g, h  # the output's Σ|g| and Σh
+    double g, h, squares  # the output's Σ|g|, Σh and Σg²
 
 
 cdef class TreeLearner:

@@ -33,9 +33,12 @@ cdef class LeafRefit:
     cdef const int8_t[::1] monotonic_cst
     cdef const int8_t* directions  # its items, or NULL
 
-    # Both allocate, so call them inside a task.
+    # These allocate, so call them inside a task.
 
     # Give each leaf the loss's own minimiser, within the largest step and the monotonic bounds.
     cdef void refit(self, FlatTree* tree, const int32_t* leaves, int64_t output) noexcept nogil
     # Set each output's δ to the ``huber_alpha`` quantile of the sample's absolute residuals.
     cdef void update_huber_deltas(self) noexcept nogil
+    # Add to the gradients of each outer quantile a term that follows its residuals. Tell whether
+    # there was any.
+    cdef bint add_trends(self) noexcept nogil

@@ -1,14 +1,16 @@
 """Refit the leaves of a grown tree to quantiles of their residuals, or to Huber's minimiser."""
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 from libcpp.algorithm cimport min_element, nth_element
 
 from ._objective cimport HUBER, QUANTILE, RowData
+from ._support cimport keyed_bits
 from ._worker_pool cimport run_subtasks, run_tasks
 
 cdef enum:
     HUBER_STEPS = 60
     SHARED_ROWS = 1 << 12
+    SURVEY_ROWS = 1 << 10  # about how many rows give the quartiles of the residuals
 
 cdef dict RULES = {"lower": LOWER, "midpoint": MIDPOINT, "linear": LINEAR}
 
@@ -130,6 +132,30 @@ cdef void group_residuals(
             starts[group + 1] += 1
 
 
+cdef void add_trend(Groups* r, Shard shard, int64_t output, double size) noexcept nogil:
+    """Add ``size`` for each interquartile range from the median residual, up to two."""
+    cdef RowData rows = shard.rows
+    cdef const double* y = rows.y + output % rows.n_targets
+    cdef const double* raw = rows.raw + output
+    cdef int64_t i = 0, width = shard.objective.n_outputs
+    cdef double[3] quartiles
+    cdef double gap
+    r.items.clear()
+    while i < rows.n_rows:
+        gap = raw[i * width] - y[i * rows.n_targets]
+        r.items.push_back(Item(gap, rows.weights[i] if rows.weights else 1.0))
+        i += 1 + keyed_bits(0, i) % (1 + 2 * (rows.n_rows // SURVEY_ROWS))
+    r.is_weighted = True
+    for i in range(3):
+        r.level = (i + 1) / 4.0
+        quartiles[i] = quantile_of(r, r.items.data(), r.items.size())
+    cdef double spread = max(quartiles[2] - quartiles[0], 1e-300)
+    cdef double* pairs = shard.pairs + 2 * output * rows.n_rows
+    for i in range(rows.n_rows):
+        gap = (raw[i * width] - y[i * rows.n_targets] - quartiles[1]) / spread
+        pairs[2 * i] += size * min(max(gap, -2.0), 2.0) * pairs[2 * i + 1]
+
+
 cdef void enforce_monotonic(
     FlatTree* tree, const int8_t* directions, double* values
 ) noexcept nogil:
@@ -220,6 +246,23 @@ cdef class LeafRefit:
             for i in range(r.starts[1]):
                 r.items[i].first = fabs(r.items[i].first)
             self.shard.objective.parameters[output] = quantile_of(r, r.items.data(), r.starts[1])
+
+    cdef bint add_trends(self) noexcept nogil:
+        """Nearly all rows lie on one side of an outer quantile and have one gradient, however far
+        off they are, so no split could part them. The leaves still take the exact quantile.
+        """
+        cdef int64_t output
+        cdef double level, tail
+        cdef bint has_added = False
+        if self.shard.objective.leaves != QUANTILE or not self.has_inner_values:
+            return False
+        for output in range(self.shard.objective.n_outputs):
+            level = self.shard.objective.parameters[output]
+            tail = min(level, 1 - level)
+            if tail < 0.2:
+                has_added = True
+                add_trend(&self.groups, self.shard, output, (1 - tail / 0.2) * sqrt(tail))
+        return has_added
 
 
 def weighted_quantile(const double[:] values, const double[:] weights, double level, str rule):

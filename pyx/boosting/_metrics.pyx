@@ -21,15 +21,17 @@ cdef enum Kind:
 
 
 cdef class Metric:
-    """The mean loss of some rows."""
+    """The mean loss of some rows; and then, if ``by_output``, that of each output."""
 
-    def __init__(self, Shards rows, Objective objective):
-        self.rows, self.objective = rows, objective
+    def __init__(self, Shards rows, Objective objective, bint by_output=False):
+        self.rows, self.objective, self.n_parts = rows, objective, by_output * objective.n_outputs
 
     cdef int measure(self, double* value) except -1 nogil:
-        cdef ExactSum total
-        self.rows.sum_loss(&total)
-        value[0] = self.objective.mean_loss(&total, self.rows.weight)
+        cdef int k
+        self.rows.sum_loss(self.sums.room(self.objective.n_outputs))
+        value[0] = self.objective.mean_loss(self.sums.data(), self.rows.weight)
+        for k in range(self.n_parts):
+            value[1 + k] = value_of_sum(&self.sums[k].loss) / self.rows.weight
         return 0
 
 
@@ -44,13 +46,14 @@ cdef class SampleLoss(Metric):
 
     cdef int measure(self, double* value) except -1 nogil:
         cdef RowData rows = (<Shard>self.rows).rows
-        cdef ExactSum total, weight
+        cdef OutputSums* sums = self.sums.room(self.objective.n_outputs)
+        cdef ExactSum weight
         (<Shard>self.rows).weigh_sample(self.is_inside, self.weights.room(rows.n_rows))
         rows.weights = self.weights.data()
         memset(&weight, 0, sizeof(ExactSum))
         add_terms(&weight, rows.weights, rows.n_rows)
-        self.objective.evaluate(rows, NULL, &total, (<Shard>self.rows).n_threads)
-        value[0] = self.objective.mean_loss(&total, value_of_sum(&weight))
+        self.objective.evaluate(rows, NULL, False, sums, (<Shard>self.rows).n_threads)
+        value[0] = self.objective.mean_loss(sums, value_of_sum(&weight))
         return 0
 
 
@@ -133,7 +136,8 @@ cdef double class_score(
 
 
 cdef double area_of_class(
-    Kind kind, RowData* rows, const double* p, int64_t width, int64_t k, double* class_weight
+    Kind kind, RowData* rows, const double* p, int64_t width, int64_t k, double weight,
+    double* share,
 ) noexcept nogil:
     """Walk down the probabilities of class ``k``, one set of tied rows at a time."""
     cdef Vector[uint64_t] values, order, spare
@@ -146,8 +150,8 @@ cdef double area_of_class(
     sort_by_value(values.data(), order.data(), spare.room(n), n)
     for i in range(n):
         row = index_of(order[i])
-        new_rows += weight_at(rows, row)
-        new_hits += weight_at(rows, row) * (rows.y[row] == k)
+        new_rows += weight_at(rows, row) / weight
+        new_hits += weight_at(rows, row) / weight * (rows.y[row] == k)
         if i + 1 < n and values[index_of(order[i + 1])] == values[row]:
             continue
         if kind == AUC:
@@ -160,7 +164,7 @@ cdef double area_of_class(
             if seen > 0:
                 area += slope * (hits - slope * seen) * log1p(new_rows / seen)
         hits, seen, new_hits, new_rows = hits + new_hits, seen + new_rows, 0, 0
-    class_weight[0] = hits
+    share[0] = hits
     if kind == AUC:
         return area / hits / (seen - hits) if 0 < hits < seen else NAN
     return area / hits if hits > 0 else 0
@@ -170,14 +174,14 @@ cdef double area_score(
     Kind kind, RowData* rows, const double* p, int64_t width, double weight
 ) noexcept nogil:
     """Of more than two classes: the mean of each against the rest, by the classes' weights."""
-    cdef double class_weight, area, total = 0
+    cdef double share, area, total = 0
     cdef int64_t k
     if width == 2:
-        return area_of_class(kind, rows, p, width, 1, &class_weight)
+        return area_of_class(kind, rows, p, width, 1, weight, &share)
     for k in range(width):
-        area = area_of_class(kind, rows, p, width, k, &class_weight)
-        total += class_weight * area if class_weight > 0 else 0
-    return total / weight
+        area = area_of_class(kind, rows, p, width, k, weight, &share)
+        total += share * area if share > 0 else 0
+    return total
 
 
 cdef class NamedMetric(Metric):

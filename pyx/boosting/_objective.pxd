@@ -26,6 +26,11 @@ cdef struct RowData:
     double* raw
 
 
+cdef struct OutputSums:
+    # Of the weighted loss, |g|, h and g². The softmax loss is all in the first output's.
+    ExactSum loss, g, h, squares
+
+
 cdef class Objective:
     cdef readonly object definition
     cdef int kind
@@ -35,18 +40,19 @@ cdef class Objective:
     cdef double[::1] parameters  # one for each output
     cdef object function  # a user's ``(y, raw, gradients)``, which fills the last; or None
 
-    # Write the weighted loss to ``sums[0]``. Unless ``gradients`` is NULL, fill it with the
-    # weighted g and h, (outputs, rows, 2), and the next sums with each output's Σ|g| and Σh.
-    # Call it inside a task.
+    # Write the sums of each output. Unless ``gradients`` is NULL, fill it with the weighted g and
+    # h: (outputs, rows, 2). Call it inside a task.
     cdef void evaluate(
-        self, RowData rows, double* gradients, ExactSum* sums, int n_threads
+        self, RowData rows, double* gradients, bint needs_squares, OutputSums* sums, int n_threads
     ) noexcept nogil
 
-    cdef double mean_loss(self, const ExactSum* total, double weight) noexcept nogil
+    cdef double mean_loss(self, const OutputSums* sums, double weight) noexcept nogil
 
 
-# Add Σ|g| and Σh of ``n`` pairs to two sums.
-cdef void add_magnitudes(const double* pairs, int64_t n, ExactSum* sums) noexcept nogil
+# Add ``n`` pairs of g and h to the sums.
+cdef void add_magnitudes(
+    const double* pairs, int64_t n, bint needs_squares, OutputSums* sums
+) noexcept nogil
 
 # How many columns ``respond`` writes: two classes have one raw score.
 cdef inline int64_t response_width(Link link, int64_t width) noexcept nogil:

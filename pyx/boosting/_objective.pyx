@@ -65,19 +65,26 @@ cdef cppclass LossArgs:
     const double* parameters
     RowData rows
     double* gradients
-    Vector[ExactSum] sums  # for each worker: the loss, then each output's Σ|g| and Σh
+    bint needs_squares
+    Vector[OutputSums] sums  # by worker and output
     Vector[Vector[double]] shares
 
 
-cdef void add_magnitudes(const double* pairs, int64_t n, ExactSum* sums) noexcept nogil:
+cdef void add_magnitudes(
+    const double* pairs, int64_t n, bint needs_squares, OutputSums* sums
+) noexcept nogil:
     cdef double[BLOCK] g, h
     cdef int64_t i, size
     while n > 0:
         size = min(n, <int64_t>BLOCK)
         for i in range(size):
             g[i], h[i] = fabs(pairs[2 * i]), pairs[2 * i + 1]
-        add_terms(&sums[0], g, size)
-        add_terms(&sums[1], h, size)
+        add_terms(&sums.g, g, size)
+        add_terms(&sums.h, h, size)
+        if needs_squares:
+            for i in range(size):
+                g[i] *= g[i]
+            add_terms(&sums.squares, g, size)
         pairs, n = pairs + 2 * size, n - size
 
 
@@ -85,7 +92,7 @@ cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int worker) noexc
     cdef double[BLOCK] y, raw, ones, losses
     cdef double[2 * BLOCK] unused
     cdef int64_t i, k, width = r.n_outputs, n_targets = r.rows.n_targets
-    cdef ExactSum* sums = &r.sums[worker * (1 + 2 * width)]
+    cdef OutputSums* sums = &r.sums[worker * width]
     cdef const double* scores = r.rows.raw + first * width
     cdef const double* targets = r.rows.y + first * n_targets
     cdef LossBlock block = LossBlock(targets, scores, &ones[0], &losses[0], &unused[0], n, 0)
@@ -97,7 +104,7 @@ cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int worker) noexc
         softmax_rows(scores, n, width, r.shares[worker].room(n * width), <double*>losses)
         for i in range(n):
             losses[i] = block.weights[i] * (losses[i] - scores[i * width + <int64_t>targets[i]])
-        add_terms(sums, losses, n)
+        add_terms(&sums.loss, losses, n)
         scores = r.shares[worker].data()
     for k in range(width if r.kind != SOFTMAX or r.gradients != NULL else 0):
         if r.kind == SOFTMAX:
@@ -113,9 +120,9 @@ cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int worker) noexc
         block.parameter = r.parameters[k]
         evaluate_block(r.kind, block)
         if r.kind != SOFTMAX:
-            add_terms(sums, losses, n)
+            add_terms(&sums[k].loss, losses, n)
         if r.gradients != NULL:
-            add_magnitudes(block.pairs, n, sums + 1 + 2 * k)
+            add_magnitudes(block.pairs, n, r.needs_squares, sums + k)
 
 
 cdef void evaluate_task(void* context, int64_t task, int worker) noexcept nogil:
@@ -136,31 +143,35 @@ cdef class Objective:
         self.function = None if objective.function is None else objective.call_function
 
     cdef void evaluate(
-        self, RowData rows, double* gradients, ExactSum* sums, int n_threads
+        self, RowData rows, double* gradients, bint needs_squares, OutputSums* sums, int n_threads
     ) noexcept nogil:
         cdef LossArgs r
-        cdef int64_t i, n_sums = 1 + 2 * self.n_outputs
+        cdef int64_t i, n_sums = self.n_outputs * sizeof(OutputSums) // sizeof(ExactSum)
         cdef int64_t n_tasks = (rows.n_rows + TASK_ROWS - 1) // TASK_ROWS
         n_threads = max(1, min(n_threads, n_tasks))
         r.kind, r.n_outputs, r.parameters = self.kind, self.n_outputs, &self.parameters[0]
-        r.rows, r.gradients = rows, gradients
-        r.sums.resize(n_threads * n_sums)
+        r.rows, r.gradients, r.needs_squares = rows, gradients, needs_squares
         r.shares.resize(n_threads)
+        cdef ExactSum* parts = <ExactSum*>r.sums.room(n_threads * self.n_outputs)
         run_subtasks(n_threads, n_tasks, evaluate_task, &r)
         for i in range(n_sums, n_threads * n_sums):
-            merge_sum(&r.sums[i % n_sums], r.sums[i])
-        memcpy(sums, r.sums.data(), (1 if gradients == NULL else n_sums) * sizeof(ExactSum))
+            merge_sum(&parts[i % n_sums], parts[i])
+        memcpy(sums, parts, n_sums * sizeof(ExactSum))
 
-    cdef double mean_loss(self, const ExactSum* total, double weight) noexcept nogil:
+    cdef double mean_loss(self, const OutputSums* sums, double weight) noexcept nogil:
         """NaN for a user's loss, which has only derivatives."""
+        cdef ExactSum total = sums.loss
+        cdef int64_t k
         if self.function is not None or weight == 0:
             return NAN
-        return value_of_sum(total) / weight / (1 if self.kind == SOFTMAX else self.n_outputs)
+        for k in range(1, self.n_outputs):
+            merge_sum(&total, sums[k].loss)
+        return value_of_sum(&total) / weight / (1 if self.kind == SOFTMAX else self.n_outputs)
 
-    def total_loss(
+    def total_losses(
         self, const double[:, ::1] y, const double[:, ::1] raw, const double[::1] weights
     ):
-        """Return the sum of the weighted losses of some raw predictions."""
+        """Return each output's sum of the weighted losses of some raw predictions."""
         cdef TotalArgs r
         if (
             y.shape[0] != raw.shape[0] or raw.shape[1] != self.n_outputs
@@ -168,22 +179,23 @@ cdef class Objective:
         ):
             raise ValueError("The targets, predictions and weights differ in size.")
         r.objective = <void*>self
+        r.sums.resize_or_raise(self.n_outputs)
         r.rows = RowData(y.shape[0], y.shape[1], &y[0, 0], NULL, <double*>&raw[0, 0])
         if weights is not None:
             r.rows.weights = &weights[0]
         run_tasks(1, 1, total_task, &r)
-        return value_of_sum(&r.total)
+        return np.array([value_of_sum(&r.sums[k].loss) for k in range(self.n_outputs)])
 
 
-cdef struct TotalArgs:
+cdef cppclass TotalArgs:
     void* objective
     RowData rows
-    ExactSum total
+    Vector[OutputSums] sums
 
 
 cdef void total_task(void* context, int64_t _index, int _worker) noexcept nogil:
     cdef TotalArgs* r = <TotalArgs*>context
-    (<Objective>r.objective).evaluate(r.rows, NULL, &r.total, 1)
+    (<Objective>r.objective).evaluate(r.rows, NULL, False, r.sums.data(), 1)
 
 
 cdef void respond(

@@ -10,6 +10,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from ._hist_bin cimport GradientQuantizer, HistBin
+from ._objective cimport OutputSums
 from ._shard cimport Shard, Shards
 from ._steps cimport Leaves, Reader, Step, Steps
 from ._sums cimport ExactSum
@@ -57,12 +58,11 @@ cdef class RemoteShards(Shards):
         self.calls, self.n_rows, self.weight, self.n_outputs = calls, n_rows, weight, n_outputs
         self.n_features, self.n_bins = len(bins.is_categorical), bins.offsets.max()
 
-    cdef int differentiate(self, ExactSum* sums) except -1 with gil:
-        cdef int64_t n_sums = 1 + 2 * self.n_outputs
-        return receive(self.calls.differentiate(), sums, n_sums * sizeof(ExactSum))
+    cdef int differentiate(self, OutputSums* sums) except -1 with gil:
+        return receive(self.calls.differentiate(), sums, self.n_outputs * sizeof(OutputSums))
 
-    cdef int sum_loss(self, ExactSum* total) except -1 with gil:
-        return receive(self.calls.sum_loss(), total, sizeof(ExactSum))
+    cdef int sum_loss(self, OutputSums* sums) except -1 with gil:
+        return receive(self.calls.sum_loss(), sums, self.n_outputs * sizeof(OutputSums))
 
     cdef int sample(self, uint64_t seed, double bound) except -1 with gil:
         self.calls.sample(seed, bound)
@@ -120,9 +120,9 @@ cdef struct CallArgs:
 cdef int make_call(void* context) except -1 nogil:
     cdef CallArgs* r = <CallArgs*>context
     if r.method == DIFFERENTIATE:
-        return (<Shard>r.shard).differentiate(<ExactSum*>r.data)
+        return (<Shard>r.shard).differentiate(<OutputSums*>r.data)
     if r.method == SUM_LOSS:
-        return (<Shard>r.shard).sum_loss(<ExactSum*>r.data)
+        return (<Shard>r.shard).sum_loss(<OutputSums*>r.data)
     if r.method == START_TREE:
         return (<Shard>r.shard).start_tree(r.output, <uint8_t*>r.data, r.quantizer)
     if r.method == HISTOGRAMS:
@@ -150,11 +150,10 @@ cdef class ShardServer:
         return data
 
     def differentiate(self):
-        n_sums = 1 + 2 * self.shard.objective.n_outputs
-        return self.call(DIFFERENTIATE, np.empty((n_sums, 4), np.int64))
+        return self.call(DIFFERENTIATE, np.empty((self.shard.objective.n_outputs, 4, 4), np.int64))
 
     def sum_loss(self):
-        return self.call(SUM_LOSS, np.empty(4, np.int64))
+        return self.call(SUM_LOSS, np.empty((self.shard.objective.n_outputs, 4, 4), np.int64))
 
     def sample(self, uint64_t seed, double bound):
         self.shard.sample(seed, bound)

@@ -26,7 +26,8 @@ cdef class Rounds:
     """Up to ``limit`` rounds of ``trainers`` that measure the same metrics.
 
     Their scores are averaged by ``shares``. ``n_together`` of them run at a time, as tasks of the
-    pool; if that is more than 1, none may call Python.
+    pool; if that is more than 1, none may call Python. Any one of the ``rules`` stops the loop,
+    unless it ``needs_all``.
     """
 
     cdef Vector[void*] trainers, rules
@@ -35,19 +36,21 @@ cdef class Rounds:
     cdef int n_together
     cdef int64_t first, limit, stop, goal, n_metrics
     cdef readonly int64_t n_rounds
-    cdef bint is_exhausted
+    cdef bint needs_all, is_exhausted
 
-    def __init__(self, list trainers, list shares, list rules, int64_t limit, int n_together):
+    def __init__(
+        self, list trainers, list shares, list rules, bint needs_all, int64_t limit, int n_together
+    ):
         cdef Trainer trainer = trainers[0]
         cdef StoppingRule rule
         self.keep_alive, self.limit, self.n_together = (trainers, rules), limit, n_together
         self.first = self.goal = self.n_rounds = trainer.n_rounds
-        self.n_metrics = trainer.metrics.size()
+        self.n_metrics, self.needs_all = trainer.n_scores, needs_all
         self.trainers.resize_or_raise(len(trainers))
         self.shares.resize_or_raise(len(trainers))
         self.rules.resize_or_raise(len(rules))
         for i, trainer in enumerate(trainers):
-            if trainer.n_rounds != self.first or trainer.metrics.size() != <size_t>self.n_metrics:
+            if trainer.n_rounds != self.first or trainer.n_scores != self.n_metrics:
                 raise ValueError("The trainers must have the same rounds and metrics.")
             trainer.scores.clear()
             self.trainers[i], self.shares[i] = <void*>trainer, shares[i]
@@ -55,7 +58,7 @@ cdef class Rounds:
             if not 0 <= rule.metric < self.n_metrics:
                 raise ValueError("A stopping rule follows a metric that is not measured.")
             self.rules[i] = <void*>rule
-            self.is_exhausted |= rule.is_exhausted
+        self.count_exhausted()
 
     @property
     def goes_on(self):
@@ -102,7 +105,14 @@ cdef class Rounds:
             self.means.push_back(total)
         self.n_rounds += 1
         for i in range(self.rules.size()):
-            (<StoppingRule>self.rules[i]).record(
-                self.means[place + (<StoppingRule>self.rules[i]).metric]
-            )
-            self.is_exhausted |= (<StoppingRule>self.rules[i]).is_exhausted
+            if not (<StoppingRule>self.rules[i]).is_exhausted:
+                (<StoppingRule>self.rules[i]).record(
+                    self.means[place + (<StoppingRule>self.rules[i]).metric]
+                )
+        self.count_exhausted()
+
+    cdef void count_exhausted(self) noexcept nogil:
+        cdef size_t i, n = 0
+        for i in range(self.rules.size()):
+            n += (<StoppingRule>self.rules[i]).is_exhausted
+        self.is_exhausted = n > 0 and (n == self.rules.size() or not self.needs_all)

@@ -28,5 +28,7 @@ cdef void sample_by_gradient(
     Shard shard, SamplingConfig config, double g, double h, uint64_t survey_seed, uint64_t seed
 ) noexcept nogil
 
-# Mark ``wanted`` of the ``n`` features, which must be fewer.
-cdef void sample_columns(int64_t n, int64_t wanted, uint64_t seed, uint8_t* mask) noexcept nogil
+# Mark up to ``wanted`` of the ``n`` features, ``among`` those of another mask unless it is NULL.
+cdef void sample_columns(
+    const uint8_t* among, int64_t n, int64_t wanted, uint64_t seed, uint8_t* mask
+) noexcept nogil

@@ -49,11 +49,18 @@ cdef double uniform_bound(int64_t n_rows, double share, uint64_t seed) noexcept 
     return nextafter(ranked_draw(seed, n_rows, max(1, <int64_t>(share * n_rows)) - 1), 1)
 
 
-cdef void sample_columns(int64_t n, int64_t wanted, uint64_t seed, uint8_t* mask) noexcept nogil:
-    cdef double bound = ranked_draw(seed, n, wanted)
-    cdef int64_t j
+cdef void sample_columns(
+    const uint8_t* among, int64_t n, int64_t wanted, uint64_t seed, uint8_t* mask
+) noexcept nogil:
+    cdef int64_t j, i = 0, n_among = 0
     for j in range(n):
-        mask[j] = draw(seed, j) < bound
+        mask[j] = among == NULL or among[j]
+        n_among += mask[j]
+    cdef double bound = ranked_draw(seed, n_among, wanted) if wanted < n_among else 1
+    for j in range(n):
+        if mask[j]:
+            mask[j] = draw(seed, i) < bound
+            i += 1
 
 
 cdef Chances one_side_chances(const double* sizes, int64_t n, SamplingConfig c) noexcept nogil:

@@ -4,7 +4,7 @@ from ._binned_rows cimport BinnedRows
 from ._bins cimport BinnedColumns
 from ._hist_bin cimport GradientQuantizer, HistBin
 from ._matrix cimport Matrix
-from ._objective cimport Objective, RowData
+from ._objective cimport Objective, OutputSums, RowData
 from ._steps cimport Leaves, Reader, Steps
 from ._sums cimport ExactSum
 
@@ -15,9 +15,9 @@ cdef class Shards:
     cdef readonly int64_t n_rows
     cdef readonly double weight
 
-    # Find each row's g and h. The sums are the loss, and then each output's Σ|g| and Σh.
-    cdef int differentiate(self, ExactSum* sums) except -1 nogil
-    cdef int sum_loss(self, ExactSum* total) except -1 nogil
+    # Find each row's g and h. Both write the sums of each output.
+    cdef int differentiate(self, OutputSums* sums) except -1 nogil
+    cdef int sum_loss(self, OutputSums* sums) except -1 nogil
     # Keep the rows whose draw is below the bound.
     cdef int sample(self, uint64_t seed, double bound) except -1 nogil
 
@@ -36,7 +36,7 @@ cdef class Shard(Shards):
     cdef RowData rows
     cdef int64_t first_row
     cdef int n_threads
-    cdef bint weighs_gradients
+    cdef bint weighs_gradients, needs_squares
     cdef readonly object y, weights, raw, gradients, sample_mask
     cdef double* pairs  # of ``gradients``
     cdef uint8_t* mask  # of ``sample_mask``
@@ -45,6 +45,7 @@ cdef class Shard(Shards):
     cdef BinnedRows binned
     cdef Matrix table
 
-    cdef void sum_magnitudes(self, ExactSum* sums) noexcept nogil
+    # Sum the gradients anew, and leave the losses.
+    cdef void sum_magnitudes(self, OutputSums* sums) noexcept nogil
     # Write each row's weight if its place in the sample is ``is_inside``, and else 0.
     cdef void weigh_sample(self, bint is_inside, double* weights) noexcept nogil

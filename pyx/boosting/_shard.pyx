@@ -15,10 +15,10 @@ cdef int abstract() except -1 with gil:
 
 
 cdef class Shards:
-    cdef int differentiate(self, ExactSum* sums) except -1 nogil:
+    cdef int differentiate(self, OutputSums* sums) except -1 nogil:
         return abstract()
 
-    cdef int sum_loss(self, ExactSum* total) except -1 nogil:
+    cdef int sum_loss(self, OutputSums* sums) except -1 nogil:
         return abstract()
 
     cdef int sample(self, uint64_t seed, double bound) except -1 nogil:
@@ -71,6 +71,7 @@ cdef class Shard(Shards):
             self.columns = features
             self.binned.builder.table = &self.columns.table
             self.binned.builder.n_threads = n_threads
+            self.needs_squares = features.bins.is_categorical.any()  # for the price of a set
         else:
             self.table = Matrix(features, "csr")
         n_feature_rows = self.columns.table.n_rows if self.table is None else self.table.view.n_rows
@@ -95,11 +96,14 @@ cdef class Shard(Shards):
         """A copy of the mask of the last round's rows."""
         return self.sample_mask.astype(bool) if self.has_sample else np.ones(self.n_rows, bool)
 
-    cdef void sum_magnitudes(self, ExactSum* sums) noexcept nogil:
-        cdef int64_t k
-        memset(sums, 0, 2 * self.objective.n_outputs * sizeof(ExactSum))
+    cdef void sum_magnitudes(self, OutputSums* sums) noexcept nogil:
+        cdef int64_t k, n = self.n_rows
+        cdef ExactSum loss
         for k in range(self.objective.n_outputs):
-            add_magnitudes(self.pairs + 2 * k * self.n_rows, self.n_rows, sums + 2 * k)
+            loss = sums[k].loss
+            memset(sums + k, 0, sizeof(OutputSums))
+            sums[k].loss = loss
+            add_magnitudes(self.pairs + 2 * k * n, n, self.needs_squares, sums + k)
 
     cdef void weigh_sample(self, bint is_inside, double* weights) noexcept nogil:
         cdef int64_t i
@@ -108,20 +112,23 @@ cdef class Shard(Shards):
             if self.rows.weights != NULL:
                 weights[i] *= self.rows.weights[i]
 
-    cdef int differentiate(self, ExactSum* sums) except -1 nogil:
+    cdef int differentiate(self, OutputSums* sums) except -1 nogil:
         cdef RowData rows = self.rows
         if self.objective.function is not None:
             call_function(self)
-            memset(sums, 0, sizeof(ExactSum))
-            self.sum_magnitudes(sums + 1)
+            memset(sums, 0, self.objective.n_outputs * sizeof(OutputSums))
+            self.sum_magnitudes(sums)
             return 0
         if not self.weighs_gradients:
             rows.weights = NULL
-        self.objective.evaluate(rows, self.pairs, sums, self.n_threads)
-        return self.sum_loss(sums) if rows.weights != self.rows.weights else 0
+        self.objective.evaluate(rows, self.pairs, self.needs_squares, sums, self.n_threads)
+        if rows.weights != self.rows.weights:
+            self.sum_loss(sums)
+            self.sum_magnitudes(sums)
+        return 0
 
-    cdef int sum_loss(self, ExactSum* total) except -1 nogil:
-        self.objective.evaluate(self.rows, NULL, total, self.n_threads)
+    cdef int sum_loss(self, OutputSums* sums) except -1 nogil:
+        self.objective.evaluate(self.rows, NULL, False, sums, self.n_threads)
         return 0
 
     cdef int sample(self, uint64_t seed, double bound) except -1 nogil:

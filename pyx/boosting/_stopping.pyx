@@ -26,23 +26,28 @@ cdef class EarlyStopping(StoppingRule):
     """Stops ``patience`` rounds after the best. The first score is from before any round.
 
     If ``is_relative``, ``tol`` is a share of the best score, or of the gain so far if that is less.
+    A later round within ``slack`` of the best, as such a share, counts as the best.
     """
 
     cdef bint is_relative
+    cdef double slack, best
     cdef readonly int64_t best_round
 
-    def __init__(self, *args, bint is_gain=False, bint is_relative=False):
-        self.is_relative = is_relative
+    def __init__(self, *args, bint is_gain=False, bint is_relative=False, double slack=0):
+        self.is_relative, self.slack = is_relative, slack
         super().__init__(*args, is_gain)
         self.is_exhausted = self.judge(self.scores.size())
 
     cdef bint judge(self, int64_t n) noexcept nogil:
         """The first round is always kept, and NaN never gains."""
-        cdef double best = self.scores[self.best_round], tol = self.tol
-        if self.is_relative and isfinite(best):
+        cdef double score = self.scores[n - 1], unit = 1
+        if isfinite(self.best):
             # One huge outlier swells a robust loss, but not what the rounds have gained.
-            tol *= min(fabs(best), fabs(best - self.scores[0]))
-        if n == 2 or self.scores[n - 1] > best + tol or isnan(best):
+            unit = min(fabs(self.best), fabs(self.best - self.scores[0]))
+        cdef double tol = self.tol * unit if self.is_relative else self.tol
+        if n <= 2 or score > self.best + tol or isnan(self.best):
+            self.best, self.best_round = score, n - 1
+        elif self.slack > 0 and score > self.best - self.slack * unit:
             self.best_round = n - 1
         return n - 1 - self.best_round >= self.patience
 

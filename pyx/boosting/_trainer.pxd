@@ -4,10 +4,9 @@ from ._learner cimport TreeLearner
 from ._leaves cimport LeafRefit
 from ._metrics cimport Metric
 from ._nodes cimport FlatTree
-from ._objective cimport Objective
+from ._objective cimport Objective, OutputSums
 from ._sampling cimport SamplingConfig
 from ._shard cimport Shards
-from ._sums cimport ExactSum
 from ._support cimport Vector
 
 
@@ -19,7 +18,8 @@ cdef class Trainer:
     cdef SamplingConfig sampling
     cdef double learning_rate, rate_growth
     cdef uint64_t seed
-    cdef int64_t features_per_tree
+    cdef const uint8_t[:, ::1] features  # a mask for each output, or one for all; or None
+    cdef int64_t features_per_tree, n_scores
     cdef list keep_alive
     cdef Vector[void*] eval_sets, metrics  # Shards, and Metric
     cdef Metric first_sample_metric
@@ -27,7 +27,7 @@ cdef class Trainer:
     cdef readonly int64_t n_rounds
     cdef readonly double train_loss, first_sample_loss
     cdef bint has_overflowed
-    cdef Vector[ExactSum] sums  # as ``Shards.differentiate`` writes them
+    cdef Vector[OutputSums] sums
     cdef Vector[uint8_t] is_allowed
     cdef Vector[FlatTree] trees  # not yet taken
     cdef Vector[double] rates, values

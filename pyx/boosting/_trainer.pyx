@@ -1,10 +1,11 @@
 """One booster's rounds: sample the rows, grow a tree for each output, and score the result."""
 
-from libc.math cimport isfinite
+from libc.math cimport copysign, fabs, isfinite, isinf
 
+from ._elementary cimport logarithm
 from ._learner cimport TreeArgs
 from ._nodes cimport arrays_of
-from ._objective cimport NEWTON
+from ._objective cimport IDENTITY, NEWTON
 from ._sampling cimport (
     GOSS,
     UNIFORM,
@@ -24,6 +25,22 @@ cdef enum Stream:
     SURVEY = 4
     COLUMNS = 5
     TREES = 6
+
+cdef double SAFE_STEP = 3  # in raw units
+
+
+cdef void bound_steps(Vector[double]* values, double rate) noexcept nogil:
+    """Under a link, a Newton step s can overshoot by any amount: the minimiser is near ln(1 + s).
+
+    Cut each large step that, times the learning rate, would pass beyond that.
+    """
+    cdef size_t i
+    cdef double size, bound
+    for i in range(values.size()):
+        size = fabs(values[0][i])
+        if size * rate > SAFE_STEP:
+            bound = max(SAFE_STEP, logarithm(1 + size)) / rate
+            values[0][i] = copysign(min(size, bound), values[0][i])
 
 
 cdef inline uint64_t seed_of(Trainer trainer, Stream stream, int64_t round_) noexcept nogil:
@@ -59,7 +76,10 @@ cdef int measure_task(void* trainer) except -1 nogil:
 cdef class Trainer:
     """Boosts the rows of ``learner``, whose raw predictions already hold ``n_rounds`` rounds."""
 
-    def __init__(self, Objective objective, TreeLearner learner, config, int64_t n_rounds):
+    def __init__(
+        self, Objective objective, TreeLearner learner, config, int64_t features_per_tree,
+        int64_t n_rounds,
+    ):
         self.objective, self.learner, self.training = objective, learner, learner.training
         self.sampling = read_sampling(config.sampling)
         if objective.leaves != NEWTON or self.sampling.method != UNIFORM:
@@ -69,16 +89,14 @@ cdef class Trainer:
             self.leaf_refit = LeafRefit(self.training, config)
         self.learning_rate, self.rate_growth = config.learning_rate, config.rate_growth
         self.seed, self.n_rounds, self.keep_alive = config.seed, n_rounds, []
-        self.features_per_tree = config.features_per_tree or learner.n_features
+        self.features, self.features_per_tree = config.features, features_per_tree
         with nogil:
             run_raising_task(start_task, <void*>self)
 
     @property
     def has_gradient(self):
         """Whether any row's g is not 0."""
-        return any([
-            value_of_sum(&self.sums[1 + 2 * k]) > 0 for k in range(self.objective.n_outputs)
-        ])
+        return any([value_of_sum(&self.sums[k].g) > 0 for k in range(self.objective.n_outputs)])
 
     def add_eval_set(self, Shards rows not None):
         """Add each tree to these rows too."""
@@ -91,7 +109,9 @@ cdef class Trainer:
         self.keep_alive.append(metric)
         self.metrics.resize_or_raise(self.metrics.size() + 1)
         self.metrics[self.metrics.size() - 1] = NULL if metric is None else <void*>metric
-        return self.metrics.size() - 1
+        number = self.n_scores
+        self.n_scores += 1 if metric is None else 1 + metric.n_parts
+        return number
 
     def measure_first_sample(self, Metric metric):
         """Set ``first_sample_loss`` by this, between the first sample and its trees."""
@@ -112,11 +132,18 @@ cdef class Trainer:
         return trees, rates
 
     cdef int differentiate(self) except -1 nogil:
-        cdef int64_t i, n_sums = 1 + 2 * self.objective.n_outputs
-        self.training.differentiate(self.sums.room(n_sums))
-        for i in range(n_sums):
-            self.has_overflowed |= not isfinite(value_of_sum(&self.sums[i]))
-        self.train_loss = self.objective.mean_loss(&self.sums[0], self.training.weight)
+        cdef int64_t k
+        cdef OutputSums* sums = self.sums.room(self.objective.n_outputs)
+        self.training.differentiate(sums)
+        if self.leaf_refit is not None and self.leaf_refit.add_trends():
+            (<Shard>self.training).sum_magnitudes(sums)
+        for k in range(self.objective.n_outputs):
+            self.has_overflowed |= not (
+                isfinite(value_of_sum(&sums[k].loss)) and isfinite(value_of_sum(&sums[k].g))
+                and isfinite(value_of_sum(&sums[k].h))
+            )
+        self.train_loss = self.objective.mean_loss(sums, self.training.weight)
+        self.has_overflowed |= isinf(self.train_loss)
         return 0
 
     cdef int sample_rows(self) except -1 nogil:
@@ -127,15 +154,15 @@ cdef class Trainer:
             return 0
         if config.method != UNIFORM:
             for k in range(width):
-                g += value_of_sum(&self.sums[1 + 2 * k])
-                h += value_of_sum(&self.sums[2 + 2 * k])
+                g += value_of_sum(&self.sums[k].g)
+                h += value_of_sum(&self.sums[k].h)
             sample_by_gradient(
                 <Shard>self.training, config, g, h, seed_of(self, SURVEY, self.n_rounds),
                 seed_of(self, ROWS, self.n_rounds),
             )
-            (<Shard>self.training).sum_magnitudes(&self.sums[1])
-            for k in range(2 * width):
-                if value_of_sum(&self.sums[1 + k]) != 0:
+            (<Shard>self.training).sum_magnitudes(self.sums.data())
+            for k in range(width):
+                if value_of_sum(&self.sums[k].g) + value_of_sum(&self.sums[k].h) > 0:
                     return 0
             self.differentiate()  # the sample of a tiny table came out empty
         cdef uint64_t seed = seed_of(self, ROWS, self.n_rounds // config.period)
@@ -145,19 +172,26 @@ cdef class Trainer:
         cdef int64_t i, n_features = self.learner.n_features
         cdef TreeArgs args = TreeArgs(
             output, keyed_bits(seed_of(self, TREES, self.n_rounds), output), NULL,
-            value_of_sum(&self.sums[1 + 2 * output]), value_of_sum(&self.sums[2 + 2 * output]),
+            value_of_sum(&self.sums[output].g), value_of_sum(&self.sums[output].h),
+            value_of_sum(&self.sums[output].squares),
         )
+        if self.features is not None:
+            args.is_allowed = &self.features[output % self.features.shape[0], 0]
         if self.features_per_tree < n_features:
-            args.is_allowed = self.is_allowed.room(n_features)
             sample_columns(
-                n_features, self.features_per_tree,
-                keyed_bits(seed_of(self, COLUMNS, self.n_rounds), output), self.is_allowed.data(),
+                args.is_allowed, n_features, self.features_per_tree,
+                keyed_bits(seed_of(self, COLUMNS, self.n_rounds), output),
+                self.is_allowed.room(n_features),
             )
+            args.is_allowed = self.is_allowed.data()
         self.trees.resize(self.trees.size() + 1)
         cdef FlatTree* tree = &self.trees.back()
         self.learner.grow(args, tree)
         if self.leaf_refit is not None:
             self.leaf_refit.refit(tree, self.learner.leaf_of_row(), output)
+        elif self.objective.link != IDENTITY:
+            bound_steps(&tree.leaf_value, rate)
+            bound_steps(&tree.inner_value, rate)
         self.values.clear()
         for i in range(<int64_t>tree.leaf_value.size()):
             self.values.push_back(tree.leaf_value[i] * rate)
@@ -167,13 +201,14 @@ cdef class Trainer:
         return 0
 
     cdef int measure(self, Vector[double]* scores) except -1 nogil:
-        cdef double value
-        cdef size_t i
+        cdef size_t i, first = scores.size()
+        cdef double* value = scores.room(first + self.n_scores) + first
         for i in range(self.metrics.size()):
-            value = self.train_loss
+            value[0] = self.train_loss
             if self.metrics[i] != NULL:
-                (<Metric>self.metrics[i]).measure(&value)
-            scores.push_back(value)
+                (<Metric>self.metrics[i]).measure(value)
+                value += (<Metric>self.metrics[i]).n_parts
+            value += 1
         return 0
 
     cdef int boost_to(self, int64_t n_rounds) except -1 nogil:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from libc.math cimport isnan
+from libc.math cimport INFINITY, isnan
 from libc.stdint cimport uint64_t
+from libcpp.algorithm cimport nth_element
 
 from ._matrix cimport MatrixView, dense_value
 from ._sorting cimport index_of, sort_by_value
@@ -15,13 +16,14 @@ cdef enum:
     COUNTABLE_CODES = 255
     # With fewer rows to a distinct value, thresholds are looked up in the table itself.
     ROWS_PER_VALUE = 16
+    LEAST_SPAN = 8  # values that a gap is compared with
 
 
 cdef cppclass EncodeWorkspace:
     Vector[double] values
     Vector[uint64_t] order_keys, keys, spare
     Vector[uint32_t] ranks, bin_of_rank
-    Vector[double] distinct, mass
+    Vector[double] distinct, mass, widths, ranked
 
 
 cdef cppclass EncodeArgs:
@@ -33,6 +35,8 @@ cdef cppclass EncodeArgs:
     double total_weight
     int64_t max_bins
     bint presort, leave_raw
+    const int64_t* extra_offsets  # NULL if there are no extra values
+    const double* extra_values
     Vector[EncodeWorkspace] scratch
 
 
@@ -102,9 +106,56 @@ cdef void weigh_ranks(
         s.mass[s.ranks[n_entries]] += unseen
 
 
+cdef void raise_light_masses(double* mass, int64_t n, int64_t max_bins) noexcept nogil:
+    """Give each value half the mean mass at least, or else rows of low weight would get no bins.
+
+    Values that fill a bin are left out of that mean.
+    """
+    cdef int64_t rank, n_light = 0
+    cdef double total = 0, light = 0
+    for rank in range(n):
+        total += mass[rank]
+    for rank in range(n):
+        if mass[rank] < total / max_bins:
+            light, n_light = light + mass[rank], n_light + 1
+    for rank in range(n if n_light else 0):
+        mass[rank] = max(mass[rank], light / (2 * n_light))
+
+
+cdef int64_t find_wide_gaps(EncodeWorkspace* s, int64_t n, int64_t max_bins) noexcept nogil:
+    """A gap is wide if it is twice the span of a bin's worth of values on one side of it.
+
+    Leave ``s.widths`` above 0 at the ranks before the widest few, and return how many those are.
+    """
+    cdef const double* values = s.distinct.data()
+    cdef int64_t rank, m = max(<int64_t>LEAST_SPAN, n // max_bins), most = (max_bins + 5) // 8
+    cdef double span, width, least = 2
+    s.widths.assign(n, 0)
+    s.ranked.clear()
+    for rank in range(n - 1):
+        span = values[rank] - values[rank - m] if rank >= m else INFINITY
+        if rank + 1 + m < n:
+            span = min(span, values[rank + 1 + m] - values[rank + 1])
+        width = (values[rank + 1] - values[rank]) / span
+        if width > least:
+            s.widths[rank] = width
+            s.ranked.push_back(-width)
+    cdef double* ranked = s.ranked.data()
+    if <int64_t>s.ranked.size() <= most:
+        return s.ranked.size()
+    nth_element(ranked, ranked + most, ranked + s.ranked.size())
+    least, most = -ranked[most], 0
+    for rank in range(n):
+        s.widths[rank] = s.widths[rank] > least
+        most += s.widths[rank] > 0
+    return most
+
+
 cdef void merge_into_bins(Column* column, EncodeWorkspace* s, int64_t max_bins) noexcept nogil:
-    """Cut the ranks into bins of about equal mass. A value that fills a bin gets its own."""
-    cdef int64_t n = column.n_codes, rank, n_heavy = 0, n_left = max_bins
+    """Cut the ranks into bins of about equal mass. A value that fills a bin gets its own, and a
+    wide gap is always an edge."""
+    cdef int64_t n = column.n_codes, rank, n_heavy = 0
+    cdef int64_t n_left = max_bins - find_wide_gaps(s, n, max_bins)
     cdef const double* mass = s.mass.data()
     cdef uint32_t* bin_of_rank = s.bin_of_rank.room(n + 1)
     cdef double total = 0, light = 0, filled = 0
@@ -124,7 +175,8 @@ cdef void merge_into_bins(Column* column, EncodeWorkspace* s, int64_t max_bins) 
             n_heavy -= 1
         else:
             filled += mass[rank]
-        if rank == n - 1 or n_left > 1 and (
+        n_left += s.widths[rank] > 0
+        if rank == n - 1 or s.widths[rank] > 0 or n_left > 1 and (
             mass[rank] >= heavy
             or (filled + mass[rank + 1] / 2) * max(1, n_left - n_heavy) >= light
             or mass[rank + 1] >= heavy and n_left > n_heavy + 1
@@ -170,6 +222,18 @@ cdef void store_codes(Column* column, const uint32_t* ranks, int64_t n) noexcept
         column.zero_code = ranks[column.n_stored]
 
 
+cdef int64_t add_extra_values(
+    EncodeArgs* args, int64_t j, EncodeWorkspace* s, int64_t n
+) noexcept nogil:
+    """Put them after the ``n`` entries, and return the new count. They have no mass."""
+    cdef int64_t i
+    if args.extra_offsets != NULL:
+        for i in range(args.extra_offsets[j], args.extra_offsets[j + 1]):
+            s.values.room(n + 1)[n] = args.extra_values[i]
+            n += 1
+    return n
+
+
 cdef void encode_column(void* context, int64_t j, int worker) noexcept nogil:
     cdef EncodeArgs* args = <EncodeArgs*>context
     cdef Column* column = &args.columns[0][j]
@@ -181,9 +245,10 @@ cdef void encode_column(void* context, int64_t j, int worker) noexcept nogil:
     if args.n_categories[j] > 0:
         read_categories(column, s, n, args.n_categories[j])
     else:
-        rank_values(column, s, n)
+        rank_values(column, s, add_extra_values(args, j, s, n))
         if 0 < args.max_bins < column.n_codes:
             weigh_ranks(args, column, s, n)
+            raise_light_masses(s.mass.data(), column.n_codes, args.max_bins)
             merge_into_bins(column, s, args.max_bins)
             for i in range(n):
                 s.ranks[i] = s.bin_of_rank[s.ranks[i]]
@@ -230,13 +295,14 @@ cdef class Columns:
     ``max_bins=0`` keeps every distinct value. ``presort`` keeps the order of the rows for
     columns of many values. ``leave_raw`` skips dense numeric columns, for random splits, and
     ``by_row`` is ``X`` again, in the layout that is best for small nodes. ``lists_stored`` helps
-    those pass over the sparse columns in which they have nothing.
+    those pass over the sparse columns in which they have nothing. ``extra`` has, as offsets and
+    values, more that the bins must take into account.
     """
 
     def __init__(
         self, X, const int32_t[::1] n_categories, *, int64_t max_bins=0,
         const double[::1] weights=None, bint presort=False, bint leave_raw=False, by_row=None,
-        bint lists_stored=False, int n_threads=1,
+        bint lists_stored=False, tuple extra=None, int n_threads=1,
     ):
         cdef EncodeArgs args
         self.matrix = Matrix(X, "csc")
@@ -251,6 +317,12 @@ cdef class Columns:
                 raise ValueError("weights needs one entry for each row.")
             weights = whole_masses(weights)
             args.weights, args.total_weight = &weights[0], np.sum(weights)
+        cdef const int64_t[::1] extra_offsets
+        cdef const double[::1] extra_values
+        args.extra_offsets = NULL
+        if extra is not None:
+            extra_offsets, extra_values = extra
+            args.extra_offsets, args.extra_values = &extra_offsets[0], &extra_values[0]
         args.X = &self.matrix.view
         args.columns, args.stored = &self.columns, &self.stored
         args.n_categories = &n_categories[0]

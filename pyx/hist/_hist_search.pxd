@@ -21,6 +21,7 @@ cdef struct SearchConfig:
     double leaf_penalty
     double category_smoothing
     int64_t min_category_count
+    double noise_gain  # what one more free mean gains on noise: Σg² / 2Σh
     bint random_cuts  # each feature offers one cut, drawn among those allowed
 
 

@@ -11,7 +11,11 @@ from ._tree cimport FORBIDDEN, leaf_gain, leaf_value
 
 cdef double PRECISION = 1e-11  # scores that differ by less than this share are a tie
 
+# The best of all sets gains 2/π of ``noise_gain`` for each category of noise, and pays more.
+cdef double SET_PRICE = 0.8
+
 cdef enum:
+    FREE_CATEGORIES = 6  # so few have fewer subsets than a numeric column has cuts
     FEW_BINS = 8
 
 
@@ -272,9 +276,15 @@ cdef inline SplitInfo cut_feature(
 ) noexcept nogil:
     if config.is_categorical[feature]:
         order_categories(config, nodes, n, feature, space)
+    cdef SplitInfo cut
     if n == 1:
-        return cut_node(config, nodes, feature, locates, space)
-    return cut_level(config, nodes, n, feature, space)
+        cut = cut_node(config, nodes, feature, locates, space)
+    else:
+        cut = cut_level(config, nodes, n, feature, space)
+    cdef double free = <double>FREE_CATEGORIES / n_codes(config, feature)
+    if config.is_categorical[feature] and free < 1 and space.n_ordered > 2:
+        cut.gain -= SET_PRICE * (1 - free * free) * (space.n_ordered - 2) * config.noise_gain
+    return cut
 
 
 cdef inline double weigh_few_bins(

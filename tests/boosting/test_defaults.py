@@ -12,8 +12,11 @@ from sklearn.datasets import make_friedman1
 from sklearn.metrics import log_loss
 
 from ensemble_core import BoostedTreesClassifier, BoostedTreesRegressor
-from ensemble_core._gbdt import blend, cv
+from ensemble_core._gbdt import blend, folds
 from ensemble_core._gbdt import dataset as datasets
+from ensemble_core._gbdt.config import Config
+from ensemble_core._gbdt.objective import class_objective
+from ensemble_core._tree.config import TreeConfig
 from tests.boosting.common import (
     REGRESSION_LOSSES,
     assert_same_booster,
@@ -86,14 +89,15 @@ def test_votes_and_the_stretch_follow_the_held_out_loss():
     rng = np.random.default_rng(0)
     y, first, second = rng.normal(size=(3, 5000, 1))
 
-    def loss_of(raw):
-        return np.sum((raw - y) ** 2)
+    def losses_of(raw):
+        return np.sum((raw - y) ** 2, axis=0)
 
-    assert blend.weigh([y + first, y + second], loss_of) == [0.5, 0.5]
-    assert blend.weigh([y + first, y], loss_of) == [1 / 8, 7 / 8]
+    assert blend.weigh([y + first, y + second], losses_of).tolist() == [[0.5], [0.5]]
+    both = [np.hstack([y + first, y]), np.hstack([y, y + first])]
+    assert blend.weigh(both, losses_of).tolist() == [[1 / 8, 7 / 8], [7 / 8, 1 / 8]]
     booster = regressor(n_estimators=1, base_score=0).fit(X, Y)._booster
     result = blend.CVResult([booster], y / 1.2, None)
-    assert blend.stretch([result], [1.0], loss_of) == pytest.approx(1.2)
+    assert blend.stretch([result], np.ones((1, 1)), losses_of) == pytest.approx([1.2])
 
 
 def test_threads_layouts_and_pickles_change_no_bit(monkeypatch):
@@ -101,7 +105,7 @@ def test_threads_layouts_and_pickles_change_no_bit(monkeypatch):
     for n_jobs, layout in [(2, np.asarray), (7, sparse.csr_array)]:
         other = regressor(n_jobs=n_jobs, categorical_features=[3]).fit(layout(X), Y, W)
         assert_same_booster(first._booster, other._booster)
-    monkeypatch.setattr(cv, "_LARGE_TABLE", 0)
+    monkeypatch.setattr(folds, "_LARGE_TABLE", 0)
     assert_same_booster(first._booster, other.fit(X, Y, W)._booster)
     assert_array_equal(pickle.loads(pickle.dumps(first)).predict(X), first.predict(X))
 
@@ -170,10 +174,11 @@ def test_these_ask_for_one_booster(given):
 def test_folds_share_out_every_class_and_spare_a_lone_row():
     labels = np.repeat([0, 1, 2], [250, 49, 1])
     model = BoostedTreesClassifier(random_state=0)
-    folds = cv.make_folds(model._read_dataset(X, labels, None, resumes=False), 5, 0.2, 0)
-    held = np.concatenate([fold.held.positions for fold in folds])
+    config = Config(class_objective(3), TreeConfig("newton"))
+    made = folds.make_folds(model._read_dataset(X, labels, None, resumes=False), 5, 0.2, config)
+    held = np.concatenate([fold.held.positions for fold in made])
     assert sorted(held) == list(range(299))
-    for training, held in folds:
+    for training, held in made:
         assert sorted([*training.positions, *held.positions]) == list(range(300))
         assert_allclose(np.bincount(labels[held.positions]), [50, 10], atol=2)
     assert np.isfinite(model.fit(X, labels).predict_log_proba(X)).all()
@@ -215,7 +220,7 @@ def test_what_rules_out_folds_is_named(given, fit, message):
 def test_too_little_to_validate_on_gives_one_plain_booster():
     first = np.arange(300) == 0
     models = [
-        BoostedTreesClassifier().fit(X, Y > 1, np.where(first, 1000, 1)),
+        BoostedTreesClassifier().fit(np.tile(X[:40], (5, 1)), np.tile(Y[:40] > 1, 5)),
         BoostedTreesClassifier().fit(X, first),
         BoostedTreesClassifier(max_leaves=2).fit(X[:60], np.arange(60) % 57),
         BoostedTreesRegressor(loss="poisson").fit(X, 3.0 * first),

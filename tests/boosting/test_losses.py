@@ -44,7 +44,8 @@ def evaluate(loss, y, raw, weights=None):
     dataset = dataset_of(np.zeros((len(y), 1)), y[:, 0], weights)
     dataset = dataset.binned(dataset.find_bins(2, 0, 1), 1)
     shard = Shard(_objective.Objective(loss), dataset.codes, y, weights, raw, 1.0, 0, 2)
-    sums = _sums.total([ShardServer(shard).differentiate()])
+    by_output = _sums.total([ShardServer(shard).differentiate()])
+    sums = np.append(by_output[:, 0].sum(), by_output[:, 1:3])
     return sums, shard.gradients[..., 0].T, shard.gradients[..., 1].T
 
 

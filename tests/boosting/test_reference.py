@@ -48,7 +48,7 @@ GROWERS = [("exact", "depthwise"), ("exact", "leafwise")] + [
 def assert_follows_reference(model, X, y, weights, seen_as=None, parameter=None, **rules):
     model.set_params(learning_rate=0.5, **rules).fit(X, y, weights)
     seen_as = X if seen_as is None else seen_as
-    base, n_rounds = model._booster.base, model.n_estimators
+    base, n_rounds = model._booster.start, model.n_estimators
     expected = boost(seen_as, y, weights, base, n_rounds, 0.5, model.loss, parameter, **rules)
     all_nodes = model.apply(X).reshape(len(X), -1).T
     for tree, nodes, leaves in zip(trees_of(model), all_nodes, expected, strict=True):

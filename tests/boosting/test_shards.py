@@ -32,7 +32,7 @@ CASES = {
     "bagged": {"sampling": Sampling(share=0.6), "objective": Objective("softmax", 3)},
     "goss": {"sampling": Sampling("goss"), "objective": Objective("logistic")},
     "mvs": {"sampling": Sampling("mvs", 0.4), "objective": Objective("poisson")},
-    "columns": {"features_per_tree": 20, "tree_config": replace(GROWTH, max_features=9)},
+    "columns": {"colsample": (0.6, 1.0, 0.5)},
     "quantiles": {"objective": Objective("quantile", 2, (0.2, 0.9)), "max_bins": 256},
     "ordered": {"categorical_method": "ordered_target", "objective": Objective("softmax", 3)},
     "many bins": {"max_bins": 700, "objective": Objective("gamma")},
@@ -140,7 +140,7 @@ def test_threads_that_share_the_feature_groups_of_a_small_node():
     rows = dataset_of(rng.normal(size=(900, 40)), rng.normal(size=900))
     boosters = []
     for n_jobs in (1, 2, 5):
-        config = replace(BASE, n_jobs=n_jobs, features_per_tree=31)
+        config = replace(BASE, n_jobs=n_jobs, colsample=(0.78, 1.0, 1.0))
         boosters.append(trained(rows, config).booster())
         assert_same_booster(boosters[0], boosters[-1])
 

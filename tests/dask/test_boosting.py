@@ -195,3 +195,18 @@ def test_the_room_for_the_rows_counts_each_output(client, monkeypatch, model, y,
     with pytest.raises(MemoryError, match="Boosting on 1,500 rows"):
         fit_within(needed - 1)
     assert fit_within(needed).n_trees_per_iteration_ == n_outputs
+
+
+@pytest.mark.parametrize("kind", ["copies", "blocks", "heavy row", "log link"])
+def test_validation_rows_and_totals_are_those_of_a_local_fit(client, kind):
+    rows = np.arange(len(X))
+    rows = {"copies": rows % 700, "blocks": rows // 9}.get(kind, rows)
+    table, y = X.iloc[rows].reset_index(drop=True), T.value.iloc[rows].reset_index(drop=True)
+    weights = T.weight.where(T.index % 50 > 0, 1e4) if kind == "heavy row" else None
+    if kind == "blocks":
+        table["a"] += np.arange(len(X)) * 1e-6
+    loss = "gamma" if kind == "log link" else "squared_error"
+    model = regressor(
+        2, loss=loss, max_leaves=4, early_stopping=True, categorical_method="partition"
+    )
+    assert_fits_as_locally(model, table, y, weights)
