@@ -32,14 +32,3 @@ again when it is scored on the training rows.
 from ._display import Figures
 from ._running import Running
 from ._tracking import Data, Progress, Reporting, callbacks_of, supplied, track
-
-__all__ = [
-    "Data",
-    "Figures",
-    "Progress",
-    "Reporting",
-    "Running",
-    "callbacks_of",
-    "supplied",
-    "track",
-]

@@ -8,15 +8,3 @@ from ._alignment import aligned
 from ._files import load, save
 from ._requests import restore_requests, with_plain_requests
 from ._stored import FORMAT_VERSION, Stored, rebuild, require
-
-__all__ = [
-    "FORMAT_VERSION",
-    "Stored",
-    "aligned",
-    "load",
-    "rebuild",
-    "require",
-    "restore_requests",
-    "save",
-    "with_plain_requests",
-]

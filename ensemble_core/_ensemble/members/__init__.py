@@ -28,32 +28,3 @@ from ._fitting import (
 from ._labels import category_order, locate, ordered_classes, unite_classes
 from ._tags import copy_input_tags, is_pairwise, tags_of
 from ._voter import Voter, class_codes, predict_values
-
-__all__ = [
-    "Params",
-    "Voter",
-    "accepts_weights",
-    "category_order",
-    "class_codes",
-    "clone_member",
-    "copy_input_tags",
-    "draw_seeds",
-    "fit_classifier",
-    "fit_member",
-    "frozen_classes",
-    "is_frozen",
-    "is_pairwise",
-    "keeps_own_labels",
-    "lift_class_weight",
-    "locate",
-    "member_router",
-    "ordered_classes",
-    "predict_values",
-    "refuse_unrouted",
-    "route",
-    "routing_enabled",
-    "searched_values",
-    "tags_of",
-    "take_params",
-    "unite_classes",
-]
