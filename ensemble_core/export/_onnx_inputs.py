@@ -105,6 +105,6 @@ def read_table(graph: Graph, view: TreeSum) -> tuple[str, NDArray[np.intp]]:
     if encoder is not None:
         for column, table in zip(encoder.encoded, encoder.tables, strict=True):
             parts.append(graph.apply("Gather", table, codes[column]))
-        n_statistics = len(encoder.sources) - len(encoder.kept)
-        places = np.append(places[encoder.kept], len(order) + np.arange(n_statistics))
+        n_encodings = len(encoder.sources) - len(encoder.kept)
+        places = np.append(places[encoder.kept], len(order) + np.arange(n_encodings))
     return parts[0] if len(parts) == 1 else graph.apply("Concat", *parts, axis=1), places

@@ -96,7 +96,7 @@ def _is_single(values: NDArray[Any]) -> bool:
     return bool(np.isfinite(single).all()) and single.tolist() == values.tolist()
 
 
-def _statistics(view: TreeSum) -> dict[int, Floats]:
+def _target_encodings(view: TreeSum) -> dict[int, Floats]:
     """Return the value for each category of those features that are target encodings."""
     if view.encoder is None:
         return {}
@@ -105,22 +105,22 @@ def _statistics(view: TreeSum) -> dict[int, Floats]:
 
 
 def _set_splits(
-    view: TreeSum, term: WeightedTree, statistics: dict[int, Floats]
+    view: TreeSum, term: WeightedTree, encodings: dict[int, Floats]
 ) -> dict[int, _SetSplit]:
     """Find the splits that part categories: as sets, or by a threshold on their target encoding."""
     arrays, columns, sources = term.arrays, term.columns(), view.sources
     ordered = [column for column, own in view.schema.options.items() if own.is_ordered]
-    is_set = np.isnan(arrays.threshold) | np.isin(columns, list(statistics))
+    is_set = np.isnan(arrays.threshold) | np.isin(columns, list(encodings))
     is_set |= np.isin(sources[np.maximum(columns, 0)], ordered)
     splits = {}
     for node in np.flatnonzero(is_set & (arrays.right != LEAF)).tolist():
         codes: NDArray[Any] = arrays.listed(node)
         rest_is_left = arrays.missing_left[node]
-        if (statistic := statistics.get(columns[node])) is not None:
-            is_left = statistic <= arrays.threshold[node]
+        if (encoding := encodings.get(columns[node])) is not None:
+            is_left = encoding <= arrays.threshold[node]
             codes, rest_is_left = np.flatnonzero(is_left[:-1] != is_left[-1]), is_left[-1]
         known = view.schema.categories[sources[columns[node]]]
-        if statistic is None and sources[columns[node]] in ordered:
+        if encoding is None and sources[columns[node]] in ordered:
             codes = np.flatnonzero(
                 (np.arange(len(known)) <= arrays.threshold[node]) != rest_is_left
             )
@@ -187,8 +187,8 @@ def plain_trees(
     The target rounds its input to float32 if ``rounds_input``, and otherwise its thresholds.
     """
     _check_columns(view, caller, advice)
-    statistics, sources = _statistics(view), view.sources
-    trees, splits = [], [_set_splits(view, term, statistics) for term in view.terms]
+    encodings, sources = _target_encodings(view), view.sources
+    trees, splits = [], [_set_splits(view, term, encodings) for term in view.terms]
     joined = np.concatenate([term.arrays.threshold for term in view.terms])
     distinct, places = np.unique(joined, return_inverse=True)
     ends = np.cumsum([len(term.arrays.right) for term in view.terms])

@@ -108,11 +108,11 @@ class QuantilePredictor:
         fits = {id(tree._targets): tree._targets.values for tree in trees}
         levels = np.unique(np.concatenate(list(fits.values())))
         places = {key: np.searchsorted(levels, y).astype(np.int32) for key, y in fits.items()}
-        lodgings = [
+        leaf_samples = [
             (tree._rows, tree._starts, places[id(tree._targets)], tree._targets.weights)
             for tree in trees
         ]
-        self._model = QuantileModel(lodgings, levels)
+        self._model = QuantileModel(leaf_samples, levels)
 
     def predict(
         self, predictor: Predictor, features: Features, quantiles: Floats, n_jobs: int | None
