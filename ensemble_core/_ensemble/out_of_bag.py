@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Features, warn
+from .._data import Features, for_prediction
 from .._tree.predictor import Predictor
 from .._utils.typing import Floats
 from .row_sampling import RowSampling
-from .tree_store import TreeRecord
+
+Answer = Callable[[int, NDArray[np.intp]], Floats]  # from a member's number, and row numbers
 
 
 def forget_out_of_bag(ensemble: Any) -> None:
@@ -21,7 +22,7 @@ def forget_out_of_bag(ensemble: Any) -> None:
 
 def means_where_left_out(
     draws: Sequence[tuple[RowSampling, int]],
-    answer: Callable[[int, NDArray[np.intp]], Floats],
+    answer: Answer,
     n_rows: int,
     width: int,
 ) -> Floats:
@@ -56,25 +57,9 @@ def check_same_groups(samplings: Iterable[RowSampling], groups: NDArray[Any] | N
             )
 
 
-def out_of_bag_means(
-    records: Sequence[TreeRecord],
-    predictor: Predictor,
-    features: Features,
-    width: int,
-    n_jobs: int | None,
-) -> Floats:
-    """Return each row's mean over the trees that left it out, or NaN if none did."""
-
-    def answer(number: int, rows: NDArray[np.intp]) -> Floats:
-        return predictor.add(
-            features, np.zeros((len(rows), width)), n_jobs, number, number + 1, rows
-        )
-
-    draws = [(record.sampling, record.seed) for record in records]
-    means = means_where_left_out(draws, answer, features.shape[0], width)
-    if n_unscored := np.isnan(means[:, 0]).sum():
-        warn(
-            f"Some inputs do not have OOB scores: every tree drew {n_unscored} of the "
-            "rows. They are NaN, and are not scored. Use more trees."
-        )
-    return means
+def tree_answers(predictor: Predictor, features: Features, n_jobs: int | None) -> Answer:
+    """Return what asks one of the packed trees about some rows of ``features``."""
+    features, width = for_prediction(features), predictor._n_outputs
+    return lambda number, rows: predictor.add(
+        features, np.zeros((len(rows), width)), n_jobs, number, number + 1, rows
+    )

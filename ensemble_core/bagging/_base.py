@@ -14,7 +14,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._base import fit_method
-from .._data import TrainingSet, for_prediction, read_groups, warn
+from .._data import TrainingSet, read_groups, warn
 from .._data.containers import column_names, take_columns, take_rows
 from .._ensemble.clone_ensemble import CLONE_RULES, CloneEnsemble, for_members
 from .._ensemble.member_store import (
@@ -26,7 +26,7 @@ from .._ensemble.member_store import (
     fitted_of,
 )
 from .._ensemble.members import Params, accepts_weights, is_frozen, is_pairwise, routing_enabled
-from .._ensemble.out_of_bag import forget_out_of_bag, means_where_left_out
+from .._ensemble.out_of_bag import Answer, forget_out_of_bag, means_where_left_out, tree_answers
 from .._ensemble.row_sampling import RowSampling, count_draws
 from .._ensemble.tallies import average
 from .._ensemble.tree_store import TreeRecord, TreeStore
@@ -373,9 +373,7 @@ class BaseBag(CloneEnsemble):
         total /= len(self._member_store)
         return total
 
-    def _out_of_bag_answers(
-        self, X: Any, training: TrainingSet
-    ) -> Callable[[int, NDArray[np.intp]], Floats]:
+    def _out_of_bag_answers(self, X: Any, training: TrainingSet) -> Answer:
         predictor = self._predictor()
         if predictor is None:
             members, X = fitted_of(self._member_store), for_members(X)
@@ -383,11 +381,7 @@ class BaseBag(CloneEnsemble):
                 number, members[number], self._own_columns(take_rows(X, rows), number), {}
             )
         features = training.features if training.kept is None else self._features(X)
-        features = for_prediction(features)
-        n_jobs = self._threads()
-        return lambda number, rows: predictor.add(
-            features, np.zeros((len(rows), self._width)), n_jobs, number, number + 1, rows
-        )
+        return tree_answers(predictor, features, self._threads())
 
     def _score_out_of_bag(self, X: Any, training: TrainingSet) -> None:
         """Rows of weight 0 are predicted, by every member, but not scored."""

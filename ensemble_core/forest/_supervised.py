@@ -10,15 +10,13 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 
 from .._base import fit_method
-from .._data import (
-    TrainingSet,
-    for_prediction,
-    read_training,
-    stack_labels,
-    warn,
-    warn_of_column_vector,
+from .._data import TrainingSet, read_training, stack_labels, warn, warn_of_column_vector
+from .._ensemble.out_of_bag import (
+    check_same_groups,
+    forget_out_of_bag,
+    means_where_left_out,
+    tree_answers,
 )
-from .._ensemble.out_of_bag import check_same_groups, forget_out_of_bag, out_of_bag_means
 from .._tree.model import (
     as_labels,
     as_log_probabilities,
@@ -199,10 +197,14 @@ class SupervisedForest(MultiOutputMixin, InspectableForest):
         if predictor is None:
             raise ValueError("oob_score needs trees that were grown on the forest's own columns.")
         features = training.features if training.kept is None else self._read(X)
-        features = for_prediction(features)
-        means = self._rescaled(
-            out_of_bag_means(records, predictor, features, self._width, self.n_jobs)
-        )
+        draws = [(record.sampling, record.seed) for record in records]
+        answers = tree_answers(predictor, features, self.n_jobs)
+        means = self._rescaled(means_where_left_out(draws, answers, features.shape[0], self._width))
+        if n_unscored := np.isnan(means[:, 0]).sum():
+            warn(
+                f"Some inputs do not have OOB scores: every tree drew {n_unscored} of the "
+                "rows. They are NaN, and are not scored. Use more trees."
+            )
         self._keep_out_of_bag(means)
         means = means if training.kept is None else means[training.kept]
         scored = ~np.isnan(means[:, 0])
