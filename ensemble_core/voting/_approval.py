@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -290,14 +290,13 @@ def _score(voter: Voter, X: Any, picks: NDArray[np.bool_]) -> Floats:
     return np.where(picks, 1.0, -1.0)
 
 
-class _Learner:
+class _Learner(NamedTuple):
     """The binary problem of one column of the code."""
 
-    def __init__(self, template: Any, training: Training, sides: Code, factors: Any) -> None:
-        self.template = template
-        self.training = training
-        self.sides = sides
-        self.factors = factors
+    template: Any
+    training: Training
+    sides: Code
+    factors: Any
 
     def rows(self, among: Rows | None = None) -> Rows:
         """Keep the rows whose class takes part."""

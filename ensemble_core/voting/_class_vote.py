@@ -164,10 +164,6 @@ class ClassVote(ClassifierMixin, BaseVote):
             return log_odds_weights(errors, len(self.classes_))
         return accuracy_weights(errors)
 
-    def _voters(self) -> list[Voter]:
-        members = zip(self._fitted_names(), self.estimators_, self._member_codes, strict=True)
-        return [Voter(name, model, codes, len(self.classes_)) for name, model, codes in members]
-
     def _vote_totals(self, X: Any) -> VoteTotals:
         check_is_fitted(self)
         sources, n_classes = self._sources(X), len(self.classes_)

@@ -11,7 +11,7 @@ from .._ensemble.tallies import average, majority, soft_vote
 from .._utils.typing import Floats
 from ._mixture import BaseMixture, Problem, State
 from ._pool import LEAST_PROBABILITY
-from ._training import Fitted, read_classes_and_codes, read_values
+from ._training import Fitted, read_classes_and_codes
 from ._value_vote import target_unit
 
 # As a share of the target's variance. An expert that fits a few rows exactly would otherwise
@@ -83,10 +83,6 @@ class MixtureOfExpertsClassifier(ClassifierMixin, BaseMixture):
         self.classes_ = unite_classes([("y", classes), *frozen_classes(self._members())])
         return locate(classes, self.classes_, "y")[codes], self.classes_
 
-    def _voters(self) -> list[Voter]:
-        experts = zip(self._fitted_names(), self.estimators_, self._member_codes, strict=True)
-        return [Voter(*expert, len(self.classes_)) for expert in experts]
-
     def _outcomes(self, name: str, expert: Fitted, X: Any, y: NDArray[Any]) -> Floats:
         return Voter(name, *expert, len(self.classes_)).predict_proba(X)[np.arange(len(y)), y]
 
@@ -139,9 +135,6 @@ class MixtureOfExpertsRegressor(RegressorMixin, BaseMixture):
 
     _stored_name = "MixtureOfExpertsRegressor"
     _kind: ClassVar[str] = "regressor"
-
-    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
-        return read_values(self, y), None
 
     def _outcomes(self, name: str, expert: Fitted, X: Any, y: NDArray[Any]) -> Floats:
         return predict_values(name, expert.model, X) - y

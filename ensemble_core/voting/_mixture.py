@@ -91,7 +91,7 @@ def _fit_expert(
 
 
 class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
-    """Subclasses say how ``y`` is read, and how likely an expert finds it."""
+    """Subclasses say how likely an expert finds ``y``."""
 
     _kind: ClassVar[str]
     _rules: ClassVar[Rules] = {
@@ -116,9 +116,6 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         random_state: Any = None,
     ) -> None:
         self._keep_params(locals())
-
-    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
-        raise NotImplementedError
 
     def _outcomes(self, name: str, expert: Fitted, X: Any, y: NDArray[Any]) -> Floats:
         """Give each row's residual, or the probability of its class."""

@@ -10,8 +10,9 @@ from sklearn.pipeline import FeatureUnion
 from sklearn.utils import Bunch, Tags
 
 from .._base import Estimator
+from .._data import read_targets
 from .._data.containers import column_names, note_columns
-from .._ensemble.members import copy_input_tags, tags_of
+from .._ensemble.members import Voter, copy_input_tags, tags_of
 from .._utils.params import instance
 
 ESTIMATORS = instance(list) | instance(tuple)
@@ -83,6 +84,14 @@ class NamedEnsemble(Estimator):
 
     def _fitted_names(self) -> list[str]:
         return [name for name, used in zip(self._names, self._in_use, strict=True) if used]
+
+    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
+        """Give the targets that members are fitted on and, in a classifier, the classes."""
+        return read_targets(y, owner=type(self).__name__).reshape(-1), None
+
+    def _voters(self) -> list[Voter]:
+        members = zip(self._fitted_names(), self.estimators_, self._member_codes, strict=True)
+        return [Voter(name, model, codes, len(self.classes_)) for name, model, codes in members]
 
     @property
     def named_estimators(self) -> Bunch:

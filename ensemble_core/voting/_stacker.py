@@ -45,7 +45,7 @@ STACK_RULES = {
 
 
 class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
-    """Subclasses say how ``y`` is read, and how a member's answers become columns."""
+    """Subclasses say how a member's answers become columns."""
 
     # Metadata goes to the members and the splitter, which make their own requests.
     __metadata_request__fit: ClassVar = {"sample_weight": UNUSED, "groups": UNUSED}
@@ -61,10 +61,6 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
     _final_codes: Any
 
     def _default_final(self) -> Any:
-        raise NotImplementedError
-
-    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
-        """Give the targets that members are fitted on, and the classes if there is one set."""
         raise NotImplementedError
 
     def _fit_member(

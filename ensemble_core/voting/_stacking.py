@@ -15,7 +15,7 @@ from .._data import read_labels
 from .._ensemble.members import Voter, locate, tags_of
 from .._utils.params import Rules, one_of
 from ._stacker import STACK_RULES, BaseStack
-from ._training import Fitted, Rows, Training, read_classes_and_codes, read_values
+from ._training import Fitted, Rows, Training, read_classes_and_codes
 
 METHODS = ("predict_proba", "decision_function", "predict")
 
@@ -249,9 +249,6 @@ class StackingRegressor(RegressorMixin, BaseStack):
 
     def _default_final(self) -> Any:
         return RidgeCV()
-
-    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
-        return read_values(self, y), None
 
     def predict(self, X: Any, **predict_params: Any) -> Any:
         """Give the final estimator's predictions; ``predict_params`` go to its ``predict``."""

@@ -12,7 +12,7 @@ from sklearn import model_selection
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._data import check_sparse, read_groups, read_labels, read_targets, read_weights
+from .._data import check_sparse, read_groups, read_labels, read_weights
 from .._data.containers import count_rows, take_columns, take_rows
 from .._ensemble.members import (
     Params,
@@ -177,11 +177,6 @@ def read_classes_and_codes(owner: Any, y: Any) -> tuple[NDArray[Any], NDArray[np
     """Read one column of labels."""
     codes, (classes,) = read_labels(y, owner=type(owner).__name__)
     return classes, codes[:, 0].astype(np.intp)
-
-
-def read_values(owner: Any, y: Any) -> Floats:
-    """Read one column of regression targets."""
-    return read_targets(y, owner=type(owner).__name__).reshape(-1)
 
 
 def read_training(

@@ -14,7 +14,7 @@ from .._ensemble.weights import exponential_weights
 from .._utils.params import ARRAY_LIKE, NONE, one_of
 from .._utils.typing import Floats
 from ._pool import least_squares_pool
-from ._training import Fitted, read_values
+from ._training import Fitted
 from ._vote import VOTE_RULES, BaseVote, Source
 from ._voting_rules import AGGREGATES
 
@@ -39,9 +39,6 @@ class ValueVote(RegressorMixin, BaseVote):
     _kind: ClassVar[str] = "regressor"
 
     aggregate: str
-
-    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
-        return read_values(self, y), None
 
     def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ArrayLike]:
         residuals = predict_values(name, fitted.model, X) - y

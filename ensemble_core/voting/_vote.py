@@ -74,10 +74,6 @@ class BaseVote(NamedEnsemble):
     def _note_columns(self, X: Any) -> None:
         """Record the columns of ``X``, unless ``_sources`` did."""
 
-    def _read_y(self, y: Any) -> tuple[NDArray[Any], Any]:
-        """Give the targets that members are fitted on, and the classes if there are any."""
-        raise NotImplementedError
-
     def _keep(self, fitted: list[Fitted]) -> None:
         """Store the fitted members."""
         self.estimators_ = [each.model for each in fitted]

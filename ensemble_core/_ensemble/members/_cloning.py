@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from ..._data import label_keys
+from ..._utils.params import INT32_MAX
 
-SEED_LIMIT = 2**31 - 1
 _CLASS_WEIGHTS = ("class_weight", "class_weights")  # the second is CatBoost's name
 _GRIDS = ("param_grid", "param_distributions")
 
@@ -32,7 +32,7 @@ def frozen_classes(members: Iterable[tuple[str, Any]]) -> list[tuple[str, Any]]:
 
 def draw_seeds(stream: np.random.RandomState, count: int) -> list[int]:
     """Draw one seed for each of ``count`` members."""
-    return stream.randint(SEED_LIMIT, size=count).tolist()
+    return stream.randint(INT32_MAX, size=count).tolist()
 
 
 def _deep_params(member: Any) -> dict[str, Any]:
@@ -180,7 +180,7 @@ def clone_member(
         stream = np.random.default_rng(seed)
         for path, value in _params_called(member, "random_state"):
             if value is None or not keep_seeds:
-                changes[path] = int(stream.integers(SEED_LIMIT))
+                changes[path] = int(stream.integers(INT32_MAX))
     if classes is not None:
         met = np.arange(len(classes)) if seen is None else seen
         keys = label_keys(classes[met]) if by_label else range(len(met))
