@@ -99,13 +99,13 @@ class DaskDataset(Dataset):
 
     def on_each_table(self, function: Callable[[Dataset], Any]) -> list[Any]:
         pieces, run = self._pieces, partial(_of_table, function, self.schema)
-        return aligned(pieces.session.run(tasks(run, pieces.given, pieces.held)))
+        return pieces.session.run(tasks(run, pieces.given, pieces.held))
 
     def on_sample(self, share: float, seed: int, function: Callable[..., Any], run: int = 1) -> Any:
         """The sample goes to one worker."""
         pieces, draw = self._pieces, partial(_sample, self.schema, (share, seed, run))
         samples = tasks(draw, pieces.given, pieces.held, pieces.firsts)
-        return aligned(pieces.session.run(tasks(partial(_of_samples, function), [samples]))[0])
+        return pieces.session.run(tasks(partial(_of_samples, function), [samples]))[0]
 
     def grouped(self, grouping: Grouping) -> Dataset:
         return self._with(self._pieces, _grouping=grouping)
