@@ -18,7 +18,7 @@ _CURRENCY = (
     r"[a-z]{0,2}[$€£¥₹₩₽₺₪₫₱₦฿]|(?:kr|rs|rp|fr)\.?|usd|eur|gbp|jpy|cny|rmb|inr|chf|cad|aud|nzd|sek"
     r"|nok|dkk|pln|czk|huf|rub|try|brl|mxn|ars|clp|cop|zar|ngn|aed|sar|ils|krw|hkd|sgd|thb|idr|myr"
 )
-_UNIT = r"\s?[^\w\s#+][^\d\s]{0,3}|\s[^\d\s]{1,12}[23]?|[^\W\d_]{2,4}[23]?|[kmgshl]"
+_UNIT = r"\s?[^\w\s#+][^\d\s]{0,3}|(?:\s[^\d\s]{1,12}){1,4}[23]?|[^\W\d_]{2,4}[23]?|[kmgshl]"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d|\d\d?[-/]\d\d?[-/]\d\d"
@@ -34,6 +34,7 @@ _PATTERNS = {
         r"|true|false"
     ),
 }
+_VERSION = re.compile(r"\d+\.(?:0|[1-9]\d*)")
 _ZERO_LED = re.compile(r"0\d+")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
@@ -100,6 +101,12 @@ def _refusal(label: str, kind: str, cause: str) -> ValueError:
     )
 
 
+def _are_versions(texts: list[str], numbers: np.ndarray) -> bool:
+    """Tell whether a few labels such as "3.1" and "3.10" would merge as numbers."""
+    is_few = len(texts) <= _MOST_LABELS and all(map(_VERSION.fullmatch, texts))
+    return is_few and len(np.unique(numbers)) < len(set(texts))
+
+
 def _number_type(texts: list[str], has_placeholders: bool, label: str) -> TextType:
     dotted = [text for text in texts if "." in text]
     if not dotted and any(map(_ZERO_LED.fullmatch, texts)):
@@ -108,6 +115,8 @@ def _number_type(texts: list[str], has_placeholders: bool, label: str) -> TextTy
     is_mixed = 0 < len(dotted) < len(texts) and np.abs(numbers).max() < 1000
     if is_mixed and all(map(_THOUSANDS.fullmatch, dotted)):
         raise _refusal(label, NUMBER, f"the point in {dotted[0]!r} may mark thousands")
+    if _are_versions(texts, numbers):
+        return TextType(TEXT)
     if not all(map(str.isdigit, texts)):
         return TextType(NUMBER)
     if has_long_integers(numbers):

@@ -128,9 +128,11 @@ class Dataset:
         """The same for a function that needs the features too."""
         return [function(self)]
 
-    def grouped(self, grouping: Grouping) -> "Dataset":
-        """Return the same rows in their groups."""
-        return replace(self, groups=grouping.groups(self.by_column()))
+    def grouped(self, grouping: Grouping, merges: bool) -> "Dataset":
+        """Return the same rows in their groups. If it ``merges``, copies join across blocks."""
+        return replace(
+            self, groups=(grouping.groups if merges else grouping.keys)(self.by_column())
+        )
 
     def with_weight_cap(self, cap: float) -> "Dataset":
         """Return the same rows, with no weight above the cap."""

@@ -11,6 +11,7 @@ ResolvedParams = dict[str, Any]
 
 # With fewer rows, held-out scores are too noisy to stop by.
 _ROWS_TO_STOP_EARLY = 60
+_ROWS_TO_CALIBRATE = 15  # quantiles need held-out rows even so
 # From here on, a column's rare categories gain from target encodings beside its sets.
 _FEW_CATEGORIES = 32
 _WIDE = 16  # from this many columns, so many may be useless that it pays to screen them
@@ -74,6 +75,11 @@ def is_word(value: Any, word: str = "auto") -> bool:
     return isinstance(value, str) and value == word
 
 
+def _has_evidence(params: ResolvedParams, stats: TableStats) -> bool:
+    is_quantile = regression_facts(params["loss"]).leaves == "quantile"
+    return stats.evidence >= (_ROWS_TO_CALIBRATE if is_quantile else _ROWS_TO_STOP_EARLY)
+
+
 def _stops_early(params: ResolvedParams, stats: TableStats, has_validation: bool) -> bool:
     if not is_word(params["early_stopping"]):
         return bool(params["early_stopping"])
@@ -85,7 +91,7 @@ def _stops_early(params: ResolvedParams, stats: TableStats, has_validation: bool
     ):
         return True
     can_score = not (callable(params["loss"]) and is_word(params["scoring"], "loss"))
-    return can_score and is_word(params["n_estimators"]) and stats.evidence >= _ROWS_TO_STOP_EARLY
+    return can_score and is_word(params["n_estimators"]) and _has_evidence(params, stats)
 
 
 def _obstacle_to_folds(params: ResolvedParams, stops: bool, has_validation: bool) -> str | None:
@@ -111,7 +117,7 @@ def _count_folds(
     is_open = all(map(is_word, (params["n_estimators"], params["validation_fraction"])))
     if not is_open or params["warm_start"] or _obstacle_to_folds(params, stops, has_validation):
         return 1
-    if stats.evidence < _ROWS_TO_STOP_EARLY or stats.n_rows >= _HUGE_ROWS or not stats.is_local:
+    if not _has_evidence(params, stats) or stats.n_rows >= _HUGE_ROWS or not stats.is_local:
         return 1
     work = stats.n_rows * stats.width * _feature_share(stats) * stats.n_outputs
     if stats.n_rows >= _LARGE_ROWS or work > _HEAVY_WORK:

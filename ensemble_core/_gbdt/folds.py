@@ -19,6 +19,7 @@ from .calibration import raw_of
 from .config import Config, Stream
 from .dataset import Dataset
 from .model import Booster
+from .objective import Objective
 from .robustness import with_capped_weights
 from .target_encoding import TargetEncoder
 from .train import Observer, shares_of, train
@@ -115,12 +116,14 @@ def refitted(result: CVResult, dataset: Dataset) -> CVResult:
 
 
 def predict_out_of_fold(config: Config, dataset: Dataset) -> Floats:
-    """Return each row's raw prediction by a quick booster that did not see it."""
+    """Return each row's mean as predicted by a quick booster that did not see it."""
     tree_config = TreeConfig("newton", max_leaf_nodes=16, min_samples_leaf=2, reg_lambda=0.1)
     kept = {name: getattr(config, name) for name in ("tree_method", "seed", "n_jobs")}
-    quick = Config(config.objective, tree_config, learning_rate=0.3, **kept)
+    quick = Config(
+        Objective("squared_error", dataset.n_targets), tree_config, learning_rate=0.3, **kept
+    )
     numbered = replace(dataset, places=np.arange(dataset.n_rows), weights=None)
-    folds = make_folds(with_bins(numbered, quick), 4, 1 / 4, config)
+    folds = make_folds(with_bins(numbered, quick), 4, 1 / 4, quick)
     trainers, raw = FoldTrainers(folds, [quick] * len(folds)), dataset.y.copy()
     result = trainers.run(100, lambda metric, first: EarlyStopping(metric, 5, 0.0, first))
     raw[np.concatenate([fold.held.places for fold in folds])] = result.raw

@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy import linalg
 
+from .._data import warn
 from .._native import _sums
 from .._utils.typing import Floats, Ints
 from .dataset import Dataset
 
 _HEAVY_ROWS = 30  # no validation row counts for more than one in so many
-_WILD_ROWS = 8  # fewer than so many targets, and one in 200 more, can be wild
-_WILD_SHARE = 0.8  # of the squared error, which wild targets must hold
+_WILD_ROWS = 8  # so many targets, and one in 200 more, can be wild
+_WIDE_GAP = 5  # times the distance of the next target from the median
 
 
 def _largest(count: int, y: Floats | None, values: Floats | None) -> tuple[Floats, Ints]:
@@ -45,17 +45,15 @@ def with_capped_weights(dataset: Dataset, link: str) -> Callable[[Dataset], Data
 
 
 def _fence(gaps: Floats) -> float:
-    """Return how far from the median a target must lie to be suspect: 5 σ, or more in many rows.
-
-    σ comes from the threshold of adaptive Huber regression, which a few values cannot swell.
-    """
-    count, unit = _WILD_ROWS + int(np.count_nonzero(gaps)) // 200, float(np.abs(gaps).max()) or 1.0
-    threshold = unit * _cap([_largest(count, None, np.square(gaps / unit))], count) ** 0.5
-    return threshold * max(1 / 3, 5 * (count / len(gaps)) ** 0.5) or np.inf
+    """Return a bound that lies in a wide gap after the ordinary distances; or else infinity."""
+    count = min(_WILD_ROWS + int(np.count_nonzero(gaps)) // 200, len(gaps) // 10)
+    top = np.sort(np.abs(gaps))[-count - 1 :]
+    edges = top[:-1][(top[1:] / _WIDE_GAP > top[:-1]) & (top[:-1] > 0)]
+    return 3 * float(edges.min(initial=np.inf))
 
 
 def clip_wild_targets(dataset: Dataset, predict: Callable[[Dataset], Floats]) -> Floats:
-    """Return the targets, with the few clipped that hold nearly all of the squared error.
+    """Return the targets, with the few clipped that lie beyond a wide gap from all the others.
 
     ``predict`` gives out-of-fold predictions, so a value that the features explain is not wild.
     """
@@ -67,9 +65,18 @@ def clip_wild_targets(dataset: Dataset, predict: Callable[[Dataset], Floats]) ->
     predictions, clipped = predict(replace(dataset, y=fenced)), y.copy()
     is_wild = (fenced != y) & (np.abs(fenced - predictions) > fences / 2)
     for k in np.flatnonzero(is_wild.any(axis=0)):
-        errors, rows = y[:, k] - predictions[:, k], is_wild[:, k]
-        ordinary = linalg.norm(errors[~rows], check_finite=False)
-        if ordinary < (1 - _WILD_SHARE) ** 0.5 * linalg.norm(errors, check_finite=False):
-            bound = ordinary / (_WILD_ROWS * rows.sum()) ** 0.5
-            clipped[rows, k] = predictions[rows, k] + np.clip(errors[rows], -bound, bound)
+        rows = is_wild[:, k]
+        clipped[rows, k] = np.clip(y[rows, k], y[~rows, k].min(), y[~rows, k].max())
+        warn(
+            f"{rows.sum()} target(s) such as {y[rows, k][0]:g} lie far beyond all the others, and "
+            "no feature explains them, so they were clipped. Give n_estimators to fit them as "
+            "they are."
+        )
     return clipped
+
+
+def within_reach(held: Floats, training: Floats) -> Floats:
+    """Clip the validation targets that lie beyond a wide gap from all the training targets."""
+    low, high = training.min(axis=0), training.max(axis=0)
+    is_wild = np.maximum(low - held, held - high) / _WIDE_GAP > high - low
+    return np.where(is_wild & (is_wild.mean(axis=0) <= 0.1), np.clip(held, low, high), held)

@@ -27,7 +27,7 @@ from .._gbdt.folds import predict_out_of_fold
 from .._gbdt.model import Booster
 from .._gbdt.objective import Objective
 from .._gbdt.params import SHARED_RULES, WEIGHED, config_from
-from .._gbdt.robustness import clip_wild_targets, with_capped_weights
+from .._gbdt.robustness import clip_wild_targets, with_capped_weights, within_reach
 from .._gbdt.table_stats import measure_table
 from .._gbdt.train import Observer, train
 from .._gbdt.trainer import Trainer, with_bins
@@ -53,15 +53,11 @@ def _early_stopping(
     return EarlyStopping(metric, p["n_iter_no_change"], p["tol"], earlier, slack=slack, **options)
 
 
-def _clips_targets(recipe: Recipe, dataset: Dataset) -> bool:
-    """Only squared errors let one target outweigh all others, and only a stop makes that matter."""
-    p = recipe.params
-    is_default = "n_estimators" in recipe.is_open and p["early_stopping"]
+def _clips_targets(recipe: Recipe, objective: Objective, dataset: Dataset) -> bool:
+    """At the defaults, under the losses of a mean, where one target can outweigh all the others."""
+    is_mean = dataset.classes is None and not (objective.refits_leaves or objective.function)
     return (
-        is_default
-        and is_word(p["loss"], "squared_error")
-        and dataset.is_local
-        and dataset.n_rows >= 20
+        is_mean and "n_estimators" in recipe.is_open and dataset.is_local and dataset.n_rows >= 20
     )
 
 
@@ -148,16 +144,18 @@ class BoostedTrees(BoostedModel):
             for p, _, is_open, _ in plan.recipes
         ]
         if first.params["early_stopping"] and stats.grouping.has_groups:
-            dataset = dataset.grouped(stats.grouping)
+            dataset = dataset.grouped(stats.grouping, merges=plan.n_folds > 1)
         if plan.n_folds > 1:
             dataset = with_bins(dataset, configs[0])
-        if _clips_targets(first, dataset):
+        held = dataset.read_more(X_val, y_val, sample_weight_val) if has_validation else None
+        if _clips_targets(first, objective, dataset):
+            objective.check_targets(dataset)
             predict = partial(predict_out_of_fold, configs[0])
             dataset = replace(dataset, y=clip_wild_targets(dataset, predict))
+            held = held and replace(held, y=within_reach(held.y, dataset.y))
         data = X, y, sample_weight
         if plan.n_folds > 1:
             return self._fit_folds(dataset, data, plan, configs)
-        held = dataset.read_more(X_val, y_val, sample_weight_val) if has_validation else None
         return self._fit_alone(dataset, held, data, first, configs[0], resumes)
 
     def _check_resumed(self, p: ResolvedParams) -> None:

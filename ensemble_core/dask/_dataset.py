@@ -107,7 +107,7 @@ class DaskDataset(Dataset):
         samples = tasks(draw, pieces.given, pieces.held, pieces.firsts)
         return pieces.session.run(tasks(partial(_of_samples, function), [samples]))[0]
 
-    def grouped(self, grouping: Grouping) -> Dataset:
+    def grouped(self, grouping: Grouping, merges: bool) -> Dataset:
         return self._with(self._pieces, _grouping=grouping)
 
     def with_weight_cap(self, cap: float) -> Dataset:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport isnan
+from libc.math cimport floor, isnan
 from libc.stdint cimport int64_t, uint64_t
 
 from ._matrix cimport Matrix, MatrixView, dense_value
@@ -10,7 +10,11 @@ from ._support cimport bits_of, keyed_bits
 
 
 cdef inline uint64_t hash_of(double value, int64_t column) noexcept nogil:
-    return 0 if value == 0 else keyed_bits(1 if isnan(value) else bits_of(value), column)
+    """A value that is not whole counts by its first 12 bits, so that rounding noise does not."""
+    cdef uint64_t bits = 1 if isnan(value) else bits_of(value)
+    if value != floor(value):
+        bits = (bits + (1ULL << 40)) >> 41
+    return 0 if value == 0 else keyed_bits(bits, column)
 
 
 def row_hashes(X, bint shuffles=False):

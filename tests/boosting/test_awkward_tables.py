@@ -45,7 +45,28 @@ def test_one_hot_columns_cost_little(clean):
 
 @pytest.mark.parametrize(("count", "value"), [(1, 150), (1, 9999), (6, -9999), (1, 1e100)])
 def test_wild_targets_leave_the_other_rows_learned(clean, count, value):
-    assert error(X, np.append(np.full(count, value), Y[count:N])) < 1.12 * clean
+    with pytest.warns(UserWarning, match=f"{count} target.* clipped"):
+        assert error(X, np.append(np.full(count, value), Y[count:N])) < 1.12 * clean
+
+
+@pytest.mark.parametrize(("loss", "n_rows"), [("poisson", N), ("gamma", N), ("squared_error", 50)])
+def test_a_wild_target_under_a_log_link_or_in_few_rows(loss, n_rows):
+    y = Y[:n_rows].clip(1)
+    with pytest.warns(UserWarning, match="clipped"):
+        assert error(X, np.append(9999, y[1:]), loss=loss) < 1.25 * error(X, y, loss=loss)
+
+
+def test_a_wild_validation_target_does_not_stop_the_fit():
+    model, y_val = BoostedTreesRegressor(random_state=0), np.append(9999, Y[N + 1 : 1000])
+    assert model.fit(X[:N], Y[:N], X_val=X[N:1000], y_val=y_val).score(X[1000:], Y[1000:]) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_heavy_tail_keeps_its_mean(seed):
+    rng = np.random.default_rng(seed)
+    claims = (rng.random(2500) < 0.05) * rng.lognormal(5, 1.5, 2500)
+    model = BoostedTreesRegressor(random_state=0).fit(X, claims)
+    assert model.predict(X).sum() == pytest.approx(claims.sum(), rel=0.1)
 
 
 def test_rare_large_targets_that_a_feature_explains_are_kept():

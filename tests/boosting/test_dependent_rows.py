@@ -109,3 +109,18 @@ def test_hashes_tell_rows_apart_in_any_layout():
     assert len(set(zip(hashes, expected, strict=True))) == len(set(hashes)) == expected.max() + 1
     for shuffles in (False, True):
         assert_array_equal(row_hashes(to_csc(X), shuffles), row_hashes(X, shuffles))
+
+
+@pytest.mark.parametrize("x", [np.linspace(0, 10, 400), np.arange(400.0)], ids=["real", "whole"])
+def test_a_curve_along_a_sorted_feature_is_learned(x):
+    y = np.sin(40 * x / x[-1])
+    assert BoostedTreesRegressor(random_state=0).fit(x[:, None], y).score(x[:, None], y) > 0.95
+
+
+@pytest.mark.parametrize("convert", [np.asarray, to_csc])
+def test_copies_may_differ_in_a_row_number_or_by_rounding(convert):
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(np.tile(np.arange(300), 4))
+    X, y = rng.normal(size=(300, 5))[rows], rng.normal(size=300)[rows]
+    for table in (np.column_stack([X, np.arange(1200)]), X + 1e-7 * rng.normal(size=X.shape)):
+        assert grouping_of(convert(table), y).repeats > 3.8

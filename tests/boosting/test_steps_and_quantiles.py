@@ -140,3 +140,10 @@ def test_a_wide_gap_is_an_edge(max_bins):
 def test_rows_of_low_weight_still_get_bins():
     column = np.random.default_rng(0).random(5000)
     assert np.sum(edges_of(column, np.where(column > 0.9, 1, 1e6)) > 0.9) > 8
+
+
+def test_a_band_from_few_rows_is_calibrated_too():
+    y = X[:, 0] + np.random.default_rng(1).normal(size=2000)
+    model = ec.BoostedTreesRegressor(loss="quantile", quantile=[0.05, 0.95], random_state=0)
+    low, high = model.fit(X[:45], y[:45]).predict(X).T
+    assert np.mean((low <= y) & (y <= high)) > 0.8

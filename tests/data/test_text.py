@@ -165,3 +165,11 @@ def test_a_number_with_two_spellings_is_refused():
     schema = fit(frame(["01", "1"])).schema
     with pytest.raises(ValueError, match="held text at fit"):
         predict(schema, frame([1]))
+
+
+def test_versions_stay_apart_and_a_unit_of_several_words_is_refused():
+    versions, y = pd.DataFrame({"v": ["3.1", "3.10", "3.9"] * 9}), [0, 10, 5] * 9
+    assert DecisionTreeRegressor().fit(versions, y).predict(versions).tolist() == y
+    areas = pd.DataFrame({"area": [f"{100 + 7 * k} sq ft" for k in range(60)]})
+    with pytest.raises(ValueError, match="area.*sq ft"):
+        DecisionTreeRegressor().fit(areas, range(60))
