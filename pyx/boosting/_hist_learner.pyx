@@ -4,11 +4,12 @@ import numpy as np
 
 from libc.math cimport ceil, frexp, isfinite, ldexp
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport llabs
 
 from ._binned_rows cimport list_leaf_of_row
 from ._col_sampler cimport interactions_of
 from ._growing_tree cimport FinalizeArgs, finalize, list_leaves
-from ._hist_bin cimport GradientQuantizer, HistBin
+from ._hist_bin cimport GradientQuantizer, HistBin, count_of
 from ._hist_builder cimport (
     DEPTHWISE,
     LEAFWISE,
@@ -31,6 +32,7 @@ cdef dict POLICIES = {"depthwise": DEPTHWISE, "leafwise": LEAFWISE, "symmetric":
 
 cdef enum:
     GROUP_BINS = 1000  # one task's share of a search
+    PRECISE_BITS = 20
 
 
 cdef double scale_below(double total, int bits) noexcept nogil:
@@ -148,20 +150,39 @@ cdef class HistLearner(TreeLearner):
             self.training.histograms(self.steps_from(f.first_step), f.wanted.data(), reader)
             checkpoint()
             if not advance(f):
-                return self.finish(tree, quantizer.h_scale / quantizer.g_scale)
+                return self.finish(tree, quantizer)
 
-    cdef int finish(self, FlatTree* tree, double value_unit) except -1 nogil:
-        """Leaves take their values from the unrounded gradients."""
+    cdef int sum_leaves(self, GradientQuantizer quantizer, Vector[double]* sums) except -1 nogil:
+        """Write each leaf's G, H and weight. The first two come from its bin, unless its rows have
+        too few bits there, as rows of very low weight do."""
         cdef HistTreeBuilder* f = &self.builder
-        cdef int64_t i, n_leaves = (f.tree.nodes.size() + 1) // 2
-        cdef Vector[ExactSum] partial_sums
+        cdef Leaves leaves = Leaves(self.leaf_nodes.data(), self.leaf_nodes.size())
+        cdef Vector[ExactSum] exact
+        cdef bint is_precise = True
+        cdef int64_t i, h
+        cdef HistBin total
+        for i in range(leaves.n):
+            total = f.tree.nodes[leaves.nodes[i]].total
+            h = total.h >> quantizer.count_bits
+            is_precise &= h >> PRECISE_BITS >= count_of(total, quantizer.count_bits)
+            is_precise &= llabs(total.g) >> PRECISE_BITS > 0
+            sums.push_back(total.g / quantizer.g_scale)
+            sums.push_back(h / quantizer.h_scale)
+            sums.push_back(0)
+        if self.training.has_weights or not is_precise:
+            self.training.sum_leaves(leaves, exact.room(3 * leaves.n))
+            for i in range(3 * leaves.n):
+                if i % 3 == 2 or not is_precise:
+                    sums[0][i] = value_of_sum(&exact[i])
+        return 0
+
+    cdef int finish(self, FlatTree* tree, GradientQuantizer quantizer) except -1 nogil:
+        cdef HistTreeBuilder* f = &self.builder
+        cdef double value_unit = quantizer.h_scale / quantizer.g_scale
         cdef Vector[double] sums
-        self.leaf_nodes.resize(n_leaves)
+        self.leaf_nodes.resize((f.tree.nodes.size() + 1) // 2)
         list_leaves(&f.tree, self.leaf_nodes.data())
-        partial_sums.resize(3 * n_leaves)
-        self.training.sum_leaves(Leaves(self.leaf_nodes.data(), n_leaves), partial_sums.data())
-        for i in range(3 * n_leaves):
-            sums.push_back(value_of_sum(&partial_sums[i]))
+        self.sum_leaves(quantizer, &sums)
         cdef FinalizeArgs args = FinalizeArgs(
             &f.tree, &f.config, &self.edges[0], self.leaf_nodes.data(), sums.data(),
             self.regularization, value_unit, tree,

@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 
 from ._elementary cimport logarithm
 from ._sums cimport add_terms, merge_sum, value_of_sum
-from ._support cimport Vector
+from ._support cimport DEALT_ROWS, Vector, count_bands
 from ._worker_pool cimport run_subtasks, run_tasks
 
 
@@ -56,7 +56,6 @@ cdef dict KINDS = {name: kind for kind, name in enumerate(FACTS)}
 
 cdef enum:
     BLOCK = 256
-    TASK_ROWS = 8 * BLOCK
 
 
 cdef cppclass LossArgs:
@@ -66,7 +65,8 @@ cdef cppclass LossArgs:
     RowData rows
     double* gradients
     bint needs_squares
-    Vector[OutputSums] sums  # by worker and output
+    int n_bands
+    Vector[OutputSums] sums  # by band and output, with a gap between two bands
     Vector[Vector[double]] shares
 
 
@@ -88,11 +88,11 @@ cdef void add_magnitudes(
         pairs, n = pairs + 2 * size, n - size
 
 
-cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int worker) noexcept nogil:
+cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int band) noexcept nogil:
     cdef double[BLOCK] y, raw, ones, losses
     cdef double[2 * BLOCK] unused
     cdef int64_t i, k, width = r.n_outputs, n_targets = r.rows.n_targets
-    cdef OutputSums* sums = &r.sums[worker * width]
+    cdef OutputSums* sums = &r.sums[band * (width + 1)]
     cdef const double* scores = r.rows.raw + first * width
     cdef const double* targets = r.rows.y + first * n_targets
     cdef LossBlock block = LossBlock(targets, scores, &ones[0], &losses[0], &unused[0], n, 0)
@@ -101,11 +101,11 @@ cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int worker) noexc
     for i in range(n if r.rows.weights == NULL else 0):
         ones[i] = 1
     if r.kind == SOFTMAX:
-        softmax_rows(scores, n, width, r.shares[worker].room(n * width), <double*>losses)
+        softmax_rows(scores, n, width, r.shares[band].room(n * width), <double*>losses)
         for i in range(n):
             losses[i] = block.weights[i] * (losses[i] - scores[i * width + <int64_t>targets[i]])
         add_terms(&sums.loss, losses, n)
-        scores = r.shares[worker].data()
+        scores = r.shares[band].data()
     for k in range(width if r.kind != SOFTMAX or r.gradients != NULL else 0):
         if r.kind == SOFTMAX:
             for i in range(n):
@@ -125,12 +125,14 @@ cdef void evaluate_rows(LossArgs* r, int64_t first, int64_t n, int worker) noexc
             add_magnitudes(block.pairs, n, r.needs_squares, sums + k)
 
 
-cdef void evaluate_task(void* context, int64_t task, int worker) noexcept nogil:
+cdef void evaluate_band(void* context, int64_t band, int _worker) noexcept nogil:
     cdef LossArgs* r = <LossArgs*>context
-    cdef int64_t first = task * TASK_ROWS, stop = min(r.rows.n_rows, first + TASK_ROWS)
-    while first < stop:
-        evaluate_rows(r, first, min(<int64_t>BLOCK, stop - first), worker)
+    cdef int64_t first = band * DEALT_ROWS, n_rows = r.rows.n_rows
+    while first < n_rows:
+        evaluate_rows(r, first, min(<int64_t>BLOCK, n_rows - first), band)
         first += BLOCK
+        if first % DEALT_ROWS == 0:
+            first += (r.n_bands - 1) * DEALT_ROWS
 
 
 cdef class Objective:
@@ -147,15 +149,16 @@ cdef class Objective:
     ) noexcept nogil:
         cdef LossArgs r
         cdef int64_t i, n_sums = self.n_outputs * sizeof(OutputSums) // sizeof(ExactSum)
-        cdef int64_t n_tasks = (rows.n_rows + TASK_ROWS - 1) // TASK_ROWS
-        n_threads = max(1, min(n_threads, n_tasks))
+        cdef int64_t band, stride = n_sums + sizeof(OutputSums) // sizeof(ExactSum)
+        r.n_bands = count_bands(rows.n_rows, n_threads)
         r.kind, r.n_outputs, r.parameters = self.kind, self.n_outputs, &self.parameters[0]
         r.rows, r.gradients, r.needs_squares = rows, gradients, needs_squares
-        r.shares.resize(n_threads)
-        cdef ExactSum* parts = <ExactSum*>r.sums.room(n_threads * self.n_outputs)
-        run_subtasks(n_threads, n_tasks, evaluate_task, &r)
-        for i in range(n_sums, n_threads * n_sums):
-            merge_sum(&parts[i % n_sums], parts[i])
+        r.shares.resize(r.n_bands)
+        cdef ExactSum* parts = <ExactSum*>r.sums.room(r.n_bands * (self.n_outputs + 1))
+        run_subtasks(r.n_bands, r.n_bands, evaluate_band, &r)
+        for band in range(1, r.n_bands):
+            for i in range(n_sums):
+                merge_sum(&parts[i], parts[band * stride + i])
         memcpy(sums, parts, n_sums * sizeof(ExactSum))
 
     cdef double mean_loss(self, const OutputSums* sums, double weight) noexcept nogil:

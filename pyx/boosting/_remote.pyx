@@ -56,6 +56,7 @@ cdef class RemoteShards(Shards):
 
     def __init__(self, calls, int64_t n_rows, double weight, int64_t n_outputs, bins):
         self.calls, self.n_rows, self.weight, self.n_outputs = calls, n_rows, weight, n_outputs
+        self.has_weights = True  # or at least it may
         self.n_features, self.n_bins = len(bins.is_categorical), bins.offsets.max()
 
     cdef int differentiate(self, OutputSums* sums) except -1 with gil:

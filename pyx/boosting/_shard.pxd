@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from ._binned_rows cimport BinnedRows
 from ._bins cimport BinnedColumns
+from ._bundles cimport RowMajor
 from ._hist_bin cimport GradientQuantizer, HistBin
 from ._matrix cimport Matrix
 from ._objective cimport Objective, OutputSums, RowData
@@ -14,6 +15,7 @@ cdef class Shards:
     # bits however the rows are divided. Call the methods inside a task.
     cdef readonly int64_t n_rows
     cdef readonly double weight
+    cdef bint has_weights
 
     # Find each row's g and h. Both write the sums of each output.
     cdef int differentiate(self, OutputSums* sums) except -1 nogil
@@ -43,6 +45,7 @@ cdef class Shard(Shards):
     cdef bint has_sample
     cdef BinnedColumns columns
     cdef BinnedRows binned
+    cdef RowMajor layout
     cdef Matrix table
 
     # Sum the gradients anew, and leave the losses.

@@ -5,7 +5,9 @@ import numpy as np
 cimport cython
 from libc.string cimport memset
 
-from ._binned_rows cimport add_by_leaf, follow_tree, open_tree, sum_by_leaf, take_steps
+from ._binned_rows cimport add_by_leaf, follow_tree, open_tree, sum_by_leaf
+from ._bundles cimport lay_out_rows
+from ._histograms cimport build_histograms
 from ._objective cimport add_magnitudes
 from ._support cimport keyed_bits, unit_interval
 
@@ -65,11 +67,13 @@ cdef class Shard(Shards):
         cdef double[:, ::1] scores = raw
         self.n_rows, self.weight, self.first_row = targets.shape[0], weight, first_row
         self.objective, self.n_threads = objective, n_threads
+        self.has_weights = weights is not None
         self.y, self.weights, self.raw = y, weights, raw
         self.weighs_gradients = isinstance(features, BinnedColumns)
         if self.weighs_gradients:
             self.columns = features
             self.binned.builder.table = &self.columns.table
+            self.binned.builder.layout = &self.layout
             self.binned.builder.n_threads = n_threads
             self.needs_squares = features.bins.is_categorical.any()  # for the price of a set
         else:
@@ -142,6 +146,8 @@ cdef class Shard(Shards):
     cdef int start_tree(
         self, int64_t output, const uint8_t* is_allowed, GradientQuantizer quantizer
     ) except -1 nogil:
+        if self.layout.bytes.empty():  # rows that only follow trees never need it
+            lay_out_rows(&self.columns.table, &self.layout, self.n_threads)
         open_tree(
             &self.binned, self.pairs + 2 * output * self.n_rows,
             self.mask if self.has_sample else NULL, is_allowed, quantizer,
@@ -149,7 +155,7 @@ cdef class Shard(Shards):
         return 0
 
     cdef int histograms(self, Steps steps, HistBin** out, Reader reader) except -1 nogil:
-        take_steps(&self.binned, steps, out, reader)
+        build_histograms(&self.binned.builder, steps, out, reader)
         return 0
 
     cdef int follow(self, Steps steps, Leaves leaves) except -1 nogil:

@@ -84,3 +84,15 @@ cdef inline int64_t shuffle_in(int32_t* items, int64_t i, int64_t n, uint64_t se
     cdef int64_t j = i + below(keyed_bits(seed, i), n - i)
     items[i], items[j] = items[j], items[i]
     return j
+
+
+cdef enum:
+    # A booster deals its rows to its threads in blocks of this many, so that each thread finds its
+    # own in its cache at every stage.
+    DEALT_ROWS = 1 << 9
+    BAND_ROWS = 1 << 10  # the fewest that are worth a thread
+
+
+cdef inline int count_bands(int64_t n_rows, int n_threads) noexcept nogil:
+    """Band b has the blocks of DEALT_ROWS whose number leaves b, divided by this count."""
+    return max(1, min(<int64_t>n_threads, n_rows // BAND_ROWS))

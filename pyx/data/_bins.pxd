@@ -5,7 +5,8 @@ from ._support cimport Vector
 
 cdef cppclass BinnedColumn:
     # A code for each row in ``bytes`` or ``words``; or, if ``is_listed``, the ``rows`` whose code
-    # is not that of the value 0, with their codes in ``words``.
+    # is not that of the value 0, with their codes in ``words``. A listed column may have its
+    # ``bytes`` too.
     bint is_listed
     bint is_wide
     uint32_t zero_code

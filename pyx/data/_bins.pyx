@@ -13,6 +13,9 @@ cdef enum:
     BLOCK = 256
     TASK_COLUMNS = 64
     LISTED_BELOW = 4  # a column is listed if under one row in this many is not zero
+    # Bytes part a node's rows far faster, so only emptier columns of wider tables lose them.
+    BYTES_BELOW = 32
+    NARROW = 64
 
 
 cdef struct BinningArgs:
@@ -109,9 +112,9 @@ cdef void close_dense_column(void* context, int64_t j, int _worker) noexcept nog
         for block in range((n + BLOCK - 1) // BLOCK):
             bin_dense_block(r, j, block * BLOCK)
     if column.is_wide:
-        list_if_sparse(column, column.words.data(), n)
+        list_if_sparse(column, column.words.data(), n, False)
     else:
-        list_if_sparse(column, column.bytes.data(), n)
+        list_if_sparse(column, column.bytes.data(), n, r.table.n_features <= NARROW)
 
 
 ctypedef fused Code:
@@ -119,7 +122,9 @@ ctypedef fused Code:
     uint32_t
 
 
-cdef void list_if_sparse(BinnedColumn* column, Code* codes, int64_t n) noexcept nogil:
+cdef void list_if_sparse(
+    BinnedColumn* column, Code* codes, int64_t n, bint keeps_bytes
+) noexcept nogil:
     cdef Vector[uint32_t] listed
     cdef int64_t i, n_listed = 0
     cdef uint32_t zero = column.zero_code
@@ -135,7 +140,8 @@ cdef void list_if_sparse(BinnedColumn* column, Code* codes, int64_t n) noexcept 
         n_listed += codes[i] != zero
     column.rows.pop_back()
     column.words.swap(listed)
-    column.bytes.release()
+    if n_listed * BYTES_BELOW < n and not keeps_bytes:
+        column.bytes.release()
     column.is_listed = True
 
 
@@ -196,7 +202,7 @@ cdef void take_column(void* context, int64_t j, int _worker) noexcept nogil:
                 column.words.push_back(source.words[i])
     elif source.is_wide:
         gather(source.words.data(), r.rows, n, column.words.room(n))
-    else:
+    if not source.bytes.empty():
         gather(source.bytes.data(), r.rows, n, column.bytes.room(n))
 
 

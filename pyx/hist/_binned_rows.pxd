@@ -1,9 +1,9 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from ._data_partition cimport DataPartition
-from ._hist_bin cimport GradientQuantizer, HistBin
+from ._hist_bin cimport GradientQuantizer
 from ._histograms cimport HistogramBuilder
-from ._steps cimport Leaves, Reader, Steps
+from ._steps cimport Leaves, Steps
 from ._sums cimport ExactSum
 from ._support cimport Vector
 
@@ -11,9 +11,9 @@ from ._support cimport Vector
 cdef cppclass BinnedRows:
     # The rows of a binned table, as one tree at a time divides them.
     HistogramBuilder builder
-    DataPartition sampled, dropped
+    Vector[DataPartition] dropped  # by band, as the builder has the sampled rows
     const uint8_t* is_sampled  # NULL if every row is
-    bint is_growing  # whether ``sampled`` is divided by the tree under way
+    bint is_growing  # whether the sampled rows are divided by the tree under way
     Vector[int64_t] leaves  # the node of each leaf of the finished tree
 
 
@@ -23,11 +23,6 @@ cdef cppclass BinnedRows:
 cdef void open_tree(
     BinnedRows* state, const double* pairs, const uint8_t* is_sampled, const uint8_t* is_allowed,
     GradientQuantizer quantizer,
-) noexcept nogil
-
-# Apply the steps, and fill one of ``histograms`` for each child that they ask for, in order.
-cdef void take_steps(
-    BinnedRows* state, Steps steps, HistBin** histograms, Reader reader
 ) noexcept nogil
 
 # Write three sums for each leaf: of its sampled rows' unrounded g, h and any weights.

@@ -1,82 +1,58 @@
-"""All that growing a histogram tree does to the rows themselves."""
+"""What a finished histogram tree does to the rows, one band of them in each task."""
 
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport lower_bound
 
-from ._bundles cimport Bundle, lay_out_rows
 from ._data_partition cimport Span, apply_steps, fill_root
-from ._filling cimport PANEL, FeatureGroup
-from ._histograms cimport Job, build_histograms
-from ._steps cimport Step
+from ._histograms cimport choose_features
 from ._sums cimport add_terms, merge_sum
-from ._worker_pool cimport run_subtasks
+from ._support cimport count_bands
+from ._worker_pool cimport Task, run_subtasks
 
 cdef enum:
     BLOCK = 256
-    SHARED_ROWS = 1 << 12
-    BAND_ROWS = 1 << 15
+    TILE_ROWS = 1 << 15  # of a band: the leaves are visited over so many, while they are cached
 
 
-cdef struct LeafArgs:
+cdef struct BandArgs:
     BinnedRows* state
-    const double* weights
+    Steps steps
+    const double* values  # weights, or the values of the leaves
     ExactSum* sums
-    const double* values
     double* raw
     int64_t stride
+    int32_t* leaf_of_row
+
+
+ctypedef void (*Visit)(
+    BandArgs* r, int64_t band, int64_t leaf, const uint32_t* rows, int64_t n
+) noexcept nogil
+
+
+cdef void run_bands(BandArgs* r, Task task) noexcept nogil:
+    cdef HistogramBuilder* builder = &r.state.builder
+    cdef int n_bands = count_bands(builder.table.n_rows, builder.n_threads)
+    builder.bands.room(n_bands)
+    r.state.dropped.room(n_bands)
+    run_subtasks(n_bands, n_bands, task, r)
+
+
+cdef void open_band(void* context, int64_t band, int _worker) noexcept nogil:
+    cdef BinnedRows* state = (<BandArgs*>context).state
+    cdef int64_t n_rows = state.builder.table.n_rows
+    fill_root(&state.builder.bands[band], n_rows, band, state.dropped.size(), state.is_sampled, 1)
 
 
 cdef void open_tree(
     BinnedRows* state, const double* pairs, const uint8_t* is_sampled, const uint8_t* is_allowed,
     GradientQuantizer quantizer,
 ) noexcept nogil:
-    cdef HistogramBuilder* builder = &state.builder
-    cdef const int64_t* offsets = builder.table.offsets
-    cdef int64_t group, j
-    cdef Bundle bundle
-    if builder.layout.bytes.empty():  # rows that only follow trees never need it
-        lay_out_rows(builder.table, &builder.layout, builder.n_threads)
-    builder.pairs, builder.quantizer = pairs, quantizer
+    cdef BandArgs r
+    r.state, state.builder.pairs, state.builder.quantizer = state, pairs, quantizer
     state.is_sampled, state.is_growing = is_sampled, True
-    builder.groups.clear()
-    for group in range(<int64_t>builder.layout.bundles.size()):
-        bundle = builder.layout.bundles[group]
-        for j in range(bundle.first, bundle.stop):
-            if is_allowed == NULL or is_allowed[j]:
-                builder.groups.push_back(FeatureGroup(
-                    group // PANEL, group % PANEL, bundle.first, offsets[bundle.first],
-                    offsets[bundle.stop],
-                ))
-                break
-    fill_root(&state.sampled, builder.table.n_rows, is_sampled, 1)
-
-
-cdef inline void divide(BinnedRows* state, DataPartition* partition, Steps steps) noexcept nogil:
-    apply_steps(
-        partition, state.builder.table, steps.items, steps.n, steps.sides, state.builder.n_threads
-    )
-
-
-cdef void take_steps(
-    BinnedRows* state, Steps steps, HistBin** histograms, Reader reader
-) noexcept nogil:
-    cdef HistogramBuilder* builder = &state.builder
-    cdef int64_t i, side
-    cdef Step step
-    cdef Span span
-    divide(state, &state.sampled, steps)
-    builder.reader = reader
-    builder.jobs.clear()
-    for i in range(steps.n):
-        step = steps.items[i]
-        for side in range(2):
-            if step.builds_right if side else step.builds_left:
-                span = state.sampled.spans[step.left + side]
-                builder.jobs.push_back(
-                    Job(&state.sampled.rows[span.start], span.n, histograms[builder.jobs.size()])
-                )
-    build_histograms(builder)
+    choose_features(&state.builder, is_allowed)
+    run_bands(&r, open_band)
 
 
 cdef void set_leaves(BinnedRows* state, Leaves leaves) noexcept nogil:
@@ -84,121 +60,126 @@ cdef void set_leaves(BinnedRows* state, Leaves leaves) noexcept nogil:
     memcpy(state.leaves.data(), leaves.nodes, leaves.n * sizeof(int64_t))
 
 
+cdef void follow_band(void* context, int64_t band, int _worker) noexcept nogil:
+    cdef BandArgs* r = <BandArgs*>context
+    cdef BinnedRows* state = r.state
+    cdef DataPartition* rows = &state.builder.bands[band]
+    if state.is_growing:
+        rows = &state.dropped[band]
+    fill_root(rows, state.builder.table.n_rows, band, state.dropped.size(), state.is_sampled, 0)
+    apply_steps(rows, state.builder.table, r.steps)
+
+
 cdef void follow_tree(BinnedRows* state, Steps steps, Leaves leaves) noexcept nogil:
-    cdef int64_t n_rows = state.builder.table.n_rows
+    cdef BandArgs r
+    r.state, r.steps = state, steps
     set_leaves(state, leaves)
     if not state.is_growing:
         state.is_sampled = NULL
-        fill_root(&state.sampled, n_rows, NULL, 1)
-        divide(state, &state.sampled, steps)
-    elif state.is_sampled != NULL:
-        fill_root(&state.dropped, n_rows, state.is_sampled, 0)
-        divide(state, &state.dropped, steps)
+    if not state.is_growing or state.is_sampled != NULL:
+        run_bands(&r, follow_band)
     state.is_growing = False
 
 
-cdef inline int64_t count_bands(BinnedRows* state) noexcept nogil:
-    """Leaves are visited one band of rows at a time, so that each cache line is fetched once."""
-    cdef int64_t n_rows = state.builder.table.n_rows, n_threads = state.builder.n_threads
-    cdef int64_t size = max(<int64_t>BAND_ROWS, BLOCK * <int64_t>state.leaves.size())
-    return n_threads * (1 + n_rows // (size * n_threads)) if n_rows > SHARED_ROWS else 1
-
-
-cdef inline Span band_of(
-    BinnedRows* state, DataPartition* partition, int64_t leaf, int64_t band
+cdef inline void visit_leaves(
+    BandArgs* r, int64_t band, DataPartition* partition, Visit visit
 ) noexcept nogil:
-    cdef Span span = partition.spans[state.leaves[leaf]]
-    cdef uint32_t* rows = partition.rows.data()
-    cdef int64_t n_rows = state.builder.table.n_rows, n_bands = count_bands(state)
-    cdef uint32_t* stop = rows + span.start + span.n
-    cdef uint32_t* first = rows + span.start
-    first = lower_bound(first, stop, <uint32_t>(n_rows * band // n_bands))
-    stop = lower_bound(first, stop, <uint32_t>(n_rows * (band + 1) // n_bands))
-    return Span(first - rows, stop - first)
+    cdef int64_t leaf, tile, n_leaves = r.state.leaves.size(), n_rows = r.state.builder.table.n_rows
+    cdef int64_t size = max(<int64_t>TILE_ROWS, BLOCK * n_leaves) * r.state.dropped.size()
+    cdef uint32_t* first
+    cdef uint32_t* stop
+    cdef Span span
+    for tile in range(1 + n_rows // size):
+        for leaf in range(n_leaves):
+            span = partition.spans[r.state.leaves[leaf]]
+            first = partition.rows.data() + span.start
+            stop = first + span.n
+            if size <= n_rows:
+                first = lower_bound(first, stop, <uint32_t>(tile * size))
+                stop = lower_bound(first, stop, <uint32_t>min(n_rows, (tile + 1) * size))
+            visit(r, band, leaf, first, stop - first)
 
 
-cdef void sum_band(void* context, int64_t band, int worker) noexcept nogil:
-    cdef LeafArgs* r = <LeafArgs*>context
-    cdef int64_t leaf, n = r.state.leaves.size()
-    cdef ExactSum* sums = r.sums + 3 * n * worker
-    for leaf in range(n):
-        sum_rows(r, band_of(r.state, &r.state.sampled, leaf, band), sums + 3 * leaf)
+cdef inline void visit_all_rows(BandArgs* r, int64_t band, Visit visit) noexcept nogil:
+    visit_leaves(r, band, &r.state.builder.bands[band], visit)
+    if r.state.is_sampled != NULL:
+        visit_leaves(r, band, &r.state.dropped[band], visit)
 
 
-cdef inline void sum_rows(LeafArgs* r, Span span, ExactSum* sums) noexcept nogil:
-    cdef const uint32_t* rows = r.state.sampled.rows.data() + span.start
+cdef void sum_rows(
+    BandArgs* r, int64_t band, int64_t leaf, const uint32_t* rows, int64_t n_left
+) noexcept nogil:
+    cdef ExactSum* sums = r.sums + 3 * (band * r.state.leaves.size() + leaf)
     cdef const double* pairs = r.state.builder.pairs
-    cdef const double* weights = r.weights
     cdef double[BLOCK] g, h
     cdef int64_t i, n
-    while span.n > 0:
-        n = min(span.n, <int64_t>BLOCK)
+    while n_left > 0:
+        n = min(n_left, <int64_t>BLOCK)
         for i in range(n):
             g[i], h[i] = pairs[2 * <size_t>rows[i]], pairs[2 * <size_t>rows[i] + 1]
         add_terms(&sums[0], g, n)
         add_terms(&sums[1], h, n)
-        if weights != NULL:
+        if r.values != NULL:
             for i in range(n):
-                g[i] = weights[rows[i]]
+                g[i] = r.values[rows[i]]
             add_terms(&sums[2], g, n)
-        rows += n
-        span.n -= n
+        rows, n_left = rows + n, n_left - n
+
+
+cdef void sum_band(void* context, int64_t band, int _worker) noexcept nogil:
+    cdef BandArgs* r = <BandArgs*>context
+    visit_leaves(r, band, &r.state.builder.bands[band], sum_rows)
 
 
 cdef void sum_by_leaf(
     BinnedRows* state, Leaves leaves, const double* weights, ExactSum* sums
 ) noexcept nogil:
+    cdef int64_t i, n = 3 * leaves.n, n_bands = state.dropped.size()
+    cdef Vector[ExactSum] by_band
+    cdef BandArgs r
+    r.state, r.values, r.sums = state, weights, by_band.room(n * n_bands)
     set_leaves(state, leaves)
-    cdef int64_t i, n = 3 * state.leaves.size(), n_bands = count_bands(state)
-    cdef int n_threads = min(<int64_t>state.builder.n_threads, n_bands)
-    cdef Vector[ExactSum] by_worker
-    cdef LeafArgs r = LeafArgs(state, weights, by_worker.room(n * n_threads), NULL, NULL, 0)
-    run_subtasks(n_threads, n_bands, sum_band, &r)
+    run_bands(&r, sum_band)
     memcpy(sums, r.sums, n * sizeof(ExactSum))
-    for i in range(n, n * n_threads):
+    for i in range(n, n * n_bands):
         merge_sum(&sums[i % n], r.sums[i])
 
 
-cdef inline void add_to_rows(
-    LeafArgs* r, DataPartition* partition, int64_t leaf, int64_t band
+cdef void add_to_rows(
+    BandArgs* r, int64_t _band, int64_t leaf, const uint32_t* rows, int64_t n
 ) noexcept nogil:
-    cdef Span span = band_of(r.state, partition, leaf, band)
-    cdef const uint32_t* rows = partition.rows.data() + span.start
     cdef int64_t i, stride = r.stride
     cdef double value = r.values[leaf]
     cdef double* raw = r.raw
-    for i in range(span.n):
+    for i in range(n):
         raw[rows[i] * stride] += value
 
 
 cdef void add_band(void* context, int64_t band, int _worker) noexcept nogil:
-    cdef LeafArgs* r = <LeafArgs*>context
-    cdef size_t leaf
-    for leaf in range(r.state.leaves.size()):
-        add_to_rows(r, &r.state.sampled, leaf, band)
-        if r.state.is_sampled != NULL:
-            add_to_rows(r, &r.state.dropped, leaf, band)
+    visit_all_rows(<BandArgs*>context, band, add_to_rows)
 
 
 cdef void add_by_leaf(
     BinnedRows* state, const double* values, double* raw, int64_t stride
 ) noexcept nogil:
-    cdef LeafArgs r = LeafArgs(state, NULL, NULL, values, raw, stride)
-    run_subtasks(state.builder.n_threads, count_bands(state), add_band, &r)
+    cdef BandArgs r
+    r.state, r.values, r.raw, r.stride = state, values, raw, stride
+    run_bands(&r, add_band)
 
 
-cdef void mark_leaves(
-    BinnedRows* state, DataPartition* partition, int32_t* leaf_of_row
+cdef void mark_rows(
+    BandArgs* r, int64_t _band, int64_t leaf, const uint32_t* rows, int64_t n
 ) noexcept nogil:
-    cdef int64_t leaf, i
-    cdef Span span
-    for leaf in range(<int64_t>state.leaves.size()):
-        span = partition.spans[state.leaves[leaf]]
-        for i in range(span.start, span.start + span.n):
-            leaf_of_row[partition.rows[i]] = leaf
+    cdef int64_t i
+    for i in range(n):
+        r.leaf_of_row[rows[i]] = leaf
+
+
+cdef void mark_band(void* context, int64_t band, int _worker) noexcept nogil:
+    visit_all_rows(<BandArgs*>context, band, mark_rows)
 
 
 cdef void list_leaf_of_row(BinnedRows* state, int32_t* leaf_of_row) noexcept nogil:
-    mark_leaves(state, &state.sampled, leaf_of_row)
-    if state.is_sampled != NULL:
-        mark_leaves(state, &state.dropped, leaf_of_row)
+    cdef BandArgs r
+    r.state, r.leaf_of_row = state, leaf_of_row
+    run_bands(&r, mark_band)

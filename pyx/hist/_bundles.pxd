@@ -5,22 +5,31 @@ from ._filling cimport PANEL
 from ._support cimport Vector
 
 
+cdef struct Member:
+    int32_t feature
+    int32_t n_codes  # in a joint group: those up to the highest that any row has
+
+
 cdef struct Bundle:
-    # Consecutive features that share one byte of each row: the distance from the first one's
-    # first bin to the bin that the row adds to.
+    # The ``members`` from ``first`` to ``stop`` share one byte of each row. If ``n_cells`` is 0 they
+    # are consecutive features, of which one at most is not zero, and the byte is the distance from
+    # their first bin to the row's. Otherwise they are a joint group: the byte has their codes as
+    # its digits, the first the lowest, and takes ``n_cells`` values.
     int64_t first
     int64_t stop
+    int64_t n_cells
 
 
 cdef cppclass RowMajor:
     # The binned table as histograms read it. Features in no bundle are listed row by row.
     Vector[Bundle] bundles
+    Vector[Member] members
     Vector[uint8_t] bytes  # one panel of bundles after another, each row by row
     int64_t n_rows
-    Vector[int64_t] starts  # empty if every feature is in a bundle
+    Vector[int32_t] listed  # the features in no bundle
+    Vector[int64_t] starts  # empty if there are none
     Vector[uint32_t] places
-    Vector[int32_t] implied  # the features whose bin for the value 0 is what the total leaves
-    Vector[uint32_t] zero_bins  # that bin of each
+    Vector[uint8_t] is_implied  # by feature: its bin for the value 0 is what the total leaves
 
 
 cdef inline uint8_t* panel_bytes(RowMajor* layout, int64_t panel) noexcept nogil:

@@ -1,8 +1,10 @@
-"""Lay a binned table out by row, bundling features that are never non-zero in the same row.
+"""Lay a binned table out by row, with several features in one byte where that loses nothing.
 
-Nothing is lost: a shard bundles only what is exclusive in all its own rows, and the histograms
-come out the same with any layout.
+Those are features that are never non-zero in the same row, and features of so few values that a
+byte holds every combination. The histograms come out the same with any layout.
 """
+
+from libcpp.algorithm cimport stable_sort
 
 from ._bins cimport BinnedColumn
 from ._worker_pool cimport checkpoint, run_subtasks
@@ -10,8 +12,13 @@ from ._worker_pool cimport checkpoint, run_subtasks
 cdef enum:
     BLOCK = 1024
     WORTH_A_BYTE = 4  # a bundle must be non-zero in one row in this many
-    ALONE = 1  # in its bundle
-    SHARED = 2
+    WORTH_A_DIGIT = 32  # the same, for a listed feature to join a joint group
+    ROWS_PER_CELL = 64  # of a joint group, whose cells each node must sum
+    FEWEST_CELLS = 16
+
+
+cdef struct Run:
+    int64_t first, stop  # features
 
 
 cdef struct LayoutArgs:
@@ -37,12 +44,12 @@ cdef bint fits_a_byte(BinnedColumn* column) noexcept nogil:
     return used_bits < 256
 
 
-cdef void find_bundles(BinnedTable* table, RowMajor* layout, uint8_t* is_bundled) noexcept nogil:
+cdef void find_exclusive(BinnedTable* table, Vector[Run]* runs) noexcept nogil:
     """Nearly empty bundles get a byte too, if they are few and that leaves nothing to list."""
     cdef Vector[int32_t] owners
-    cdef Vector[Bundle] possible
+    cdef Vector[Run] possible
     cdef BinnedColumn* column
-    cdef int64_t i, j, first = 0, stop, n_entries
+    cdef int64_t first = 0, stop, n_entries
     cdef bint all_fit = True
     while first < table.n_features:
         column, stop, n_entries = &table.columns[first], first, 0
@@ -61,36 +68,114 @@ cdef void find_bundles(BinnedTable* table, RowMajor* layout, uint8_t* is_bundled
             stop, n_entries = first + 1, column.rows.size()
         all_fit &= stop > first
         if stop > first:
-            possible.push_back(Bundle(first, stop))
+            possible.push_back(Run(first, stop))
         if n_entries * WORTH_A_BYTE >= table.n_rows and stop > first:
-            layout.bundles.push_back(Bundle(first, stop))
+            runs.push_back(Run(first, stop))
         first = max(stop, first + 1)
-    if all_fit and possible.size() <= 3 * layout.bundles.size():
-        layout.bundles.swap(possible)
-    for i in range(<int64_t>layout.bundles.size()):
-        first, stop = layout.bundles[i].first, layout.bundles[i].stop
-        for j in range(first, stop):
-            is_bundled[j] = ALONE if stop == first + 1 else SHARED
+    if all_fit and possible.size() <= 3 * runs.size():
+        runs.swap(possible)
+
+
+cdef int32_t count_codes(BinnedTable* table, int64_t j) noexcept nogil:
+    """The code of missing values is the last, and counts only if a row has it."""
+    cdef BinnedColumn* column = &table.columns[j]
+    cdef int64_t i, missing = table.offsets[j + 1] - table.offsets[j] - 1
+    cdef const uint8_t* codes = column.bytes.data()
+    cdef uint8_t has_missing = 0
+    if column.is_listed:
+        for i in range(<int64_t>column.rows.size()):
+            has_missing |= column.words[i] == missing
+    elif missing < 256 and not column.is_wide:
+        for i in range(table.n_rows):
+            has_missing |= codes[i] == <uint8_t>missing
+    return missing + (has_missing != 0 or column.is_wide or column.zero_code == missing)
+
+
+cdef bint has_more_codes(const Member& a, const Member& b) noexcept nogil:
+    return a.n_codes > b.n_codes
+
+
+cdef void join_few_valued(RowMajor* layout, Vector[Member]* few, int64_t most_cells) noexcept nogil:
+    """Fill each byte with the largest features that still fit."""
+    cdef size_t i, n_left
+    cdef int64_t first, n_cells
+    stable_sort(few.data(), few.data() + few.size(), has_more_codes)
+    while not few.empty():
+        first, n_cells, n_left = layout.members.size(), 1, 0
+        for i in range(few.size()):
+            if n_cells * few[0][i].n_codes <= most_cells:
+                n_cells *= few[0][i].n_codes
+                layout.members.push_back(few[0][i])
+            else:
+                few[0][n_left] = few[0][i]
+                n_left += 1
+        few.resize(n_left)
+        i = layout.members.size()
+        layout.bundles.push_back(Bundle(first, i, n_cells if <int64_t>i > first + 1 else 0))
+
+
+cdef void find_bundles(BinnedTable* table, RowMajor* layout) noexcept nogil:
+    cdef Vector[Run] runs
+    cdef Vector[Member] few
+    cdef Member member
+    cdef size_t run = 0
+    cdef int64_t j = 0, k, size
+    cdef int64_t most = min(256, max(FEWEST_CELLS, table.n_rows // ROWS_PER_CELL))
+    find_exclusive(table, &runs)
+    layout.is_implied.assign(table.n_features, False)
+    while j < table.n_features:
+        size = runs[run].stop - j if run < runs.size() and runs[run].first == j else 0
+        run += size > 0
+        member = Member(j, most)
+        if 2 * (table.offsets[j + 1] - table.offsets[j] - 1) <= most and (
+            size == 1
+            or size == 0 and <int64_t>table.columns[j].rows.size() * WORTH_A_DIGIT >= table.n_rows
+        ):
+            member.n_codes = count_codes(table, j)
+        if 2 * member.n_codes <= most:
+            few.push_back(member)
+        elif size == 0:
+            layout.listed.push_back(j)
+            layout.is_implied[j] = table.columns[j].is_listed
+        else:
+            layout.bundles.push_back(Bundle(layout.members.size(), layout.members.size() + size, 0))
+            for k in range(j, j + size):
+                layout.members.push_back(Member(k, 1))
+                layout.is_implied[k] = size > 1
+        j += max(size, 1)
+    join_few_valued(layout, &few, most)
 
 
 cdef void transpose_block(void* context, int64_t block, int _worker) noexcept nogil:
+    """Listed features count as zero here."""
     cdef LayoutArgs* r = <LayoutArgs*>context
-    cdef int64_t i, group, stride, first = block * BLOCK
-    cdef int64_t stop = min(r.table.n_rows, first + BLOCK)
+    cdef int64_t i, k, group, stride, first = block * BLOCK
+    cdef int64_t n = min(r.table.n_rows - first, <int64_t>BLOCK)
+    cdef uint8_t[BLOCK] values
     cdef uint8_t* out
     cdef const uint8_t* codes
+    cdef uint8_t unit, zero
     cdef BinnedColumn* column
+    cdef Bundle bundle
     for group in range(<int64_t>r.layout.bundles.size()):
-        out = panel_bytes(r.layout, group // PANEL) + group % PANEL
+        bundle, unit = r.layout.bundles[group], 1
+        for i in range(n):
+            values[i] = 0
+        for k in range(bundle.first, bundle.stop if bundle.n_cells else bundle.first + 1):
+            column = &r.table.columns[r.layout.members[k].feature]
+            if column.is_listed:
+                zero = unit * column.zero_code
+                for i in range(n):
+                    values[i] += zero
+            else:
+                codes = column.bytes.data() + first
+                for i in range(n):
+                    values[i] += unit * codes[i]
+            unit *= r.layout.members[k].n_codes
         stride = panel_stride(r.layout, group // PANEL)
-        column = &r.table.columns[r.layout.bundles[group].first]
-        codes = column.bytes.data()
-        if column.is_listed:
-            for i in range(first, stop):
-                out[i * stride] = column.zero_code
-        else:
-            for i in range(first, stop):
-                out[i * stride] = codes[i]
+        out = panel_bytes(r.layout, group // PANEL) + group % PANEL + first * stride
+        for i in range(n):
+            out[i * stride] = values[i]
 
 
 cdef void scatter_bundle(BinnedTable* table, RowMajor* layout, int64_t group) noexcept nogil:
@@ -98,23 +183,27 @@ cdef void scatter_bundle(BinnedTable* table, RowMajor* layout, int64_t group) no
     cdef size_t i, stride = panel_stride(layout, group // PANEL)
     cdef uint8_t* out = panel_bytes(layout, group // PANEL) + group % PANEL
     cdef BinnedColumn* column
-    cdef int64_t j, shift
-    for j in range(bundle.first, bundle.stop):
-        column, shift = &table.columns[j], table.offsets[j] - table.offsets[bundle.first]
+    cdef int64_t k, j, unit = 1, first_bin = table.offsets[layout.members[bundle.first].feature]
+    for k in range(bundle.first, bundle.stop):
+        j = layout.members[k].feature
+        column = &table.columns[j]
         for i in range(column.rows.size()):
-            out[column.rows[i] * stride] = shift + column.words[i]
+            if bundle.n_cells:
+                out[column.rows[i] * stride] += unit * (<int64_t>column.words[i] - column.zero_code)
+            else:
+                out[column.rows[i] * stride] = table.offsets[j] - first_bin + column.words[i]
+        unit *= layout.members[k].n_codes if bundle.n_cells else 1
 
 
-cdef void list_rest(BinnedTable* table, RowMajor* layout, const uint8_t* is_bundled) noexcept nogil:
+cdef void list_rest(BinnedTable* table, RowMajor* layout) noexcept nogil:
     """A counting sort by row. ``starts[row + 1]`` is the row's cursor, and ends as its stop."""
     cdef int64_t* starts = layout.starts.room(table.n_rows + 2)
-    cdef int64_t i, j, row, is_filling
+    cdef int64_t i, j, k, row, is_filling
     cdef BinnedColumn* column
     for is_filling in range(2):
-        for j in range(table.n_features):
+        for k in range(<int64_t>layout.listed.size()):
+            j = layout.listed[k]
             column = &table.columns[j]
-            if is_bundled[j]:
-                continue
             checkpoint()
             for i in range(<int64_t>column.rows.size() if column.is_listed else table.n_rows):
                 row = column.rows[i] if column.is_listed else i
@@ -130,9 +219,8 @@ cdef void list_rest(BinnedTable* table, RowMajor* layout, const uint8_t* is_bund
 
 cdef void lay_out_rows(BinnedTable* table, RowMajor* layout, int n_threads) noexcept nogil:
     cdef LayoutArgs args = LayoutArgs(table, layout)
-    cdef Vector[uint8_t] is_bundled
-    cdef int64_t j, n_bundled = 0
-    find_bundles(table, layout, is_bundled.room(table.n_features))
+    cdef int64_t j
+    find_bundles(table, layout)
     cdef int64_t n_full = layout.bundles.size() // PANEL
     layout.n_rows = table.n_rows
     layout.bytes.resize(table.n_rows * (n_full * PANEL + panel_stride(layout, n_full)) + PANEL)
@@ -140,10 +228,5 @@ cdef void lay_out_rows(BinnedTable* table, RowMajor* layout, int n_threads) noex
     for j in range(<int64_t>layout.bundles.size()):
         checkpoint()
         scatter_bundle(table, layout, j)
-    for j in range(table.n_features):
-        n_bundled += is_bundled[j] != 0
-        if table.columns[j].is_listed and is_bundled[j] != ALONE:
-            layout.implied.push_back(j)
-            layout.zero_bins.push_back(table.offsets[j] + table.columns[j].zero_code)
-    if n_bundled < table.n_features:
-        list_rest(table, layout, is_bundled.data())
+    if not layout.listed.empty():
+        list_rest(table, layout)

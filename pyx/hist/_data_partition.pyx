@@ -5,11 +5,10 @@ from libcpp.algorithm cimport lower_bound
 
 from ._bins cimport BinnedColumn
 from ._filling cimport LOOK_AHEAD
-from ._worker_pool cimport run_subtasks
+from ._steps cimport Step
+from ._support cimport DEALT_ROWS
 
 cdef enum:
-    CHUNK_ROWS = 1 << 14
-    SHARED_ROWS = 1 << 12  # fewer are not worth a second thread
     LONG_LIST = 16  # entries for each row from which searching a list beats walking it
 
 
@@ -17,27 +16,23 @@ cdef extern from "divide.h" namespace "ensemble" nogil:
     int64_t divide[Code](const Code*, const uint8_t*, uint32_t*, uint32_t*, int64_t)
 
 
-cdef struct PartitionArgs:
-    DataPartition* partition
-    BinnedTable* table
-    const uint8_t* sides
-
-
 cdef void fill_root(
-    DataPartition* partition, int64_t n_rows, const uint8_t* marks, uint8_t wanted
+    DataPartition* partition, int64_t n_rows, int band, int n_bands, const uint8_t* marks,
+    uint8_t wanted,
 ) noexcept nogil:
-    cdef int64_t row, n = 0
-    cdef uint32_t* rows
-    if marks != NULL or wanted:
-        rows = partition.rows.room(n_rows + LOOK_AHEAD + 1)
+    cdef int64_t row, stop, first = band * DEALT_ROWS, n = 0
+    cdef uint32_t* rows = partition.rows.room(n_rows // n_bands + DEALT_ROWS + LOOK_AHEAD + 1)
+    while first < n_rows:
+        stop = min(first + DEALT_ROWS, n_rows)
         if marks == NULL:
-            n = n_rows
-            for row in range(n_rows):
-                rows[row] = row
+            for row in range(first, stop):
+                rows[n + row - first] = row
+            n += stop - first
         else:
-            for row in range(n_rows):
+            for row in range(first, stop):
                 rows[n] = row
                 n += marks[row] == wanted
+        first += n_bands * DEALT_ROWS
     partition.spare.room(n)
     partition.spans.assign(1, Span(0, n))
 
@@ -64,91 +59,34 @@ cdef int64_t divide_listed(
     return n - n_right
 
 
-cdef inline bint is_whole(DataPartition* partition, Chunk* chunk) noexcept nogil:
-    return chunk.span.n == partition.spans[chunk.step.node].n
-
-
-cdef void divide_chunk(void* context, int64_t index, int _worker) noexcept nogil:
-    cdef PartitionArgs* r = <PartitionArgs*>context
-    cdef Chunk* chunk = &r.partition.chunks[index]
-    cdef BinnedColumn* column = &r.table.columns[chunk.step.feature]
-    cdef const uint8_t* sides = r.sides + chunk.step.first_side
-    cdef uint32_t* rows = r.partition.rows.data() + chunk.span.start
-    cdef uint32_t* spare = r.partition.spare.data() + chunk.span.start
+cdef int64_t divide_rows(
+    BinnedColumn* column, const uint8_t* sides, uint32_t* rows, uint32_t* spare, int64_t n
+) noexcept nogil:
+    if n == 0:
+        return 0
+    if not column.bytes.empty():
+        return divide[uint8_t](column.bytes.data(), sides, rows, spare, n)
     if column.is_listed:
-        chunk.n_left = divide_listed(column, sides, rows, spare, chunk.span.n)
-    elif column.is_wide:
-        chunk.n_left = divide[uint32_t](column.words.data(), sides, rows, spare, chunk.span.n)
-    else:
-        chunk.n_left = divide[uint8_t](column.bytes.data(), sides, rows, spare, chunk.span.n)
-    cdef int64_t n_right = chunk.span.n - chunk.n_left
-    if is_whole(r.partition, chunk):
-        memcpy(rows + chunk.n_left, spare, n_right * sizeof(uint32_t))
-    else:
-        memcpy(spare + n_right, rows, chunk.n_left * sizeof(uint32_t))
+        return divide_listed(column, sides, rows, spare, n)
+    return divide[uint32_t](column.words.data(), sides, rows, spare, n)
 
 
-cdef void move_chunk(void* context, int64_t index, int _worker) noexcept nogil:
-    """``spare`` has its right rows, and then its left ones."""
-    cdef DataPartition* partition = (<PartitionArgs*>context).partition
-    cdef Chunk* chunk = &partition.chunks[index]
-    cdef uint32_t* rows = partition.rows.data()
-    cdef uint32_t* spare = partition.spare.data() + chunk.span.start
-    cdef int64_t n_right = chunk.span.n - chunk.n_left
-    if not is_whole(partition, chunk):
-        memcpy(rows + chunk.right_start, spare, n_right * sizeof(uint32_t))
-        memcpy(rows + chunk.left_start, spare + n_right, chunk.n_left * sizeof(uint32_t))
-
-
-cdef void place_children(DataPartition* partition) noexcept nogil:
-    cdef Chunk* chunk
-    cdef Span* children
-    cdef size_t i
-    for i in range(partition.chunks.size()):
-        chunk = &partition.chunks[i]
-        children = &partition.spans[chunk.step.left]
-        children[0].start = partition.spans[chunk.step.node].start
-        chunk.left_start = children[0].start + children[0].n
-        children[0].n += chunk.n_left
-    for i in range(partition.chunks.size()):
-        chunk = &partition.chunks[i]
-        children = &partition.spans[chunk.step.left]
-        children[1].start = children[0].start + children[0].n
-        chunk.right_start = children[1].start + children[1].n
-        children[1].n += chunk.span.n - chunk.n_left
-
-
-cdef void apply_together(
-    PartitionArgs* r, const Step* steps, int64_t n, int n_threads
-) noexcept nogil:
-    cdef DataPartition* partition = r.partition
-    cdef int64_t i, size, n_rows = 0
-    cdef Span rest
-    partition.chunks.clear()
-    partition.spans.resize(steps[n - 1].left + 2)
-    for i in range(n):
-        rest = partition.spans[steps[i].node]
-        n_rows += rest.n
-        while rest.n > 0:
-            size = min(rest.n, <int64_t>CHUNK_ROWS)
-            partition.chunks.push_back(Chunk(&steps[i], Span(rest.start, size), 0, 0, 0))
-            rest = Span(rest.start + size, rest.n - size)
-    run_subtasks(n_threads if n_rows > SHARED_ROWS else 1, partition.chunks.size(), divide_chunk, r)
-    place_children(partition)
-    if n_rows > CHUNK_ROWS:
-        run_subtasks(n_threads, partition.chunks.size(), move_chunk, r)
-
-
-cdef void apply_steps(
-    DataPartition* partition, BinnedTable* table, const Step* steps, int64_t n_steps,
-    const uint8_t* sides,
-    int n_threads,
-) noexcept nogil:
-    cdef PartitionArgs args = PartitionArgs(partition, table, sides)
-    cdef int64_t first = n_steps > 0 and steps[0].node < 0, stop
-    while first < n_steps:
-        stop = first + 1
-        while stop < n_steps and steps[stop].node < steps[first].left:
-            stop += 1
-        apply_together(&args, steps + first, stop - first, n_threads)
-        first = stop
+cdef void apply_steps(DataPartition* partition, BinnedTable* table, Steps steps) noexcept nogil:
+    cdef uint32_t* spare = partition.spare.data()
+    cdef uint32_t* rows
+    cdef int64_t i, n_left
+    cdef Step step
+    cdef Span span
+    for i in range(steps.n):
+        step = steps.items[i]
+        if step.node < 0:
+            continue
+        span = partition.spans[step.node]
+        rows = partition.rows.data() + span.start
+        n_left = divide_rows(
+            &table.columns[step.feature], steps.sides + step.first_side, rows, spare, span.n
+        )
+        if n_left < span.n:
+            memcpy(rows + n_left, spare, (span.n - n_left) * sizeof(uint32_t))
+        partition.spans.room(step.left + 2)[step.left] = Span(span.start, n_left)
+        partition.spans[step.left + 1] = Span(span.start + n_left, span.n - n_left)

@@ -5,11 +5,8 @@ from ._hist_bin cimport GradientQuantizer, HistBin
 
 cdef extern from "filling.h" namespace "ensemble" nogil:
     ctypedef struct FeatureGroup:
-        int64_t panel
         int64_t position
-        int64_t first_feature
-        int64_t first_bin
-        int64_t stop_bin
+        HistBin* bins
     ctypedef struct NodeRows:
         const uint32_t* rows
         int64_t n
@@ -19,5 +16,6 @@ cdef extern from "filling.h" namespace "ensemble" nogil:
     const int PANEL
     const int TILE
 
-    HistBin fill_panel(const uint8_t*, size_t, const FeatureGroup*, int64_t, NodeRows, HistBin*)
+    HistBin fill_panel(const uint8_t*, size_t, const FeatureGroup*, int64_t, NodeRows)
+    void fold_cells(HistBin*, int64_t, int64_t, HistBin*)
     HistBin fill_listed(const int64_t*, const uint32_t*, NodeRows, HistBin*)

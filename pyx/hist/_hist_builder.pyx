@@ -192,7 +192,7 @@ cdef void choose(void* context, int64_t search, int worker) noexcept nogil:
     cdef int64_t n_features = f.col_sampler.n_features
     f.cuts[search] = choose_cut(
         &f.config, &f.node_hists[search], nodes_in_search(f), &f.gains[search * n_features],
-        n_features, &f.spaces[worker], &f.sides[search],
+        f.in_tree.data(), n_features, &f.spaces[worker], &f.sides[search],
     )
 
 

@@ -47,6 +47,7 @@ cdef cppclass HistSearchWorkspace:
     Vector[double] scores, gains
     Vector[uint64_t] ratios, order, spare
     int64_t n_ordered
+    char padding[64]  # or two threads would share a cache line
 
 
 # All of these allocate, so call them inside a task.
@@ -63,10 +64,10 @@ cdef void weigh_features(
     const uint8_t* mask, HistSearchWorkspace* space, double* gains,
 ) noexcept nogil
 
-# Take the best cut of the feature that gains most, and write the side of each of its codes.
+# Take the best cut of the mask's feature that gains most, and write the side of each of its codes.
 cdef SplitInfo choose_cut(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, const double* gains,
-    int64_t n_features, HistSearchWorkspace* space, Vector[uint8_t]* sides,
+    const uint8_t* mask, int64_t n_features, HistSearchWorkspace* space, Vector[uint8_t]* sides,
 ) noexcept nogil
 
 # Sum the node's left side, and tell whether the rules allow the node this split.

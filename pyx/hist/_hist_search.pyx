@@ -344,7 +344,7 @@ cdef void write_sides(
 
 cdef SplitInfo choose_cut(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, const double* gains,
-    int64_t n_features, HistSearchWorkspace* space, Vector[uint8_t]* sides,
+    const uint8_t* mask, int64_t n_features, HistSearchWorkspace* space, Vector[uint8_t]* sides,
 ) noexcept nogil:
     cdef SplitInfo cut = SplitInfo(-1, 0, False, 0)
     cdef double min_score = 0
@@ -352,7 +352,7 @@ cdef SplitInfo choose_cut(
     for i in range(n):
         min_score += nodes[i].min_score
     for i in range(n_features):
-        if gains[i] > cut.gain and (
+        if mask[i] and gains[i] > cut.gain and (
             gains[i] > cut.gain + PRECISION * fabs(gains[i] + min_score) or cut.feature < 0
         ):
             cut = SplitInfo(i, 0, False, gains[i])

@@ -1,44 +1,58 @@
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from ._bins cimport BinnedTable
 from ._bundles cimport RowMajor
-from ._filling cimport FeatureGroup
+from ._data_partition cimport DataPartition
 from ._hist_bin cimport GradientQuantizer, HistBin
-from ._steps cimport Reader
+from ._steps cimport Reader, Steps
 from ._support cimport Vector
 
 
-cdef struct Job:
-    const uint32_t* rows
-    int64_t n
-    HistBin* hist
+cdef struct Run:
+    int64_t first, stop  # features
 
 
-cdef struct Piece:
-    # One thread's part of a job: some of its rows, or some of its groups.
-    Job part
-    int64_t job
-    int64_t first_group
-    int64_t stop_group
-    bint completes  # its features; if not, a later pass adds ``part.hist`` to the job's
+cdef struct Stripe:
+    # Where one thread's share of a tree's features begins: in ``groups``, and in ``runs``.
+    int64_t group, run
+
+
+cdef cppclass HistWorkspace:
+    Vector[HistBin] cells  # of the joint groups of one panel; all 0 between two uses
+    Vector[HistBin] partial  # a histogram of some bands' rows, for each node
+    char padding[64]
 
 
 cdef cppclass HistogramBuilder:
     BinnedTable* table
-    RowMajor layout
-    Vector[FeatureGroup] groups  # those that the tree's features are in
-    const double* pairs  # g and h of each row
-    GradientQuantizer quantizer
-    Vector[Job] jobs
-    Vector[Piece] pieces
-    Vector[HistBin] totals  # of each piece's rows, if it has the first group
-    Vector[int64_t] incomplete  # jobs
-    Vector[Vector[HistBin]] spares
-    Reader reader
-    int64_t n_spares
+    RowMajor* layout
+    Vector[DataPartition] bands  # of the sampled rows
     int n_threads
 
+    # Of the tree:
+    const double* pairs  # g and h of each row
+    GradientQuantizer quantizer
+    Vector[int32_t] groups  # the bundles that its features are in
+    Vector[Run] runs  # its features, stripe by stripe
+    Vector[Stripe] stripes  # and the end of the last
+    int64_t n_bins
 
-# Fill the histogram of each of ``builder.jobs``, and hand each of its features to
-# ``builder.reader`` once. Call it inside a task.
-cdef void build_histograms(HistogramBuilder* builder) noexcept nogil
+    # Of one call:
+    Steps steps
+    Vector[int64_t] nodes
+    HistBin** histograms
+    Reader reader
+    int n_parts
+    Vector[HistWorkspace] spaces
+
+
+# Both allocate, so call them inside a task.
+
+# Take a mask of the tree's features, or NULL for all.
+cdef void choose_features(HistogramBuilder* b, const uint8_t* is_allowed) noexcept nogil
+
+# Apply the steps, and fill one of ``histograms`` for each child that they ask for, in order. Each
+# of the tree's features is handed to ``reader`` once.
+cdef void build_histograms(
+    HistogramBuilder* b, Steps steps, HistBin** histograms, Reader reader
+) noexcept nogil

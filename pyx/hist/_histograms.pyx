@@ -1,196 +1,285 @@
-"""Build the histograms of several nodes at once, sharing the work out by node, row or group."""
+"""Build the histograms of some nodes, sharing the work out by rows, by features or by node.
 
-from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memset
-from libcpp.algorithm cimport lower_bound, stable_sort
+A thread keeps to one band of rows, and to one stripe of features, so that little moves between
+the caches.
+"""
 
-from ._bundles cimport panel_bytes, panel_stride
-from ._filling cimport PANEL, TILE, NodeRows, fill_listed, fill_panel
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
+
+from ._bundles cimport Bundle, Member, panel_bytes, panel_stride
+from ._data_partition cimport Span, apply_steps
+from ._filling cimport PANEL, FeatureGroup, NodeRows, fill_listed, fill_panel, fold_cells
 from ._hist_bin cimport add_bin, add_bins
 from ._worker_pool cimport checkpoint, run_subtasks
 
+import os
+cdef int64_t SHARED_WORK = int(os.environ.get("SW", 6000)), WORTH_A_PART = int(os.environ.get("WP", 2)), SHARED_ROWS = int(os.environ.get("SR", 3000))
 cdef enum:
     CHECKED_ROWS = 1 << 15  # between two looks for an interruption
-    SHARED_WORK = 1 << 13  # updates below which a second thread costs more than it saves
-    WORTH_A_SPARE = 8  # updates for each bin from which a thread earns its own histogram
-    BIN_WORK = 3  # clearing and reading a bin, in updates
+    # Work is counted in updates of a bin.
+    BIN_WORK = 3  # clearing, subtracting and searching a bin
+    FEATURE_WORK = 64  # beginning to search a feature
+    ROW_WORK = 4  # gathering a row
+    PARTIAL_BINS = 1 << 22  # the most that all partial histograms may have
+
+
+cdef inline int64_t n_bins_of(HistogramBuilder* b, int64_t first, int64_t stop) noexcept nogil:
+    return b.table.offsets[stop] - b.table.offsets[first]
+
+
+cdef int64_t work_of(
+    HistogramBuilder* b, Bundle bundle, const uint8_t* is_allowed
+) noexcept nogil:
+    """Return 0 if the tree has none of its features."""
+    cdef int64_t k, j, work = 0
+    for k in range(bundle.first, bundle.stop):
+        j = b.layout.members[k].feature
+        if is_allowed == NULL or is_allowed[j]:
+            work += FEATURE_WORK + BIN_WORK * n_bins_of(b, j, j + 1)
+    return work + (b.table.n_rows // 64 if work else 0)
+
+
+cdef void add_run(HistogramBuilder* b, int64_t j) noexcept nogil:
+    b.n_bins += n_bins_of(b, j, j + 1)
+    if <int64_t>b.runs.size() > b.stripes.back().run and b.runs.back().stop == j:
+        b.runs[b.runs.size() - 1].stop += 1
+    else:
+        b.runs.push_back(Run(j, j + 1))
+
+
+cdef void choose_features(HistogramBuilder* b, const uint8_t* is_allowed) noexcept nogil:
+    cdef RowMajor* layout = b.layout
+    cdef int64_t i = 0, next_listed = 0, k, stripe, work, total = 0, done = 0
+    cdef int64_t n_bundles = layout.bundles.size()
+    for k in range(n_bundles):
+        total += work_of(b, layout.bundles[k], is_allowed)
+    b.groups.clear()
+    b.runs.clear()
+    b.stripes.clear()
+    b.n_bins = 0
+    for stripe in range(1, b.n_threads + 1):
+        b.stripes.push_back(Stripe(b.groups.size(), b.runs.size()))
+        while i < n_bundles:
+            work = work_of(b, layout.bundles[i], is_allowed)
+            if (2 * done + work) * b.n_threads > 2 * total * stripe:
+                break
+            if work > 0:
+                b.groups.push_back(i)
+                for k in range(layout.bundles[i].first, layout.bundles[i].stop):
+                    if is_allowed == NULL or is_allowed[layout.members[k].feature]:
+                        add_run(b, layout.members[k].feature)
+            done, i = done + work, i + 1
+        while next_listed * b.n_threads < <int64_t>layout.listed.size() * stripe:
+            if is_allowed == NULL or is_allowed[layout.listed[next_listed]]:
+                add_run(b, layout.listed[next_listed])
+            next_listed += 1
+    b.stripes.push_back(Stripe(b.groups.size(), b.runs.size()))
+    b.spaces.room(b.n_threads)
 
 
 cdef HistBin add_rows(
-    HistogramBuilder* b, Job part, const FeatureGroup* groups, int64_t n_groups
+    HistogramBuilder* b, int64_t node, int part, int n_parts, int64_t panel,
+    const FeatureGroup* groups, int64_t n_groups, HistBin* hist,
 ) noexcept nogil:
-    """Add to groups of one panel or, given none, to the listed features. Returns the rows' sum."""
-    cdef NodeRows node = NodeRows(part.rows, 0, b.pairs, b.quantizer)
+    """Add one part of a node's rows to groups of a panel or, given none, to the listed features.
+
+    Returns the rows' sum.
+    """
     cdef HistBin total = HistBin(0, 0), added
-    while part.n > 0:
-        node.n = min(part.n, <int64_t>CHECKED_ROWS)
-        if n_groups == 0:
-            added = fill_listed(b.layout.starts.data(), b.layout.places.data(), node, part.hist)
-        else:
-            added = fill_panel(
-                panel_bytes(&b.layout, groups.panel), panel_stride(&b.layout, groups.panel), groups,
-                n_groups, node, part.hist,
-            )
-        add_bin(&total, &added)
-        node.rows += node.n
-        part.n -= node.n
-        if part.n > 0:
-            checkpoint()
+    cdef NodeRows rows
+    cdef Span span
+    while part < <int>b.bands.size():
+        span = b.bands[part].spans[node]
+        rows = NodeRows(b.bands[part].rows.data() + span.start, 0, b.pairs, b.quantizer)
+        while span.n > 0:
+            rows.n = min(span.n, <int64_t>CHECKED_ROWS)
+            if n_groups == 0:
+                added = fill_listed(b.layout.starts.data(), b.layout.places.data(), rows, hist)
+            else:
+                added = fill_panel(
+                    panel_bytes(b.layout, panel), panel_stride(b.layout, panel), groups, n_groups,
+                    rows,
+                )
+            add_bin(&total, &added)
+            rows.rows += rows.n
+            span.n -= rows.n
+            if span.n > 0:
+                checkpoint()
+        part += n_parts
+    return total
+
+
+cdef void unfold(HistogramBuilder* b, Bundle bundle, HistBin* cells, HistBin* hist) noexcept nogil:
+    """Sum a joint group's cells into the bins of its features, and leave the cells at 0."""
+    cdef int64_t k, n_inner = bundle.n_cells
+    cdef const int64_t* offsets
+    cdef Member member
+    for k in range(bundle.stop - 1, bundle.first - 1, -1):
+        member = b.layout.members[k]
+        offsets, n_inner = b.table.offsets + member.feature, n_inner // member.n_codes
+        hist[offsets[1] - 1] = HistBin(0, 0)  # of missing values, which may have no digit
+        fold_cells(cells, n_inner, member.n_codes, hist + offsets[0])
+    cells[0] = HistBin(0, 0)
+
+
+cdef HistBin fill(
+    HistogramBuilder* b, int64_t node, int part, int n_parts, int64_t first, int64_t stop,
+    HistBin* hist, int worker,
+) noexcept nogil:
+    """Fill the bins of the groups from ``first`` to ``stop``, and of any listed features."""
+    cdef FeatureGroup[32] groups
+    cdef HistBin* cells = b.spaces[worker].cells.room(PANEL * 256)
+    cdef HistBin total = HistBin(0, 0)
+    cdef int64_t i, n, j, panel, n_cells, size
+    cdef bint has_lists = not b.layout.listed.empty()
+    cdef Bundle bundle
+    if has_lists:
+        memset(hist, 0, b.table.n_bins * sizeof(HistBin))
+        total = add_rows(b, node, part, n_parts, 0, NULL, 0, hist)
+    while first < stop:
+        panel, n, n_cells = b.groups[first] // PANEL, 0, 0
+        while first + n < stop and b.groups[first + n] // PANEL == panel:
+            bundle = b.layout.bundles[b.groups[first + n]]
+            j = b.layout.members[bundle.first].feature
+            groups[n] = FeatureGroup(b.groups[first + n] % PANEL, hist + b.table.offsets[j])
+            if bundle.n_cells:
+                groups[n].bins, n_cells = cells + n_cells, n_cells + bundle.n_cells
+            elif not has_lists:
+                size = n_bins_of(b, j, j + bundle.stop - bundle.first)
+                memset(groups[n].bins, 0, size * sizeof(HistBin))
+            n += 1
+        total = add_rows(b, node, part, n_parts, panel, groups, n, hist)
+        for i in range(n if n_cells else 0):
+            if b.layout.bundles[b.groups[first + i]].n_cells:
+                unfold(b, b.layout.bundles[b.groups[first + i]], groups[i].bins, hist)
+        first += n
     return total
 
 
 cdef void complete(
-    HistogramBuilder* b, int64_t job, HistBin total, int64_t first, int64_t stop, int worker
+    HistogramBuilder* b, int64_t job, HistBin total, Run run, int worker
 ) noexcept nogil:
     """Work out the bins that no row lists, and hand the features over."""
-    cdef HistBin* hist = b.jobs[job].hist
-    cdef int32_t* implied = b.layout.implied.data()
-    cdef int32_t* end = implied + b.layout.implied.size()
-    cdef const uint32_t* zeros = b.layout.zero_bins.data()
+    cdef HistBin* hist = b.histograms[job]
     cdef const int64_t* offsets = b.table.offsets
-    cdef int64_t i, code, last = lower_bound(implied, end, <int32_t>stop) - implied
+    cdef int64_t j, code
     cdef uint64_t g, h
-    for i in range(lower_bound(implied, end, <int32_t>first) - implied, last):
-        g, h = total.g, total.h
-        for code in range(offsets[implied[i]], offsets[implied[i] + 1]):
-            g -= hist[code].g
-            h -= hist[code].h
-        hist[zeros[i]] = HistBin(hist[zeros[i]].g + g, hist[zeros[i]].h + h)
+    for j in range(run.first, run.stop):
+        if b.layout.is_implied[j]:
+            g, h = total.g, total.h
+            for code in range(offsets[j], offsets[j + 1]):
+                g -= hist[code].g
+                h -= hist[code].h
+            code = offsets[j] + b.table.columns[j].zero_code
+            hist[code] = HistBin(hist[code].g + g, hist[code].h + h)
     if b.reader.read != NULL:
-        b.reader.read(b.reader.context, job, first, stop, worker)
+        b.reader.read(b.reader.context, job, run.first, run.stop, worker)
 
 
-cdef inline int64_t feature_at(HistogramBuilder* b, int64_t group) noexcept nogil:
-    """Groups divide all the features among them, whether or not those have a group."""
-    if group == <int64_t>b.groups.size():
-        return b.table.n_features
-    return b.groups[group].first_feature if group > 0 else 0
-
-
-cdef void fill_piece(void* context, int64_t index, int worker) noexcept nogil:
-    cdef HistogramBuilder* b = <HistogramBuilder*>context
-    cdef Piece piece = b.pieces[index]
-    cdef HistBin* hist = piece.part.hist
-    cdef const FeatureGroup* groups = b.groups.data()
-    cdef int64_t first = piece.first_group, stop, first_bin, stop_bin
-    cdef bint has_lists = not b.layout.starts.empty()
-    cdef HistBin total = HistBin(0, 0)
-    if has_lists:
-        memset(hist, 0, b.table.n_bins * sizeof(HistBin))
-        total = add_rows(b, piece.part, NULL, 0)
-        if b.groups.empty() and piece.completes:
-            complete(b, piece.job, total, 0, b.table.n_features, worker)
-    while first < piece.stop_group:
-        stop = first
-        while stop < piece.stop_group and groups[stop].panel == groups[first].panel:
-            first_bin, stop_bin = groups[stop].first_bin, groups[stop].stop_bin
-            if not has_lists:
-                memset(hist + first_bin, 0, (stop_bin - first_bin) * sizeof(HistBin))
-            stop += 1
-        total = add_rows(b, piece.part, groups + first, stop - first)
-        if piece.completes:
-            complete(b, piece.job, total, feature_at(b, first), feature_at(b, stop), worker)
-        first = stop
-    if piece.first_group == 0:
-        b.totals[index] = total
-
-
-cdef void fill_stripe(void* context, int64_t stripe, int worker) noexcept nogil:
-    cdef int64_t i, n_jobs = (<HistogramBuilder*>context).jobs.size()
-    for i in range(stripe * n_jobs, (stripe + 1) * n_jobs):
-        fill_piece(context, i, worker)
-
-
-cdef void divide_in_stripes(HistogramBuilder* b, int64_t n_stripes) noexcept nogil:
-    """Small nodes cost bins more than rows, so each thread keeps to the bins in its cache."""
-    cdef int64_t i, stripe, first, stop, n_groups = b.groups.size()
-    for stripe in range(n_stripes):
-        first, stop = n_groups * stripe // n_stripes, n_groups * (stripe + 1) // n_stripes
-        for i in range(<int64_t>b.jobs.size()):
-            b.pieces.push_back(Piece(b.jobs[i], i, first, stop, True))
-
-
-cdef void complete_part(void* context, int64_t task, int worker) noexcept nogil:
-    cdef HistogramBuilder* b = <HistogramBuilder*>context
-    cdef int64_t job = b.incomplete[task // b.n_threads], part = task % b.n_threads
-    cdef int64_t first = b.table.n_features * part // b.n_threads
-    cdef int64_t stop = b.table.n_features * (part + 1) // b.n_threads
-    cdef int64_t first_bin = b.table.offsets[first], n = b.table.offsets[stop] - first_bin
-    cdef HistBin* hist = b.jobs[job].hist
-    cdef size_t i
-    for i in range(b.pieces.size()):
-        if b.pieces[i].job == job and b.pieces[i].part.hist != hist:
-            add_bins(hist + first_bin, b.pieces[i].part.hist + first_bin, n)
-    complete(b, job, hist[0], first, stop, worker)
-
-
-cdef void divide_job(
-    HistogramBuilder* b, int64_t index, int64_t n_parts, int64_t row_work
+cdef void build_stripes(
+    HistogramBuilder* b, int64_t job, Stripe first, Stripe stop, int worker
 ) noexcept nogil:
-    """Parts that share a panel each gather its rows, and slices of rows each need a histogram."""
-    cdef Job job = b.jobs[index], rows = job
-    cdef int64_t part, first, stop, n_groups = b.groups.size()
-    cdef int64_t n_tiles = (n_groups + TILE - 1) // TILE
-    cdef int64_t n_slices = job.n * row_work // (WORTH_A_SPARE * b.table.n_bins)
-    if n_parts == 1:
-        b.pieces.push_back(Piece(job, index, 0, n_groups, True))
-    elif b.layout.starts.empty() and (
-        n_groups >= 2 * PANEL * n_parts or n_slices < n_parts and n_tiles > max(n_slices, 1)
-    ):
-        n_parts = min(n_parts, n_tiles)
-        for part in range(n_parts):
-            first, stop = n_groups * part // n_parts, n_groups * (part + 1) // n_parts
-            b.pieces.push_back(Piece(job, index, first, stop, True))
-    else:
-        b.incomplete.push_back(index)
-        n_parts = max(1, min(n_parts, n_slices))
-        for part in range(n_parts):
-            if part > 0:
-                b.n_spares += 1
-                rows.hist = b.spares.room(b.n_spares)[b.n_spares - 1].room(b.table.n_bins)
-            first, stop = job.n * part // n_parts, job.n * (part + 1) // n_parts
-            rows.rows, rows.n = job.rows + first, stop - first
-            b.pieces.push_back(Piece(rows, index, 0, n_groups, False))
+    cdef int64_t run
+    cdef HistBin* hist = b.histograms[job]
+    cdef HistBin total = fill(b, b.nodes[job], 0, 1, first.group, stop.group, hist, worker)
+    if first.group == 0 and (stop.group > 0 or not b.layout.listed.empty()):
+        hist[0] = total
+    for run in range(first.run, stop.run):
+        complete(b, job, total, b.runs[run], worker)
 
 
-cdef bint is_larger(const Piece& a, const Piece& b) noexcept nogil:
-    return a.part.n * (
-        1 + a.stop_group - a.first_group
-    ) > b.part.n * (1 + b.stop_group - b.first_group)
+cdef void node_task(void* context, int64_t job, int worker) noexcept nogil:
+    cdef HistogramBuilder* b = <HistogramBuilder*>context
+    build_stripes(b, job, b.stripes[0], b.stripes.back(), worker)
 
 
-cdef void build_histograms(HistogramBuilder* b) noexcept nogil:
-    cdef int64_t i, n_jobs = b.jobs.size(), n_rows = 0, n_parts = 1
-    cdef int64_t row_work = 1 + b.groups.size() + b.layout.places.size() // max(1, b.table.n_rows)
-    cdef int64_t bin_work = BIN_WORK * b.table.n_bins
-    for i in range(n_jobs):
-        n_rows += b.jobs[i].n
-    cdef int64_t work = n_rows * row_work + n_jobs * bin_work
+cdef void stripe_task(void* context, int64_t stripe, int worker) noexcept nogil:
+    cdef HistogramBuilder* b = <HistogramBuilder*>context
+    cdef int64_t job
+    for job in range(<int64_t>b.nodes.size()):
+        build_stripes(b, job, b.stripes[stripe], b.stripes[stripe + 1], worker)
+
+
+cdef void divide_task(void* context, int64_t band, int _worker) noexcept nogil:
+    cdef HistogramBuilder* b = <HistogramBuilder*>context
+    apply_steps(&b.bands[band], b.table, b.steps)
+
+
+cdef void part_task(void* context, int64_t part, int worker) noexcept nogil:
+    """Divide some bands, and fill a partial histogram of each node from them."""
+    cdef HistogramBuilder* b = <HistogramBuilder*>context
+    cdef int64_t job, band = part, n_bins = b.table.n_bins
+    cdef HistBin* hist = b.spaces[part].partial.room(b.nodes.size() * n_bins)
+    while band < <int64_t>b.bands.size():
+        divide_task(b, band, worker)
+        band += b.n_parts
+    for job in range(<int64_t>b.nodes.size()):
+        hist[0] = fill(b, b.nodes[job], part, b.n_parts, 0, b.groups.size(), hist, worker)
+        hist += n_bins
+
+
+cdef void sum_task(void* context, int64_t stripe, int worker) noexcept nogil:
+    """Add up one stripe of the partial histograms."""
+    cdef HistogramBuilder* b = <HistogramBuilder*>context
+    cdef int64_t job, run, part, start, first, n
+    cdef HistBin total
+    cdef HistBin* hist
+    for job in range(<int64_t>b.nodes.size()):
+        hist, start, total = b.histograms[job], job * b.table.n_bins, HistBin(0, 0)
+        for part in range(b.n_parts):
+            add_bin(&total, &b.spaces[part].partial[start])
+        if stripe == 0:
+            hist[0] = total
+        for run in range(b.stripes[stripe].run, b.stripes[stripe + 1].run):
+            first = b.table.offsets[b.runs[run].first]
+            n = b.table.offsets[b.runs[run].stop] - first
+            memcpy(hist + first, &b.spaces[0].partial[start + first], n * sizeof(HistBin))
+            for part in range(1, b.n_parts):
+                add_bins(hist + first, &b.spaces[part].partial[start + first], n)
+            complete(b, job, total, b.runs[run], worker)
+
+
+cdef int64_t list_nodes(HistogramBuilder* b, int64_t* n_divided) noexcept nogil:
+    """Return about how many rows they have. Before it is made, a child counts as a third."""
+    cdef int64_t i, side, n, n_filled = 0
+    b.nodes.clear()
+    for i in range(b.steps.n):
+        n = b.bands[0].spans[max(b.steps.items[i].node, 0)].n * b.bands.size()
+        n_divided[0] += n if b.steps.items[i].node >= 0 else 0
+        for side in range(2):
+            if b.steps.items[i].builds_right if side else b.steps.items[i].builds_left:
+                b.nodes.push_back(b.steps.items[i].left + side)
+                n_filled += n // 3 if b.steps.items[i].node >= 0 else n
+    return n_filled
+
+
+cdef void build_histograms(
+    HistogramBuilder* b, Steps steps, HistBin** histograms, Reader reader
+) noexcept nogil:
+    b.steps, b.histograms, b.reader = steps, histograms, reader
+    cdef int64_t n_divided = 0, n_filled = list_nodes(b, &n_divided), n_jobs = b.nodes.size()
+    cdef bint has_lists = not b.layout.listed.empty()
+    cdef int64_t row_work = ROW_WORK + b.groups.size()
+    row_work += b.layout.places.size() // (1 + b.table.n_rows)
+    cdef int64_t n_bins = max(1, n_jobs * (b.table.n_bins if has_lists else b.n_bins))
+    cdef int64_t work = n_filled * row_work + BIN_WORK * n_bins
     cdef int n_threads = min(<int64_t>b.n_threads, 1 + work // SHARED_WORK)
-    b.pieces.clear()
-    b.incomplete.clear()
-    b.n_spares = 0
-    cdef bint is_striped = (
-        b.layout.starts.empty() and n_rows * row_work < n_jobs * bin_work
-        and TILE * n_threads <= <int64_t>b.groups.size() <= PANEL * n_threads
+    # Stripes would each gather every row, and parts each need bins of their own.
+    cdef int64_t saved = n_filled * (row_work if has_lists else ROW_WORK)
+    b.n_parts = min(
+        <int64_t>b.bands.size(), 1 + saved // (WORTH_A_PART * n_bins),
+        PARTIAL_BINS // max(1, n_jobs * b.table.n_bins),
     )
-    if is_striped:
-        divide_in_stripes(b, n_threads)
-    else:
-        for i in range(n_jobs):
-            if n_threads > 1:  # no piece much above half a thread's share, unless it is alone
-                n_parts = 1 + 2 * n_threads * (b.jobs[i].n * row_work + bin_work) // (work + 1)
-            divide_job(b, i, min(n_parts, <int64_t>n_threads), row_work)
-        # The threads end closer together if the small pieces come last.
-        stable_sort(b.pieces.data(), b.pieces.data() + b.pieces.size(), is_larger)
-    b.totals.assign(b.pieces.size(), HistBin(0, 0))
-    if is_striped:
-        run_subtasks(n_threads, n_threads, fill_stripe, b)
-    else:
-        run_subtasks(n_threads, b.pieces.size(), fill_piece, b)
-    for i in range(n_jobs):
-        b.jobs[i].hist[0] = HistBin(0, 0)
-    for i in range(<int64_t>b.pieces.size()):
-        add_bin(b.jobs[b.pieces[i].job].hist, &b.totals[i])
-    if not b.incomplete.empty():
-        run_subtasks(n_threads, b.incomplete.size() * b.n_threads, complete_part, b)
+    if n_jobs > 0 and n_threads > 1 and (b.n_parts > 1 or has_lists and n_jobs == 1):
+        b.n_parts = max(1, b.n_parts)
+        run_subtasks(b.n_parts, b.n_parts, part_task, b)
+        run_subtasks(n_threads, b.n_threads, sum_task, b)
+        return
+    run_subtasks(
+        b.n_threads if n_divided > SHARED_ROWS else 1, b.bands.size(), divide_task, b
+    )
+    if n_threads == 1 or has_lists or n_jobs >= 4 * n_threads:
+        run_subtasks(n_threads, n_jobs, node_task, b)
+    elif n_jobs > 0:
+        run_subtasks(n_threads, b.n_threads, stripe_task, b)

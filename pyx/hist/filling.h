@@ -10,10 +10,10 @@ constexpr int TILE = 4;     // groups whose bins share the first-level cache wit
 constexpr int BLOCK = 512;  // rows that are gathered at a time
 constexpr int LOOK_AHEAD = 16;
 
-// One byte of each row, and the bins that its values stand for.
+// One byte of each row of a panel, and the bins that its values stand for.
 struct FeatureGroup {
-    int64_t panel, position;
-    int64_t first_feature, first_bin, stop_bin;
+    int64_t position;
+    HistBin* bins;
 };
 
 // Some rows of a node, with their g and h. `rows` can be read LOOK_AHEAD places beyond `n`.
@@ -46,14 +46,13 @@ struct Upcoming {
 
 template <int width>
 ENSEMBLE_INLINE void fill_tiles(
-    const FeatureGroup* groups, int64_t n_groups, const Gathered& block, int64_t n, Upcoming upcoming,
-    HistBin* hist
+    const FeatureGroup* groups, int64_t n_groups, const Gathered& block, int64_t n, Upcoming upcoming
 ) {
     for (; n_groups >= width; n_groups -= width, groups += width) {
         HistBin* node_hists[width];
         int64_t positions[width];
         for (int j = 0; j < width; ++j) {
-            node_hists[j] = hist + groups[j].first_bin;
+            node_hists[j] = groups[j].bins;
             positions[j] = groups[j].position;
         }
         const auto add_row = [&](int64_t i) {
@@ -68,13 +67,12 @@ ENSEMBLE_INLINE void fill_tiles(
         }
         for (; i < n; ++i) add_row(i);
     }
-    if constexpr (width > 1) fill_tiles<width - 1>(groups, n_groups, block, n, upcoming, hist);
+    if constexpr (width > 1) fill_tiles<width - 1>(groups, n_groups, block, n, upcoming);
 }
 
 // Add rows to some groups of one panel, and return their sum. PANEL bytes of each row are read.
 ENSEMBLE_INLINE HistBin fill_panel_loop(
-    const uint8_t* bytes, size_t stride, const FeatureGroup* groups, int64_t n_groups, NodeRows node,
-    HistBin* hist
+    const uint8_t* bytes, size_t stride, const FeatureGroup* groups, int64_t n_groups, NodeRows node
 ) {
     alignas(64) Gathered block;
     HistBin total{0, 0};
@@ -90,7 +88,7 @@ ENSEMBLE_INLINE HistBin fill_panel_loop(
         const Upcoming upcoming{
             rows, rows + std::min<int64_t>(BLOCK, stop - rows), bytes, stride, node.pairs
         };
-        fill_tiles<TILE>(groups, n_groups, block, n, upcoming, hist);
+        fill_tiles<TILE>(groups, n_groups, block, n, upcoming);
     }
     return total;
 }
@@ -120,5 +118,21 @@ ENSEMBLE_INLINE HistBin fill_listed_loop(
     return total;
 }
 ENSEMBLE_DISPATCH(fill_listed)
+
+// Sum a joint group's cells into the bins of its highest digit, and fold them onto the `n_inner`
+// cells of the lower digits. The others become 0.
+ENSEMBLE_INLINE void fold_cells(HistBin* cells, int64_t n_inner, int64_t n_codes, HistBin* bins) {
+    for (int64_t code = 0; code < n_codes; ++code) {
+        HistBin sum{0, 0};
+        HistBin* own = cells + code * n_inner;
+        for (int64_t i = 0; i < n_inner; ++i) {
+            const HistBin cell = own[i];
+            add_bin(&sum, &cell);
+            own[i] = {0, 0};
+            add_bin(cells + i, &cell);
+        }
+        bins[code] = sum;
+    }
+}
 
 }  // namespace ensemble
