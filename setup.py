@@ -30,6 +30,7 @@ if sys.platform == "win32":
 else:
     FLAGS = ["-O3", "-g0", "-std=c++17", "-ffp-contract=off", "-fno-math-errno", "-pthread"]
     FLAGS += ["-fno-trapping-math", "-fno-wrapv", "-fvisibility=hidden", "-Wno-unused-function"]
+    FLAGS += ["-Wno-psabi"]  # about vectors as arguments, of functions that are always inlined
     LINK_FLAGS = ["-pthread"]
 if SANITIZE:
     CHECKS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]

@@ -1,6 +1,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
+from ._criteria cimport GINI, SQUARED_ERROR
 from ._hist_bin cimport HistBin
 from ._support cimport Vector
 from ._tree cimport LeafRegularization, NodeStats
@@ -25,7 +26,7 @@ cdef struct SortedSamples:
     int64_t stop_cut
     # A key's index names one of the node's items or, if these are not NULL, a group of rows.
     const double* group_sums
-    const uint32_t* group_counts
+    const uint32_t* group_counts  # only set if a leaf needs several rows
     int direction  # +1 or -1 if the feature has a monotonic constraint
 
 
@@ -47,10 +48,21 @@ cdef double score_cuts(
     LeafRegularization r, int direction, Cuts cuts, double* scores
 ) noexcept nogil
 
-# The highest such gain without bounds, among the cuts that leave both sides large enough.
+# The highest such gain without bounds, among the cuts that leave both sides large enough; or
+# FORBIDDEN if there are none.
 cdef double best_of_few_cuts(
     double reg_lambda, Cuts cuts, int64_t min_count, uint64_t least_h
 ) noexcept nogil
+
+
+cdef inline bint scores_by_variance(NodeStats* node) noexcept nogil:
+    return node.config.criterion.scan in (GINI, SQUARED_ERROR) and node.sum_size == 2
+
+
+cdef inline double variance_score(double w, double s, double weight, double total) noexcept nogil:
+    """Of a cut that has on its left the weight w and the sum s."""
+    cdef double gap = s * (weight - w) - (total - s) * w
+    return gap * gap / (w * (weight - w))
 
 
 cdef inline bint is_unbounded(LeafRegularization r) noexcept nogil:

@@ -19,7 +19,6 @@ from ._criteria cimport (
     ENTROPY,
     GINI,
     NEWTON,
-    SQUARED_ERROR,
     Divergence,
     Scan,
 )
@@ -71,7 +70,7 @@ cdef inline int64_t score_variance(
 ) noexcept nogil:
     cdef const double* items = items_of(node, samples)
     cdef const uint64_t* keys = samples.keys
-    cdef double weight = node.total[0], total = node.total[1], w = 0, s = 0, gap
+    cdef double weight = node.total[0], total = node.total[1], w = 0, s = 0
     cdef int64_t i, item, score, best = REJECTED
     for i in range(samples.first_cut):
         item = 2 * <int64_t>index_of(keys[i])
@@ -81,8 +80,7 @@ cdef inline int64_t score_variance(
         item = 2 * <int64_t>index_of(keys[i])
         w += items[item]
         s += items[item + 1]
-        gap = s * (weight - w) - (total - s) * w
-        scores[i] = score = if_cut(keys, i, gap * gap / (w * (weight - w)))
+        scores[i] = score = if_cut(keys, i, variance_score(w, s, weight, total))
         best = max(best, score)
     return best
 
@@ -312,9 +310,9 @@ cdef void keep_leaves_large(NodeStats* node, SortedSamples* samples) noexcept no
         index = index_of(samples.keys[i])
         count += 1 if samples.group_sums == NULL else samples.group_counts[index]
         weight += items_of(node, samples)[index * size]
-        if count < least or weight < lightest:
+        if least > 1 and count < least or weight < lightest:
             samples.first_cut = max(samples.first_cut, i + 1)
-        if node.n - count < least or node.total[0] - weight < lightest:
+        if least > 1 and node.n - count < least or node.total[0] - weight < lightest:
             samples.stop_cut = i
             return
 
@@ -334,7 +332,7 @@ cdef int64_t best_cut(
         best = score_newton(node, &samples, scores)
     elif scan == ABSOLUTE_ERROR:
         best = score_median_cuts(node, &samples, space)
-    elif scan in (GINI, SQUARED_ERROR) and node.sum_size == 2 and not samples.direction:
+    elif scores_by_variance(node) and not samples.direction:
         best = score_variance(node, &samples, scores)
     else:
         left = space.sums.room(node.sum_size)
@@ -409,7 +407,7 @@ cdef double best_of_few_cuts(
     cdef double g = cuts.total.g, h = <int64_t>(cuts.total.h >> cuts.count_bits)
     cdef double score, h_left, best = 0
     cdef HistBin left = cuts.before, right
-    cdef int64_t i, is_allowed
+    cdef int64_t i, is_allowed, any_allowed = False
     for i in range(cuts.n):
         left.g += cuts.hist[i].g
         left.h += cuts.hist[i].h
@@ -421,4 +419,5 @@ cdef double best_of_few_cuts(
             min(count_of(left, cuts.count_bits), count_of(right, cuts.count_bits)) >= min_count
         )
         best = max(best, from_bits(bits_of(score) & -is_allowed))
-    return best
+        any_allowed |= is_allowed
+    return best if any_allowed else FORBIDDEN

@@ -74,8 +74,9 @@ cdef cppclass NodeStats:
     Vector[double] sorted_targets
     Vector[uint64_t] order_keys, keys, spare
 
-    # Set by ``measure_spread``, if the tree searches sets of categories.
-    double n_distinct  # rows, with the copies of one counted once
+    # Set by ``measure_spread``, when a set of categories could win.
+    double n_distinct  # rows, with the copies of one counted once; 0 until then
+    Vector[double] shares
     double squares  # of the targets about their mean, weighted
     double design_effect  # by how much uneven weights raise the variance of a mean
 

@@ -9,6 +9,9 @@ from .._tree.config import TreeConfig
 from .._utils.typing import Mask
 from .objective import Objective
 
+# With more, a column's rare categories gain from target encodings beside its sets.
+FEW_CATEGORIES = 32
+
 
 class Stream(IntEnum):
     """The independent uses of one seed. The native trainer has 3 to 6."""
@@ -59,6 +62,9 @@ class Config:
     colsample : tuple of float
         The share of those for a tree, of a tree's for a level, and of a level's for a node.
     categorical_method : {"partition", "ordered_target"}
+    least_encoded : int
+        The fewest categories of a column that "ordered_target" encodes. Two can be parted in only
+        one way, so an encoding could only add noise.
     category_smoothing : float
         Histogram trees order categories by G / (H + this).
     min_category_rows : int
@@ -80,6 +86,7 @@ class Config:
     features: Mask | None = None
     colsample: tuple[float, float, float] = (1.0, 1.0, 1.0)
     categorical_method: str = "partition"
+    least_encoded: int = 3
     category_smoothing: float = 0.0
     min_category_rows: int = 1
     base_score: float | Sequence[float] | None = None

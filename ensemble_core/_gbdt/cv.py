@@ -155,7 +155,7 @@ def fit_ensemble(
         """Each fold learns from encodings of its own rows. New rows get those of all the rows."""
         if shared.categorical_method != "ordered_target":
             return None
-        encoded = encode_in_order(dataset, shared.objective, 0)
+        encoded = encode_in_order(dataset, shared, 0)
         return encoded and encoded[0]
 
     for number, candidate in enumerate(candidates):

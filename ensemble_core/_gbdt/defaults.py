@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .config import FEW_CATEGORIES
 from .objective import regression_facts
 from .table_stats import TableStats
 
@@ -12,8 +13,6 @@ ResolvedParams = dict[str, Any]
 # With fewer rows, held-out scores are too noisy to stop by.
 _ROWS_TO_STOP_EARLY = 60
 _ROWS_TO_CALIBRATE = 15  # quantiles need held-out rows even so
-# From here on, a column's rare categories gain from target encodings beside its sets.
-_FEW_CATEGORIES = 32
 _WIDE = 16  # from this many columns, so many may be useless that it pays to screen them
 _TINY_ROWS, _SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 3000, 8000, 100_000, 500_000
 _HEAVY_WORK = 5_000_000
@@ -192,7 +191,7 @@ def _choose(
     stops = _stops_early(params, stats, has_validation)
     n_folds = _count_folds(params, stats, stops, has_validation)
     is_leafwise = params["grow_policy"] in ("auto", "leafwise")
-    has_many_categories = stats.most_categories > _FEW_CATEGORIES and stats.is_local
+    has_many_categories = stats.most_categories > FEW_CATEGORIES and stats.is_local
     plain = PLAIN | {
         "early_stopping": bool(stops),
         "n_folds": n_folds,

@@ -11,7 +11,7 @@ from .._native._keyed_draws import uniforms
 from .._utils.threads import thread_count
 from .._utils.typing import Floats, Ints
 from .binning import Bins, cut_bins, sample_share
-from .config import Config, Stream
+from .config import FEW_CATEGORIES, Config, Stream
 from .dataset import Dataset
 from .objective import Objective
 from .target_encoding import TargetEncoder, codes_in
@@ -21,11 +21,9 @@ _N_STEPS = 32
 _PRIOR_WEIGHT = 1.0
 _N_QUANTILES = 4096
 _LEAST_CENTRAL, _CLIPPED = 0.25, 0.01  # shares of the rows in one tail
-# Two categories can be parted in only one way, so an encoding could only add noise.
-_LEAST_CATEGORIES = 3
 # An encoding blurs categories of like means, and knows no interactions. So the column stays beside
-# it, unless it is nearly an identifier: over this many categories, with under so many rows each.
-_FEW_CATEGORIES, _ROWS_PER_CATEGORY = 32, 4
+# it, unless it is nearly an identifier: many categories, with under so many rows each.
+_ROWS_PER_CATEGORY = 4
 
 
 def _ranks(values: Floats) -> Floats:
@@ -74,17 +72,19 @@ def _running_means(steps: Ints, codes: Ints, n_codes: int, amounts: Floats) -> F
 
 
 def encode_in_order(
-    dataset: Dataset, objective: Objective, seed: int, kept: Any = None
+    dataset: Dataset, config: Config, seed: int, earlier: TargetEncoder | None = None
 ) -> tuple[TargetEncoder, list[Floats]] | None:
     """Return the encoder of new rows, and encodings of these that leak no row's own label.
 
-    None if no column needs any. Rows of one group do not see each other's labels either.
+    None if no column needs any. Rows of one group do not see each other's labels either. An
+    ``earlier`` encoder decides which columns are encoded and kept.
     """
     n_categories = dataset.schema.n_categories
-    columns = np.flatnonzero(n_categories >= _LEAST_CATEGORIES).tolist()
+    columns = np.flatnonzero(n_categories >= config.least_encoded).tolist()
+    columns = columns if earlier is None else earlier.encoded
     if not columns:
         return None
-    amounts = np.vstack([np.ones(dataset.n_rows), _targets(objective, dataset.y)])
+    amounts = np.vstack([np.ones(dataset.n_rows), _targets(config.objective, dataset.y)])
     if dataset.weights is not None:
         amounts *= dataset.weights
     groups = dataset.groups
@@ -96,9 +96,9 @@ def encode_in_order(
         history = _running_means(steps, codes, int(n_categories[column]) + 1, amounts)
         encodings.append(history[steps, codes])
         tables.append(history[-1].copy())
-    if kept is None:  # by the whole table, so that all its folds agree
-        most = max(_FEW_CATEGORIES, dataset.features.shape[0] // _ROWS_PER_CATEGORY)
-        kept = np.flatnonzero(n_categories <= most)
+    # By the whole table, so that all its folds agree.
+    most = max(FEW_CATEGORIES, dataset.features.shape[0] // _ROWS_PER_CATEGORY)
+    kept = np.flatnonzero(n_categories <= most) if earlier is None else earlier.kept
     return TargetEncoder(len(n_categories), kept, columns, tables), encodings
 
 

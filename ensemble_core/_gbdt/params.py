@@ -23,7 +23,7 @@ from .._utils.params import (
     one_of,
     real,
 )
-from .config import Config, Sampling
+from .config import FEW_CATEGORIES, Config, Sampling
 from .dataset import Dataset
 from .interactions import INTERACTION_CST, read_interactions
 from .objective import Objective
@@ -99,7 +99,7 @@ def config_from(
 ) -> Config:
     """Translate the parameters, once each "auto" and the random state have become values.
 
-    Of the limits on sums of weights, those named in ``defaults`` were not the user's choice.
+    Those named in ``defaults`` were not the user's choice.
     """
     p = SimpleNamespace(**params)
     limits = {name: params[name] for name in WEIGHED}
@@ -132,6 +132,7 @@ def config_from(
         sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
         colsample=(p.colsample_bytree, p.colsample_bylevel, p.colsample_bynode),
         categorical_method=p.categorical_method,
+        least_encoded=FEW_CATEGORIES + 1 if "categorical_method" in defaults else 3,
         base_score=p.base_score,
         seed=p.random_state,
         n_jobs=p.n_jobs,

@@ -24,6 +24,7 @@ from .dataset import Dataset
 from .model import Booster
 from .ordered_encoding import encode_in_order, with_encodings
 
+_SHARED_TREE_ROWS = 50_000  # for each thread, from which they share one tree well
 _AS_ARRAYS = partial(tuple.__new__, TreeArrays)  # ``_make`` would run Python for each tree
 
 
@@ -55,10 +56,18 @@ def _pruned(n_features: int, alpha: float, grown: FlatTreeOwner) -> FlatTreeOwne
     return unpack(state["data"], state["n_nodes"], state["width"], n_features)
 
 
-def _learner(training: EvalSet, config: Config) -> TreeLearner:
-    dataset, tree_config = training.dataset, config.tree_config
+def _learners(training: EvalSet, config: Config) -> list[TreeLearner]:
+    """Small trees cannot feed several threads, so those of one round grow side by side."""
+    dataset, tree_config, objective = training.dataset, config.tree_config, config.objective
     if dataset.bins is not None:
-        return HistLearner(training.shards, dataset.bins, config, thread_count(config.n_jobs))
+        n_threads = thread_count(config.n_jobs)
+        n_together = min(n_threads, objective.n_outputs)
+        is_small = dataset.is_local and dataset.n_rows < _SHARED_TREE_ROWS * n_threads
+        if objective.n_outputs == 1 or objective.refits_leaves or not is_small:
+            return [HistLearner(training.shards, dataset.bins, config, n_threads)]
+        n_threads //= n_together
+        views = [training.shard.view(n_threads) for _ in range(n_together)]
+        return [HistLearner(view, dataset.bins, config, n_threads) for view in views]
     shard, n_categories, alpha = training.shard, dataset.n_categories, tree_config.ccp_alpha
     grower = Grower(
         dataset.table(),
@@ -70,7 +79,7 @@ def _learner(training: EvalSet, config: Config) -> TreeLearner:
         keeps_inner=True,  # whose values do not follow from Newton steps
     )
     pruner = partial(_pruned, len(n_categories), alpha) if alpha else None
-    return ExactLearner(shard, grower.native, tree_config.criterion == "newton", pruner)
+    return [ExactLearner(shard, grower.native, tree_config.criterion == "newton", pruner)]
 
 
 def _count_features(config: Config, n_features: int) -> tuple[int, Config]:
@@ -125,15 +134,17 @@ class Trainer:
         per_tree, config = _count_features(config, len(dataset.n_categories))
         self._config, self._objective = config, _objective.Objective(objective)
         self.training = self._open(dataset)
-        learner, n_rounds = _learner(self.training, config), len(self._booster.rounds)
-        self.native = _trainer.Trainer(self._objective, learner, config, per_tree, n_rounds)
+        learners, n_rounds = _learners(self.training, config), len(self._booster.rounds)
+        self.native = _trainer.Trainer(
+            self._objective, self.training.shards, learners, config, per_tree, n_rounds
+        )
 
     def _encode(
         self, dataset: Dataset, config: Config, previous: Booster | None
     ) -> tuple[Dataset, Config]:
-        earlier = previous and previous.encoder
+        earlier = None if previous is None else previous.encoder
         seed = Stream.CATEGORY_ORDER.seed(config.seed)
-        encoded = encode_in_order(dataset, config.objective, seed, earlier and earlier.kept)
+        encoded = encode_in_order(dataset, config, seed, earlier)
         if encoded is None:
             return dataset, config
         encoder, encodings = encoded

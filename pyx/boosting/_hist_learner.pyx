@@ -33,6 +33,7 @@ cdef dict POLICIES = {"depthwise": DEPTHWISE, "leafwise": LEAFWISE, "symmetric":
 cdef enum:
     GROUP_BINS = 1000  # one task's share of a search
     PRECISE_BITS = 20
+    MOST_AHEAD = 31
 
 
 cdef double scale_below(double total, int bits) noexcept nogil:
@@ -93,6 +94,7 @@ cdef class HistLearner(TreeLearner):
         f.n_bins, f.n_threads = offsets[self.n_features], n_threads
         f.largest_feature = np.diff(bins.offsets).max()
         f.max_slots = max(2, config.histogram_bytes // (f.n_bins * sizeof(HistBin)))
+        f.most_ahead = 0 if n_threads == 1 and self.is_local else min(MOST_AHEAD, f.max_slots // 2)
         f.config.offsets, f.config.is_categorical = &offsets[0], &is_categorical[0]
         f.config.monotonic_cst = &monotonic_cst[0]
         f.config.count_bits = bit_length(training.n_rows)
@@ -180,7 +182,7 @@ cdef class HistLearner(TreeLearner):
         cdef HistTreeBuilder* f = &self.builder
         cdef double value_unit = quantizer.h_scale / quantizer.g_scale
         cdef Vector[double] sums
-        self.leaf_nodes.resize((f.tree.nodes.size() + 1) // 2)
+        self.leaf_nodes.resize(f.tree.n_leaves)
         list_leaves(&f.tree, self.leaf_nodes.data())
         self.sum_leaves(quantizer, &sums)
         cdef FinalizeArgs args = FinalizeArgs(

@@ -47,7 +47,12 @@ cdef class Shard(Shards):
     cdef BinnedRows binned
     cdef RowMajor layout
     cdef Matrix table
+    cdef Shard owner  # of a view
 
+    # Lay the rows out for histograms, unless they are. A view needs this of its owner.
+    cdef void prepare_histograms(self) noexcept nogil
+    # Add to the raw predictions the leaves that the views have added, for every output.
+    cdef void merge_views(self) noexcept nogil
     # Sum the gradients anew, and leave the losses.
     cdef void sum_magnitudes(self, OutputSums* sums) noexcept nogil
     # Write each row's weight if its place in the sample is ``is_inside``, and else 0.

@@ -9,7 +9,8 @@ from ._binned_rows cimport add_by_leaf, follow_tree, open_tree, sum_by_leaf
 from ._bundles cimport lay_out_rows
 from ._histograms cimport build_histograms
 from ._objective cimport add_magnitudes
-from ._support cimport keyed_bits, unit_interval
+from ._support cimport DEALT_ROWS, count_bands, keyed_bits, unit_interval
+from ._worker_pool cimport run_subtasks
 
 
 cdef int abstract() except -1 with gil:
@@ -49,6 +50,17 @@ cdef int call_function(Shard shard) except -1 with gil:
     if shard.weighs_gradients and shard.weights is not None:
         shard.gradients *= shard.weights[:, None]
     return 0
+
+
+cdef void merge_band(void* shard, int64_t band, int _worker) noexcept nogil:
+    cdef RowData rows = (<Shard>shard).rows
+    cdef const double* steps = (<Shard>shard).pairs
+    cdef int64_t i, k, first = band * DEALT_ROWS, width = (<Shard>shard).objective.n_outputs
+    while first < rows.n_rows:
+        for k in range(width):
+            for i in range(first, min(first + DEALT_ROWS, rows.n_rows)):
+                rows.raw[i * width + k] += steps[2 * k * rows.n_rows + i]
+        first += count_bands(rows.n_rows, (<Shard>shard).n_threads) * DEALT_ROWS
 
 
 cdef class Shard(Shards):
@@ -95,10 +107,31 @@ cdef class Shard(Shards):
             if weights is not None:
                 self.rows.weights = &row_weights[0]
 
+    def view(self, int n_threads):
+        """Return the same binned rows, for one of several trees that grow at once.
+
+        A view writes each row's leaf value in place of its gradient, since two threads must not
+        share a row's raw predictions.
+        """
+        cdef Shard view = Shard.__new__(Shard)
+        view.owner, view.n_rows, view.has_weights = self, self.n_rows, self.has_weights
+        view.rows, view.pairs = self.rows, self.pairs
+        view.binned.builder.table, view.binned.builder.layout = &self.columns.table, &self.layout
+        view.binned.builder.n_threads = n_threads
+        return view
+
     @property
     def is_sampled(self):
         """A copy of the mask of the last round's rows."""
         return self.sample_mask.astype(bool) if self.has_sample else np.ones(self.n_rows, bool)
+
+    cdef void prepare_histograms(self) noexcept nogil:
+        if self.layout.bytes.empty():  # rows that only follow trees never need it
+            lay_out_rows(&self.columns.table, &self.layout, self.n_threads)
+
+    cdef void merge_views(self) noexcept nogil:
+        cdef int n_bands = count_bands(self.n_rows, self.n_threads)
+        run_subtasks(n_bands, n_bands, merge_band, <void*>self)
 
     cdef void sum_magnitudes(self, OutputSums* sums) noexcept nogil:
         cdef int64_t k, n = self.n_rows
@@ -146,11 +179,14 @@ cdef class Shard(Shards):
     cdef int start_tree(
         self, int64_t output, const uint8_t* is_allowed, GradientQuantizer quantizer
     ) except -1 nogil:
-        if self.layout.bytes.empty():  # rows that only follow trees never need it
-            lay_out_rows(&self.columns.table, &self.layout, self.n_threads)
+        cdef const uint8_t* is_sampled = NULL
+        if self.owner is None:
+            self.prepare_histograms()
+            is_sampled = self.mask if self.has_sample else NULL
+        elif self.owner.has_sample:
+            is_sampled = self.owner.mask
         open_tree(
-            &self.binned, self.pairs + 2 * output * self.n_rows,
-            self.mask if self.has_sample else NULL, is_allowed, quantizer,
+            &self.binned, self.pairs + 2 * output * self.n_rows, is_sampled, is_allowed, quantizer
         )
         return 0
 
@@ -167,5 +203,10 @@ cdef class Shard(Shards):
         return 0
 
     cdef int add_leaves(self, int64_t output, const double* values) except -1 nogil:
-        add_by_leaf(&self.binned, values, self.rows.raw + output, self.objective.n_outputs)
+        cdef double* steps = self.pairs + 2 * output * self.n_rows
+        if self.owner is None:
+            add_by_leaf(&self.binned, values, self.rows.raw + output, self.objective.n_outputs)
+        else:
+            memset(steps, 0, self.n_rows * sizeof(double))
+            add_by_leaf(&self.binned, values, steps, 1)
         return 0

@@ -3,7 +3,7 @@
 from libc.math cimport copysign, fabs, isfinite, isinf
 
 from ._elementary cimport logarithm
-from ._learner cimport TreeArgs
+from ._learner cimport TreeArgs, TreeLearner
 from ._nodes cimport arrays_of
 from ._objective cimport IDENTITY, NEWTON
 from ._sampling cimport (
@@ -17,7 +17,7 @@ from ._sampling cimport (
 from ._shard cimport Shard
 from ._sums cimport value_of_sum
 from ._support cimport keyed_bits
-from ._worker_pool cimport checkpoint, run_raising_task
+from ._worker_pool cimport checkpoint, run_raising_task, run_subtasks
 
 cdef enum Stream:
     # Uses of the seed. ``ensemble_core._gbdt.config.Stream`` has the others.
@@ -73,14 +73,27 @@ cdef int measure_task(void* trainer) except -1 nogil:
     return (<Trainer>trainer).measure(&(<Trainer>trainer).values)
 
 
+cdef void tree_task(void* trainer, int64_t output, int worker) noexcept nogil:
+    """Views of rows in this process never raise."""
+    (<Trainer>trainer).add_tree(output, &(<Trainer>trainer).seats[worker])
+
+
 cdef class Trainer:
-    """Boosts the rows of ``learner``, whose raw predictions already hold ``n_rounds`` rounds."""
+    """Boosts the rows of ``training``, whose raw predictions already hold ``n_rounds`` rounds.
+
+    It has one learner on those rows, or several on views of them, which share out the outputs.
+    """
 
     def __init__(
-        self, Objective objective, TreeLearner learner, config, int64_t features_per_tree,
-        int64_t n_rounds,
+        self, Objective objective, Shards training, list learners, config,
+        int64_t features_per_tree, int64_t n_rounds,
     ):
-        self.objective, self.learner, self.training = objective, learner, learner.training
+        cdef TreeLearner learner
+        self.objective, self.training, self.keep_alive = objective, training, [*learners]
+        self.seats.resize_or_raise(len(learners))
+        for i, learner in enumerate(learners):
+            self.seats[i].learner, self.n_features = <void*>learner, learner.n_features
+            self.has_views = learner.training is not training
         self.sampling = read_sampling(config.sampling)
         if objective.leaves != NEWTON or self.sampling.method != UNIFORM:
             if not isinstance(self.training, Shard):
@@ -88,7 +101,7 @@ cdef class Trainer:
         if objective.leaves != NEWTON:
             self.leaf_refit = LeafRefit(self.training, config)
         self.learning_rate, self.rate_growth = config.learning_rate, config.rate_growth
-        self.seed, self.n_rounds, self.keep_alive = config.seed, n_rounds, []
+        self.seed, self.n_rounds = config.seed, n_rounds
         self.features, self.features_per_tree = config.features, features_per_tree
         with nogil:
             run_raising_task(start_task, <void*>self)
@@ -100,15 +113,18 @@ cdef class Trainer:
 
     def add_eval_set(self, Shards rows not None):
         """Add each tree to these rows too."""
-        self.keep_alive.append(rows)
-        self.eval_sets.resize_or_raise(self.eval_sets.size() + 1)
-        self.eval_sets[self.eval_sets.size() - 1] = <void*>rows
+        self.keep(rows, &self.eval_sets)
+        for i in range(self.seats.size()):
+            self.keep(rows.view(1) if self.has_views else rows, &self.seats[i].eval_sets)
+
+    cdef keep(self, item, Vector[void*]* items):
+        self.keep_alive.append(item)
+        items.resize_or_raise(items.size() + 1)
+        items[0][items.size() - 1] = NULL if item is None else <void*>item
 
     def add_metric(self, Metric metric):
         """Measure this after each round; None is the training loss. Return its number."""
-        self.keep_alive.append(metric)
-        self.metrics.resize_or_raise(self.metrics.size() + 1)
-        self.metrics[self.metrics.size() - 1] = NULL if metric is None else <void*>metric
+        self.keep(metric, &self.metrics)
         number = self.n_scores
         self.n_scores += 1 if metric is None else 1 + metric.n_parts
         return number
@@ -168,8 +184,9 @@ cdef class Trainer:
         cdef uint64_t seed = seed_of(self, ROWS, self.n_rounds // config.period)
         return self.training.sample(seed, uniform_bound(self.training.n_rows, config.share, seed))
 
-    cdef int add_tree(self, int64_t output, double rate) except -1 nogil:
-        cdef int64_t i, n_features = self.learner.n_features
+    cdef int add_tree(self, int64_t output, Seat* seat) except -1 nogil:
+        cdef int64_t i, n_features = self.n_features
+        cdef double rate = self.rates.back()
         cdef TreeArgs args = TreeArgs(
             output, keyed_bits(seed_of(self, TREES, self.n_rounds), output), NULL,
             value_of_sum(&self.sums[output].g), value_of_sum(&self.sums[output].h),
@@ -181,23 +198,37 @@ cdef class Trainer:
             sample_columns(
                 args.is_allowed, n_features, self.features_per_tree,
                 keyed_bits(seed_of(self, COLUMNS, self.n_rounds), output),
-                self.is_allowed.room(n_features),
+                seat.is_allowed.room(n_features),
             )
-            args.is_allowed = self.is_allowed.data()
-        self.trees.resize(self.trees.size() + 1)
-        cdef FlatTree* tree = &self.trees.back()
-        self.learner.grow(args, tree)
+            args.is_allowed = seat.is_allowed.data()
+        cdef FlatTree* tree = &self.trees[self.trees.size() - self.objective.n_outputs + output]
+        (<TreeLearner>seat.learner).grow(args, tree)
         if self.leaf_refit is not None:
-            self.leaf_refit.refit(tree, self.learner.leaf_of_row(), output)
+            self.leaf_refit.refit(tree, (<TreeLearner>seat.learner).leaf_of_row(), output)
         elif self.objective.link != IDENTITY:
             bound_steps(&tree.leaf_value, rate)
             bound_steps(&tree.inner_value, rate)
-        self.values.clear()
+        cdef double* values = seat.values.room(tree.leaf_value.size())
         for i in range(<int64_t>tree.leaf_value.size()):
-            self.values.push_back(tree.leaf_value[i] * rate)
-        self.learner.add(self.training, output, self.values.data())
+            values[i] = tree.leaf_value[i] * rate
+        (<TreeLearner>seat.learner).add((<TreeLearner>seat.learner).training, output, values)
+        for i in range(<int64_t>seat.eval_sets.size()):
+            (<TreeLearner>seat.learner).add(<Shards>seat.eval_sets[i], output, values)
+        return 0
+
+    cdef int add_round(self) except -1 nogil:
+        cdef int64_t i
+        self.rates.push_back(self.learning_rate * (1 + self.n_rounds * self.rate_growth))
+        self.trees.resize(self.trees.size() + self.objective.n_outputs)
+        if not self.has_views:
+            for i in range(self.objective.n_outputs):
+                self.add_tree(i, &self.seats[0])
+            return 0
+        (<Shard>self.training).prepare_histograms()
+        run_subtasks(self.seats.size(), self.objective.n_outputs, tree_task, <void*>self)
+        (<Shard>self.training).merge_views()
         for i in range(<int64_t>self.eval_sets.size()):
-            self.learner.add(<Shards>self.eval_sets[i], output, self.values.data())
+            (<Shard>self.eval_sets[i]).merge_views()
         return 0
 
     cdef int measure(self, Vector[double]* scores) except -1 nogil:
@@ -212,8 +243,6 @@ cdef class Trainer:
         return 0
 
     cdef int boost_to(self, int64_t n_rounds) except -1 nogil:
-        cdef int64_t output
-        cdef double rate
         while self.n_rounds < n_rounds and not self.has_overflowed:
             checkpoint()
             self.sample_rows()
@@ -221,10 +250,7 @@ cdef class Trainer:
                 self.differentiate()
             if self.first_sample_metric is not None and self.scores.empty():
                 self.first_sample_metric.measure(&self.first_sample_loss)
-            rate = self.learning_rate * (1 + self.n_rounds * self.rate_growth)
-            for output in range(self.objective.n_outputs):
-                self.add_tree(output, rate)
-            self.rates.push_back(rate)
+            self.add_round()
             self.n_rounds += 1
             self.differentiate()
             if not self.has_overflowed:

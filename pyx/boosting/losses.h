@@ -125,17 +125,29 @@ struct LossBlock {
     double parameter;
 };
 
+// Vectorised, a loop takes as many items at once as a vector has of its narrowest type. The idle
+// 16-bit sum makes that sixteen, so that the long chains of exp and log overlap.
+template <class Body>
+ENSEMBLE_INLINE void for_each_by_sixteens(int64_t n, Body body) {
+    uint16_t step = 0, idle = 0;
+    for (int64_t i = 0; i < n; ++i) {
+        body(i);
+        idle ^= step++;
+    }
+    [[maybe_unused]] volatile uint16_t kept = idle;
+}
+
 template <int kind>
 ENSEMBLE_INLINE void fill_block(const LossBlock block) {
     double* __restrict losses = block.losses;
     double* __restrict pairs = block.pairs;
-    for (int64_t i = 0; i < block.n; ++i) {
+    for_each_by_sixteens(block.n, [&](int64_t i) ENSEMBLE_INLINE_LAMBDA {
         const Point point = loss_at<kind>(block.y[i], block.raw[i], block.parameter);
         const double weight = block.weights[i];
         losses[i] = weight * point.loss;
         pairs[2 * i] = weight * point.g;
         pairs[2 * i + 1] = weight * point.h;
-    }
+    });
 }
 
 template <int kind = 0>
@@ -148,7 +160,9 @@ ENSEMBLE_INLINE void evaluate_block_loop(int wanted, LossBlock block) {
 ENSEMBLE_DISPATCH(evaluate_block)
 
 ENSEMBLE_INLINE void exponentiate_loop(double* values, int64_t n) {
-    for (int64_t i = 0; i < n; ++i) values[i] = exponential(values[i]);
+    for_each_by_sixteens(n, [&](int64_t i) ENSEMBLE_INLINE_LAMBDA {
+        values[i] = exponential(values[i]);
+    });
 }
 ENSEMBLE_DISPATCH(exponentiate)
 
@@ -156,19 +170,27 @@ ENSEMBLE_DISPATCH(exponentiate)
 ENSEMBLE_INLINE void softmax_rows_loop(
     const double* raw, int64_t n, int64_t width, double* shares, double* log_sums
 ) {
-    for (int64_t i = 0; i < n; ++i) {
-        const double* row = raw + i * width;
-        const double largest = *std::max_element(row, row + width);
-        for (int64_t k = 0; k < width; ++k) shares[i * width + k] = row[k] - largest;
-        if (log_sums != nullptr) log_sums[i] = largest;
-    }
-    exponentiate_loop(shares, n * width);
-    for (int64_t i = 0; i < n; ++i) {
-        double* row = shares + i * width;
-        double sum = 0;
-        for (int64_t k = 0; k < width; ++k) sum += row[k];
-        for (int64_t k = 0; k < width; ++k) row[k] /= sum;
-        if (log_sums != nullptr) log_sums[i] += logarithm(sum);
+    constexpr int64_t ROWS = 64;
+    double largest[ROWS], sums[ROWS];
+    for (; n > 0; n -= ROWS, raw += ROWS * width, shares += ROWS * width) {
+        const int64_t size = std::min(n, ROWS);
+        for (int64_t i = 0; i < size; ++i) largest[i] = raw[i * width], sums[i] = 0;
+        for (int64_t k = 1; k < width; ++k) {
+            for (int64_t i = 0; i < size; ++i) largest[i] = std::max(largest[i], raw[i * width + k]);
+        }
+        for (int64_t i = 0; i < size; ++i) {
+            for (int64_t k = i * width; k < (i + 1) * width; ++k) shares[k] = raw[k] - largest[i];
+        }
+        exponentiate_loop(shares, size * width);
+        for (int64_t k = 0; k < width; ++k) {
+            for (int64_t i = 0; i < size; ++i) sums[i] += shares[i * width + k];
+        }
+        for (int64_t i = 0; i < size; ++i) {
+            for (int64_t k = i * width; k < (i + 1) * width; ++k) shares[k] /= sums[i];
+        }
+        if (log_sums == nullptr) continue;
+        for (int64_t i = 0; i < size; ++i) log_sums[i] = largest[i] + logarithm(sums[i]);
+        log_sums += ROWS;
     }
 }
 ENSEMBLE_DISPATCH(softmax_rows)

@@ -50,15 +50,23 @@ ENSEMBLE_INLINE void add_terms_loop(ExactSum* sum, const double* terms, int64_t 
     // The lowest place at which every term is below 2^29.
     const int64_t place = std::max(0, exponent - 1022 + UNIT_PLACE * DIGIT_BITS) / DIGIT_BITS;
     const double scale = from_bits((1023 - (place - UNIT_PLACE) * DIGIT_BITS) << 52);
-    int64_t digits[3] = {0, 0, 0};
+    // Adding one of these leaves the rest's next digit in the low bits.
+    constexpr double STEP = 1.0 / (1 << DIGIT_BITS);
+    constexpr double ROUNDERS[3] = {ROUNDER, ROUNDER * STEP, ROUNDER * STEP * STEP};
+    uint64_t totals[3] = {0, 0, 0};
     for (int64_t i = 0; i < n; ++i) {
         double rest = terms[i] * scale;
-        for (int64_t& digit : digits) {
-            digit += nearest_integer(rest);
-            rest = (rest - ((rest + ROUNDER) - ROUNDER)) * (1 << DIGIT_BITS);
+        for (int k = 0; k < 3; ++k) {
+            const double rounded = rest + ROUNDERS[k];
+            totals[k] += bits_of(rounded);
+            rest -= rounded - ROUNDERS[k];
         }
     }
-    merge_sum(sum, {place, {digits[0], digits[1], digits[2]}});
+    ExactSum added{place, {}};
+    for (int k = 0; k < 3; ++k) {
+        added.digits[k] = totals[k] - static_cast<uint64_t>(n) * bits_of(ROUNDERS[k]);
+    }
+    merge_sum(sum, added);
 }
 ENSEMBLE_DISPATCH(add_terms)
 

@@ -14,6 +14,7 @@
 
 #if defined(__GNUC__) || defined(__clang__)
 #define ENSEMBLE_INLINE inline __attribute__((always_inline))
+#define ENSEMBLE_INLINE_LAMBDA __attribute__((always_inline))
 #define ENSEMBLE_FLATTEN __attribute__((flatten))
 #define ENSEMBLE_PREFETCH(address) __builtin_prefetch(address)
 #define ENSEMBLE_PREFETCH_EARLY(address) __builtin_prefetch(address, 0, 2)  // second-level cache
@@ -23,6 +24,7 @@
 #else
 #define ENSEMBLE_INLINE inline
 #endif
+#define ENSEMBLE_INLINE_LAMBDA
 #define ENSEMBLE_FLATTEN
 #define ENSEMBLE_PREFETCH(address) ((void)(address))
 #define ENSEMBLE_PREFETCH_EARLY(address) ((void)(address))

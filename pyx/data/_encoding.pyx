@@ -208,7 +208,7 @@ cdef void store_codes(Column* column, const uint32_t* ranks, int64_t n) noexcept
     cdef uint32_t largest = column.n_codes - (not column.has_missing)
     cdef int64_t i
     column.code_bytes = 1 if largest < 1 << 8 else 2 if largest < 1 << 16 else 4
-    cdef uint8_t* codes = column.codes.room(n * column.code_bytes)
+    cdef uint8_t* codes = column.codes.room(n * column.code_bytes + 3)  # any code can be read as 4
     if column.code_bytes == 1:
         for i in range(n):
             codes[i] = ranks[i]

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from ._nodes cimport NodeBuffer
 from ._ordering cimport Places
 from ._partition cimport PartitionWorkspace, Sample
-from ._search cimport SearchWorkspace, Split
+from ._search cimport Feature, SearchWorkspace, Split
 from ._support cimport Vector
 from ._tree cimport NodeStats, Targets, TreeConfig
 
@@ -44,6 +44,7 @@ cdef cppclass Workspace:
     bint has_marks
     bint searches_sets
     Vector[uint8_t] sides, allowed
+    Vector[Feature] features
     Vector[Split] splits
     Vector[double] values
 

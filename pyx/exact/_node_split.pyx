@@ -8,17 +8,20 @@ from ._encoding cimport Column
 from ._nodes cimport Node
 from ._ordering cimport Entries, gather
 from ._partition cimport split_keys, split_rows
-from ._random_search cimport SIDE_BY_SIDE, mark_random_sides, search_random, search_side_by_side
-from ._search cimport Feature, mark_sides, search_best
+from ._random_search cimport mark_random_sides, search_random, search_side_by_side
+from ._search cimport LONG_SEARCH, Feature, mark_sides, search_best
 from ._set_penalty cimport measure_spread
+from ._small_nodes cimport SMALL_NODE, search_small_node
 from ._sorting cimport code_of, index_of, make_key, sort_keys
+from ._splitter cimport scores_by_variance
 from ._support cimport bits_of, from_bits, keyed_bits, prefetch, shuffle_in
 from ._tree cimport compute_stats, describe, gain_of, rounded_score
 from ._worker_pool cimport checkpoint, run_subtasks
 
+import os
+cdef int64_t SN = int(os.environ.get("SN", 20))
 cdef enum:
     SHARED_WORK = 1 << 14  # rows times features from which a node is worth sharing
-    LONG_SEARCH = 1 << 12  # rows from which a search of one feature looks for Ctrl-C
     SCATTERED = 16  # a node of under one row in this many shares no cache line of a column
     MOST_ABSENT = 256  # categories that a node lists although it has no row of them
     CONSTANT = -2  # in place of a score
@@ -107,18 +110,34 @@ cdef inline bint may_split(const TreeConfig* config, StackRecord* record) noexce
     )
 
 
+cdef inline bint reads_keys(const TreeConfig* config, StackRecord* record) noexcept nogil:
+    return record.n > SN and may_split(config, record)
+
+
+cdef inline bint is_known_constant(
+    Workspace* space, StackRecord* record, int32_t index
+) noexcept nogil:
+    cdef Span known = space.constant_in[index]
+    return (known.start <= record.start) & (record.start + record.n <= known.stop)
+
+
+cdef inline void note_constant(Workspace* space, StackRecord* record, int32_t index) noexcept nogil:
+    if space.constant_in[index].stop < record.start + record.n:
+        space.constant_in[index] = Span(record.start, record.start + record.n)
+
+
 cdef inline Feature feature_at(
     GrowingTree* growing, Workspace* leader, StackRecord* record, int32_t index
 ) noexcept nogil:
     cdef Sample* sample = &growing.sample
     cdef Feature feature = Feature(
-        index, &sample.columns[index], sample.X, NULL, &leader.places, 0
+        index, &sample.columns[index], sample.X, NULL, &leader.places, 0, False
     )
     if record.n * SCATTERED < sample.X.n_rows:
         feature.X = sample.by_row
     if growing.config.random_splits:
         feature.seed = keyed_bits(keyed_bits(record.seed, THRESHOLDS), index)
-    elif sample.first_key[index] >= 0:
+    elif sample.first_key[index] >= 0 and record.n > SN:
         feature.presorted = sample.keys.data() + sample.first_key[index] + record.start
     return feature
 
@@ -150,8 +169,7 @@ cdef inline bint try_feature(
     cdef Workspace* leader = args.leader
     if leader.has_marks and leader.stored_in[index] != leader.mark:
         return False
-    cdef Span known = leader.constant_in[index]
-    if known.start <= record.start and record.start + record.n <= known.stop:
+    if is_known_constant(leader, record, index):
         return False
     cdef Feature feature = feature_at(args.growing, args.leader, record, index)
     if args.growing.config.random_splits:
@@ -173,26 +191,32 @@ cdef inline bint suits_batches(
     GrowingTree* growing, NodeStats* node, int64_t wanted
 ) noexcept nogil:
     """Two rows need only the first feature that varies."""
-    return (
-        growing.sample.is_raw and node.item_size == 2 and node.n > 2 and wanted > 2
-        and growing.config.criterion.scan != ABSOLUTE_ERROR
-    )
+    if node.item_size != 2 or node.n <= 2 or wanted < 2:
+        return False
+    if growing.config.random_splits:
+        return growing.sample.is_raw and growing.config.criterion.scan != ABSOLUTE_ERROR
+    return node.n <= SN and growing.sample.X.indptr == NULL and scores_by_variance(node)
 
 
 cdef bint try_in_batches(SplitArgs* args, int64_t n, Split* best) noexcept nogil:
     """Try the first ``n`` candidates, and tell whether any varies."""
     cdef Workspace* space = args.leader
-    cdef Feature[SIDE_BY_SIDE] features
+    cdef Feature* features = space.features.room(n)
     cdef int64_t i, size = 0
     cdef bint any_varies = False
     for i in range(n):
-        features[size] = feature_at(args.growing, space, args.record, space.candidates[i])
-        size += 1
-        if size == SIDE_BY_SIDE or i == n - 1:
-            if args.record.n >= LONG_SEARCH:
-                checkpoint()
-            any_varies |= search_side_by_side(&space.node, features, size, &space.search, best)
-            size = 0
+        features[size].index = space.candidates[i]
+        size += not is_known_constant(space, args.record, space.candidates[i])
+    for i in range(size):
+        features[i] = feature_at(args.growing, space, args.record, features[i].index)
+    if size > 0 and args.growing.config.random_splits:
+        search_side_by_side(&space.node, features, size, &space.search, best)
+    elif size > 0:
+        search_small_node(&space.node, features, size, &space.search, best)
+    for i in range(size):
+        any_varies |= features[i].varies
+        if not features[i].varies:
+            note_constant(space, args.record, features[i].index)
     return any_varies
 
 
@@ -237,8 +261,8 @@ cdef Split choose_split(
                 space.swaps[i], n_drawn = shuffle_in(candidates, i, n, seed), i + 1
             varies = try_feature(&args, &space.search, candidates[i], &best)
         any_varies |= varies
-        if not varies and space.constant_in[candidates[i]].stop < record.start + record.n:
-            space.constant_in[candidates[i]] = Span(record.start, record.start + record.n)
+        if not varies:
+            note_constant(space, record, candidates[i])
     for i in range(n_drawn - 1, -1, -1):
         candidates[i], candidates[space.swaps[i]] = candidates[space.swaps[i]], candidates[i]
     return best
@@ -246,12 +270,17 @@ cdef Split choose_split(
 
 cdef bint left_is_heavier(NodeStats* node, const uint8_t* sides) noexcept nogil:
     cdef double right = 0, also_right = 0
+    cdef uint32_t n_right = 0
     cdef const double* items = node.items.data()
     cdef int64_t i, size = node.item_size
     if node.config.criterion.scan == NEWTON:  # its items weigh Hessians
         for i in range(node.n):
             right += sides[i] * node.weights[node.rows[i]]
         return 2 * right < node.weight
+    if node.is_counted and node.weight == node.n:
+        for i in range(node.n):
+            n_right += sides[i]
+        return 2 * <int64_t>n_right < node.n
     for i in range(0, node.n - 1, 2):
         right += from_bits(bits_of(items[i * size]) & -<int64_t>sides[i])
         also_right += from_bits(bits_of(items[(i + 1) * size]) & -<int64_t>sides[i + 1])
@@ -279,10 +308,33 @@ cdef bint rarest_is_left(Workspace* space, Feature* feature, const uint8_t* side
     return n_right == n_stored_right
 
 
+cdef void list_few_categories(
+    Workspace* space, Column* column, NodeBuffer* buffer, Node* node
+) noexcept nogil:
+    cdef const uint8_t* codes = column.codes.data()
+    cdef const uint8_t* sides = space.sides.data()
+    cdef const uint32_t* rows = space.node.rows
+    cdef int64_t i, n = space.node.n, n_listed = 0
+    cdef uint8_t[256] side_of
+    memset(side_of, 2, sizeof(side_of))
+    for i in range(n):
+        side_of[codes[rows[i]]] = sides[i]
+    node.first_category = buffer.categories.size()
+    cdef int32_t* listed = buffer.categories.room(node.first_category + column.n_codes + 1)
+    for i in range(column.n_codes):
+        listed[node.first_category + n_listed] = i
+        n_listed += side_of[i] == node.missing_left
+    buffer.categories.resize(node.first_category + n_listed)
+    node.n_categories = n_listed
+
+
 cdef void list_categories(
     Workspace* space, Column* column, NodeBuffer* buffer, Node* node
 ) noexcept nogil:
     """List the codes of the rows that part from the missing values."""
+    if column.code_bytes == 1 and not column.is_sparse and column.n_codes <= 4 * space.node.n + 32:
+        list_few_categories(space, column, buffer, node)
+        return
     cdef Entries entries = gather(&space.node, column, &space.places, &space.search.order)
     cdef uint64_t* keys = entries.keys
     cdef const uint8_t* sides = space.sides.data()
@@ -354,6 +406,7 @@ cdef void apply_split(
     cdef Feature feature = feature_at(growing, space, record, split.feature)
     cdef Node* node = &buffer.nodes[record.node]
     cdef uint8_t* sides = space.sides.room(record.n)
+    cdef bint moves_keys = record.n > SN and not growing.sample.presorted_columns.empty()
     if config.random_splits:
         mark_random_sides(&space.node, &feature, &space.search, split, sides)
     else:
@@ -379,14 +432,14 @@ cdef void apply_split(
         children[0].path = growing.steps.size()
         growing.steps.push_back(Step(split.feature, record.path))
     children[1] = children[0]
-    children[0].n = split_rows(&growing.sample, record.start, record.n, sides, &space.partition)
+    children[0].n = split_rows(
+        &growing.sample, record.start, record.n, sides, moves_keys, &space.partition
+    )
     children[1].start += children[0].n
     children[1].n -= children[0].n
     children[0].seed = keyed_bits(record.seed, LEFT_CHILD)
     children[1].seed = keyed_bits(record.seed, RIGHT_CHILD)
-    if not growing.sample.presorted_columns.empty() and (
-        may_split(config, &children[0]) or may_split(config, &children[1])
-    ):
+    if moves_keys and (reads_keys(config, &children[0]) or reads_keys(config, &children[1])):
         split_keys(&growing.sample, record.start, record.n, &space.partition, n_threads)
     if config.monotonic_cst != NULL and config.monotonic_cst[split.feature] != 0:
         bound_children(growing, space, config.monotonic_cst[split.feature], children)
@@ -402,7 +455,9 @@ cdef double examine(
     cdef Split split
     cdef bint is_sparse = growing.sample.X.indptr != NULL
     focus(growing, node, record)
-    if record.n * min(config.max_features, <int64_t>growing.sample.features.size()) < SHARED_WORK:
+    if record.n <= SMALL_NODE or (
+        record.n * min(config.max_features, <int64_t>growing.sample.features.size()) < SHARED_WORK
+    ):
         n_threads = 1
     if (
         may_split(config, record) and compute_stats(node)
@@ -410,7 +465,8 @@ cdef double examine(
     ):
         if is_sparse:
             enter_sparse_node(growing, space)
-        if space.searches_sets:
+        node.n_distinct = 0
+        if space.searches_sets and n_threads > 1:
             measure_spread(node)
         split = choose_split(growing, space, n_threads, record)
         if split.score >= 0 and gain_of(node, split.full_score) >= least_gain:

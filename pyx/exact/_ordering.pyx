@@ -178,45 +178,73 @@ cdef int64_t group_by_counting(
     return list_groups(space, lowest, n_codes)
 
 
+cdef inline void add_pair(double* sums, const double* item) noexcept nogil:
+    cdef double weight = sums[0] + item[0], amount = sums[1] + item[1]
+    sums[0], sums[1] = weight, amount
+
+
 cdef inline void count_pairs(
-    NodeStats* node, const uint8_t* codes, OrderWorkspace* space, int64_t stride, int64_t last_copy
+    NodeStats* node, const uint8_t* codes, double* sums, int64_t stride, int64_t last_copy
 ) noexcept nogil:
     """Rows take turns among copies of the groups, so that a run of one code does not stall."""
-    cdef double* sums = space.group_sums.data()
-    cdef uint32_t* counts = space.group_counts.data()
     cdef const double* items = node.items.data()
     cdef const uint32_t* rows = node.rows
-    cdef int64_t i, group
-    cdef double weight, amount
-    for i in range(node.n):
-        group = codes[rows[i]] + (i & last_copy) * stride
-        weight, amount = items[2 * i], items[2 * i + 1]
-        sums[2 * group] += weight
-        sums[2 * group + 1] += amount
-        counts[group] += 1
+    cdef int64_t i, j, k, n_whole = node.n - node.n % COPIES
+    for j in range(n_whole // COPIES):
+        for k in range(COPIES):
+            i = j * COPIES + k
+            add_pair(sums + 2 * ((k & last_copy) * stride + codes[rows[i]]), items + 2 * i)
+    for i in range(n_whole, node.n):
+        add_pair(sums + 2 * codes[rows[i]], items + 2 * i)
     for i in range(last_copy * stride - 1, -1, -1):
-        sums[2 * i] += sums[2 * (i + stride)]
-        sums[2 * i + 1] += sums[2 * (i + stride) + 1]
-        counts[i] += counts[i + stride]
+        add_pair(sums + 2 * i, sums + 2 * (i + stride))
+
+
+cdef inline void count_classes(
+    NodeStats* node, const uint8_t* codes, double* sums, int64_t n_codes
+) noexcept nogil:
+    cdef const double* items = node.items.data()
+    cdef const uint32_t* rows = node.rows
+    cdef int64_t i, k, size = node.sum_size
+    cdef double weight
+    for i in range(node.n):
+        sums[codes[rows[i]] * size + <int64_t>items[2 * i + 1]] += items[2 * i]
+    for i in range(n_codes):
+        weight = 0
+        for k in range(1, size):
+            weight += sums[i * size + k]
+        sums[i * size] = weight
 
 
 cdef Entries gather_or_count(
     NodeStats* node, Column* column, const Places* places, OrderWorkspace* space
 ) noexcept nogil:
-    cdef int64_t n_codes = column.n_codes + column.has_missing
+    cdef int64_t i, n = 0, size = node.sum_size, n_codes = column.n_codes + column.has_missing
     if (
-        column.is_sparse or column.code_bytes != 1 or node.sum_size != 2 or node.n < n_codes
-        or node.config.criterion.scan == ABSOLUTE_ERROR
+        column.is_sparse or column.code_bytes != 1 or node.item_size != 2
+        or 2 * node.n < n_codes * size or node.config.criterion.scan == ABSOLUTE_ERROR
     ):
         return gather(node, column, places, space)
-    if node.n > ROWS_FOR_COPIES * n_codes:
-        clear_groups(node, space, COPIES * n_codes)
-        count_pairs(node, column.codes.data(), space, n_codes, COPIES - 1)
+    cdef const uint8_t* codes = column.codes.data()
+    cdef int64_t n_copies = COPIES if size == 2 and node.n > ROWS_FOR_COPIES * n_codes else 1
+    cdef double* sums = space.group_sums.room(n_copies * n_codes * size)
+    cdef uint32_t* counts = space.group_counts.room(n_codes)
+    cdef uint64_t* keys = space.group_keys.room(n_codes + 1)
+    memset(sums, 0, n_copies * n_codes * size * sizeof(double))
+    if size > 2:
+        count_classes(node, codes, sums, n_codes)
+    elif n_copies > 1:
+        count_pairs(node, codes, sums, n_codes, COPIES - 1)
     else:
-        clear_groups(node, space, n_codes)
-        count_pairs(node, column.codes.data(), space, 0, 0)
-    cdef int64_t n = list_groups(space, 0, n_codes)
-    return Entries(NULL, n, code_of(space.group_keys[0]), code_of(space.group_keys[n - 1]), 0, 0)
+        count_pairs(node, codes, sums, 0, 0)
+    if node.config.min_samples_leaf > 1:
+        memset(counts, 0, n_codes * sizeof(uint32_t))
+        for i in range(node.n):
+            counts[codes[node.rows[i]]] += 1
+    for i in range(n_codes):
+        keys[n] = make_key(i, i)
+        n += sums[i * size] > 0
+    return Entries(NULL, n, code_of(keys[0]), code_of(keys[n - 1]), 0, 0)
 
 
 cdef int64_t group_by_sorting(

@@ -31,10 +31,11 @@ cdef void presort(Sample* sample, PartitionWorkspace* space, int n_threads) noex
 
 # Move the rows whose ``sides`` are 0 to the front of the range, and return how many they are.
 cdef int64_t split_rows(
-    Sample* sample, int64_t start, int64_t n, const uint8_t* sides, PartitionWorkspace* space
+    Sample* sample, int64_t start, int64_t n, const uint8_t* sides, bint moves_keys,
+    PartitionWorkspace* space,
 ) noexcept nogil
 
-# Do to the presorted keys what ``split_rows`` just did to the rows.
+# Do to the presorted keys what ``split_rows`` just did to the rows, under ``moves_keys``.
 cdef void split_keys(
     Sample* sample, int64_t start, int64_t n, PartitionWorkspace* space, int n_threads
 ) noexcept nogil

@@ -6,6 +6,10 @@ from ._encoding cimport code_at
 from ._sorting cimport code_of, index_of, make_key
 from ._worker_pool cimport run_subtasks
 
+
+cdef extern from "divide.h" namespace "ensemble" nogil:
+    int64_t divide_by_position(const uint8_t*, uint32_t*, uint32_t*, int64_t)
+
 cdef uint32_t ABSENT = 0xFFFFFFFFU
 
 
@@ -50,22 +54,25 @@ cdef void presort(Sample* sample, PartitionWorkspace* space, int n_threads) noex
     run_subtasks(n_threads, sample.presorted_columns.size(), presort_column, &args)
 
 
+cdef void list_moves(const uint8_t* sides, int64_t n, uint32_t* moves) noexcept nogil:
+    """Write each row's position in its child, under a top bit that says which child."""
+    cdef uint32_t i, side, n_right = 0
+    for i in range(n):
+        side = sides[i]
+        moves[i] = side << 31 | ((i - n_right) ^ (((i - n_right) ^ n_right) & -side))
+        n_right += side
+
+
 cdef int64_t split_rows(
-    Sample* sample, int64_t start, int64_t n, const uint8_t* sides, PartitionWorkspace* space
+    Sample* sample, int64_t start, int64_t n, const uint8_t* sides, bint moves_keys,
+    PartitionWorkspace* space,
 ) noexcept nogil:
     cdef uint32_t* rows = sample.rows.data() + start
     cdef uint32_t* right_rows = space.right_rows.room(n)
-    cdef uint32_t* moves = space.moves.room(n)
-    cdef uint32_t side, n_left = 0, n_right = 0
-    cdef int64_t i
-    for i in range(n):
-        side = sides[i]
-        rows[n_left] = right_rows[n_right] = rows[i]
-        # The row's position in its child, under a top bit that says which child.
-        moves[i] = side << 31 | (n_left ^ ((n_left ^ n_right) & -side))
-        n_left += 1 - side
-        n_right += side
-    memcpy(rows + n_left, right_rows, n_right * sizeof(uint32_t))
+    cdef int64_t n_left = divide_by_position(sides, rows, right_rows, n)
+    memcpy(rows + n_left, right_rows, (n - n_left) * sizeof(uint32_t))
+    if moves_keys:
+        list_moves(sides, n, space.moves.room(n))
     return n_left
 
 

@@ -6,38 +6,57 @@ from libc.string cimport memset
 
 from ._criteria cimport ABSOLUTE_ERROR
 from ._encoding cimport Column, lowest_value
-from ._matrix cimport MatrixView, dense_value
+from ._matrix cimport MatrixView
 from ._ordering cimport Entries, gather, order_by_code
-from ._search cimport improve, improve_with_missing
+from ._search cimport LONG_SEARCH, improve, improve_with_missing
 from ._sorting cimport code_of, index_of, make_key
-from ._splitter cimport SortedSamples
+from ._splitter cimport SortedSamples, scores_by_variance, variance_score
 from ._support cimport keyed_bits, threshold_between, unit_interval
+from ._tree cimport rounded_score
+from ._worker_pool cimport checkpoint
 
 
 cdef extern from "thresholds.h" namespace "ensemble" nogil:
-    ctypedef struct Trials:
-        double* low
-        double* high
-        double* threshold
+    enum:
+        LANES
+    ctypedef struct Sums:
         double* weight
         double* amount
         double* count
-    void read_columns(const char**, int64_t, const uint32_t*, int64_t, float*)
-    void read_columns(const char**, int64_t, const uint32_t*, int64_t, double*)
-    void find_ranges(float*, int64_t, Trials*)
-    void find_ranges(double*, int64_t, Trials*)
-    void sum_below(float*, const double*, int64_t, Trials*)
-    void sum_below(double*, const double*, int64_t, Trials*)
-    void sum_classes_below(float*, const double*, int64_t, Trials*, double*)
-    void sum_classes_below(double*, const double*, int64_t, Trials*, double*)
-
-ctypedef const char* Address
+    ctypedef struct Trials:
+        const char** columns
+        double* n_categories
+        double* slope
+        double* shift
+        double* share
+        bint has_categories
+        double* low
+        double* high
+        double* threshold
+        bint has_missing
+        Sums below
+        Sums missing
+    ctypedef struct TrialRows:
+        const uint32_t* rows
+        int64_t n
+        int64_t stride
+        const double* items
+        double* values
+        double* by_class
+    double category_value(double code, double slope, double shift)
+    void run_trials(const float*, const TrialRows*, Trials*)
+    void run_trials(const double*, const TrialRows*, Trials*)
 
 cdef enum:
     # The codes of the rows under a random threshold.
     BELOW = 0
     ABOVE = 1
     MISSING = 2
+
+    # The draws from a feature's seed.
+    SHARE = 0
+    SLOPE = 1
+    SHIFT = 2
 
     TABLED_CODES = 256
 
@@ -52,17 +71,14 @@ cdef struct Range:
     bint has_missing
 
 
-cdef inline float category_value(uint64_t seed, uint64_t code) noexcept nogil:
-    """A random value, so that a random threshold picks a random subset."""
-    return <float><int64_t>(keyed_bits(seed, code + 1) >> 40)
+cdef inline double draw(Feature* feature, int which) noexcept nogil:
+    return unit_interval(keyed_bits(feature.seed, which))
 
 
-cdef inline double value_of(Feature* feature, uint32_t code) noexcept nogil:
-    if code == feature.column.n_codes:
+cdef inline double value_of(Column* column, uint32_t code, double slope, double shift) noexcept nogil:
+    if code == column.n_codes:
         return NAN
-    if feature.column.is_categorical:
-        return category_value(feature.seed, code)
-    return feature.column.high[code]
+    return category_value(code, slope, shift) if column.is_categorical else column.high[code]
 
 
 cdef inline void widen(Range* span, double value) noexcept nogil:
@@ -102,11 +118,12 @@ cdef inline Entries read_values(
         else:
             span[0] = read_raw(<const double*>first, X.row_stride, node, values)
         return Entries(space.order.keys.room(node.n + 1), node.n, 0, 0, 0, 0)
+    cdef double slope = draw(feature, SLOPE), shift = draw(feature, SHIFT)
     entries = gather(node, feature.column, feature.places, &space.order)
     for i in range(entries.n_keys):
-        values[i] = value_of(feature, code_of(entries.keys[i]))
+        values[i] = value_of(feature.column, code_of(entries.keys[i]), slope, shift)
     if entries.n_zeros > 0:
-        values[entries.n_keys] = value_of(feature, entries.zero_code)
+        values[entries.n_keys] = value_of(feature.column, entries.zero_code, slope, shift)
     span[0] = Range(INFINITY, -INFINITY, False)
     for i in range(entries.n_keys + (entries.n_zeros > 0)):
         widen(span, values[i])
@@ -147,7 +164,7 @@ cdef bint search_random(
     cdef double drawn = INFINITY
     cdef SortedSamples samples
     if span.low < span.high:
-        drawn = draw_threshold(values, n_values, span, unit_interval(keyed_bits(feature.seed, 0)))
+        drawn = draw_threshold(values, n_values, span, draw(feature, SHARE))
     elif span.low > span.high or not span.has_missing:
         return False
     if span.has_missing or entries.n_zeros > 0 or node.config.criterion.scan == ABSOLUTE_ERROR:
@@ -171,91 +188,92 @@ cdef bint search_random(
     return True
 
 
-cdef inline void try_threshold(
-    NodeStats* node, Feature* feature, Trials* trials, int64_t k, SearchWorkspace* space,
-    Split* best
+cdef inline bint may_improve(NodeStats* node, Trials* trials, int k, Split* best) noexcept nogil:
+    """Rule out, without the splitter's set-up, what would lose even under no constraint."""
+    cdef double w = trials.below.weight[k], s = trials.below.amount[k], score
+    cdef double weight = node.total[0], total = node.total[1]
+    score = variance_score(w, s, weight, total)
+    if trials.has_missing and trials.missing.count[k] > 0:
+        w, s = w + trials.missing.weight[k], s + trials.missing.amount[k]
+        if w == weight:
+            return True
+        score = max(score, variance_score(w, s, weight, total))
+        w, s = weight - trials.missing.weight[k], total - trials.missing.amount[k]
+        score = max(score, variance_score(w, s, weight, total))
+    return rounded_score(score) > best.score
+
+
+cdef void try_threshold(
+    NodeStats* node, Feature* feature, Trials* trials, int k, SearchWorkspace* space, Split* best
 ) noexcept nogil:
-    cdef int64_t place, size = node.sum_size
-    cdef double* sums = space.sides.room(2 * size)
-    cdef uint32_t[2] counts
-    cdef uint64_t[2] keys
-    if node.is_labelled:
-        sums[0] = 0
-        for place in range(1, size):
-            sums[place] = space.by_class[place * SIDE_BY_SIDE + k]
-            sums[0] += sums[place]
-    else:
-        sums[0], sums[1] = trials.weight[k], trials.amount[k]
+    cdef int64_t place, n_keys = 1, size = node.sum_size
+    cdef double* below = space.sides.room(3 * size)
+    cdef double* above = below + ABOVE * size
+    cdef double* missing = below + MISSING * size
+    cdef uint32_t[3] counts
+    cdef uint64_t[3] keys
+    below[0], below[1], missing[0], missing[1] = trials.below.weight[k], trials.below.amount[k], 0, 0
+    counts[BELOW], counts[MISSING] = <uint32_t>trials.below.count[k], 0
+    if trials.has_missing:
+        missing[0], missing[1] = trials.missing.weight[k], trials.missing.amount[k]
+        counts[MISSING] = <uint32_t>trials.missing.count[k]
+    for place in range(1, size if node.is_labelled else 0):
+        below[place] = space.by_class[2 * place * LANES + k]
+        missing[place] = space.by_class[(2 * place + 1) * LANES + k]
     for place in range(size):
-        sums[size + place] = node.total[place] - sums[place]
-    counts[0] = <uint32_t>trials.count[k]
-    counts[1] = node.n - counts[0]
-    keys[0], keys[1] = make_key(BELOW, 0), make_key(ABOVE, 1)
-    if improve(node, feature, SortedSamples(&keys[0], 2, 0, 1, sums, &counts[0], 0), space, best):
-        best.threshold = trials.threshold[k]
+        above[place] = node.total[place] - below[place] - missing[place]
+    counts[ABOVE] = node.n - counts[BELOW] - counts[MISSING]
+    keys[0] = make_key(BELOW, BELOW)
+    for place in range(ABOVE, MISSING + 1):
+        keys[n_keys] = make_key(place, place)
+        n_keys += counts[place] > 0
+    cdef SortedSamples samples = SortedSamples(&keys[0], n_keys, 0, n_keys - 1, below, &counts[0], 0)
+    if improve_with_missing(node, feature, samples, MISSING, space, best):
+        best.threshold = trials.threshold[k] if counts[ABOVE] > 0 else INFINITY
 
 
-cdef inline void shuffle_categories(Feature feature, int64_t n, Real* values) noexcept nogil:
-    cdef double code, n_codes = feature.column.n_codes
-    cdef float[TABLED_CODES] table
-    cdef bint has_table = n_codes < min(n, <int64_t>TABLED_CODES)
-    cdef int64_t i
-    for i in range(<int64_t>n_codes if has_table else 0):
-        table[i] = category_value(feature.seed, i)
-    for i in range(n):
-        code = values[i * SIDE_BY_SIDE]
-        if not 0 <= code < n_codes:
-            values[i * SIDE_BY_SIDE] = NAN
-        elif has_table:
-            values[i * SIDE_BY_SIDE] = table[<int64_t>code]
-        else:
-            values[i * SIDE_BY_SIDE] = category_value(feature.seed, <int64_t>code)
+cdef inline void set_lane(Trials* trials, int k, Feature* feature) noexcept nogil:
+    trials.columns[k] = feature.X.data + feature.index * feature.X.column_stride
+    trials.share[k] = draw(feature, SHARE)
+    trials.n_categories[k] = trials.slope[k] = trials.shift[k] = 0
+    if feature.column.is_categorical:
+        trials.n_categories[k], trials.has_categories = feature.column.n_codes, True
+        trials.slope[k], trials.shift[k] = draw(feature, SLOPE), draw(feature, SHIFT)
 
 
-cdef void run_trials(
-    NodeStats* node, Feature* features, int64_t n, Real* values, Trials* trials,
-    SearchWorkspace* space
-) noexcept nogil:
-    cdef const MatrixView* X = features.X
-    cdef Address[SIDE_BY_SIDE] columns
-    cdef int64_t k
-    for k in range(SIDE_BY_SIDE):
-        columns[k] = X.data + features[min(k, n - 1)].index * X.column_stride
-    read_columns(&columns[0], X.row_stride, node.rows, node.n, values)
-    for k in range(n):
-        if features[k].column.is_categorical:
-            shuffle_categories(features[k], node.n, values + k)
-    find_ranges(values, node.n, trials)
-    for k in range(SIDE_BY_SIDE):
-        trials.threshold[k] = 0 if k >= n else draw_threshold(
-            NULL, 0, Range(trials.low[k], trials.high[k], False),
-            unit_interval(keyed_bits(features[k].seed, 0)),
-        )
-    if node.is_labelled:
-        space.by_class.assign(node.sum_size * SIDE_BY_SIDE, 0)
-        sum_classes_below(values, node.items.data(), node.n, trials, space.by_class.data())
-    else:
-        sum_below(values, node.items.data(), node.n, trials)
-
-
-cdef bint search_side_by_side(
+cdef void search_side_by_side(
     NodeStats* node, Feature* features, int64_t n, SearchWorkspace* space, Split* best
 ) noexcept nogil:
-    cdef double* values = space.values.room(node.n * SIDE_BY_SIDE // (1 + features.X.is_float32))
-    cdef bint any_varies = False
+    cdef TrialRows rows = TrialRows(
+        node.rows, node.n, features.X.row_stride, node.items.data(),
+        space.values.room(node.n * LANES + 1), NULL,
+    )
+    cdef bint has_bounds = scores_by_variance(node)
+    cdef Feature* feature
     cdef Trials trials
-    cdef int64_t k
-    if features.X.is_float32:
-        run_trials(node, features, n, <float*>values, &trials, space)
-    else:
-        run_trials(node, features, n, values, &trials, space)
-    for k in range(n):
-        if isnan(trials.low[k]):
-            any_varies |= search_random(node, &features[k], space, best)
-        elif trials.low[k] < trials.high[k]:
-            any_varies = True
-            try_threshold(node, &features[k], &trials, k, space, best)
-    return any_varies
+    cdef int k
+    while n > 0:
+        trials.has_categories = False
+        for k in range(LANES):
+            set_lane(&trials, k, features + min(k, n - 1))
+        if node.is_labelled:
+            space.by_class.assign(2 * node.sum_size * LANES, 0)
+            rows.by_class = space.by_class.data()
+        if features.X.is_float32:
+            run_trials(<const float*>NULL, &rows, &trials)
+        else:
+            run_trials(<const double*>NULL, &rows, &trials)
+        for k in range(min(<int64_t>LANES, n)):
+            feature = features + k
+            if not trials.high[k] - trials.low[k] < INFINITY:
+                feature.varies = search_random(node, feature, space, best)
+                continue
+            feature.varies = 0 < trials.below.count[k] < node.n
+            if feature.varies and (not has_bounds or may_improve(node, &trials, k, best)):
+                try_threshold(node, feature, &trials, k, space, best)
+        features, n = features + LANES, n - LANES
+        if node.n >= LONG_SEARCH:
+            checkpoint()
 
 
 cdef inline bint value_goes_right(Split* split, double value) noexcept nogil:
@@ -272,19 +290,47 @@ cdef double edge_at(Column* column, double threshold) noexcept nogil:
     return threshold_between(column.high[low], lowest_value(column, high))
 
 
+cdef inline void mark_raw(
+    const Real* first, int64_t stride, NodeStats* node, Split split, uint8_t* sides
+) noexcept nogil:
+    cdef const uint32_t* rows = node.rows
+    cdef double value, threshold = INFINITY if split.splits_off_missing else split.threshold
+    cdef int64_t i, n = node.n
+    for i in range(n):
+        value = (<const Real*>(<const char*>first + rows[i] * stride))[0]
+        sides[i] = value > threshold if split.missing_left else not value <= threshold
+
+
+cdef void mark_by_table(
+    NodeStats* node, Feature* feature, Split* split, uint8_t* sides
+) noexcept nogil:
+    cdef double slope = draw(feature, SLOPE), shift = draw(feature, SHIFT)
+    cdef const uint8_t* codes = feature.column.codes.data()
+    cdef const uint32_t* rows = node.rows
+    cdef uint8_t[TABLED_CODES] table
+    cdef int64_t i, n = node.n
+    for i in range(feature.column.n_codes + feature.column.has_missing):
+        table[i] = value_goes_right(split, value_of(feature.column, i, slope, shift))
+    for i in range(n):
+        sides[i] = table[codes[rows[i]]]
+
+
 cdef void mark_random_sides(
     NodeStats* node, Feature* feature, SearchWorkspace* space, Split* split, uint8_t* sides
 ) noexcept nogil:
     cdef Split chosen = split[0]
-    cdef const uint32_t* rows = node.rows
-    cdef MatrixView X = feature.X[0]
+    cdef Column* column = feature.column
+    cdef const char* first = feature.X.data + feature.index * feature.X.column_stride
     cdef const double* values
     cdef Entries entries
     cdef Range span
     cdef int64_t i
-    if feature.column.code_bytes == 0:
-        for i in range(node.n):
-            sides[i] = value_goes_right(&chosen, dense_value(&X, rows[i], chosen.feature))
+    if column.code_bytes == 0 and feature.X.is_float32:
+        mark_raw(<const float*>first, feature.X.row_stride, node, chosen, sides)
+    elif column.code_bytes == 0:
+        mark_raw(<const double*>first, feature.X.row_stride, node, chosen, sides)
+    elif column.code_bytes == 1 and not column.is_sparse and column.n_codes <= 2 * node.n:
+        mark_by_table(node, feature, split, sides)
     else:
         entries = read_values(node, feature, space, &span)
         values = space.values.data()

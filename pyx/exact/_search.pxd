@@ -9,6 +9,9 @@ from ._splitter cimport ScanWorkspace, SortedSamples, best_cut
 from ._support cimport Vector
 from ._tree cimport NodeStats
 
+cdef enum:
+    LONG_SEARCH = 1 << 12  # rows from which a search of one feature looks for Ctrl-C
+
 
 cdef struct Feature:
     # One candidate feature at one node.
@@ -18,6 +21,7 @@ cdef struct Feature:
     const uint64_t* presorted  # the node's keys in order, or NULL
     const Places* places
     uint64_t seed
+    bint varies
 
 
 cdef struct Split:
@@ -38,6 +42,7 @@ cdef cppclass SearchWorkspace:
     ScanWorkspace scan
     Vector[double] values, by_class, sides
     Vector[uint64_t] rotated
+    Vector[int64_t] bounds
 
 
 # Replace ``best`` if this feature has a better split. Returns False if the feature is constant.

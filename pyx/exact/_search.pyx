@@ -28,10 +28,6 @@ cdef void search_sets(
     cdef SortedSamples groups = groups_of(node, entries, by_code, &space.order)
     if groups.n_keys == 2:  # they part in only one way
         return
-    cdef double excess, credit = credit_of(node, groups, feature.column.n_codes)
-    # Under a limit on the size of a leaf, a set may be the only split that there is.
-    if credit == 0 and best.score >= 0:
-        return
     cdef SortedSamples samples = order_categories(
         node, feature.column, entries, groups, &space.order
     )
@@ -39,7 +35,11 @@ cdef void search_sets(
     cdef Split split = best[0]
     if not improve(node, feature, samples, space, &split):
         return
-    excess = max(0.0, from_bits(split.score << 12) - node.score_offset)
+    cdef double credit = credit_of(node, groups, feature.column.n_codes)
+    # Under a limit on the size of a leaf, a set may be the only split that there is.
+    if credit == 0 and best.score >= 0:
+        return
+    cdef double excess = max(0.0, from_bits(split.score << 12) - node.score_offset)
     split.score, split.is_set = rounded_score(node.score_offset + credit * excess), True
     if entries.highest == missing:
         split.has_missing = True
@@ -89,6 +89,19 @@ cdef double value_at(
     return dense_value(feature.X, node.rows[index_of(entries.keys[i])], feature.index) + 0.0
 
 
+cdef void mark_bytes(
+    NodeStats* node, Column* column, Split* split, const uint32_t* ranks, uint8_t* sides
+) noexcept nogil:
+    cdef const uint8_t* codes = column.codes.data()
+    cdef const uint32_t* rows = node.rows
+    cdef int64_t i, n = node.n
+    cdef uint8_t[256] table
+    for i in range(column.n_codes + column.has_missing):
+        table[i] = code_goes_right(split, i, column.n_codes, ranks)
+    for i in range(n):
+        sides[i] = table[codes[rows[i]]]
+
+
 cdef void mark_sides(
     NodeStats* node, Feature* feature, SearchWorkspace* space, Split* split, uint8_t* sides
 ) noexcept nogil:
@@ -104,7 +117,13 @@ cdef void mark_sides(
         groups = groups_of(node, entries, order_by_code(node, entries, &space.order), &space.order)
         order_categories(node, column, entries, groups, &space.order)
         ranks = space.order.category_ranks.data()
-    if feature.presorted == NULL:
+    if (
+        column.code_bytes == 1 and not column.is_sparse and missing <= node.n
+        and (column.is_categorical or not column.high.empty())
+    ):
+        mark_bytes(node, column, split, ranks, sides)
+        entries = Entries(NULL, 0, 0, 0, 0, 0)
+    elif feature.presorted == NULL:
         entries = gather(node, column, feature.places, &space.order)
     if entries.n_zeros > 0:
         memset(sides, code_goes_right(&chosen, entries.zero_code, missing, ranks), node.n)

@@ -35,22 +35,29 @@ cdef void measure_spread(NodeStats* node) noexcept nogil:
     cdef const double* total = node.total.data()
     cdef const double* item
     cdef double own, copies, n = 0, of_shares = 0, squares = 0, weighted = 0
-    cdef int64_t i, k
-    for k in range(1, node.sum_size if node.is_labelled else 0):
-        of_shares += (total[k] / total[0]) * (total[k] / total[0])
+    cdef double* shares = node.shares.room(node.sum_size)
+    cdef int64_t i, k, size = node.item_size
+    for k in range(1, node.sum_size):
+        shares[k] = total[k] / total[0]
+        of_shares += shares[k] * shares[k]
     for i in range(node.n):
-        item = &node.items[i * node.item_size]
+        item = &node.items[i * size]
         if node.is_labelled:
             own = of_shares
-            for k in range(1, node.item_size):
-                own += 1 - 2 * total[<int64_t>item[k]] / total[0]
+            for k in range(1, size):
+                own += 1 - 2 * shares[<int64_t>item[k]]
             own = item[0] * max(own, 0.0)
+        elif size == 2:
+            own = item[1] - item[0] * shares[1]
+            own = own * own / item[0]
         else:
             own = squares_from_mean(node, item)
         squares += own
-        copies = 1 if node.copies == NULL else node.copies[node.rows[i]]
-        weighted += copies * item[0] * own
-        n += 1 / copies
+        if node.copies == NULL:
+            weighted, n = weighted + item[0] * own, n + 1
+        else:
+            copies = node.copies[node.rows[i]]
+            weighted, n = weighted + copies * item[0] * own, n + 1 / copies
     node.n_distinct, node.squares = n, squares
     node.design_effect = (weighted / squares) * (n / total[0]) if squares > 0 else 1
 
@@ -59,6 +66,8 @@ cdef double credit_of(NodeStats* node, SortedSamples groups, int64_t n_categorie
     cdef int64_t i, n_groups = groups.n_keys, size = node.sum_size
     if n_categories <= FREE_CATEGORIES:
         return 1
+    if node.n_distinct == 0:
+        measure_spread(node)
     cdef double n = node.n_distinct, between = 0, free = FREE_CATEGORIES / n_categories
     for i in range(n_groups):
         between += squares_from_mean(node, groups.group_sums + index_of(groups.keys[i]) * size)

@@ -1,103 +1,122 @@
 // The vector kernels of random splits, which try several features side by side.
 #pragma once
 
-#include <limits>
+#include <cmath>
 
-#include "support.h"
+#include "lanes.h"
 
 namespace ensemble {
 
-constexpr int SIDE_BY_SIDE = 8;
+// A random value for each category, so that a random threshold picks a random subset. It is a cubic
+// in `slope * code + shift`, each modulo 1; the last term keeps two codes from meeting.
+template <class Real, class Constant>
+ENSEMBLE_INLINE Real scatter(Real code, Real slope, Real shift, Constant constant) {
+    const Real rounder = constant(ROUNDER), line = code * slope + shift;
+    const Real x = (line - ((line + rounder) - rounder)) + constant(1.5);
+    const Real cubic = (x * x) * (x * constant(0x1p20));
+    return (cubic - ((cubic + rounder) - rounder)) + code * constant(0x1p-53);
+}
 
-struct Trials {
-    double low[SIDE_BY_SIDE], high[SIDE_BY_SIDE];  // NaN unless every value is finite
-    double threshold[SIDE_BY_SIDE];
-    // Over the rows that are at most the threshold.
-    double weight[SIDE_BY_SIDE], amount[SIDE_BY_SIDE], count[SIDE_BY_SIDE];
+inline double category_value(double code, double slope, double shift) {
+    return scatter(code, slope, shift, [](double value) { return value; });
+}
+
+struct Sums {
+    double weight[LANES], amount[LANES], count[LANES];
 };
 
-// Copy the rows of some columns to `values`, row by row.
-template <class Real>
-inline void read_columns(
-    const char* const* columns, int64_t stride, const uint32_t* rows, int64_t n,
-    Real* __restrict values
-) {
-    const char* firsts[SIDE_BY_SIDE];
-    std::memcpy(firsts, columns, sizeof firsts);
-    for (int64_t i = 0; i < n; ++i) {
-        const int64_t offset = rows[i] * stride;
-        for (int k = 0; k < SIDE_BY_SIDE; ++k) {
-            values[i * SIDE_BY_SIDE + k] = *reinterpret_cast<const Real*>(firsts[k] + offset);
+// One random threshold for each lane's column.
+struct Trials {
+    const char* columns[LANES];
+    double n_categories[LANES], slope[LANES], shift[LANES];  // none for numbers
+    double share[LANES];                                     // of the range, below the threshold
+    bool has_categories;
+
+    double low[LANES], high[LANES], threshold[LANES];  // NaN is left out
+    bool has_missing;
+    Sums below, missing;
+};
+
+struct TrialRows {
+    const uint32_t* rows;
+    int64_t n, stride;
+    const double* items;  // each row's weight, and its amount or the place of its class
+    double* values;       // scratch, with LANES for each row
+    double* by_class;     // null, or zeros for each place: LANES below, and then LANES missing
+};
+
+template <class Real, bool has_categories>
+ENSEMBLE_INLINE void read_and_draw(const TrialRows node, Trials* trials) {
+    const char *a = trials->columns[0], *b = trials->columns[1];
+    const char *c = trials->columns[2], *d = trials->columns[3];
+    const Lanes slope = lanes_at(trials->slope), shift = lanes_at(trials->shift);
+    const Lanes n_categories = lanes_at(trials->n_categories);
+    const LaneMask is_category = Lanes{} < n_categories;
+    Lanes low = in_all(INFINITY), high = in_all(-INFINITY), poison{};
+    for (int64_t i = 0; i < node.n; ++i) {
+        const int64_t offset = node.rows[i] * node.stride;
+        const auto at = [offset](const char* column) ENSEMBLE_INLINE_LAMBDA -> double {
+            return *reinterpret_cast<const Real*>(column + offset);
+        };
+        Lanes value{at(a), at(b), at(c), at(d)};
+        if constexpr (has_categories) {
+            const auto constant = [](double x) ENSEMBLE_INLINE_LAMBDA { return in_all(x); };
+            const Lanes known = lower(higher(value, Lanes{}), n_categories - in_all(1));
+            const Lanes drawn = scatter(value, slope, shift, constant);
+            value = choose(is_category, drawn + keep(known != value, in_all(NAN)), value);
         }
+        lanes_at(node.values + i * LANES) = value;
+        low = lower(value, low);
+        high = higher(value, high);
+        poison = higher(keep(value != value, in_all(1)), poison);
     }
+    const Lanes share = lanes_at(trials->share), drawn = (in_all(1) - share) * low + share * high;
+    lanes_at(trials->threshold) = choose(drawn < high, higher(drawn, low), low);
+    lanes_at(trials->low) = low;
+    lanes_at(trials->high) = high;
+    trials->has_missing = poison[0] + poison[1] + poison[2] + poison[3] > 0;
 }
 
-template <class Real>
-ENSEMBLE_INLINE void find_ranges_loop(Real* values, int64_t n, Trials* trials) {
-    Real low[SIDE_BY_SIDE], high[SIDE_BY_SIDE], poison[SIDE_BY_SIDE] = {};
-    for (int k = 0; k < SIDE_BY_SIDE; ++k) {
-        low[k] = std::numeric_limits<Real>::infinity();
-        high[k] = -low[k];
-    }
-    for (const Real* row = values; row < values + n * SIDE_BY_SIDE; row += SIDE_BY_SIDE) {
-        ENSEMBLE_VECTORISE_FIRST(4)
-        for (int k = 0; k < SIDE_BY_SIDE; ++k) {
-            low[k] = low[k] < row[k] ? low[k] : row[k];
-            high[k] = high[k] > row[k] ? high[k] : row[k];
-            poison[k] += row[k] - row[k];
+template <bool has_classes, class Test>
+ENSEMBLE_INLINE void sum_where(const TrialRows node, Test test, Sums* sums, int first_line) {
+    Lanes weight{}, amount{}, count{};
+    for (int64_t i = 0; i < node.n; ++i) {
+        const LaneMask is_in = test(lanes_at(node.values + i * LANES));
+        const Lanes own = keep(is_in, in_all(node.items[2 * i]));
+        weight = weight + own;
+        count = count + keep(is_in, in_all(1));
+        if constexpr (has_classes) {
+            const int64_t place = static_cast<int64_t>(node.items[2 * i + 1]);
+            double* line = node.by_class + (2 * place + first_line) * LANES;
+            lanes_at(line) = lanes_at(line) + own;
+        } else {
+            amount = amount + keep(is_in, in_all(node.items[2 * i + 1]));
         }
     }
-    for (int k = 0; k < SIDE_BY_SIDE; ++k) {
-        trials->low[k] = low[k] + poison[k];
-        trials->high[k] = high[k] + poison[k];
-    }
+    lanes_at(sums->weight) = weight;
+    lanes_at(sums->amount) = amount;
+    lanes_at(sums->count) = count;
 }
-ENSEMBLE_DISPATCH(find_ranges)
 
-// `items` are each row's weight and amount.
-template <class Real>
-ENSEMBLE_INLINE void sum_below_loop(Real* values, const double* items, int64_t n, Trials* trials) {
-    double threshold[SIDE_BY_SIDE];
-    double weight[SIDE_BY_SIDE] = {}, amount[SIDE_BY_SIDE] = {}, count[SIDE_BY_SIDE] = {};
-    std::memcpy(threshold, trials->threshold, sizeof threshold);
-    for (int64_t i = 0; i < n; ++i) {
-        const double own_weight = items[2 * i], own_amount = items[2 * i + 1];
-        const Real* row = values + i * SIDE_BY_SIDE;
-        ENSEMBLE_VECTORISE_FIRST(4)
-        for (int k = 0; k < SIDE_BY_SIDE; ++k) {
-            const double is_below = row[k] <= threshold[k] ? 1.0 : 0.0;
-            weight[k] += is_below * own_weight;
-            amount[k] += is_below * own_amount;
-            count[k] += is_below;
-        }
-    }
-    std::memcpy(trials->weight, weight, sizeof weight);
-    std::memcpy(trials->amount, amount, sizeof amount);
-    std::memcpy(trials->count, count, sizeof count);
+template <bool has_classes>
+ENSEMBLE_INLINE void sum_sides(const TrialRows node, Trials* trials) {
+    const Lanes threshold = lanes_at(trials->threshold);
+    const auto is_below = [&](Lanes value) ENSEMBLE_INLINE_LAMBDA { return value <= threshold; };
+    const auto is_missing = [](Lanes value) ENSEMBLE_INLINE_LAMBDA { return value != value; };
+    sum_where<has_classes>(node, is_below, &trials->below, 0);
+    if (trials->has_missing) sum_where<has_classes>(node, is_missing, &trials->missing, 1);
 }
-ENSEMBLE_DISPATCH(sum_below)
 
-// `items` are each row's weight and the place of its class, from 1. `sums` starts as zeros, and
-// has a line for each place.
+// Draw the thresholds, and sum the rows below each, and any that are missing.
 template <class Real>
-ENSEMBLE_INLINE void sum_classes_below_loop(
-    Real* values, const double* items, int64_t n, Trials* trials, double* __restrict sums
-) {
-    double threshold[SIDE_BY_SIDE], count[SIDE_BY_SIDE] = {};
-    std::memcpy(threshold, trials->threshold, sizeof threshold);
-    for (int64_t i = 0; i < n; ++i) {
-        const double own_weight = items[2 * i];
-        const Real* row = values + i * SIDE_BY_SIDE;
-        double* line = sums + static_cast<int64_t>(items[2 * i + 1]) * SIDE_BY_SIDE;
-        ENSEMBLE_VECTORISE_FIRST(4)
-        for (int k = 0; k < SIDE_BY_SIDE; ++k) {
-            const double is_below = row[k] <= threshold[k] ? 1.0 : 0.0;
-            line[k] += is_below * own_weight;
-            count[k] += is_below;
-        }
+ENSEMBLE_INLINE void run_trials_loop(const Real*, const TrialRows* node, Trials* trials) {
+    if (trials->has_categories) {
+        read_and_draw<Real, true>(*node, trials);
+    } else {
+        read_and_draw<Real, false>(*node, trials);
     }
-    std::memcpy(trials->count, count, sizeof count);
+    node->by_class ? sum_sides<true>(*node, trials) : sum_sides<false>(*node, trials);
 }
-ENSEMBLE_DISPATCH(sum_classes_below)
+ENSEMBLE_DISPATCH(run_trials)
 
 }  // namespace ensemble

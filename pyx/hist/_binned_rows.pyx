@@ -2,7 +2,6 @@
 
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
-from libcpp.algorithm cimport lower_bound
 
 from ._data_partition cimport Span, apply_steps, fill_root
 from ._histograms cimport choose_features
@@ -84,20 +83,14 @@ cdef void follow_tree(BinnedRows* state, Steps steps, Leaves leaves) noexcept no
 cdef inline void visit_leaves(
     BandArgs* r, int64_t band, DataPartition* partition, Visit visit
 ) noexcept nogil:
-    cdef int64_t leaf, tile, n_leaves = r.state.leaves.size(), n_rows = r.state.builder.table.n_rows
-    cdef int64_t size = max(<int64_t>TILE_ROWS, BLOCK * n_leaves) * r.state.dropped.size()
-    cdef uint32_t* first
-    cdef uint32_t* stop
+    cdef int64_t leaf, tile, first, stop, n_leaves = r.state.leaves.size()
+    cdef int64_t n_tiles = 1 + partition.spans[0].n // max(<int64_t>TILE_ROWS, BLOCK * n_leaves)
     cdef Span span
-    for tile in range(1 + n_rows // size):
+    for tile in range(n_tiles):
         for leaf in range(n_leaves):
             span = partition.spans[r.state.leaves[leaf]]
-            first = partition.rows.data() + span.start
-            stop = first + span.n
-            if size <= n_rows:
-                first = lower_bound(first, stop, <uint32_t>(tile * size))
-                stop = lower_bound(first, stop, <uint32_t>min(n_rows, (tile + 1) * size))
-            visit(r, band, leaf, first, stop - first)
+            first, stop = span.n * tile // n_tiles, span.n * (tile + 1) // n_tiles
+            visit(r, band, leaf, partition.rows.data() + span.start + first, stop - first)
 
 
 cdef inline void visit_all_rows(BandArgs* r, int64_t band, Visit visit) noexcept nogil:

@@ -13,8 +13,9 @@ cdef enum:
     BLOCK = 1024
     WORTH_A_BYTE = 4  # a bundle must be non-zero in one row in this many
     WORTH_A_DIGIT = 32  # the same, for a listed feature to join a joint group
-    ROWS_PER_CELL = 64  # of a joint group, whose cells each node must sum
     FEWEST_CELLS = 16
+import os
+cdef int64_t ROWS_PER_CELL = int(os.environ.get("RC", 64))  # of a joint group, whose cells each node must sum
 
 
 cdef struct Run:

@@ -13,7 +13,7 @@ cdef enum:
 
 
 cdef extern from "divide.h" namespace "ensemble" nogil:
-    int64_t divide[Code](const Code*, const uint8_t*, uint32_t*, uint32_t*, int64_t)
+    int64_t divide_by_code[Code](const Code*, const uint8_t*, uint32_t*, uint32_t*, int64_t)
 
 
 cdef void fill_root(
@@ -65,10 +65,10 @@ cdef int64_t divide_rows(
     if n == 0:
         return 0
     if not column.bytes.empty():
-        return divide[uint8_t](column.bytes.data(), sides, rows, spare, n)
+        return divide_by_code[uint8_t](column.bytes.data(), sides, rows, spare, n)
     if column.is_listed:
         return divide_listed(column, sides, rows, spare, n)
-    return divide[uint32_t](column.words.data(), sides, rows, spare, n)
+    return divide_by_code[uint32_t](column.words.data(), sides, rows, spare, n)
 
 
 cdef void apply_steps(DataPartition* partition, BinnedTable* table, Steps steps) noexcept nogil:

@@ -19,6 +19,8 @@ cdef struct HistNode:
     int32_t slot  # where its histogram is kept; -1 if nowhere
     uint64_t seed
     double lower, upper  # on its value, in the units of the bins
+    double gain  # of its split rule
+    bint is_split  # a node with children may still be a leaf, if it was only split ahead
 
 
 cdef struct SplitRule:
@@ -30,6 +32,7 @@ cdef struct SplitRule:
 
 cdef cppclass GrowingTree:
     Vector[HistNode] nodes
+    int64_t n_leaves
     Vector[SplitRule] split_rules
     Vector[uint8_t] sides
     Vector[Step] steps  # all so far

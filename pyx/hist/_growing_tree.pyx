@@ -31,7 +31,7 @@ cdef void sum_nodes(FinalizeArgs* h, Sums* sums) noexcept nogil:
     cdef HistNode* nodes = h.growing.nodes.data()
     cdef int64_t i, node, n = h.growing.nodes.size()
     cdef Sums a, b
-    for i in range((n + 1) // 2):
+    for i in range(h.growing.n_leaves):
         node = h.leaves[i]
         sums[node] = (<const Sums*>h.leaf_sums)[i]
         if sums[node].weight == 0:

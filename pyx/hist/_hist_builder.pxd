@@ -18,8 +18,13 @@ cdef enum Policy:
 
 cdef struct Reading:
     # What becomes of a histogram that was asked for.
-    HistBin* sibling  # holds the parent's, and turns into the sibling's by subtraction; or NULL
+    int32_t sibling  # a slot with the parent's, which turns into the sibling's; or -1
     int32_t first, stop  # the fresh nodes that can then be searched
+
+
+cdef cppclass Slot:
+    Vector[HistBin] hist
+    Vector[uint8_t] is_splittable  # by feature; the bins of the others may be stale
 
 
 cdef cppclass HistTreeBuilder:
@@ -27,6 +32,7 @@ cdef cppclass HistTreeBuilder:
     Policy policy
     int64_t max_depth, max_leaves, n_bins, largest_feature, max_slots
     int n_threads
+    int64_t most_ahead  # leaves that a leafwise tree may split before their turn
     SearchConfig config
     LeafRegularization regularization
     ColSampler col_sampler
@@ -38,8 +44,9 @@ cdef cppclass HistTreeBuilder:
     int64_t first_step
     Vector[HistBin*] wanted
 
-    Vector[SplitCandidate] queue  # a heap
-    Vector[Vector[HistBin]] slots
+    Vector[SplitCandidate] queue, ahead  # a heap, whose nodes are places in ``queued``
+    Vector[int32_t] queued
+    Vector[Slot] slots
     Vector[int32_t] free_slots
     Vector[Reading] readings  # one for each of ``wanted``
     bint is_read

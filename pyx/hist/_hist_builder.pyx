@@ -14,19 +14,24 @@ from ._support cimport keyed_bits
 from ._tree cimport leaf_value
 from ._worker_pool cimport run_subtasks
 
+import os
+cdef int64_t SPLITS_FOR_ONE_AHEAD = int(os.environ.get("SA", 3))
 cdef enum:
     SHARED_BINS = 1 << 11  # a search of fewer is not worth a second thread
     CUT_DRAWS = 4  # a substream of a node's seed, after those of _col_sampler.pyx
     RUN_BINS = 256  # subtracted at a time
 
 
-cdef HistBin* take_slot(HistTreeBuilder* f, int32_t node) noexcept nogil:
+cdef HistBin* take_slot(HistTreeBuilder* f, int32_t node, int32_t inherited) noexcept nogil:
+    """``inherited`` is the slot of its parent, or -1."""
     if f.free_slots.empty():
         f.free_slots.push_back(f.slots.size())
         f.slots.room(f.slots.size() + 1)
     f.tree.nodes[node].slot = f.free_slots.back()
     f.free_slots.pop_back()
-    return f.slots[f.tree.nodes[node].slot].room(f.n_bins)
+    cdef Slot* slot = &f.slots[f.tree.nodes[node].slot]
+    slot.is_splittable = f.in_tree if inherited < 0 else f.slots[inherited].is_splittable
+    return slot.hist.room(f.n_bins)
 
 
 cdef void free_slot(HistTreeBuilder* f, int32_t node) noexcept nogil:
@@ -50,10 +55,6 @@ cdef inline bint may_split(HistTreeBuilder* f, const HistNode* hist_node) noexce
     )
 
 
-cdef inline int64_t n_leaves(HistTreeBuilder* f) noexcept nogil:
-    return (f.tree.nodes.size() + 1) // 2
-
-
 cdef void init_root(HistTreeBuilder* f) noexcept nogil:
     cdef uint64_t seed = f.col_sampler.tree_seed
     cdef HistBin empty = HistBin(0, 0)
@@ -62,14 +63,18 @@ cdef void init_root(HistTreeBuilder* f) noexcept nogil:
     for slot in range(f.slots.size()):
         f.free_slots.push_back(slot)
     f.queue.clear()
-    f.readings.assign(1, Reading(NULL, 0, 1))
+    f.queued.clear()
+    f.readings.assign(1, Reading(-1, 0, 1))
     f.is_read = False
     f.col_sampler.path.clear()
     f.tree.split_rules.clear()
     f.tree.sides.clear()
-    f.tree.nodes.assign(1, HistNode(empty, empty, -1, 0, 0, -1, -1, seed, -INFINITY, INFINITY))
+    f.tree.nodes.assign(
+        1, HistNode(empty, empty, -1, 0, 0, -1, -1, seed, -INFINITY, INFINITY, 0, False)
+    )
+    f.tree.n_leaves = 1
     f.tree.steps.assign(1, Step(-1, 0, 0, 0, 1, 0))
-    f.wanted.assign(1, take_slot(f, 0))
+    f.wanted.assign(1, take_slot(f, 0, -1))
     f.fresh.assign(1, 0)
     f.spaces.room(f.n_threads)
     f.first_step = f.level = 0
@@ -87,10 +92,13 @@ cdef inline void weigh(
     HistTreeBuilder* f, int64_t search, int64_t first, int64_t stop, int worker
 ) noexcept nogil:
     cdef int64_t place = search * f.col_sampler.n_features
+    cdef uint8_t* is_splittable = NULL
+    if f.policy != SYMMETRIC:
+        is_splittable = f.slots[f.tree.nodes[f.fresh[search]].slot].is_splittable.data()
     weigh_features(
         &f.config, &f.node_hists[search], nodes_in_search(f), first, stop,
-        f.in_tree.data() if f.masks.empty() else &f.masks[place], &f.spaces[worker],
-        &f.gains[place],
+        f.in_tree.data() if f.masks.empty() else &f.masks[place], is_splittable,
+        &f.spaces[worker], &f.gains[place],
     )
 
 
@@ -101,17 +109,19 @@ cdef void read_features(
     cdef HistTreeBuilder* f = <HistTreeBuilder*>context
     cdef Reading reading = f.readings[histogram]
     cdef const int64_t* offsets = f.config.offsets
+    cdef Slot* sibling = <Slot*>NULL if reading.sibling < 0 else &f.slots[reading.sibling]
+    cdef const uint8_t* in_use = sibling.is_splittable.data() if sibling else f.in_tree.data()
     cdef int64_t search, end
     while first < stop:
         end = first + 1
         while (
-            end < stop and f.in_tree[end] == f.in_tree[first]
+            end < stop and in_use[end] == in_use[first]
             and offsets[end + 1] - offsets[first] <= RUN_BINS
         ):
             end += 1
-        if reading.sibling != NULL and f.in_tree[first]:
+        if sibling != NULL and in_use[first]:
             subtract_bins(
-                reading.sibling + offsets[first], f.wanted[histogram] + offsets[first],
+                sibling.hist.data() + offsets[first], f.wanted[histogram] + offsets[first],
                 offsets[end] - offsets[first],
             )
         for search in range(reading.first, reading.stop if f.policy != SYMMETRIC else 0):
@@ -147,20 +157,28 @@ cdef void mark_features(HistTreeBuilder* f, int32_t node, uint8_t* mask) noexcep
     sample_features(&f.col_sampler, nodes[node].depth, nodes[node].seed, mask)
 
 
+cdef void enqueue(HistTreeBuilder* f, int32_t node) noexcept nogil:
+    cdef HistNode* hist_node = &f.tree.nodes[node]
+    cdef int32_t rank = hist_node.depth * (f.policy == DEPTHWISE)
+    if hist_node.split_rule >= 0:
+        push_split(&f.queue, SplitCandidate(rank, f.queued.size(), hist_node.gain))
+        f.queued.push_back(node)
+
+
 cdef void push_candidates(HistTreeBuilder* f, int64_t search) noexcept nogil:
     """Queue a search's cut for each of its nodes."""
     cdef GrowingTree* tree = &f.tree
     cdef SplitInfo cut = f.cuts[search]
-    cdef int64_t i, rank, first_side = tree.sides.size(), size = f.sides[search].size()
+    cdef int64_t i, first_side = tree.sides.size(), size = f.sides[search].size()
     cdef uint8_t* sides = tree.sides.room(first_side + size) + first_side
     cdef HistNode* hist_node
     memcpy(sides, f.sides[search].data(), size)
     for i in range(search, search + nodes_in_search(f)):
         hist_node = &tree.nodes[f.fresh[i]]
-        if sum_left(&f.config, &f.node_hists[i], cut.feature, sides, &hist_node.left_total):
+        if hist_node.gain > 0:
             hist_node.split_rule = tree.split_rules.size()
-            rank = hist_node.depth * (f.policy == DEPTHWISE)
-            push_split(&f.queue, SplitCandidate(rank, f.fresh[i], cut.gain))
+            if hist_node.parent < 0 or tree.nodes[hist_node.parent].is_split:
+                enqueue(f, f.fresh[i])
     tree.split_rules.push_back(SplitRule(cut.feature, cut.last_left, first_side))
     f.col_sampler.path.push_back(cut.feature)
 
@@ -174,7 +192,7 @@ cdef void open_searches(HistTreeBuilder* f) noexcept nogil:
         hist_node = &f.tree.nodes[f.fresh[i]]
         f.node_hists.push_back(
             node_histogram(
-                &f.config, f.slots[hist_node.slot].data(), hist_node.total,
+                &f.config, f.slots[hist_node.slot].hist.data(), hist_node.total,
                 regularization_of(f, hist_node),
                 keyed_bits(hist_node.seed, CUT_DRAWS + f.level),
             )
@@ -189,11 +207,19 @@ cdef void open_searches(HistTreeBuilder* f) noexcept nogil:
 
 cdef void choose(void* context, int64_t search, int worker) noexcept nogil:
     cdef HistTreeBuilder* f = <HistTreeBuilder*>context
-    cdef int64_t n_features = f.col_sampler.n_features
-    f.cuts[search] = choose_cut(
+    cdef int64_t i, n_features = f.col_sampler.n_features
+    cdef HistNode* hist_node
+    cdef SplitInfo cut = choose_cut(
         &f.config, &f.node_hists[search], nodes_in_search(f), &f.gains[search * n_features],
         f.in_tree.data(), n_features, &f.spaces[worker], &f.sides[search],
     )
+    f.cuts[search] = cut
+    for i in range(search, search + nodes_in_search(f) if cut.feature >= 0 else 0):
+        hist_node = &f.tree.nodes[f.fresh[i]]
+        if sum_left(
+            &f.config, &f.node_hists[i], cut.feature, f.sides[search].data(), &hist_node.left_total
+        ):
+            hist_node.gain = cut.gain
 
 
 cdef void close_searches(HistTreeBuilder* f) noexcept nogil:
@@ -203,7 +229,7 @@ cdef void close_searches(HistTreeBuilder* f) noexcept nogil:
         run_subtasks(f.n_threads if is_large else 1, n_groups, read_group, f)
     f.cuts.room(n)
     f.sides.room(n)
-    is_large = n * (f.col_sampler.n_features + f.largest_feature) > 2 * SHARED_BINS
+    is_large = n * (f.col_sampler.n_features + f.largest_feature) > SHARED_BINS
     run_subtasks(f.n_threads if is_large else 1, n, choose, f)
     for i in range(n):
         if f.cuts[i].feature >= 0:
@@ -239,7 +265,7 @@ cdef void add_children(HistTreeBuilder* f, int32_t node) noexcept nogil:
             bin_minus(parent.total, parent.left_total) if side else parent.left_total,
             HistBin(0, 0),
             node, 0, parent.depth + 1, -1, -1, keyed_bits(parent.seed, side),
-            parent.lower, parent.upper,
+            parent.lower, parent.upper, 0, False,
         )
         middle += 0.5 * leaf_value(
             regularization_of(f, &parent), children[side].total.g,
@@ -262,23 +288,22 @@ cdef void split(HistTreeBuilder* f, int32_t node) noexcept nogil:
     cdef bint[2] builds
     cdef int32_t larger = count_of(nodes[left + 1].total, bits) > count_of(nodes[left].total, bits)
     for side in range(2):
-        builds[side] = n_leaves(f) < f.max_leaves and may_split(f, &nodes[left + side])
+        builds[side] = f.tree.n_leaves < f.max_leaves and may_split(f, &nodes[left + side])
         if builds[side]:
             f.fresh.push_back(left + side)
-    cdef bint subtracts = builds[larger] and nodes[node].slot >= 0
+    cdef int32_t inherited = nodes[node].slot
+    cdef bint subtracts = builds[larger] and inherited >= 0
     if subtracts:
         builds[larger], builds[1 - larger] = False, True
-        nodes[left + larger].slot, nodes[node].slot = nodes[node].slot, -1
-    free_slot(f, node)
+        nodes[left + larger].slot, nodes[node].slot = inherited, -1
     for side in range(2):
         if builds[side]:
-            f.wanted.push_back(take_slot(f, left + side))
-            f.readings.push_back(Reading(NULL, first_fresh, first_fresh + 1))
+            f.wanted.push_back(take_slot(f, left + side, inherited))
+            f.readings.push_back(Reading(-1, first_fresh, first_fresh + 1))
             first_fresh += 1
+    free_slot(f, node)
     if subtracts:
-        f.readings[f.readings.size() - 1] = Reading(
-            f.slots[nodes[left + larger].slot].data(), first_fresh - 1, f.fresh.size()
-        )
+        f.readings[f.readings.size() - 1] = Reading(inherited, first_fresh - 1, f.fresh.size())
     f.tree.steps.push_back(
         Step(node, left, split_rule.feature, split_rule.first_side, builds[0], builds[1])
     )
@@ -294,14 +319,41 @@ cdef void keep_unsplit(HistTreeBuilder* f) noexcept nogil:
     f.fresh.resize(n)
 
 
+cdef void split_ahead(HistTreeBuilder* f) noexcept nogil:
+    """Split the leaves that are likely to be next, so that threads or workers get more at a time.
+
+    The queue still decides which splits stay, so the tree is the same.
+    """
+    cdef size_t i, n = min(f.most_ahead, (f.max_leaves - f.tree.n_leaves) // SPLITS_FOR_ONE_AHEAD)
+    f.ahead.clear()
+    while f.ahead.size() < n and not f.queue.empty():
+        f.ahead.push_back(pop_split(&f.queue))
+    for i in range(f.ahead.size()):
+        push_split(&f.queue, f.ahead[i])
+        if f.tree.nodes[f.queued[f.ahead[i].node]].left == 0:
+            split(f, f.queued[f.ahead[i].node])
+
+
+cdef void undo_unused_splits(GrowingTree* tree) noexcept nogil:
+    cdef size_t i, n = 1
+    for i in range(1, tree.steps.size()):
+        if tree.nodes[tree.steps[i].node].is_split:
+            tree.steps[n] = tree.steps[i]
+            n += 1
+        else:
+            tree.nodes[tree.steps[i].node].left = 0
+    tree.steps.resize(n)
+
+
 cdef bint advance(HistTreeBuilder* f) noexcept nogil:
     cdef SplitCandidate candidate
+    cdef HistNode* hist_node
     cdef int64_t n_taken = 0, most = 1 if f.policy == LEAFWISE else f.max_slots
     if f.first_step == 0:
         f.tree.nodes[0].total = f.wanted[0][0]
         f.fresh.resize(may_split(f, &f.tree.nodes[0]) and f.max_leaves > 1)
         open_searches(f)
-    if not f.fresh.empty() and n_leaves(f) < f.max_leaves:
+    if not f.fresh.empty() and f.tree.n_leaves < f.max_leaves:
         close_searches(f)
     drop_histograms(f)
     if f.policy == SYMMETRIC:
@@ -313,12 +365,23 @@ cdef bint advance(HistTreeBuilder* f) noexcept nogil:
     f.wanted.clear()
     f.readings.clear()
     f.is_read = False
-    while n_taken < most and not f.queue.empty() and n_leaves(f) < f.max_leaves:
+    while n_taken < most and not f.queue.empty() and f.tree.n_leaves < f.max_leaves:
         if n_taken > 0 and f.queue[0].rank != candidate.rank:
             break
         candidate = pop_split(&f.queue)
-        split(f, candidate.node)
-        n_taken += 1
-    if n_taken > 0:
-        open_searches(f)
-    return n_taken > 0
+        hist_node = &f.tree.nodes[f.queued[candidate.node]]
+        hist_node.is_split = True
+        f.tree.n_leaves += 1
+        if hist_node.left == 0:
+            split(f, f.queued[candidate.node])
+            n_taken += 1
+        else:
+            enqueue(f, hist_node.left)
+            enqueue(f, hist_node.left + 1)
+    if n_taken == 0:
+        undo_unused_splits(&f.tree)
+        return False
+    if f.policy == LEAFWISE:
+        split_ahead(f)
+    open_searches(f)
+    return True

@@ -58,10 +58,11 @@ cdef NodeHistogram node_histogram(
 ) noexcept nogil
 
 # Write the most that a cut of each feature from ``first`` to ``stop`` gains, made in all ``n``
-# nodes at once; 0 for those that the mask leaves out.
+# nodes at once; 0 for those that the mask leaves out. ``is_splittable``, unless NULL, is a second
+# mask, which loses the features that none of the node's descendants could be split on.
 cdef void weigh_features(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, int64_t first, int64_t stop,
-    const uint8_t* mask, HistSearchWorkspace* space, double* gains,
+    const uint8_t* mask, uint8_t* is_splittable, HistSearchWorkspace* space, double* gains,
 ) noexcept nogil
 
 # Take the best cut of the mask's feature that gains most, and write the side of each of its codes.

@@ -9,6 +9,7 @@ from ._splitter cimport Cuts, best_of_few_cuts, is_unbounded, score_cuts
 from ._support cimport below, keyed_bits, order_key
 from ._tree cimport FORBIDDEN, leaf_gain, leaf_value
 
+cdef double NO_CUT = -1  # in place of a gain: no cut leaves both sides large enough
 cdef double PRECISION = 1e-11  # scores that differ by less than this share are a tie
 
 # The best of all sets gains 2/π of ``noise_gain`` for each category of noise, and pays more.
@@ -147,10 +148,11 @@ cdef inline Bins bins_of(
 
 
 cdef inline HistBin sum_of_four(const HistBin* hist) noexcept nogil:
-    return HistBin(
-        hist[0].g + hist[1].g + hist[2].g + hist[3].g,
-        hist[0].h + hist[1].h + hist[2].h + hist[3].h,
-    )
+    cdef HistBin total = hist[0]
+    add_bin(&total, hist + 1)
+    add_bin(&total, hist + 2)
+    add_bin(&total, hist + 3)
+    return total
 
 
 cdef inline Scored score_bins(
@@ -205,7 +207,7 @@ cdef inline SplitInfo cut_node(
 ) noexcept nogil:
     """Try the missing values on the right, then on the left."""
     cdef Bins bins = bins_of(config, node, feature, space)
-    cdef SplitInfo best = SplitInfo(-1, 0, False, 0)
+    cdef SplitInfo best = SplitInfo(-1, 0, False, NO_CUT)
     cdef int64_t i, missing_left, first = 0, last
     cdef Scored scored
     cdef double slack
@@ -216,7 +218,10 @@ cdef inline SplitInfo cut_node(
             config, node, feature, bins, missing_left, first, config.random_cuts, space
         )
         slack = PRECISION * fabs(scored.best)
-        if scored.stop == 0 or not scored.best - node.min_score > best.gain + slack:
+        if scored.stop == 0:
+            continue
+        best.gain = max(best.gain, 0.0)
+        if not scored.best - node.min_score > best.gain + slack:
             continue
         best = SplitInfo(feature, 0, missing_left, scored.best - node.min_score)
         if locates:
@@ -295,12 +300,14 @@ cdef inline double weigh_few_bins(
     cdef double best = best_of_few_cuts(
         node.regularization.reg_lambda, cuts, config.min_count, config.least_h
     )
+    if best == FORBIDDEN:
+        return NO_CUT
     return best - node.min_score if best - node.min_score > PRECISION * best else 0
 
 
 cdef void weigh_features(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, int64_t first, int64_t stop,
-    const uint8_t* mask, HistSearchWorkspace* space, double* gains,
+    const uint8_t* mask, uint8_t* is_splittable, HistSearchWorkspace* space, double* gains,
 ) noexcept nogil:
     cdef int64_t j, size
     cdef bint may_be_quick = n == 1 and is_unbounded(
@@ -309,15 +316,18 @@ cdef void weigh_features(
     cdef const HistBin* hist
     for j in range(first, stop):
         hist, size = nodes.hist + config.offsets[j], n_codes(config, j)
-        if not mask[j]:
+        if not mask[j] or is_splittable != NULL and not is_splittable[j]:
             gains[j] = 0
-        elif (
+            continue
+        if (
             size <= FEW_BINS and may_be_quick and hist[size].h == 0
             and not (config.is_categorical[j] or config.monotonic_cst[j])
         ):
             gains[j] = weigh_few_bins(config, nodes, hist, size)
         else:
             gains[j] = cut_feature(config, nodes, n, j, False, space).gain
+        if gains[j] == NO_CUT and is_splittable != NULL and not config.is_categorical[j]:
+            is_splittable[j] = False
 
 
 cdef void write_sides(
@@ -372,8 +382,8 @@ cdef bint sum_left(
     cdef int64_t code
     cdef double score
     for code in range(n_codes(config, feature) + 1):
-        total.g += hist[code].g * (sides[code] == 0)
-        total.h += hist[code].h * (sides[code] == 0)
+        if sides[code] == 0:
+            add_bin(&total, hist + code)
     left[0] = total
     return (
         is_large(config, node, total.h)

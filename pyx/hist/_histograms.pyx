@@ -120,7 +120,7 @@ cdef void unfold(HistogramBuilder* b, Bundle bundle, HistBin* cells, HistBin* hi
         offsets, n_inner = b.table.offsets + member.feature, n_inner // member.n_codes
         hist[offsets[1] - 1] = HistBin(0, 0)  # of missing values, which may have no digit
         fold_cells(cells, n_inner, member.n_codes, hist + offsets[0])
-    cells[0] = HistBin(0, 0)
+    memset(cells, 0, bundle.n_cells * sizeof(HistBin))
 
 
 cdef HistBin fill(

@@ -120,19 +120,22 @@ ENSEMBLE_INLINE HistBin fill_listed_loop(
 ENSEMBLE_DISPATCH(fill_listed)
 
 // Sum a joint group's cells into the bins of its highest digit, and fold them onto the `n_inner`
-// cells of the lower digits. The others become 0.
-ENSEMBLE_INLINE void fold_cells(HistBin* cells, int64_t n_inner, int64_t n_codes, HistBin* bins) {
+// cells of the lower digits.
+ENSEMBLE_INLINE void fold_cells_loop(
+    HistBin* cells, int64_t n_inner, int64_t n_codes, HistBin* __restrict bins
+) {
+    if (n_inner == 1) {
+        std::memcpy(bins, cells, n_codes * sizeof(HistBin));
+        return;
+    }
     for (int64_t code = 0; code < n_codes; ++code) {
         HistBin sum{0, 0};
-        HistBin* own = cells + code * n_inner;
-        for (int64_t i = 0; i < n_inner; ++i) {
-            const HistBin cell = own[i];
-            add_bin(&sum, &cell);
-            own[i] = {0, 0};
-            add_bin(cells + i, &cell);
-        }
+        const HistBin* own = cells + code * n_inner;
+        for (int64_t i = 0; i < n_inner; ++i) sum = {sum.g + own[i].g, sum.h + own[i].h};
+        if (code > 0) add_bins_loop(cells, own, n_inner);
         bins[code] = sum;
     }
 }
+ENSEMBLE_DISPATCH(fold_cells)
 
 }  // namespace ensemble

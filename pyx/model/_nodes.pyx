@@ -14,11 +14,12 @@ cdef struct Visit:
 
 cdef int32_t add_node(NodeBuffer* buffer) noexcept nogil:
     cdef Node node
-    cdef int64_t _
     memset(&node, 0, sizeof(Node))
     buffer.nodes.push_back(node)
-    for _ in range(buffer.width):
+    if buffer.width == 1:
         buffer.values.push_back(0)
+    else:
+        buffer.values.resize(buffer.values.size() + buffer.width)
     return buffer.nodes.size() - 1
 
 
