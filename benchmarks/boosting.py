@@ -11,7 +11,12 @@ LIGHTGBM = {"min_child_weight": 1.0, "min_child_samples": 1, "verbose": -1}
 CATBOOST = {"depth": 6, "border_count": 254, "bootstrap_type": "No", "random_strength": 0}
 CATBOOST |= {"leaf_estimation_iterations": 1, "verbose": 0, "allow_writing_files": False}
 
-MODELS = ["depthwise", "leafwise", "symmetric", "GradientBoosting", "AdaBoost"]
+NAMESAKES = {
+    "XGB": ("xgboost", "XGBoost", {"enable_categorical": True}),
+    "LGBM": ("lightgbm", "LightGBM", {"verbose": -1}),
+}
+
+MODELS = ["depthwise", "leafwise", "symmetric", *NAMESAKES, "GradientBoosting", "AdaBoost"]
 
 
 def contenders(model: str, n_rounds: int) -> tuple[Contender, dict[str, Contender]]:
@@ -20,8 +25,12 @@ def contenders(model: str, n_rounds: int) -> tuple[Contender, dict[str, Contende
     if model in ("GradientBoosting", "AdaBoost"):
         peer = Contender("sklearn.ensemble", model, rounds, with_filled_codes)
         return Contender("ensemble_core", model, rounds), {"scikit-learn": peer}
+    if model in NAMESAKES:
+        module, name, params = NAMESAKES[model]
+        ours = Contender("ensemble_core.compat", model, params)
+        return ours, {name: Contender(module, model, params)}
     shared = SHARED | rounds
-    depth, leaves = (None, 63) if model == "leafwise" else (6, None)
+    depth, leaves = (None, 31) if model == "leafwise" else (6, None)
     size = {"grow_policy": model, "max_depth": depth, "max_leaves": leaves}
     ours = Contender("ensemble_core", "BoostedTrees", shared | OURS | size)
     if model == "symmetric":

@@ -46,14 +46,14 @@ int main() {
     std::printf("| A bare update of a bin, all in the first-level cache | %.2f ns |\n", bare);
 
     FeatureGroup groups[GROUPS];
-    for (int j = 0; j < GROUPS; ++j) groups[j] = {0, j, j, 256 * j, 256 * (j + 1)};
+    for (int j = 0; j < GROUPS; ++j) groups[j] = {j, hist + 256 * j};
     for (const int n_nodes : {1, 16}) {
         std::vector<std::vector<uint32_t>> nodes(n_nodes);
         for (uint32_t row = 0; row < ROWS; ++row) nodes[random() % n_nodes].push_back(row);
         const double ours = best_nanoseconds(1.0 * ROWS * GROUPS, [&] {
             for (const auto& rows : nodes) {
                 const NodeRows node{rows.data(), int64_t(rows.size()), pairs.data(), {1, 1, 20}};
-                fill_panel(bytes.data(), size_t{PANEL}, groups, int64_t{GROUPS}, node, hist);
+                fill_panel(bytes.data(), size_t{PANEL}, groups, int64_t{GROUPS}, node);
             }
         });
         std::printf(

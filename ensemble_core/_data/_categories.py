@@ -101,6 +101,8 @@ class CategoryEncoder:
             find = self.codes.get
             codes = np.array([find(value, np.nan) for value in values.tolist()], dtype=np.float64)
         unknown = np.flatnonzero(np.isnan(codes) & (values == values))
+        if len(unknown) and column.codes is not None:
+            unknown = unknown[column.used()[unknown]]  # type: ignore[index]
         if len(unknown) and values.dtype.kind in "fO":
             cells = values[unknown].tolist()
             found = {cell: self._find_other_form(cell, values.dtype) for cell in set(cells)}

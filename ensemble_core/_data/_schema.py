@@ -291,7 +291,7 @@ class Schema(Stored):
 
     def _encode_row(self, source: TableSource) -> np.ndarray | None:
         """Read one row of plain numbers and strings cell by cell, or give up with None."""
-        if not self._special and (numbers := source.numbers()) is not None:
+        if not self._special and (numbers := source.numbers(joins=True)) is not None:
             return numbers
         cells = source.library.first_row(source.table) if self._has_plain_cells else None
         if cells is None:

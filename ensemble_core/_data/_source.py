@@ -93,10 +93,10 @@ class TableSource(Source):
             column = column.take(self._rows)
         return narrow_mixed(column, self.label(index))
 
-    def numbers(self) -> np.ndarray | None:
+    def numbers(self, joins: bool = False) -> np.ndarray | None:
         if self.library is not PANDAS or self._rows is not None:
             return None
-        block = pandas_block(self.table)
+        block = pandas_block(self.table, joins)
         return None if block is None else dense_features(block)
 
 

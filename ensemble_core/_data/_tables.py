@@ -70,10 +70,10 @@ def has_nulls(values: Any) -> bool:
     return is_arrow and values.null_count > 0
 
 
-def pandas_block(frame: Any) -> np.ndarray | None:
-    """Return the numbers of a frame that keeps them all in one array."""
+def pandas_block(frame: Any, joins: bool) -> np.ndarray | None:
+    """Return the numbers of a frame that keeps them all in one array, or in any if it ``joins``."""
     # No public call tells this cheaply. Without the attribute, the columns are read one by one.
-    if frame.shape[1] == 1 or getattr(frame, "_is_mixed_type", True):
+    if not joins and (frame.shape[1] == 1 or getattr(frame, "_is_mixed_type", True)):
         return None
     block = frame.to_numpy()
     return block if block.dtype.kind in "biuf" else None

@@ -51,7 +51,7 @@ def with_bins(dataset: Dataset, config: Config) -> Dataset:
 
 
 def _pruned(n_features: int, alpha: float, grown: FlatTreeOwner) -> FlatTreeOwner:
-    tree, _ = prune(Tree(TreeArrays(**grown.arrays()), n_features), alpha)
+    tree, _ = prune(Tree(TreeArrays(*grown.arrays()), n_features), alpha)
     state = compact(tree._arrays)
     return unpack(state["data"], state["n_nodes"], state["width"], n_features)
 
@@ -62,8 +62,9 @@ def _learners(training: EvalSet, config: Config) -> list[TreeLearner]:
     if dataset.bins is not None:
         n_threads = thread_count(config.n_jobs)
         n_together = min(n_threads, objective.n_outputs)
-        is_small = dataset.is_local and dataset.n_rows < _SHARED_TREE_ROWS * n_threads
-        if objective.n_outputs == 1 or objective.refits_leaves or not is_small:
+        has_several = objective.n_outputs > 1 and not objective.refits_leaves
+        is_small = dataset.n_rows < _SHARED_TREE_ROWS * n_threads
+        if not (has_several and is_small and isinstance(training.shards, Shard)):
             return [HistLearner(training.shards, dataset.bins, config, n_threads)]
         n_threads //= n_together
         views = [training.shard.view(n_threads) for _ in range(n_together)]

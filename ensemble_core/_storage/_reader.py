@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from . import _foreign, _pandas, _sklearn, _values
 from ._checks import check_attributes, check_counts, most_things
-from ._stored import FORMAT_VERSION, Stored, migrated, rebuild, require
+from ._stored import FORMAT_VERSION, Stored, migrated, rebuild, restore, require
 
 MAX_DEPTH = 120
 _MAX_AXES = 8
@@ -122,7 +122,7 @@ class Reader:
         classes = state["n_classes"] = state["n_classes"][1:]
         data = nodes["data"] = bytes(self._take(nodes["data"][1]))
         require(0 <= state["n_features"] <= most_things(self._size), "n_features")
-        tree = rebuild("Tree", self._version, state)
+        tree = restore("Tree", self._version, state)
         of_classes, of_data = len(classes) + 1, len(data) // 8 + 2
         self._finished += (
             (classes, of_classes, 1, False),

@@ -129,10 +129,15 @@ def migrated(kind: str, version: int, state: State) -> tuple[str, State]:
 
 def rebuild(kind: str, version: int, state: State, subclass: type[Stored] | None = None) -> Any:
     """Make an object from its stored state, of this format or any earlier one."""
+    return restore(kind, version, aligned(state), subclass)
+
+
+def restore(kind: str, version: int, state: State, subclass: type[Stored] | None = None) -> Any:
+    """The same, for a state whose arrays are known to be aligned."""
     check_version(version, f"This {kind}")
     try:
         kind, state = migrated(kind, version, state)
-        return _make(kind, aligned(state), subclass)
+        return _make(kind, state, subclass)
     except NewerFormatError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

@@ -124,4 +124,4 @@ def expand(state: dict[str, Any], n_features: int) -> TreeArrays:
     """Rebuild a tree's arrays, checking every index that native code will follow."""
     require(state.keys() == {"n_nodes", "width", "data"}, "tree, which has other parts")
     owner = unpack(state["data"], state["n_nodes"], state["width"], n_features)
-    return TreeArrays(**owner.arrays())
+    return TreeArrays(*owner.arrays())

@@ -119,7 +119,7 @@ class Grower:
         )
 
     def _tree(self, owner: FlatTreeOwner, n_classes: Sequence[int] | None) -> Tree:
-        return Tree(TreeArrays(**owner.arrays()), self._n_features, n_classes, self._pooling)
+        return Tree(TreeArrays(*owner.arrays()), self._n_features, n_classes, self._pooling)
 
     def grow(
         self,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._data import Features
 from .._native._bytewise import ByteModel
-from .._native._packing import PackedModel
+from .._native._packing import PackedModel, reads_within
 from .._native._predict import predict
 from .._utils.threads import thread_count
 from .arrays import TreeArrays, WeightedTree
@@ -22,16 +22,11 @@ _WALK_CYCLES = 24  # for one row in one small tree
 
 def _check(term: WeightedTree, n_features: int, n_outputs: int) -> None:
     n_leaves, width = term.leaf_values.shape
-    columns = term.arrays.feature if term.feature_map is None else term.feature_map
     fits = (
         type(term.arrays) is TreeArrays  # which no stored state can imitate
         and n_leaves == len(term.arrays.leaf_count)
         and 0 <= term.first_output <= n_outputs - width
-        and columns.max() < n_features
-        and (
-            term.feature_map is None
-            or (columns.min() >= 0 and term.arrays.feature.max() < len(columns))
-        )
+        and reads_within(term.arrays.feature, term.feature_map, n_features)
     )
     if not fits:
         raise ValueError(

@@ -22,7 +22,7 @@ from ._hist_builder cimport (
 from ._learner cimport TreeArgs, TreeLearner
 from ._nodes cimport FlatTree
 from ._shard cimport Shard, Shards
-from ._steps cimport Leaves, Reader, Steps
+from ._steps cimport Leaves, Reader, Run, Steps, Stripes
 from ._sums cimport ExactSum, value_of_sum
 from ._support cimport Vector, bit_length
 from ._tree cimport LeafRegularization
@@ -31,7 +31,6 @@ from ._worker_pool cimport checkpoint
 cdef dict POLICIES = {"depthwise": DEPTHWISE, "leafwise": LEAFWISE, "symmetric": SYMMETRIC}
 
 cdef enum:
-    GROUP_BINS = 1000  # one task's share of a search
     PRECISE_BITS = 20
     MOST_AHEAD = 31
 
@@ -44,19 +43,22 @@ cdef double scale_below(double total, int bits) noexcept nogil:
 
 
 cdef void list_features(HistTreeBuilder* f, const uint8_t* is_allowed) noexcept nogil:
-    cdef int64_t j, n_bins = GROUP_BINS
+    cdef int64_t j
     f.col_sampler.of_tree.clear()
-    f.group_starts.clear()
     f.in_tree.resize(f.col_sampler.n_features)
     for j in range(f.col_sampler.n_features):
         f.in_tree[j] = is_allowed == NULL or is_allowed[j]
-        if n_bins >= GROUP_BINS:
-            f.group_starts.push_back(j)
-            n_bins = 0
         if f.in_tree[j]:
-            n_bins += f.config.offsets[j + 1] - f.config.offsets[j]
             f.col_sampler.of_tree.push_back(j)
-    f.group_starts.push_back(f.col_sampler.n_features)
+
+
+cdef set_even_stripes(Stripes* stripes, int64_t n_features, int64_t n):
+    cdef int64_t i
+    stripes.runs.resize_or_raise(n)
+    stripes.starts.resize_or_raise(n + 1)
+    for i in range(n):
+        stripes.runs[i] = Run(n_features * i // n, n_features * (i + 1) // n)
+        stripes.starts[i + 1] = i + 1
 
 
 cdef class HistLearner(TreeLearner):
@@ -64,6 +66,7 @@ cdef class HistLearner(TreeLearner):
     cdef LeafRegularization regularization  # in real units
     cdef double leaf_penalty, min_child_weight, category_smoothing
     cdef bint is_local
+    cdef Stripes stripes  # if the rows are elsewhere
     cdef Vector[int64_t] leaf_nodes
     cdef const double[::1] edges
     cdef object keep_alive
@@ -92,9 +95,13 @@ cdef class HistLearner(TreeLearner):
         if f.policy == SYMMETRIC and limits["max_leaf_nodes"]:
             f.max_depth = min(f.max_depth, bit_length(f.max_leaves) - 1)
         f.n_bins, f.n_threads = offsets[self.n_features], n_threads
-        f.largest_feature = np.diff(bins.offsets).max()
+        if self.is_local:
+            f.stripes = &(<Shard>training).binned.builder.stripes
+        else:
+            f.stripes = &self.stripes
+            set_even_stripes(f.stripes, self.n_features, min(n_threads, self.n_features))
         f.max_slots = max(2, config.histogram_bytes // (f.n_bins * sizeof(HistBin)))
-        f.most_ahead = 0 if n_threads == 1 and self.is_local else min(MOST_AHEAD, f.max_slots // 2)
+        f.most_ahead = 0 if self.is_local else min(MOST_AHEAD, f.max_slots // 2)
         f.config.offsets, f.config.is_categorical = &offsets[0], &is_categorical[0]
         f.config.monotonic_cst = &monotonic_cst[0]
         f.config.count_bits = bit_length(training.n_rows)
@@ -138,7 +145,7 @@ cdef class HistLearner(TreeLearner):
     cdef int grow(self, TreeArgs args, FlatTree* tree) except -1 nogil:
         cdef HistTreeBuilder* f = &self.builder
         cdef GradientQuantizer quantizer = self.set_units(args.g, args.h)
-        cdef Reader reader = Reader(NULL, NULL)
+        cdef Reader reader = Reader(NULL, NULL, NULL)
         cdef double noise = args.squares * quantizer.g_scale * quantizer.g_scale
         noise /= 2 * args.h * quantizer.h_scale
         f.config.noise_gain = noise if isfinite(noise) else 0

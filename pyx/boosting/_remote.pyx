@@ -127,7 +127,7 @@ cdef int make_call(void* context) except -1 nogil:
     if r.method == START_TREE:
         return (<Shard>r.shard).start_tree(r.output, <uint8_t*>r.data, r.quantizer)
     if r.method == HISTOGRAMS:
-        return (<Shard>r.shard).histograms(r.steps, <HistBin**>r.data, Reader(NULL, NULL))
+        return (<Shard>r.shard).histograms(r.steps, <HistBin**>r.data, Reader(NULL, NULL, NULL))
     if r.method == FOLLOW:
         return (<Shard>r.shard).follow(r.steps, r.leaves)
     if r.method == SUM_LEAVES:

@@ -44,11 +44,14 @@ cdef class Shard(Shards):
     cdef uint8_t* mask  # of ``sample_mask``
     cdef bint has_sample
     cdef BinnedColumns columns
+    cdef const uint8_t[::1] is_categorical
     cdef BinnedRows binned
     cdef RowMajor layout
     cdef Matrix table
     cdef Shard owner  # of a view
 
+    # From the next tree on; at most as many as it was made with.
+    cdef void use_threads(self, int n_threads) noexcept nogil
     # Lay the rows out for histograms, unless they are. A view needs this of its owner.
     cdef void prepare_histograms(self) noexcept nogil
     # Add to the raw predictions the leaves that the views have added, for every output.

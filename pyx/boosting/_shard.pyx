@@ -83,7 +83,7 @@ cdef class Shard(Shards):
         self.y, self.weights, self.raw = y, weights, raw
         self.weighs_gradients = isinstance(features, BinnedColumns)
         if self.weighs_gradients:
-            self.columns = features
+            self.columns, self.is_categorical = features, features.bins.is_categorical
             self.binned.builder.table = &self.columns.table
             self.binned.builder.layout = &self.layout
             self.binned.builder.n_threads = n_threads
@@ -125,9 +125,12 @@ cdef class Shard(Shards):
         """A copy of the mask of the last round's rows."""
         return self.sample_mask.astype(bool) if self.has_sample else np.ones(self.n_rows, bool)
 
+    cdef void use_threads(self, int n_threads) noexcept nogil:
+        self.n_threads = self.binned.builder.n_threads = n_threads
+
     cdef void prepare_histograms(self) noexcept nogil:
         if self.layout.bytes.empty():  # rows that only follow trees never need it
-            lay_out_rows(&self.columns.table, &self.layout, self.n_threads)
+            lay_out_rows(&self.columns.table, &self.is_categorical[0], &self.layout, self.n_threads)
 
     cdef void merge_views(self) noexcept nogil:
         cdef int n_bands = count_bands(self.n_rows, self.n_threads)

@@ -7,6 +7,7 @@ from ._objective cimport Objective, OutputSums
 from ._sampling cimport SamplingConfig
 from ._shard cimport Shards
 from ._support cimport Vector
+from ._thread_tuner cimport ThreadTuner
 
 
 cdef cppclass Seat:
@@ -22,6 +23,7 @@ cdef class Trainer:
     cdef Shards training
     cdef Vector[Seat] seats
     cdef bint has_views
+    cdef ThreadTuner tuner
     cdef LeafRefit leaf_refit  # None under Newton steps
     cdef SamplingConfig sampling
     cdef double learning_rate, rate_growth

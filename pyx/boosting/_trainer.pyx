@@ -17,6 +17,7 @@ from ._sampling cimport (
 from ._shard cimport Shard
 from ._sums cimport value_of_sum
 from ._support cimport keyed_bits
+from ._thread_tuner cimport new_tuner, seconds_now, threads_after
 from ._worker_pool cimport checkpoint, run_raising_task, run_subtasks
 
 cdef enum Stream:
@@ -94,6 +95,8 @@ cdef class Trainer:
         for i, learner in enumerate(learners):
             self.seats[i].learner, self.n_features = <void*>learner, learner.n_features
             self.has_views = learner.training is not training
+        if isinstance(training, Shard) and not self.has_views:
+            self.tuner = new_tuner((<Shard>training).n_threads)
         self.sampling = read_sampling(config.sampling)
         if objective.leaves != NEWTON or self.sampling.method != UNIFORM:
             if not isinstance(self.training, Shard):
@@ -243,8 +246,11 @@ cdef class Trainer:
         return 0
 
     cdef int boost_to(self, int64_t n_rounds) except -1 nogil:
+        cdef double started
+        cdef int n_threads
         while self.n_rounds < n_rounds and not self.has_overflowed:
             checkpoint()
+            started = seconds_now()
             self.sample_rows()
             if update_huber_deltas(self):
                 self.differentiate()
@@ -253,6 +259,9 @@ cdef class Trainer:
             self.add_round()
             self.n_rounds += 1
             self.differentiate()
+            if self.tuner.most > 1:
+                n_threads = threads_after(&self.tuner, seconds_now() - started)
+                (<Shard>self.training).use_threads(n_threads)
             if not self.has_overflowed:
                 self.measure(&self.scores)
         return 0

@@ -62,7 +62,7 @@ struct Call {
 
 struct ThreadState {
     Call* call = nullptr;
-    bool is_worker = false;
+    int number = 0;  // of a worker, from 1
     Clock::time_point next_signal_check{};
 };
 
@@ -71,7 +71,7 @@ inline thread_local ThreadState this_thread;
 // Python runs signal handlers only on a thread of its own that holds the GIL.
 inline void poll_signals() {
     ThreadState& state = this_thread;
-    if (state.is_worker || state.call->outcome != FINISHED) return;
+    if (state.number > 0 || state.call->outcome != FINISHED) return;
     const auto now = Clock::now();
     if (now < state.next_signal_check) return;
     state.next_signal_check = now + SIGNAL_PERIOD;
@@ -111,12 +111,22 @@ struct Job {
     int n_seated = 1;  // guarded by the pool's mutex; the caller has seat 0
     std::atomic<int64_t> next{0};
     std::atomic<int> n_working{0};
+    std::atomic<uint64_t> claimed{0};
+
+    // With a task for each seat, a thread asks for the same one in every job, and so finds that
+    // task's data in its cache.
+    int64_t claim(int seat) {
+        int64_t index = seat == 0 ? 0 : this_thread.number % n_tasks;
+        while (claimed.fetch_or(uint64_t{1} << index) >> index & 1) index = (index + 1) % n_tasks;
+        return index;
+    }
 
     void work(int seat) {
+        const bool has_own_tasks = n_seats > 1 && n_seats == n_tasks && n_tasks <= 64;
         try {
-            for (int64_t index = next++; index < n_tasks; index = next++) {
-                if (index > 0) checkpoint();
-                task(context, index, seat);
+            for (int64_t turn = next++; turn < n_tasks; turn = next++) {
+                if (turn > 0) checkpoint();
+                task(context, has_own_tasks ? claim(seat) : turn, seat);
             }
         } catch (const Stopped&) {
         } catch (const std::exception&) {  // bad_alloc or length_error: nothing else throws
@@ -158,7 +168,7 @@ private:
             const auto lock = enter();
             try {
                 for (; n_workers_ < job.n_seats - 1; ++n_workers_) {
-                    std::thread([this] { serve(); }).detach();
+                    std::thread([this, number = n_workers_ + 1] { serve(number); }).detach();
                 }
             } catch (const std::system_error&) {  // no more threads: go on with those we have
             }
@@ -190,8 +200,8 @@ private:
         return false;
     }
 
-    void serve() {
-        this_thread.is_worker = true;
+    void serve(int number) {
+        this_thread.number = number;
         // The runtime allocates a thread's exception state at its first throw, and aborts if it
         // cannot: throw once while there is memory.
         try {

@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 from libcpp.algorithm cimport nth_element
 
 from ._matrix cimport MatrixView, dense_value
@@ -16,7 +17,10 @@ cdef enum:
     COUNTABLE_CODES = 255
     # With fewer rows to a distinct value, thresholds are looked up in the table itself.
     ROWS_PER_VALUE = 16
+    HASH_BITS = 11
     LEAST_SPAN = 8  # values that a gap is compared with
+
+cdef uint64_t LAST_KEY = ~(<uint64_t>0)
 
 
 cdef cppclass EncodeWorkspace:
@@ -34,7 +38,7 @@ cdef cppclass EncodeArgs:
     const double* weights
     double total_weight
     int64_t max_bins
-    bint presort, leave_raw
+    bint presort, leave_raw, counts_few
     const int64_t* extra_offsets  # NULL if there are no extra values
     const double* extra_values
     Vector[EncodeWorkspace] scratch
@@ -89,6 +93,42 @@ cdef void rank_values(Column* column, EncodeWorkspace* s, int64_t n) noexcept no
                 ranks[i] = column.n_codes
                 keys[n_present] = i
                 n_present += 1
+
+
+cdef bint rank_few_values(Column* column, EncodeWorkspace* s, int64_t n) noexcept nogil:
+    """The same but for ``s.keys``, by hashing. Gives up at more than COUNTABLE_CODES values."""
+    cdef const double* values = s.values.data()
+    cdef uint32_t* ranks = s.ranks.room(n)
+    cdef uint64_t[1 << HASH_BITS] seen
+    cdef uint8_t[1 << HASH_BITS] numbers
+    cdef uint64_t[COUNTABLE_CODES + 1] order_keys, order, spare
+    cdef double[COUNTABLE_CODES + 1] found
+    cdef uint32_t[COUNTABLE_CODES + 1] rank_of
+    cdef uint64_t key, slot
+    cdef int64_t i, n_found = 0
+    memset(seen, 0, sizeof(seen))
+    for i in range(n):
+        key = LAST_KEY if isnan(values[i]) else order_key(values[i])
+        slot = (key ^ key >> 32) * 0x9E3779B97F4A7C15ULL >> 64 - HASH_BITS
+        while seen[slot] != key:
+            if seen[slot] != 0:
+                slot = (slot + 1) % (1 << HASH_BITS)
+            elif n_found == COUNTABLE_CODES:
+                return False
+            else:
+                seen[slot], numbers[slot] = key, n_found
+                order_keys[n_found], order[n_found], found[n_found] = key, n_found, values[i]
+                n_found += 1
+        ranks[i] = numbers[slot]
+    sort_by_value(order_keys, order, spare, n_found)
+    for i in range(n_found):
+        rank_of[index_of(order[i])] = i
+        s.distinct.room(n_found)[i] = found[index_of(order[i])] + 0.0
+    for i in range(n):
+        ranks[i] = rank_of[ranks[i]]
+    column.has_missing = n_found > 0 and isnan(s.distinct[n_found - 1])
+    column.n_codes = n_found - column.has_missing
+    return True
 
 
 cdef void weigh_ranks(
@@ -238,21 +278,28 @@ cdef void encode_column(void* context, int64_t j, int worker) noexcept nogil:
     cdef EncodeArgs* args = <EncodeArgs*>context
     cdef Column* column = &args.columns[0][j]
     cdef EncodeWorkspace* s = &args.scratch[worker]
-    cdef int64_t i, n
-    if args.leave_raw and args.n_categories[j] == 0:
+    cdef int64_t i, n, n_values
+    if args.leave_raw and args.n_categories[j] == 0 and not args.counts_few:
         return
     n = read_column(args.X, j, column, s)
     if args.n_categories[j] > 0:
         read_categories(column, s, n, args.n_categories[j])
     else:
-        rank_values(column, s, add_extra_values(args, j, s, n))
+        n_values = add_extra_values(args, j, s, n)
+        if not rank_few_values(column, s, n_values):
+            if args.leave_raw:
+                return
+            rank_values(column, s, n_values)
         if 0 < args.max_bins < column.n_codes:
             weigh_ranks(args, column, s, n)
             raise_light_masses(s.mass.data(), column.n_codes, args.max_bins)
             merge_into_bins(column, s, args.max_bins)
             for i in range(n):
                 s.ranks[i] = s.bin_of_rank[s.ranks[i]]
-        elif args.max_bins > 0 or column.is_sparse or column.n_codes * ROWS_PER_VALUE <= n:
+        elif (
+            args.max_bins > 0 or column.is_sparse or args.leave_raw
+            or column.n_codes * ROWS_PER_VALUE <= n
+        ):
             column.high.resize(column.n_codes)
             for i in range(column.n_codes):
                 column.high[i] = s.distinct[i]
@@ -293,9 +340,10 @@ cdef class Columns:
     """The encoded columns of ``X`` (dense or CSC), shared by every tree grown on it.
 
     ``max_bins=0`` keeps every distinct value. ``presort`` keeps the order of the rows for
-    columns of many values. ``leave_raw`` skips dense numeric columns, for random splits, and
-    ``by_row`` is ``X`` again, in the layout that is best for small nodes. ``lists_stored`` helps
-    those pass over the sparse columns in which they have nothing. ``extra`` has, as offsets and
+    columns of many values. ``leave_raw`` skips dense numeric columns, for random splits.
+    ``by_row`` is ``X`` again, in the layout that is best for small nodes; with it, columns of few
+    values are encoded even so, for the large ones. ``lists_stored`` helps small nodes pass over
+    the sparse columns in which they have nothing. ``extra`` has, as offsets and
     values, more that the bins must take into account.
     """
 
@@ -329,6 +377,7 @@ cdef class Columns:
         args.max_bins = max_bins
         args.presort = presort
         args.leave_raw = leave_raw and max_bins == 0 and args.X.indptr == NULL
+        args.counts_few = by_row is not None
         self.leaves_raw = args.leave_raw
         if self.n_rows * self.n_features < 4096:
             n_threads = 1

@@ -18,8 +18,6 @@ from ._support cimport bits_of, from_bits, keyed_bits, prefetch, shuffle_in
 from ._tree cimport compute_stats, describe, gain_of, rounded_score
 from ._worker_pool cimport checkpoint, run_subtasks
 
-import os
-cdef int64_t SN = int(os.environ.get("SN", 20))
 cdef enum:
     SHARED_WORK = 1 << 14  # rows times features from which a node is worth sharing
     SCATTERED = 16  # a node of under one row in this many shares no cache line of a column
@@ -111,7 +109,7 @@ cdef inline bint may_split(const TreeConfig* config, StackRecord* record) noexce
 
 
 cdef inline bint reads_keys(const TreeConfig* config, StackRecord* record) noexcept nogil:
-    return record.n > SN and may_split(config, record)
+    return record.n > SMALL_NODE and may_split(config, record)
 
 
 cdef inline bint is_known_constant(
@@ -137,7 +135,7 @@ cdef inline Feature feature_at(
         feature.X = sample.by_row
     if growing.config.random_splits:
         feature.seed = keyed_bits(keyed_bits(record.seed, THRESHOLDS), index)
-    elif sample.first_key[index] >= 0 and record.n > SN:
+    elif sample.first_key[index] >= 0 and record.n > SMALL_NODE:
         feature.presorted = sample.keys.data() + sample.first_key[index] + record.start
     return feature
 
@@ -195,7 +193,7 @@ cdef inline bint suits_batches(
         return False
     if growing.config.random_splits:
         return growing.sample.is_raw and growing.config.criterion.scan != ABSOLUTE_ERROR
-    return node.n <= SN and growing.sample.X.indptr == NULL and scores_by_variance(node)
+    return node.n <= SMALL_NODE and growing.sample.X.indptr == NULL and scores_by_variance(node)
 
 
 cdef bint try_in_batches(SplitArgs* args, int64_t n, Split* best) noexcept nogil:
@@ -406,7 +404,7 @@ cdef void apply_split(
     cdef Feature feature = feature_at(growing, space, record, split.feature)
     cdef Node* node = &buffer.nodes[record.node]
     cdef uint8_t* sides = space.sides.room(record.n)
-    cdef bint moves_keys = record.n > SN and not growing.sample.presorted_columns.empty()
+    cdef bint moves_keys = record.n > SMALL_NODE and not growing.sample.presorted_columns.empty()
     if config.random_splits:
         mark_random_sides(&space.node, &feature, &space.search, split, sides)
     else:

@@ -7,7 +7,7 @@ from libc.string cimport memset
 from ._criteria cimport ABSOLUTE_ERROR
 from ._encoding cimport Column, lowest_value
 from ._matrix cimport MatrixView
-from ._ordering cimport Entries, gather, order_by_code
+from ._ordering cimport Entries, gather, gather_or_count, order_by_code
 from ._search cimport LONG_SEARCH, improve, improve_with_missing
 from ._sorting cimport code_of, index_of, make_key
 from ._splitter cimport SortedSamples, scores_by_variance, variance_score
@@ -59,6 +59,7 @@ cdef enum:
     SHIFT = 2
 
     TABLED_CODES = 256
+    ROWS_PER_SUM = 6  # from which summing by code beats meeting the threshold row by row
 
 ctypedef fused Real:
     float
@@ -153,9 +154,62 @@ cdef inline uint32_t side_code(double value, double threshold) noexcept nogil:
     return (value > threshold) + MISSING * <uint32_t>isnan(value)
 
 
+cdef inline bint suits_counting(NodeStats* node, Column* column) noexcept nogil:
+    return (
+        column.code_bytes == 1 and node.n >= ROWS_PER_SUM * (column.n_codes + 8) * node.sum_size
+        and not column.is_sparse and node.item_size == 2
+        and node.config.criterion.scan != ABSOLUTE_ERROR
+    )
+
+
+cdef bint search_counted(
+    NodeStats* node, Feature* feature, SearchWorkspace* space, Split* best
+) noexcept nogil:
+    """Sum the rows by code, so that only each code meets the threshold."""
+    cdef Entries entries = gather_or_count(node, feature.column, NULL, &space.order)
+    cdef SortedSamples groups = order_by_code(node, entries, &space.order)
+    cdef double slope = draw(feature, SLOPE), shift = draw(feature, SHIFT), drawn = INFINITY
+    cdef double* values = space.values.room(groups.n_keys)
+    cdef Range span = Range(INFINITY, -INFINITY, False)
+    cdef int64_t i, k, group, side, size = node.sum_size
+    cdef uint32_t[3] counts = [0, 0, 0]
+    if groups.n_keys == 1:
+        return False
+    for i in range(groups.n_keys):
+        values[i] = value_of(feature.column, code_of(groups.keys[i]), slope, shift)
+        widen(&span, values[i])
+    if span.low < span.high:
+        drawn = draw_threshold(values, groups.n_keys, span, draw(feature, SHARE))
+    space.sides.assign(3 * size, 0)
+    for i in range(groups.n_keys):
+        group, side = index_of(groups.keys[i]), side_code(values[i], drawn)
+        counts[side] += groups.group_counts[group] if node.config.min_samples_leaf > 1 else 1
+        for k in range(size):
+            space.sides[side * size + k] += groups.group_sums[group * size + k]
+    try_sides(node, feature, counts, drawn, space, best)
+    return True
+
+
+cdef void try_sides(
+    NodeStats* node, Feature* feature, const uint32_t* counts, double threshold,
+    SearchWorkspace* space, Split* best,
+) noexcept nogil:
+    """``space.sides`` has the sums of the rows below, above and missing."""
+    cdef uint64_t[3] keys
+    cdef int64_t side, n = 0
+    for side in range(3):
+        keys[n] = make_key(side, side)
+        n += counts[side] > 0
+    cdef SortedSamples samples = SortedSamples(&keys[0], n, 0, n - 1, space.sides.data(), counts, 0)
+    if improve_with_missing(node, feature, samples, MISSING, space, best):
+        best.threshold = threshold if counts[ABOVE] > 0 else INFINITY
+
+
 cdef bint search_random(
     NodeStats* node, Feature* feature, SearchWorkspace* space, Split* best
 ) noexcept nogil:
+    if suits_counting(node, feature.column):
+        return search_counted(node, feature, space, best)
     cdef Range span
     cdef Entries entries = read_values(node, feature, space, &span)
     cdef const double* values = space.values.data()
@@ -206,12 +260,11 @@ cdef inline bint may_improve(NodeStats* node, Trials* trials, int k, Split* best
 cdef void try_threshold(
     NodeStats* node, Feature* feature, Trials* trials, int k, SearchWorkspace* space, Split* best
 ) noexcept nogil:
-    cdef int64_t place, n_keys = 1, size = node.sum_size
+    cdef int64_t place, size = node.sum_size
     cdef double* below = space.sides.room(3 * size)
     cdef double* above = below + ABOVE * size
     cdef double* missing = below + MISSING * size
     cdef uint32_t[3] counts
-    cdef uint64_t[3] keys
     below[0], below[1], missing[0], missing[1] = trials.below.weight[k], trials.below.amount[k], 0, 0
     counts[BELOW], counts[MISSING] = <uint32_t>trials.below.count[k], 0
     if trials.has_missing:
@@ -223,13 +276,7 @@ cdef void try_threshold(
     for place in range(size):
         above[place] = node.total[place] - below[place] - missing[place]
     counts[ABOVE] = node.n - counts[BELOW] - counts[MISSING]
-    keys[0] = make_key(BELOW, BELOW)
-    for place in range(ABOVE, MISSING + 1):
-        keys[n_keys] = make_key(place, place)
-        n_keys += counts[place] > 0
-    cdef SortedSamples samples = SortedSamples(&keys[0], n_keys, 0, n_keys - 1, below, &counts[0], 0)
-    if improve_with_missing(node, feature, samples, MISSING, space, best):
-        best.threshold = trials.threshold[k] if counts[ABOVE] > 0 else INFINITY
+    try_sides(node, feature, counts, trials.threshold[k], space, best)
 
 
 cdef inline void set_lane(Trials* trials, int k, Feature* feature) noexcept nogil:
@@ -245,17 +292,26 @@ cdef void search_side_by_side(
     NodeStats* node, Feature* features, int64_t n, SearchWorkspace* space, Split* best
 ) noexcept nogil:
     cdef TrialRows rows = TrialRows(
-        node.rows, node.n, features.X.row_stride, node.items.data(),
-        space.values.room(node.n * LANES + 1), NULL,
+        node.rows, node.n, features.X.row_stride, node.items.data(), NULL, NULL
     )
-    cdef bint has_bounds = scores_by_variance(node)
+    cdef int64_t* waiting = space.bounds.room(n)
+    cdef int64_t i, before, n_waiting = 0, winner = -1
+    cdef bint has_bounds = scores_by_variance(node), wins_ties
     cdef Feature* feature
     cdef Trials trials
     cdef int k
-    while n > 0:
-        trials.has_categories = False
+    for i in range(n):
+        if suits_counting(node, features[i].column):
+            before = best.score
+            features[i].varies = search_counted(node, features + i, space, best)
+            winner = i if best.score > before else winner
+        else:
+            waiting[n_waiting] = i
+            n_waiting += 1
+    while n_waiting > 0:
+        trials.has_categories, rows.values = False, space.values.room(node.n * LANES)
         for k in range(LANES):
-            set_lane(&trials, k, features + min(k, n - 1))
+            set_lane(&trials, k, features + waiting[min(k, n_waiting - 1)])
         if node.is_labelled:
             space.by_class.assign(2 * node.sum_size * LANES, 0)
             rows.by_class = space.by_class.data()
@@ -263,15 +319,19 @@ cdef void search_side_by_side(
             run_trials(<const float*>NULL, &rows, &trials)
         else:
             run_trials(<const double*>NULL, &rows, &trials)
-        for k in range(min(<int64_t>LANES, n)):
-            feature = features + k
+        for k in range(min(<int64_t>LANES, n_waiting)):
+            feature, wins_ties = features + waiting[k], waiting[k] < winner
+            before = best.score = best.score - wins_ties
+            feature.varies = 0 < trials.below.count[k] < node.n
             if not trials.high[k] - trials.low[k] < INFINITY:
                 feature.varies = search_random(node, feature, space, best)
-                continue
-            feature.varies = 0 < trials.below.count[k] < node.n
-            if feature.varies and (not has_bounds or may_improve(node, &trials, k, best)):
+            elif feature.varies and (not has_bounds or may_improve(node, &trials, k, best)):
                 try_threshold(node, feature, &trials, k, space, best)
-        features, n = features + LANES, n - LANES
+            if best.score > before:
+                winner = waiting[k]
+            else:
+                best.score += wins_ties
+        waiting, n_waiting = waiting + LANES, n_waiting - LANES
         if node.n >= LONG_SEARCH:
             checkpoint()
 
@@ -325,12 +385,13 @@ cdef void mark_random_sides(
     cdef Entries entries
     cdef Range span
     cdef int64_t i
-    if column.code_bytes == 0 and feature.X.is_float32:
-        mark_raw(<const float*>first, feature.X.row_stride, node, chosen, sides)
-    elif column.code_bytes == 0:
-        mark_raw(<const double*>first, feature.X.row_stride, node, chosen, sides)
-    elif column.code_bytes == 1 and not column.is_sparse and column.n_codes <= 2 * node.n:
+    cdef bint is_raw = not (column.is_sparse or column.is_categorical) and column.low.empty()
+    if column.code_bytes == 1 and not column.is_sparse and 2 * column.n_codes <= node.n:
         mark_by_table(node, feature, split, sides)
+    elif is_raw and feature.X.is_float32:
+        mark_raw(<const float*>first, feature.X.row_stride, node, chosen, sides)
+    elif is_raw:
+        mark_raw(<const double*>first, feature.X.row_stride, node, chosen, sides)
     else:
         entries = read_values(node, feature, space, &span)
         values = space.values.data()

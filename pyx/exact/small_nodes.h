@@ -5,7 +5,7 @@
 
 namespace ensemble {
 
-constexpr int SMALL_NODE = 32;
+constexpr int SMALL_NODE = 28;
 
 // A column for each lane. A row's code is in the `size` bytes at `codes + row * size`.
 struct LaneColumns {

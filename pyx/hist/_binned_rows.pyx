@@ -32,8 +32,8 @@ ctypedef void (*Visit)(
 cdef void run_bands(BandArgs* r, Task task) noexcept nogil:
     cdef HistogramBuilder* builder = &r.state.builder
     cdef int n_bands = count_bands(builder.table.n_rows, builder.n_threads)
-    builder.bands.room(n_bands)
-    r.state.dropped.room(n_bands)
+    builder.bands.resize(n_bands)
+    r.state.dropped.resize(n_bands)
     run_subtasks(n_bands, n_bands, task, r)
 
 

@@ -20,10 +20,17 @@ cdef struct Bundle:
     int64_t n_cells
 
 
+cdef struct StripeStart:
+    int64_t feature, bundle
+
+
 cdef cppclass RowMajor:
     # The binned table as histograms read it. Features in no bundle are listed row by row.
     Vector[Bundle] bundles
     Vector[Member] members
+    # Consecutive features of like work, one range for each thread, and the end of the last. No
+    # bundle spans two, so two threads never write to the same part of a histogram.
+    Vector[StripeStart] stripes
     Vector[uint8_t] bytes  # one panel of bundles after another, each row by row
     int64_t n_rows
     Vector[int32_t] listed  # the features in no bundle
@@ -43,4 +50,6 @@ cdef inline size_t panel_stride(RowMajor* layout, int64_t panel) noexcept nogil:
 
 
 # Call it inside a task.
-cdef void lay_out_rows(BinnedTable* table, RowMajor* layout, int n_threads) noexcept nogil
+cdef void lay_out_rows(
+    BinnedTable* table, const uint8_t* is_categorical, RowMajor* layout, int n_threads
+) noexcept nogil

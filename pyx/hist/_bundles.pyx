@@ -7,19 +7,22 @@ byte holds every combination. The histograms come out the same with any layout.
 from libcpp.algorithm cimport stable_sort
 
 from ._bins cimport BinnedColumn
+from ._steps cimport Run
+from ._support cimport bit_length
 from ._worker_pool cimport checkpoint, run_subtasks
 
 cdef enum:
     BLOCK = 1024
     WORTH_A_BYTE = 4  # a bundle must be non-zero in one row in this many
     WORTH_A_DIGIT = 32  # the same, for a listed feature to join a joint group
+    ROWS_PER_CELL = 128  # of a joint group, whose cells each node must sum
     FEWEST_CELLS = 16
-import os
-cdef int64_t ROWS_PER_CELL = int(os.environ.get("RC", 64))  # of a joint group, whose cells each node must sum
-
-
-cdef struct Run:
-    int64_t first, stop  # features
+    # The work on a typical node, counted in updates of a bin.
+    NODE_SHARE = 24  # it has one row in this many
+    BIN_WORK = 3  # clearing, subtracting and searching a bin
+    CATEGORY_WORK = 12  # the same, with sorting
+    FEATURE_WORK = 64  # beginning to search a feature
+    STRIPE_WORK = 3000  # the least that is worth a thread
 
 
 cdef struct LayoutArgs:
@@ -115,17 +118,40 @@ cdef void join_few_valued(RowMajor* layout, Vector[Member]* few, int64_t most_ce
         layout.bundles.push_back(Bundle(first, i, n_cells if <int64_t>i > first + 1 else 0))
 
 
-cdef void find_bundles(BinnedTable* table, RowMajor* layout) noexcept nogil:
+cdef int64_t work_of(BinnedTable* table, const uint8_t* is_categorical, int64_t j) noexcept nogil:
+    cdef int64_t n_bins = table.offsets[j + 1] - table.offsets[j]
+    cdef int64_t n_updates = table.n_rows * min(8, bit_length(n_bins - 2)) // 8
+    if table.columns[j].is_listed:
+        n_updates = min(n_updates, 4 * <int64_t>table.columns[j].rows.size())
+    if is_categorical[j]:
+        return 3 * FEATURE_WORK + CATEGORY_WORK * n_bins + n_updates // NODE_SHARE
+    return FEATURE_WORK + BIN_WORK * n_bins + n_updates // NODE_SHARE
+
+
+cdef void find_bundles(
+    BinnedTable* table, const uint8_t* is_categorical, RowMajor* layout, int n_threads
+) noexcept nogil:
     cdef Vector[Run] runs
     cdef Vector[Member] few
     cdef Member member
     cdef size_t run = 0
-    cdef int64_t j = 0, k, size
+    cdef int64_t j = 0, k, size, total = 0, done = 0, work
     cdef int64_t most = min(256, max(FEWEST_CELLS, table.n_rows // ROWS_PER_CELL))
     find_exclusive(table, &runs)
     layout.is_implied.assign(table.n_features, False)
+    for k in range(table.n_features):
+        total += work_of(table, is_categorical, k)
+    cdef int64_t n_stripes = min(<int64_t>n_threads, 1 + total // STRIPE_WORK)
+    layout.stripes.assign(1, StripeStart(0, 0))
     while j < table.n_features:
         size = runs[run].stop - j if run < runs.size() and runs[run].first == j else 0
+        work = 0
+        for k in range(j, j + max(size, 1)):
+            work += work_of(table, is_categorical, k)
+        if j > 0 and (2 * done + work) * n_stripes > 2 * total * <int64_t>layout.stripes.size():
+            join_few_valued(layout, &few, most)
+            layout.stripes.push_back(StripeStart(j, layout.bundles.size()))
+        done += work
         run += size > 0
         member = Member(j, most)
         if 2 * (table.offsets[j + 1] - table.offsets[j] - 1) <= most and (
@@ -145,6 +171,7 @@ cdef void find_bundles(BinnedTable* table, RowMajor* layout) noexcept nogil:
                 layout.is_implied[k] = size > 1
         j += max(size, 1)
     join_few_valued(layout, &few, most)
+    layout.stripes.push_back(StripeStart(j, layout.bundles.size()))
 
 
 cdef void transpose_block(void* context, int64_t block, int _worker) noexcept nogil:
@@ -218,10 +245,12 @@ cdef void list_rest(BinnedTable* table, RowMajor* layout) noexcept nogil:
             layout.places.reserve(1)  # never NULL: prefetches add to it
 
 
-cdef void lay_out_rows(BinnedTable* table, RowMajor* layout, int n_threads) noexcept nogil:
+cdef void lay_out_rows(
+    BinnedTable* table, const uint8_t* is_categorical, RowMajor* layout, int n_threads
+) noexcept nogil:
     cdef LayoutArgs args = LayoutArgs(table, layout)
     cdef int64_t j
-    find_bundles(table, layout)
+    find_bundles(table, is_categorical, layout, n_threads)
     cdef int64_t n_full = layout.bundles.size() // PANEL
     layout.n_rows = table.n_rows
     layout.bytes.resize(table.n_rows * (n_full * PANEL + panel_stride(layout, n_full)) + PANEL)

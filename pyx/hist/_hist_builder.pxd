@@ -3,9 +3,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from ._col_sampler cimport ColSampler
 from ._growing_tree cimport GrowingTree
 from ._hist_bin cimport HistBin
-from ._hist_search cimport HistSearchWorkspace, NodeHistogram, SearchConfig, SplitInfo
+from ._hist_search cimport HistSearchWorkspace, NodeHistogram, SearchConfig
 from ._split_queue cimport SplitCandidate
-from ._steps cimport Reader
+from ._steps cimport Reader, Stripes
 from ._support cimport Vector
 from ._tree cimport LeafRegularization
 
@@ -30,14 +30,14 @@ cdef cppclass Slot:
 cdef cppclass HistTreeBuilder:
     # A histogram tree while it grows. It never sees a row. Set by its owner:
     Policy policy
-    int64_t max_depth, max_leaves, n_bins, largest_feature, max_slots
+    int64_t max_depth, max_leaves, n_bins, max_slots
     int n_threads
     int64_t most_ahead  # leaves that a leafwise tree may split before their turn
     SearchConfig config
     LeafRegularization regularization
     ColSampler col_sampler
     Vector[uint8_t] in_tree  # a mask of features
-    Vector[int64_t] group_starts  # runs of features: one task's share of a search
+    Stripes* stripes
 
     # What it asks for: ``tree.steps`` from ``first_step`` on, answered in ``wanted``.
     GrowingTree tree
@@ -49,15 +49,14 @@ cdef cppclass HistTreeBuilder:
     Vector[Slot] slots
     Vector[int32_t] free_slots
     Vector[Reading] readings  # one for each of ``wanted``
+    Vector[const uint8_t*] needed  # likewise: the features that may still be split on
     bint is_read
     Vector[int32_t] fresh  # the nodes to search next
     int32_t level  # of a symmetric tree
     Vector[NodeHistogram] node_hists
     # For each search, which is of one target or of a whole level:
     Vector[uint8_t] masks  # of features; empty if all searches have all the tree's
-    Vector[double] gains  # by feature
-    Vector[SplitInfo] cuts
-    Vector[Vector[uint8_t]] sides
+    int64_t first_search  # its number, among all so far
     Vector[HistSearchWorkspace] spaces
 
 

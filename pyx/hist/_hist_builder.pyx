@@ -7,17 +7,15 @@ from libc.string cimport memcpy
 from ._col_sampler cimport sample_features
 from ._growing_tree cimport HistNode, SplitRule
 from ._hist_bin cimport bin_minus, count_of, subtract_bins
-from ._hist_search cimport choose_cut, node_histogram, sum_left, weigh_features
+from ._hist_search cimport Proposal, complete_proposal, is_better, node_histogram, weigh_features
 from ._split_queue cimport pop_split, push_split
-from ._steps cimport Step
+from ._steps cimport Run, Step
 from ._support cimport keyed_bits
 from ._tree cimport leaf_value
-from ._worker_pool cimport run_subtasks
+from ._worker_pool cimport checkpoint, run_subtasks
 
-import os
-cdef int64_t SPLITS_FOR_ONE_AHEAD = int(os.environ.get("SA", 3))
 cdef enum:
-    SHARED_BINS = 1 << 11  # a search of fewer is not worth a second thread
+    SPLITS_FOR_ONE_AHEAD = 3  # that the tree has yet to make
     CUT_DRAWS = 4  # a substream of a node's seed, after those of _col_sampler.pyx
     RUN_BINS = 256  # subtracted at a time
 
@@ -88,34 +86,46 @@ cdef inline int64_t nodes_in_search(HistTreeBuilder* f) noexcept nogil:
     return f.fresh.size() if f.policy == SYMMETRIC else 1
 
 
+cdef inline Proposal* proposal_of(HistTreeBuilder* f, int64_t search, int worker) noexcept nogil:
+    cdef Proposal* proposal = f.spaces[worker].proposals.room(search + 1) + search
+    if proposal.number != f.first_search + search:
+        proposal.number, proposal.feature, proposal.score = f.first_search + search, -1, -1
+        proposal.unsplittable.clear()
+    return proposal
+
+
 cdef inline void weigh(
-    HistTreeBuilder* f, int64_t search, int64_t first, int64_t stop, int worker
+    HistTreeBuilder* f, int64_t search, Run run, bint is_last, int worker
 ) noexcept nogil:
-    cdef int64_t place = search * f.col_sampler.n_features
-    cdef uint8_t* is_splittable = NULL
-    if f.policy != SYMMETRIC:
-        is_splittable = f.slots[f.tree.nodes[f.fresh[search]].slot].is_splittable.data()
+    cdef Proposal* proposal = proposal_of(f, search, worker)
+    cdef const uint8_t* mask = f.in_tree.data()
+    cdef Slot* slot = &f.slots[f.tree.nodes[f.fresh[search]].slot]
+    if not f.masks.empty():
+        mask = &f.masks[search * f.col_sampler.n_features]
     weigh_features(
-        &f.config, &f.node_hists[search], nodes_in_search(f), first, stop,
-        f.in_tree.data() if f.masks.empty() else &f.masks[place], is_splittable,
-        &f.spaces[worker], &f.gains[place],
+        &f.config, &f.node_hists[search], nodes_in_search(f), run.first, run.stop, mask,
+        slot.is_splittable.data(), &f.spaces[worker], proposal,
     )
+    if is_last:
+        complete_proposal(
+            &f.config, &f.node_hists[search], nodes_in_search(f), &f.spaces[worker], proposal
+        )
 
 
 cdef void read_features(
-    void* context, int64_t histogram, int64_t first, int64_t stop, int worker
+    void* context, int64_t histogram, Run run, bint is_last, int worker
 ) noexcept nogil:
-    """Finish the sibling's histogram a run at a time, and search both while they are cached."""
+    """Finish the sibling's histogram a little at a time, and search both while they are cached."""
     cdef HistTreeBuilder* f = <HistTreeBuilder*>context
     cdef Reading reading = f.readings[histogram]
     cdef const int64_t* offsets = f.config.offsets
     cdef Slot* sibling = <Slot*>NULL if reading.sibling < 0 else &f.slots[reading.sibling]
     cdef const uint8_t* in_use = sibling.is_splittable.data() if sibling else f.in_tree.data()
-    cdef int64_t search, end
-    while first < stop:
+    cdef int64_t search, end, first = run.first
+    while first < run.stop:
         end = first + 1
         while (
-            end < stop and in_use[end] == in_use[first]
+            end < run.stop and in_use[end] == in_use[first]
             and offsets[end + 1] - offsets[first] <= RUN_BINS
         ):
             end += 1
@@ -125,23 +135,25 @@ cdef void read_features(
                 offsets[end] - offsets[first],
             )
         for search in range(reading.first, reading.stop if f.policy != SYMMETRIC else 0):
-            weigh(f, search, first, end, worker)
+            weigh(f, search, Run(first, end), is_last and end == run.stop, worker)
         first = end
 
 
-cdef void read_group(void* context, int64_t group, int worker) noexcept nogil:
+cdef void read_stripe(void* context, int64_t stripe, int worker) noexcept nogil:
     cdef HistTreeBuilder* f = <HistTreeBuilder*>context
-    cdef int64_t i, first = f.group_starts[group], stop = f.group_starts[group + 1]
+    cdef int64_t i, run, first = f.stripes.starts[stripe], stop = f.stripes.starts[stripe + 1]
     for i in range(<int64_t>f.wanted.size()):
-        read_features(f, i, first, stop, worker)
-    if f.policy == SYMMETRIC:
-        weigh(f, 0, first, stop, worker)
+        for run in range(first, stop):
+            read_features(f, i, f.stripes.runs[run], run == stop - 1, worker)
+        checkpoint()
+    for run in range(first, stop if f.policy == SYMMETRIC else 0):
+        weigh(f, 0, f.stripes.runs[run], run == stop - 1, worker)
 
 
 cdef Reader early_reader(HistTreeBuilder* f) noexcept nogil:
     """The root's total is not known yet, and a symmetric search needs a whole level."""
     f.is_read = f.first_step > 0 and f.policy != SYMMETRIC
-    return Reader(read_features, f) if f.is_read else Reader(NULL, NULL)
+    return Reader(read_features, f, f.needed.data()) if f.is_read else Reader(NULL, NULL, NULL)
 
 
 cdef void mark_features(HistTreeBuilder* f, int32_t node, uint8_t* mask) noexcept nogil:
@@ -165,28 +177,28 @@ cdef void enqueue(HistTreeBuilder* f, int32_t node) noexcept nogil:
         f.queued.push_back(node)
 
 
-cdef void push_candidates(HistTreeBuilder* f, int64_t search) noexcept nogil:
+cdef void push_candidates(HistTreeBuilder* f, int64_t search, Proposal* best) noexcept nogil:
     """Queue a search's cut for each of its nodes."""
     cdef GrowingTree* tree = &f.tree
-    cdef SplitInfo cut = f.cuts[search]
-    cdef int64_t i, first_side = tree.sides.size(), size = f.sides[search].size()
-    cdef uint8_t* sides = tree.sides.room(first_side + size) + first_side
+    cdef int64_t i, first_side = tree.sides.size(), size = best.sides.size()
     cdef HistNode* hist_node
-    memcpy(sides, f.sides[search].data(), size)
-    for i in range(search, search + nodes_in_search(f)):
-        hist_node = &tree.nodes[f.fresh[i]]
-        if hist_node.gain > 0:
+    memcpy(tree.sides.room(first_side + size) + first_side, best.sides.data(), size)
+    for i in range(nodes_in_search(f)):
+        hist_node = &tree.nodes[f.fresh[search + i]]
+        if best.left_totals[i].h != 0:
+            hist_node.left_total, hist_node.gain = best.left_totals[i], best.cut.gain
             hist_node.split_rule = tree.split_rules.size()
             if hist_node.parent < 0 or tree.nodes[hist_node.parent].is_split:
-                enqueue(f, f.fresh[i])
-    tree.split_rules.push_back(SplitRule(cut.feature, cut.last_left, first_side))
-    f.col_sampler.path.push_back(cut.feature)
+                enqueue(f, f.fresh[search + i])
+    tree.split_rules.push_back(SplitRule(best.feature, best.cut.last_left, first_side))
+    f.col_sampler.path.push_back(best.feature)
 
 
 cdef void open_searches(HistTreeBuilder* f) noexcept nogil:
     cdef ColSampler* c = &f.col_sampler
     cdef int64_t i, n = n_searches(f)
     cdef HistNode* hist_node
+    f.first_search += f.node_hists.size() + 1
     f.node_hists.clear()
     for i in range(<int64_t>f.fresh.size()):
         hist_node = &f.tree.nodes[f.fresh[i]]
@@ -197,7 +209,6 @@ cdef void open_searches(HistTreeBuilder* f) noexcept nogil:
                 keyed_bits(hist_node.seed, CUT_DRAWS + f.level),
             )
         )
-    f.gains.room(n * c.n_features)
     if c.interactions.n_sets > 0 or min(c.per_level, c.per_node) < <int64_t>c.of_tree.size():
         for i in range(n):
             mark_features(f, f.fresh[i], f.masks.room(n * c.n_features) + i * c.n_features)
@@ -205,35 +216,24 @@ cdef void open_searches(HistTreeBuilder* f) noexcept nogil:
         f.masks.clear()
 
 
-cdef void choose(void* context, int64_t search, int worker) noexcept nogil:
-    cdef HistTreeBuilder* f = <HistTreeBuilder*>context
-    cdef int64_t i, n_features = f.col_sampler.n_features
-    cdef HistNode* hist_node
-    cdef SplitInfo cut = choose_cut(
-        &f.config, &f.node_hists[search], nodes_in_search(f), &f.gains[search * n_features],
-        f.in_tree.data(), n_features, &f.spaces[worker], &f.sides[search],
-    )
-    f.cuts[search] = cut
-    for i in range(search, search + nodes_in_search(f) if cut.feature >= 0 else 0):
-        hist_node = &f.tree.nodes[f.fresh[i]]
-        if sum_left(
-            &f.config, &f.node_hists[i], cut.feature, f.sides[search].data(), &hist_node.left_total
-        ):
-            hist_node.gain = cut.gain
-
-
 cdef void close_searches(HistTreeBuilder* f) noexcept nogil:
-    cdef int64_t i, n = n_searches(f), n_groups = f.group_starts.size() - 1
-    cdef bint is_large = f.fresh.size() * f.n_bins > SHARED_BINS
+    cdef int64_t search, worker, n_stripes = f.stripes.starts.size() - 1
+    cdef Proposal* best
+    cdef Proposal* other
+    cdef Slot* slot
+    cdef size_t i
     if not f.is_read:
-        run_subtasks(f.n_threads if is_large else 1, n_groups, read_group, f)
-    f.cuts.room(n)
-    f.sides.room(n)
-    is_large = n * (f.col_sampler.n_features + f.largest_feature) > SHARED_BINS
-    run_subtasks(f.n_threads if is_large else 1, n, choose, f)
-    for i in range(n):
-        if f.cuts[i].feature >= 0:
-            push_candidates(f, i)
+        run_subtasks(n_stripes, n_stripes, read_stripe, f)
+    for search in range(n_searches(f)):
+        best = proposal_of(f, search, 0)
+        slot = &f.slots[f.tree.nodes[f.fresh[search]].slot]
+        for worker in range(n_stripes):
+            other = proposal_of(f, search, worker)
+            best = other if is_better(other.score, other.feature, best) else best
+            for i in range(other.unsplittable.size() if f.policy != SYMMETRIC else 0):
+                slot.is_splittable[other.unsplittable[i]] = False
+        if best.feature >= 0:
+            push_candidates(f, search, best)
 
 
 cdef void drop_histograms(HistTreeBuilder* f) noexcept nogil:
@@ -299,6 +299,7 @@ cdef void split(HistTreeBuilder* f, int32_t node) noexcept nogil:
     for side in range(2):
         if builds[side]:
             f.wanted.push_back(take_slot(f, left + side, inherited))
+            f.needed.push_back(f.slots[nodes[left + side].slot].is_splittable.data())
             f.readings.push_back(Reading(-1, first_fresh, first_fresh + 1))
             first_fresh += 1
     free_slot(f, node)
@@ -320,7 +321,7 @@ cdef void keep_unsplit(HistTreeBuilder* f) noexcept nogil:
 
 
 cdef void split_ahead(HistTreeBuilder* f) noexcept nogil:
-    """Split the leaves that are likely to be next, so that threads or workers get more at a time.
+    """Split the leaves that are likely to be next, so that rows elsewhere need fewer round trips.
 
     The queue still decides which splits stay, so the tree is the same.
     """
@@ -363,6 +364,7 @@ cdef bint advance(HistTreeBuilder* f) noexcept nogil:
         f.fresh.clear()
     f.first_step = f.tree.steps.size()
     f.wanted.clear()
+    f.needed.clear()
     f.readings.clear()
     f.is_read = False
     while n_taken < most and not f.queue.empty() and f.tree.n_leaves < f.max_leaves:

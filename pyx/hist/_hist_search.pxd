@@ -42,7 +42,23 @@ cdef struct SplitInfo:
     double gain  # the score above the minimum score
 
 
+cdef cppclass Proposal:
+    # The best split that one thread has found in one search.
+    int64_t number  # of the search, among all of its builder's
+    int32_t feature  # -1 if none gains
+    int64_t score  # rounded; the lower feature wins a tie
+    Vector[int32_t] unsplittable  # features on which no descendant could be split either
+    SplitInfo cut  # set by ``complete_proposal``, as is the rest
+    Vector[uint8_t] sides  # of each code
+    Vector[HistBin] left_totals  # of each node; empty bins where the rules forbid the split
+
+
+cdef inline bint is_better(int64_t score, int32_t feature, Proposal* other) noexcept nogil:
+    return score > other.score or score == other.score and feature < other.feature
+
+
 cdef cppclass HistSearchWorkspace:
+    Vector[Proposal] proposals  # by search
     Vector[HistBin] arranged
     Vector[double] scores, gains
     Vector[uint64_t] ratios, order, spare
@@ -57,22 +73,15 @@ cdef NodeHistogram node_histogram(
     uint64_t seed
 ) noexcept nogil
 
-# Write the most that a cut of each feature from ``first`` to ``stop`` gains, made in all ``n``
-# nodes at once; 0 for those that the mask leaves out. ``is_splittable``, unless NULL, is a second
-# mask, which loses the features that none of the node's descendants could be split on.
+# Propose any feature from ``first`` to ``stop`` that is in both masks and gains more, with one cut
+# for all ``n`` nodes.
 cdef void weigh_features(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, int64_t first, int64_t stop,
-    const uint8_t* mask, uint8_t* is_splittable, HistSearchWorkspace* space, double* gains,
+    const uint8_t* mask, const uint8_t* is_splittable, HistSearchWorkspace* space,
+    Proposal* proposal,
 ) noexcept nogil
 
-# Take the best cut of the mask's feature that gains most, and write the side of each of its codes.
-cdef SplitInfo choose_cut(
-    const SearchConfig* config, const NodeHistogram* nodes, int64_t n, const double* gains,
-    const uint8_t* mask, int64_t n_features, HistSearchWorkspace* space, Vector[uint8_t]* sides,
-) noexcept nogil
-
-# Sum the node's left side, and tell whether the rules allow the node this split.
-cdef bint sum_left(
-    const SearchConfig* config, const NodeHistogram* node, int32_t feature, const uint8_t* sides,
-    HistBin* left
+cdef void complete_proposal(
+    const SearchConfig* config, const NodeHistogram* nodes, int64_t n, HistSearchWorkspace* space,
+    Proposal* proposal,
 ) noexcept nogil

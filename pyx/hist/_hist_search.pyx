@@ -6,7 +6,7 @@ from libc.string cimport memset
 from ._hist_bin cimport add_bin, bin_minus, count_of
 from ._sorting cimport index_of, sort_by_value
 from ._splitter cimport Cuts, best_of_few_cuts, is_unbounded, score_cuts
-from ._support cimport below, keyed_bits, order_key
+from ._support cimport below, bits_of, keyed_bits, order_key
 from ._tree cimport FORBIDDEN, leaf_gain, leaf_value
 
 cdef double NO_CUT = -1  # in place of a gain: no cut leaves both sides large enough
@@ -18,6 +18,7 @@ cdef double SET_PRICE = 0.8
 cdef enum:
     FREE_CATEGORIES = 6  # so few have fewer subsets than a numeric column has cuts
     FEW_BINS = 8
+    TIE_BITS = 16  # the last bits of two features' scores, which do not part them
 
 
 cdef struct Bins:
@@ -307,27 +308,33 @@ cdef inline double weigh_few_bins(
 
 cdef void weigh_features(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, int64_t first, int64_t stop,
-    const uint8_t* mask, uint8_t* is_splittable, HistSearchWorkspace* space, double* gains,
+    const uint8_t* mask, const uint8_t* is_splittable, HistSearchWorkspace* space,
+    Proposal* proposal,
 ) noexcept nogil:
-    cdef int64_t j, size
+    cdef int64_t j, size, score
+    cdef double gain, min_score = 0
     cdef bint may_be_quick = n == 1 and is_unbounded(
         nodes.regularization
     ) and not config.random_cuts
     cdef const HistBin* hist
+    for j in range(n):
+        min_score += fabs(nodes[j].min_score)
     for j in range(first, stop):
         hist, size = nodes.hist + config.offsets[j], n_codes(config, j)
-        if not mask[j] or is_splittable != NULL and not is_splittable[j]:
-            gains[j] = 0
+        if not (mask[j] and is_splittable[j]):
             continue
         if (
             size <= FEW_BINS and may_be_quick and hist[size].h == 0
             and not (config.is_categorical[j] or config.monotonic_cst[j])
         ):
-            gains[j] = weigh_few_bins(config, nodes, hist, size)
+            gain = weigh_few_bins(config, nodes, hist, size)
         else:
-            gains[j] = cut_feature(config, nodes, n, j, False, space).gain
-        if gains[j] == NO_CUT and is_splittable != NULL and not config.is_categorical[j]:
-            is_splittable[j] = False
+            gain = cut_feature(config, nodes, n, j, False, space).gain
+        if gain == NO_CUT and not config.is_categorical[j]:
+            proposal.unsplittable.push_back(j)
+        score = (bits_of(gain + min_score) + (1 << TIE_BITS - 1)) >> TIE_BITS
+        if gain > 0 and is_better(score, j, proposal):
+            proposal.feature, proposal.score = j, score
 
 
 cdef void write_sides(
@@ -352,31 +359,11 @@ cdef void write_sides(
         sides[missing] = not cut.missing_left
 
 
-cdef SplitInfo choose_cut(
-    const SearchConfig* config, const NodeHistogram* nodes, int64_t n, const double* gains,
-    const uint8_t* mask, int64_t n_features, HistSearchWorkspace* space, Vector[uint8_t]* sides,
-) noexcept nogil:
-    cdef SplitInfo cut = SplitInfo(-1, 0, False, 0)
-    cdef double min_score = 0
-    cdef int64_t i
-    for i in range(n):
-        min_score += nodes[i].min_score
-    for i in range(n_features):
-        if mask[i] and gains[i] > cut.gain and (
-            gains[i] > cut.gain + PRECISION * fabs(gains[i] + min_score) or cut.feature < 0
-        ):
-            cut = SplitInfo(i, 0, False, gains[i])
-    if cut.feature >= 0:
-        cut = cut_feature(config, nodes, n, cut.feature, True, space)
-        sides.resize(n_codes(config, cut.feature) + 1)
-        write_sides(config, nodes, n, cut, space, sides.data())
-    return cut
-
-
 cdef bint sum_left(
     const SearchConfig* config, const NodeHistogram* node, int32_t feature, const uint8_t* sides,
     HistBin* left
 ) noexcept nogil:
+    """Tell whether the rules allow the node this split."""
     cdef const HistBin* hist = node.hist + config.offsets[feature]
     cdef HistBin total = HistBin(0, 0)
     cdef int64_t code
@@ -393,3 +380,20 @@ cdef bint sum_left(
             Cuts(left, 1, HistBin(0, 0), node.total, node.count_bits), &score,
         )
     )
+
+
+cdef void complete_proposal(
+    const SearchConfig* config, const NodeHistogram* nodes, int64_t n, HistSearchWorkspace* space,
+    Proposal* proposal,
+) noexcept nogil:
+    cdef int32_t feature = proposal.feature
+    cdef HistBin* left_totals = proposal.left_totals.room(n)
+    cdef int64_t i
+    if feature < 0:
+        return
+    proposal.cut = cut_feature(config, nodes, n, feature, True, space)
+    proposal.sides.resize(n_codes(config, feature) + 1)
+    write_sides(config, nodes, n, proposal.cut, space, proposal.sides.data())
+    for i in range(n):
+        if not sum_left(config, nodes + i, feature, proposal.sides.data(), left_totals + i):
+            left_totals[i] = HistBin(0, 0)

@@ -4,17 +4,8 @@ from ._bins cimport BinnedTable
 from ._bundles cimport RowMajor
 from ._data_partition cimport DataPartition
 from ._hist_bin cimport GradientQuantizer, HistBin
-from ._steps cimport Reader, Steps
+from ._steps cimport Reader, Steps, Stripes
 from ._support cimport Vector
-
-
-cdef struct Run:
-    int64_t first, stop  # features
-
-
-cdef struct Stripe:
-    # Where one thread's share of a tree's features begins: in ``groups``, and in ``runs``.
-    int64_t group, run
 
 
 cdef cppclass HistWorkspace:
@@ -33,8 +24,8 @@ cdef cppclass HistogramBuilder:
     const double* pairs  # g and h of each row
     GradientQuantizer quantizer
     Vector[int32_t] groups  # the bundles that its features are in
-    Vector[Run] runs  # its features, stripe by stripe
-    Vector[Stripe] stripes  # and the end of the last
+    Stripes stripes
+    Vector[int64_t] first_groups  # of each stripe, and then the end of the last
     int64_t n_bins
 
     # Of one call:

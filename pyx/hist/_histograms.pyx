@@ -7,20 +7,20 @@ the caches.
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from ._bundles cimport Bundle, Member, panel_bytes, panel_stride
+from ._bundles cimport Bundle, Member, StripeStart, panel_bytes, panel_stride
 from ._data_partition cimport Span, apply_steps
 from ._filling cimport PANEL, FeatureGroup, NodeRows, fill_listed, fill_panel, fold_cells
 from ._hist_bin cimport add_bin, add_bins
+from ._steps cimport Run
+from ._support cimport Vector
 from ._worker_pool cimport checkpoint, run_subtasks
 
-import os
-cdef int64_t SHARED_WORK = int(os.environ.get("SW", 6000)), WORTH_A_PART = int(os.environ.get("WP", 2)), SHARED_ROWS = int(os.environ.get("SR", 3000))
 cdef enum:
     CHECKED_ROWS = 1 << 15  # between two looks for an interruption
+    SHARED_ROWS = 2000  # fewer are divided by one thread
     # Work is counted in updates of a bin.
-    BIN_WORK = 3  # clearing, subtracting and searching a bin
-    FEATURE_WORK = 64  # beginning to search a feature
     ROW_WORK = 4  # gathering a row
+    PARTIAL_WORK = 4  # clearing a partial bin, and adding it from another thread's cache
     PARTIAL_BINS = 1 << 22  # the most that all partial histograms may have
 
 
@@ -28,53 +28,43 @@ cdef inline int64_t n_bins_of(HistogramBuilder* b, int64_t first, int64_t stop) 
     return b.table.offsets[stop] - b.table.offsets[first]
 
 
-cdef int64_t work_of(
-    HistogramBuilder* b, Bundle bundle, const uint8_t* is_allowed
-) noexcept nogil:
-    """Return 0 if the tree has none of its features."""
-    cdef int64_t k, j, work = 0
-    for k in range(bundle.first, bundle.stop):
-        j = b.layout.members[k].feature
-        if is_allowed == NULL or is_allowed[j]:
-            work += FEATURE_WORK + BIN_WORK * n_bins_of(b, j, j + 1)
-    return work + (b.table.n_rows // 64 if work else 0)
-
-
 cdef void add_run(HistogramBuilder* b, int64_t j) noexcept nogil:
+    cdef Vector[Run]* runs = &b.stripes.runs
     b.n_bins += n_bins_of(b, j, j + 1)
-    if <int64_t>b.runs.size() > b.stripes.back().run and b.runs.back().stop == j:
-        b.runs[b.runs.size() - 1].stop += 1
+    if <int64_t>runs.size() > b.stripes.starts.back() and runs.back().stop == j:
+        runs[0][runs.size() - 1].stop += 1
     else:
-        b.runs.push_back(Run(j, j + 1))
+        runs.push_back(Run(j, j + 1))
+
+
+cdef inline bint is_wanted(RowMajor* layout, Bundle* bundle, const uint8_t* mask) noexcept nogil:
+    cdef int64_t k
+    for k in range(bundle.first, bundle.stop):
+        if mask == NULL or mask[layout.members[k].feature]:
+            return True
+    return False
 
 
 cdef void choose_features(HistogramBuilder* b, const uint8_t* is_allowed) noexcept nogil:
-    cdef RowMajor* layout = b.layout
-    cdef int64_t i = 0, next_listed = 0, k, stripe, work, total = 0, done = 0
-    cdef int64_t n_bundles = layout.bundles.size()
-    for k in range(n_bundles):
-        total += work_of(b, layout.bundles[k], is_allowed)
+    cdef int64_t k, stripe, n_laid_out = b.layout.stripes.size() - 1
+    cdef int64_t n_stripes = min(<int64_t>b.n_threads, n_laid_out)
+    cdef StripeStart first, stop
     b.groups.clear()
-    b.runs.clear()
-    b.stripes.clear()
+    b.first_groups.assign(1, 0)
+    b.stripes.runs.clear()
+    b.stripes.starts.assign(1, 0)
     b.n_bins = 0
-    for stripe in range(1, b.n_threads + 1):
-        b.stripes.push_back(Stripe(b.groups.size(), b.runs.size()))
-        while i < n_bundles:
-            work = work_of(b, layout.bundles[i], is_allowed)
-            if (2 * done + work) * b.n_threads > 2 * total * stripe:
-                break
-            if work > 0:
-                b.groups.push_back(i)
-                for k in range(layout.bundles[i].first, layout.bundles[i].stop):
-                    if is_allowed == NULL or is_allowed[layout.members[k].feature]:
-                        add_run(b, layout.members[k].feature)
-            done, i = done + work, i + 1
-        while next_listed * b.n_threads < <int64_t>layout.listed.size() * stripe:
-            if is_allowed == NULL or is_allowed[layout.listed[next_listed]]:
-                add_run(b, layout.listed[next_listed])
-            next_listed += 1
-    b.stripes.push_back(Stripe(b.groups.size(), b.runs.size()))
+    for stripe in range(n_stripes):
+        first = b.layout.stripes[stripe * n_laid_out // n_stripes]
+        stop = b.layout.stripes[(stripe + 1) * n_laid_out // n_stripes]
+        for k in range(first.bundle, stop.bundle):
+            if is_wanted(b.layout, &b.layout.bundles[k], is_allowed):
+                b.groups.push_back(k)
+        for k in range(first.feature, stop.feature):
+            if is_allowed == NULL or is_allowed[k]:
+                add_run(b, k)
+        b.first_groups.push_back(b.groups.size())
+        b.stripes.starts.push_back(b.stripes.runs.size())
     b.spaces.room(b.n_threads)
 
 
@@ -124,7 +114,7 @@ cdef void unfold(HistogramBuilder* b, Bundle bundle, HistBin* cells, HistBin* hi
 
 
 cdef HistBin fill(
-    HistogramBuilder* b, int64_t node, int part, int n_parts, int64_t first, int64_t stop,
+    HistogramBuilder* b, int64_t job, int part, int n_parts, int64_t first, int64_t stop,
     HistBin* hist, int worker,
 ) noexcept nogil:
     """Fill the bins of the groups from ``first`` to ``stop``, and of any listed features."""
@@ -133,34 +123,39 @@ cdef HistBin fill(
     cdef HistBin total = HistBin(0, 0)
     cdef int64_t i, n, j, panel, n_cells, size
     cdef bint has_lists = not b.layout.listed.empty()
-    cdef Bundle bundle
+    cdef const uint8_t* mask = <const uint8_t*>NULL if b.reader.read == NULL else b.reader.masks[job]
+    cdef Bundle* bundle
     if has_lists:
         memset(hist, 0, b.table.n_bins * sizeof(HistBin))
-        total = add_rows(b, node, part, n_parts, 0, NULL, 0, hist)
+        total = add_rows(b, b.nodes[job], part, n_parts, 0, NULL, 0, hist)
     while first < stop:
         panel, n, n_cells = b.groups[first] // PANEL, 0, 0
-        while first + n < stop and b.groups[first + n] // PANEL == panel:
-            bundle = b.layout.bundles[b.groups[first + n]]
+        while first < stop and b.groups[first] // PANEL == panel:
+            bundle, first = &b.layout.bundles[b.groups[first]], first + 1
+            if not is_wanted(b.layout, bundle, mask):
+                continue
             j = b.layout.members[bundle.first].feature
-            groups[n] = FeatureGroup(b.groups[first + n] % PANEL, hist + b.table.offsets[j])
+            groups[n] = FeatureGroup(b.groups[first - 1] % PANEL, hist + b.table.offsets[j])
             if bundle.n_cells:
                 groups[n].bins, n_cells = cells + n_cells, n_cells + bundle.n_cells
             elif not has_lists:
                 size = n_bins_of(b, j, j + bundle.stop - bundle.first)
                 memset(groups[n].bins, 0, size * sizeof(HistBin))
             n += 1
-        total = add_rows(b, node, part, n_parts, panel, groups, n, hist)
+        if n > 0:
+            total = add_rows(b, b.nodes[job], part, n_parts, panel, groups, n, hist)
         for i in range(n if n_cells else 0):
-            if b.layout.bundles[b.groups[first + i]].n_cells:
-                unfold(b, b.layout.bundles[b.groups[first + i]], groups[i].bins, hist)
-        first += n
+            bundle = &b.layout.bundles[panel * PANEL + groups[i].position]
+            if bundle.n_cells:
+                unfold(b, bundle[0], groups[i].bins, hist)
     return total
 
 
 cdef void complete(
-    HistogramBuilder* b, int64_t job, HistBin total, Run run, int worker
+    HistogramBuilder* b, int64_t job, HistBin total, int64_t number, int64_t stop, int worker
 ) noexcept nogil:
-    """Work out the bins that no row lists, and hand the features over."""
+    """Work out the bins that no row lists, and hand over a run, of those before ``stop``."""
+    cdef Run run = b.stripes.runs[number]
     cdef HistBin* hist = b.histograms[job]
     cdef const int64_t* offsets = b.table.offsets
     cdef int64_t j, code
@@ -174,31 +169,37 @@ cdef void complete(
             code = offsets[j] + b.table.columns[j].zero_code
             hist[code] = HistBin(hist[code].g + g, hist[code].h + h)
     if b.reader.read != NULL:
-        b.reader.read(b.reader.context, job, run.first, run.stop, worker)
+        b.reader.read(b.reader.context, job, run, number == stop - 1, worker)
+
+
+cdef inline int64_t count_stripes(HistogramBuilder* b) noexcept nogil:
+    return b.first_groups.size() - 1
 
 
 cdef void build_stripes(
-    HistogramBuilder* b, int64_t job, Stripe first, Stripe stop, int worker
+    HistogramBuilder* b, int64_t job, int64_t first, int64_t stop, int worker
 ) noexcept nogil:
-    cdef int64_t run
+    cdef int64_t run, first_group = b.first_groups[first], stop_group = b.first_groups[stop]
     cdef HistBin* hist = b.histograms[job]
-    cdef HistBin total = fill(b, b.nodes[job], 0, 1, first.group, stop.group, hist, worker)
-    if first.group == 0 and (stop.group > 0 or not b.layout.listed.empty()):
+    cdef HistBin total = fill(b, job, 0, 1, first_group, stop_group, hist, worker)
+    if first_group == 0 and (stop_group > 0 or not b.layout.listed.empty()):
         hist[0] = total
-    for run in range(first.run, stop.run):
-        complete(b, job, total, b.runs[run], worker)
+    for run in range(b.stripes.starts[first], b.stripes.starts[stop]):
+        complete(b, job, total, run, b.stripes.starts[stop], worker)
 
 
 cdef void node_task(void* context, int64_t job, int worker) noexcept nogil:
     cdef HistogramBuilder* b = <HistogramBuilder*>context
-    build_stripes(b, job, b.stripes[0], b.stripes.back(), worker)
+    build_stripes(b, job, 0, count_stripes(b), worker)
 
 
 cdef void stripe_task(void* context, int64_t stripe, int worker) noexcept nogil:
     cdef HistogramBuilder* b = <HistogramBuilder*>context
     cdef int64_t job
     for job in range(<int64_t>b.nodes.size()):
-        build_stripes(b, job, b.stripes[stripe], b.stripes[stripe + 1], worker)
+        build_stripes(b, job, stripe, stripe + 1, worker)
+        if job & 15 == 15:
+            checkpoint()
 
 
 cdef void divide_task(void* context, int64_t band, int _worker) noexcept nogil:
@@ -215,7 +216,7 @@ cdef void part_task(void* context, int64_t part, int worker) noexcept nogil:
         divide_task(b, band, worker)
         band += b.n_parts
     for job in range(<int64_t>b.nodes.size()):
-        hist[0] = fill(b, b.nodes[job], part, b.n_parts, 0, b.groups.size(), hist, worker)
+        hist[0] = fill(b, job, part, b.n_parts, 0, b.groups.size(), hist, worker)
         hist += n_bins
 
 
@@ -231,13 +232,13 @@ cdef void sum_task(void* context, int64_t stripe, int worker) noexcept nogil:
             add_bin(&total, &b.spaces[part].partial[start])
         if stripe == 0:
             hist[0] = total
-        for run in range(b.stripes[stripe].run, b.stripes[stripe + 1].run):
-            first = b.table.offsets[b.runs[run].first]
-            n = b.table.offsets[b.runs[run].stop] - first
+        for run in range(b.stripes.starts[stripe], b.stripes.starts[stripe + 1]):
+            first = b.table.offsets[b.stripes.runs[run].first]
+            n = b.table.offsets[b.stripes.runs[run].stop] - first
             memcpy(hist + first, &b.spaces[0].partial[start + first], n * sizeof(HistBin))
             for part in range(1, b.n_parts):
                 add_bins(hist + first, &b.spaces[part].partial[start + first], n)
-            complete(b, job, total, b.runs[run], worker)
+            complete(b, job, total, run, b.stripes.starts[stripe + 1], worker)
 
 
 cdef int64_t list_nodes(HistogramBuilder* b, int64_t* n_divided) noexcept nogil:
@@ -263,23 +264,20 @@ cdef void build_histograms(
     cdef int64_t row_work = ROW_WORK + b.groups.size()
     row_work += b.layout.places.size() // (1 + b.table.n_rows)
     cdef int64_t n_bins = max(1, n_jobs * (b.table.n_bins if has_lists else b.n_bins))
-    cdef int64_t work = n_filled * row_work + BIN_WORK * n_bins
-    cdef int n_threads = min(<int64_t>b.n_threads, 1 + work // SHARED_WORK)
+    cdef int64_t n_stripes = count_stripes(b)
     # Stripes would each gather every row, and parts each need bins of their own.
-    cdef int64_t saved = n_filled * (row_work if has_lists else ROW_WORK)
+    cdef int64_t saved = n_filled * (row_work if has_lists or n_stripes == 1 else ROW_WORK)
     b.n_parts = min(
-        <int64_t>b.bands.size(), 1 + saved // (WORTH_A_PART * n_bins),
+        <int64_t>b.bands.size(), 1 + saved // (PARTIAL_WORK * n_bins),
         PARTIAL_BINS // max(1, n_jobs * b.table.n_bins),
     )
-    if n_jobs > 0 and n_threads > 1 and (b.n_parts > 1 or has_lists and n_jobs == 1):
+    if n_jobs > 0 and (b.n_parts > 1 or has_lists and n_jobs == 1 and n_stripes > 1):
         b.n_parts = max(1, b.n_parts)
         run_subtasks(b.n_parts, b.n_parts, part_task, b)
-        run_subtasks(n_threads, b.n_threads, sum_task, b)
+        run_subtasks(n_stripes, n_stripes, sum_task, b)
         return
-    run_subtasks(
-        b.n_threads if n_divided > SHARED_ROWS else 1, b.bands.size(), divide_task, b
-    )
-    if n_threads == 1 or has_lists or n_jobs >= 4 * n_threads:
-        run_subtasks(n_threads, n_jobs, node_task, b)
+    run_subtasks(b.n_threads if n_divided > SHARED_ROWS else 1, b.bands.size(), divide_task, b)
+    if has_lists:
+        run_subtasks(n_stripes, n_jobs, node_task, b)
     elif n_jobs > 0:
-        run_subtasks(n_threads, b.n_threads, stripe_task, b)
+        run_subtasks(n_stripes, n_stripes, stripe_task, b)

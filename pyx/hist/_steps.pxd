@@ -2,15 +2,30 @@
 
 from libc.stdint cimport int64_t, uint8_t
 
-# Told, while they are still cached, that some features of one of a step's histograms are whole.
+from ._support cimport Vector
+
+
+cdef struct Run:
+    int64_t first, stop  # features
+
+
+cdef cppclass Stripes:
+    # A tree's features, dealt to threads. Stripe i has the runs from ``starts[i]`` to the next start.
+    Vector[Run] runs
+    Vector[int64_t] starts
+
+
+# Told, while they are still cached, that some features of one of the steps' histograms are whole.
+# ``is_last`` ends one thread's share of it.
 ctypedef void (*Read)(
-    void* context, int64_t histogram, int64_t first, int64_t stop, int worker
+    void* context, int64_t histogram, Run run, bint is_last, int worker
 ) noexcept nogil
 
 
 cdef struct Reader:
     Read read  # NULL if nobody reads
     void* context
+    const uint8_t** masks  # for each histogram, the features that it will read
 
 
 cdef struct Step:

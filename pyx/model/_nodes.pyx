@@ -3,6 +3,7 @@
 import numpy as np
 
 from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.memoryview cimport PyMemoryView_FromObject
 from libc.math cimport NAN
 from libc.string cimport memcpy, memset
 
@@ -108,41 +109,42 @@ ctypedef fused item:
     double
 
 
-cdef object lend(FlatTreeOwner owner, item* data, size_t n, dtype):
-    if n == 0:
-        return np.empty(0, dtype)
+cdef object frombuffer = np.frombuffer
+cdef object BYTES = np.dtype(np.uint8), INTS = np.dtype(np.int32), LONGS = np.dtype(np.int64)
+cdef object FLOATS = np.dtype(np.float64)
+cdef dict EMPTY = {dtype: np.frombuffer(b"", dtype) for dtype in (BYTES, INTS, LONGS, FLOATS)}
+
+
+cdef object lend(FlatTreeOwner owner, Vector[item]* field, dtype):
+    if field.empty():
+        return EMPTY[dtype]
     cdef _Bytes loan = _Bytes.__new__(_Bytes)
-    loan.owner, loan.data, loan.size = owner, data, n * sizeof(item)
+    loan.owner, loan.data, loan.size = owner, field.data(), field.size() * sizeof(item)
     # NumPy first asks to write, and drops the refusal. Raised here and not in the memoryview, that
     # would run Python code for its traceback, which is slow and would drop a Ctrl-C with it.
-    return np.frombuffer(memoryview(loan), dtype)
+    return frombuffer(PyMemoryView_FromObject(loan), dtype)
 
 
 cdef class FlatTreeOwner:
     """Keeps a finished tree's memory for as long as an array uses it."""
 
     def arrays(self):
-        """Return the fields of ``TreeArrays``, by name, without copying."""
+        """Return the fields of ``TreeArrays``, without copying."""
         cdef FlatTree* t = &self.tree
-        f8, i4 = np.float64, np.int32
-        leaf_value = lend(self, t.leaf_value.data(), t.leaf_value.size(), f8)
-        inner_value = lend(self, t.inner_value.data(), t.inner_value.size(), f8)
-        return {
-            "feature": lend(self, t.feature.data(), t.feature.size(), i4),
-            "right": lend(self, t.right.data(), t.right.size(), i4),
-            "threshold": lend(self, t.threshold.data(), t.threshold.size(), f8),
-            "missing_left": lend(self, t.missing_left.data(), t.missing_left.size(), np.uint8),
-            "category_offsets": lend(
-                self, t.category_offsets.data(), t.category_offsets.size(), np.int64
-            ),
-            "categories": lend(self, t.categories.data(), t.categories.size(), i4),
-            "leaf_count": lend(self, t.leaf_count.data(), t.leaf_count.size(), i4),
-            "leaf_weight": lend(self, t.leaf_weight.data(), t.leaf_weight.size(), f8),
-            "leaf_impurity": lend(self, t.leaf_impurity.data(), t.leaf_impurity.size(), f8),
-            "leaf_value": leaf_value.reshape(-1, t.width),
-            "inner_impurity": lend(self, t.inner_impurity.data(), t.inner_impurity.size(), f8),
-            "inner_value": inner_value.reshape(-1, t.width),
-        }
+        return (
+            lend[int32_t](self, &t.feature, INTS),
+            lend[int32_t](self, &t.right, INTS),
+            lend[double](self, &t.threshold, FLOATS),
+            lend[uint8_t](self, &t.missing_left, BYTES),
+            lend[int64_t](self, &t.category_offsets, LONGS),
+            lend[int32_t](self, &t.categories, INTS),
+            lend[int32_t](self, &t.leaf_count, INTS),
+            lend[double](self, &t.leaf_weight, FLOATS),
+            lend[double](self, &t.leaf_impurity, FLOATS),
+            lend[double](self, &t.leaf_value, FLOATS).reshape(-1, t.width),
+            lend[double](self, &t.inner_impurity, FLOATS),
+            lend[double](self, &t.inner_value, FLOATS).reshape(-1, t.width),
+        )
 
 
 cdef list copy_field(FlatTree* trees, int64_t n_trees, Vector[item]* first, dtype, int64_t width):
@@ -172,7 +174,7 @@ cdef list arrays_of(FlatTree* trees, int64_t n_trees):
     if n_trees == 0:
         return []
     cdef FlatTree* t = trees
-    f8, i4 = np.float64, np.int32
+    f8, i4 = FLOATS, INTS
     return list(zip(
         copy_field[int32_t](t, n_trees, &t.feature, i4, 0),
         copy_field[int32_t](t, n_trees, &t.right, i4, 0),

@@ -146,6 +146,17 @@ cdef TreeView view_of(arrays, const int32_t[::1] feature_map) except *:
     return view
 
 
+def reads_within(const int32_t[::1] feature, const int32_t[::1] feature_map, int64_t n_columns):
+    """Tell whether a tree's features, through any map, are all columns of the table."""
+    cdef int64_t i, n_features = n_columns if feature_map is None else feature_map.shape[0]
+    cdef bint fits = True
+    for i in range(feature.shape[0]):
+        fits &= feature[i] < n_features
+    for i in range(0 if feature_map is None else n_features):
+        fits &= 0 <= feature_map[i] < n_columns
+    return fits
+
+
 cdef class PackedModel:
     """Valid trees, ready to predict.
 
