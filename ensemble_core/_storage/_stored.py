@@ -21,11 +21,13 @@ class Stored:
 
     A class that can be stored sets ``_stored_name``, which is part of the format and need not be
     the class's name. The state holds plain data and other stored objects; attributes named in
-    ``_transient`` are caches, and are left out.
+    ``_transient`` are caches, and are left out. Those in ``_unsaved`` tell of single training rows,
+    so a pickle keeps them but ``save`` does not.
     """
 
     _stored_name: ClassVar[str]
     _transient: ClassVar[tuple[str, ...]] = ()
+    _unsaved: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

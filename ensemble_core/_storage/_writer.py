@@ -101,6 +101,7 @@ class Writer:
                 "cannot hold its code. Use pickle for it."
             )
         state = without_callbacks(value.__getstate__())
+        state = {key: item for key, item in state.items() if key not in value._unsaved}
         return ["object", value._stored_name, self._write(state)]
 
     def _array(self, array: np.ndarray) -> list[Any]:
