@@ -6,6 +6,7 @@ cdef enum Scan:
     SQUARED_ERROR
     ABSOLUTE_ERROR
     NEWTON
+    LOG_RANK
 
 
 # What is lost by predicting ``centre`` for ``value``.
@@ -18,6 +19,7 @@ cdef struct Criterion:
     Divergence divergence
     double degree
     double unit
+    bint scans_rows  # a cut's score needs the single rows, and not just their sums
 
 
 cdef Criterion criterion_named(str name) except *

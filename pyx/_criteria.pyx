@@ -32,7 +32,9 @@ cdef int define(
     The impurity is the divergence over ``unit``.
     """
     cdef _Definition definition = _Definition()
-    definition.criterion = Criterion(scan, targets == "classes", divergence, degree, unit)
+    definition.criterion = Criterion(
+        scan, targets == "classes", divergence, degree, unit, scan in (ABSOLUTE_ERROR, LOG_RANK)
+    )
     defined[name], FACTS[name] = definition, (targets, unit, divergence != NULL)
     return 0
 
@@ -53,6 +55,7 @@ define("entropy", "classes", relative_entropy, 1, ENTROPY, logarithm(2))
 define("squared_error", "real", squared_gap, 2, SQUARED_ERROR)
 define("absolute_error", "real", NULL, 1, ABSOLUTE_ERROR)
 define("poisson", "counts", relative_entropy, 1)
+define("log_rank", "times", squared_gap, 2, LOG_RANK)  # the divergence is of the leaves' risks
 define("newton", "gradients", NULL, 2, NEWTON)
 
 

@@ -5,6 +5,7 @@ With W the weight and S the weighted target of the left and right children, a sc
 - for variance, and Gini between two classes: (S_L W_R - S_R W_L)² / (W_L W_R);
 - for Gini: that, summed over the classes; or with whole weights Σ L_k² / W_L + Σ R_k² / W_R;
 - for entropy, Poisson and any other divergence: the decrease of the total loss;
+- for the log-rank test: its statistic, (observed - expected events on the left)² / variance;
 - for the XGBoost gain: ½ [G_L² / (H_L + λ) + G_R² / (H_R + λ) - G² / (H + λ)].
 
 The scores of rows are never negative, so their bits can be compared as integers, without a branch.
@@ -18,6 +19,7 @@ from ._criteria cimport (
     BY_DIVERGENCE,
     ENTROPY,
     GINI,
+    LOG_RANK,
     NEWTON,
     Divergence,
     Scan,
@@ -147,6 +149,39 @@ cdef int64_t score_newton(NodeStats* node, SortedSamples* samples, int64_t* scor
         is_valid &= gain > least
         scores[i] = score = if_cut(samples.keys, i, gain) | (is_valid - 1)
         best = max(best, score)
+    return best
+
+
+cdef int64_t score_log_rank(
+    NodeStats* node, SortedSamples* samples, ScanWorkspace* space, int64_t* scores
+) noexcept nogil:
+    """With A and B a row's ``variances``, the variance is Σ w A - Σ Σ w w min(B, B) over the left.
+
+    A Fenwick tree over the target ranks holds the left rows' sums of w and of w B.
+    """
+    cdef int64_t i, row, place, size = node.variances.size() // 2, best = REJECTED
+    cdef double* tree = space.sums.room(2 * size + 2)
+    cdef const double* own
+    cdef double w, weight = 0, excess = 0, linear = 0, pairs = 0, earlier, earlier_terms
+    memset(tree, 0, (2 * size + 2) * sizeof(double))
+    for i in range(samples.stop_cut):
+        row = index_of(samples.keys[i])
+        w, own = node.items[2 * row], &node.variances[2 * node.target_ranks[row]]
+        place, earlier, earlier_terms = node.target_ranks[row], 0, 0
+        while place > 0:
+            earlier, earlier_terms = earlier + tree[2 * place], earlier_terms + tree[2 * place + 1]
+            place &= place - 1
+        place = node.target_ranks[row] + 1
+        while place <= size:
+            tree[2 * place] += w
+            tree[2 * place + 1] += w * own[1]
+            place += place & -place
+        pairs += w * (2 * earlier_terms + own[1] * (2 * (weight - earlier) + w))
+        weight, excess, linear = weight + w, excess + node.items[2 * row + 1], linear + w * own[0]
+        scores[i] = REJECTED
+        if i >= samples.first_cut and linear - pairs > 1e-10 * linear:
+            scores[i] = if_cut(samples.keys, i, excess * excess / (linear - pairs))
+        best = max(best, scores[i])
     return best
 
 
@@ -330,6 +365,8 @@ cdef int64_t best_cut(
         return -1
     if scan == NEWTON:
         best = score_newton(node, &samples, scores)
+    elif scan == LOG_RANK:
+        best = score_log_rank(node, &samples, space, scores)
     elif scan == ABSOLUTE_ERROR:
         best = score_median_cuts(node, &samples, space)
     elif scores_by_variance(node) and not samples.direction:

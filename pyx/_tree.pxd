@@ -72,6 +72,9 @@ cdef cppclass NodeStats:
     Vector[int32_t] class_places
     Vector[uint32_t] target_ranks  # under ABSOLUTE_ERROR, output by output
     Vector[double] sorted_targets
+    # Under LOG_RANK, a row's target rank is how many of the node's event times it lived to see.
+    # For each such count, these are two sums over those times: see ``summarise_times``.
+    Vector[double] variances
     Vector[uint64_t] order_keys, keys, spare
 
     # Set by ``measure_spread``, when a set of categories could win.

@@ -3,12 +3,22 @@
 from libc.math cimport INFINITY, ceil, fabs, pow
 from libc.string cimport memset
 
-from ._criteria cimport ABSOLUTE_ERROR, BY_DIVERGENCE, GINI, NEWTON, SQUARED_ERROR, Divergence, Scan
-from ._sorting cimport index_of, sort_by_value
+from ._criteria cimport (
+    ABSOLUTE_ERROR,
+    BY_DIVERGENCE,
+    GINI,
+    LOG_RANK,
+    NEWTON,
+    SQUARED_ERROR,
+    Divergence,
+    Scan,
+)
+from ._sorting cimport code_of, index_of, make_key, sort_by_value, sort_keys
 from ._support cimport order_key
 
 cdef double ROUNDER = 6755399441055744.0  # 1.5 * 2^52
 cdef double COUNTABLE_WEIGHT = 67108864.0  # 2^26
+cdef double RESIDUAL_ROOM = 4  # the mean size of the martingale residuals is at most 2
 
 
 cdef inline double nearest_whole(double x) noexcept nogil:
@@ -221,6 +231,58 @@ cdef bint summarise_gradients(NodeStats* node) noexcept nogil:
     return True
 
 
+cdef const uint64_t* order_by_time(NodeStats* node) noexcept nogil:
+    cdef uint64_t* keys = node.keys.room(node.n)
+    cdef uint32_t code, lowest = 0xFFFFFFFFU, highest = 0
+    cdef int64_t i
+    for i in range(node.n):
+        code = <uint32_t>fabs(node.targets.y[node.rows[i]])
+        keys[i], lowest, highest = make_key(code, i), min(lowest, code), max(highest, code)
+    return sort_keys(keys, node.spare.room(node.n), node.n, lowest, highest)
+
+
+cdef bint summarise_times(NodeStats* node) noexcept nogil:
+    """A target is the rank of a time, from 1, and is negative if the row is censored.
+
+    At an event time with the weights Y at risk and D failing, the cumulative hazard H rises by
+    D / Y, and with c = D (Y - D) / (Y - 1), the ``variances`` by c / Y and c / Y². A row's amount
+    is its martingale residual: 1 for an event, less H.
+    """
+    cdef const uint64_t* keys = order_by_time(node)
+    cdef const double* y = node.targets.y
+    cdef double* items = node.items.data()
+    cdef uint32_t* ranks = node.target_ranks.room(node.n)
+    cdef int64_t i, row, first = 0, stop
+    cdef double at_risk = node.total[0], hazard = 0, total = 0, leaving, failing, c, a = 0, b = 0
+    cdef double steps = (scale_for(at_risk) if node.is_counted else 1) / RESIDUAL_ROOM, amount
+    node.variances.assign(2, 0)
+    while first < node.n:
+        stop, leaving, failing = first, 0, 0
+        while stop < node.n and code_of(keys[stop]) == code_of(keys[first]):
+            row, stop = index_of(keys[stop]), stop + 1
+            leaving += items[2 * row]
+            failing += items[2 * row] * (y[node.rows[row]] > 0)
+        if 0 < failing < at_risk:
+            c = failing * (at_risk - failing) / (at_risk - node.is_counted)
+            a, b = a + c / at_risk, b + c / at_risk / at_risk
+            node.variances.push_back(a)
+            node.variances.push_back(b)
+        hazard += failing / at_risk
+        for i in range(first, stop):
+            row = index_of(keys[i])
+            ranks[row] = node.variances.size() // 2 - 1
+            amount = ((y[node.rows[row]] > 0) - hazard) * steps
+            if node.is_counted:
+                items[2 * row + 1] = nearest_whole(amount) * items[2 * row]
+            else:
+                items[2 * row + 1] = nearest_whole(amount * items[2 * row])
+            total += items[2 * row + 1]
+        at_risk, first = at_risk - leaving, stop
+    node.total[1], node.sum_size, node.mean_unit = total, 2, 1 / steps
+    node.score_unit = node.weight_unit / steps / steps
+    return a > 0
+
+
 cdef bint compute_stats(NodeStats* node) noexcept nogil:
     cdef bint is_mixed
     node.item_size = 1 + node.targets.n_outputs
@@ -237,6 +299,8 @@ cdef bint compute_stats(NodeStats* node) noexcept nogil:
     round_weights(node)
     if node.targets.labels != NULL:
         return summarise_classes(node)
+    if node.config.criterion.scan == LOG_RANK:
+        return summarise_times(node)
     return summarise_targets(node)
 
 

@@ -7,13 +7,15 @@ from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
 
 import ensemble_core as ec
+from tests.adapted import ADAPTED
 
-CLASSES = [
+PUBLIC_CLASSES = [
     cls
     for module in (ec, ec.compat)
     for name in module.__all__
     if inspect.isclass(cls := getattr(module, name)) and issubclass(cls, BaseEstimator)
 ]
+CLASSES = [ADAPTED.get(cls, cls) for cls in PUBLIC_CLASSES]
 # Those that read X through the input layer, themselves or in their default members.
 TREE_BASED = [cls for cls in CLASSES if not cls.__module__.startswith("ensemble_core.voting")]
 NODE_ARRAYS = (
@@ -97,4 +99,4 @@ def _members(cls):
     if cls in (ec.MixtureOfExpertsClassifier, ec.MixtureOfExpertsRegressor):
         gate = ec.DecisionTreeClassifier(max_depth=2, random_state=0)
         return {"estimators": members, "gate": gate, "n_init": 1}
-    return {} if cls in TREE_BASED else {"estimators": members}
+    return {} if ADAPTED.get(cls, cls) in TREE_BASED else {"estimators": members}

@@ -101,6 +101,8 @@ def why_weights_are_not_repeats(estimator):
     always_draws = ec.IsolationForest | ec.AdaBoostRegressor
     if isinstance(estimator, always_draws) or getattr(estimator, "bootstrap", False):
         return DRAWS_ROWS
+    if isinstance(estimator, ec.BoostedTreesRanker):
+        return "A repeated row takes a rank of its own."
     return None
 
 

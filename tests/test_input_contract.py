@@ -33,6 +33,7 @@ EXEMPT = {
     ("matched_by_value", "MultiView"): NO_VIEW,
     ("checked_at_predict", "MultiView"): NO_VIEW,
     ("as_text", "MultiView"): NO_VIEW,
+    ("rescaling", "Ranker"): "A hash of each row's values breaks the ties of score.",
 }
 
 

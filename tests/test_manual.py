@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import ensemble_core
-from tests.common import CLASSES
+from tests.common import PUBLIC_CLASSES
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS = ROOT / "docs"
@@ -111,7 +111,9 @@ def test_everything_in_the_reference_has_a_docstring(conf, listed):
     assert not bare
 
 
-@pytest.mark.parametrize("cls", [*CLASSES, ensemble_core.compat.Pool], ids=lambda cls: cls.__name__)
+@pytest.mark.parametrize(
+    "cls", [*PUBLIC_CLASSES, ensemble_core.compat.Pool], ids=lambda cls: cls.__name__
+)
 def test_every_parameter_of_a_constructor_is_documented(cls):
     section = re.search(r"(?ms)^Parameters\n-+\n(.*?)(^[\w ]+\n-+$|\Z)", inspect.getdoc(cls))[1]
     headings = re.findall(r"(?m)^(\w[\w, ]*?)(?: : .*)?$", section)

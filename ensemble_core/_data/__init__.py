@@ -6,6 +6,7 @@ from ._features import Features, for_prediction, stack, take_columns, take_rows,
 from ._labels import (
     distinct_labels,
     encode_labels,
+    group_ids,
     label_keys,
     open_y,
     read_groups,

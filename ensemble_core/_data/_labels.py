@@ -202,6 +202,11 @@ def _check_finite(y: np.ndarray) -> None:
 
 def read_groups(groups: Any, n_rows: int) -> np.ndarray:
     """Number the groups in the order of their first rows, so that their names do not matter."""
+    return group_ids(groups, n_rows)[1]
+
+
+def group_ids(groups: Any, n_rows: int) -> tuple[list[Any], np.ndarray]:
+    """Return the names of the groups, and the result of ``read_groups``."""
     labels = as_array(groups, "groups")
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(
@@ -213,4 +218,4 @@ def read_groups(groups: Any, n_rows: int) -> np.ndarray:
         raise ValueError(f"groups must hold numbers, strings or dates: {error}.") from None
     if has_nulls(groups) or any(map(is_missing, distinct)):
         raise ValueError("groups contains NaN or another missing value: every row needs a group.")
-    return codes.astype(np.int32)
+    return distinct, codes.astype(np.int32)

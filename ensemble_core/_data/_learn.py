@@ -17,6 +17,7 @@ from ._parsing import UnreadableCellError, parse_column
 from ._schema import ColumnOptions, Schema
 from ._source import Source, SparseSource
 from ._text import infer_text_type, warn_if_identifiers
+from .roles import Roles, locate_roles
 
 CATEGORICAL_FEATURES = one_of("from_dtype") | ARRAY_LIKE | NONE
 
@@ -37,6 +38,7 @@ class ColumnStats(NamedTuple):
     n_texts: dict[int, int]
     orders: dict[int, list[Any]]
     from_dtype: bool
+    roles: Roles
 
     def schema(self, sample: Sampler | None, keeps_order: Any = None) -> Schema:
         """Parse text and use declared orders, except where a ``sample`` shows that sets do better.
@@ -58,7 +60,7 @@ class ColumnStats(NamedTuple):
         for index in as_sets:
             kinds[index], categories[index] = self.kinds[index], self.categories[index]
             options.pop(index, None)
-        return Schema(kinds, categories, self.names, options)
+        return Schema(kinds, categories, self.names, options, self.roles)
 
     def _with_all_orders(self) -> tuple[Schema, set[int]]:
         """Also return the columns that could as well be sets of categories."""
@@ -84,14 +86,14 @@ class ColumnStats(NamedTuple):
                 categories[index] = None  # the values are their own order
             else:
                 categories[index], options[index] = levels, ColumnOptions(is_ordered=True)
-        return Schema(kinds, categories, self.names, options), doubtful
+        return Schema(kinds, categories, self.names, options, self.roles), doubtful
 
 
 def learn_schema(
-    source: Source, categorical_features: Any, y: np.ndarray | None, keeps_order: Any
+    source: Source, categorical_features: Any, y: np.ndarray | None, keeps_order: Any, roles: Any
 ) -> tuple[Schema, Features]:
     """Return the schema of a source, and its features (sparse ones as CSC)."""
-    stats, coded = column_stats(source, categorical_features)
+    stats, coded = column_stats(source, categorical_features, roles)
 
     def sample(schema: Schema, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
         assert y is not None
@@ -102,17 +104,22 @@ def learn_schema(
 
 
 def column_stats(
-    source: Source, categorical_features: Any
+    source: Source, categorical_features: Any, roles: Any = None
 ) -> tuple[ColumnStats, dict[int, Column]]:
-    """Also return the columns that were costly to read."""
+    """Also return the columns that were costly to read. Ids of queries are left unread."""
     _check_unique(source.names)
     listed = _listed_columns(categorical_features, source)
     from_dtype, n_features = listed is None, source.shape[1]
+    places = locate_roles(roles or {}, source.names, n_features)
     stats = ColumnStats(
-        source.names, [NUMBER] * n_features, [None] * n_features, {}, {}, from_dtype
+        source.names, [NUMBER] * n_features, [None] * n_features, {}, {}, from_dtype, places
     )
     listed, coded = listed or set(), {}
+    if "query" in places:
+        stats.kinds[places["query"]] = EMPTY
     for index in _columns_to_read(source, listed):
+        if index == places.get("query"):
+            continue
         column = source.column(index)
         if column.kind == MIXED and not column.declared:
             column = _without_text(column, index in listed, source.label(index))
@@ -165,7 +172,7 @@ def unite_column_stats(parts: Sequence[ColumnStats]) -> ColumnStats:
     if any((part.names, len(part.kinds)) != (first.names, len(first.kinds)) for part in parts):
         raise ValueError("The partitions of X must all have the same columns, in the same order.")
     n_texts: Counter[int] = sum((Counter(part.n_texts) for part in parts), Counter())
-    whole = ColumnStats(first.names, [], [], n_texts, {}, first.from_dtype)
+    whole = ColumnStats(first.names, [], [], n_texts, {}, first.from_dtype, first.roles)
     for index in range(len(first.kinds)):
         found = [(part.kinds[index], part.categories[index]) for part in parts]
         kind, categories = _unite_column(found, column_label(first.names, index))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._storage import Stored, require
 from .._utils.params import INT32_MAX
-from ._categories import CategoryEncoder
+from ._categories import CategoryEncoder, learn_categories
 from ._column import (
     EMPTY,
     MIXED,
@@ -29,6 +29,7 @@ from ._names import check_names
 from ._parsing import PARSED_KINDS, UnreadableCellError, parse_column, spelled_as
 from ._source import Source, SparseSource, TableSource, open_source
 from ._sparse import for_engine
+from .roles import ROLES, Roles
 
 _CELL_KINDS = {str: TEXT, **dict.fromkeys(PLAIN_NUMBERS, NUMBER)}
 _NOUNS = {NUMBER: "numeric values", TEXT: "text", MIXED: "both text and numeric values"}
@@ -70,6 +71,8 @@ class Schema(Stored):
         The sorted values of each categorical column. A value's position is its code.
     options : dict of ColumnOptions
         By position, for the columns that have any.
+    roles : dict
+        The position of any "offset", "exposure" and "query" column.
     n_categories : int32 ndarray
         The number of codes, at least 1, of a column that is split as sets; 0 for any other.
     checks_names : bool
@@ -85,6 +88,7 @@ class Schema(Stored):
         categories: list[np.ndarray | None],
         names: ArrayLike | None = None,
         options: dict[int, ColumnOptions] | None = None,
+        roles: Roles | None = None,
     ) -> None:
         self.n_features = len(kinds)
         self.names = None if names is None else np.array(names, dtype=object)
@@ -93,7 +97,7 @@ class Schema(Stored):
         self.n_categories = np.array(
             [0 if values is None else max(1, len(values)) for values in categories], dtype=np.int32
         )
-        self.options = options or {}
+        self.options, self.roles = options or {}, roles or {}
         self.n_categories[[index for index, own in self.options.items() if own.is_ordered]] = 0
         self.checks_names = True
 
@@ -106,6 +110,7 @@ class Schema(Stored):
             "kind_of_column": bytes(map(numbers.__getitem__, self.kinds)),
             "categories": {index: self.categories[index] for index in categorical},
             "options": {index: tuple(own) for index, own in self.options.items()},
+            "roles": self.roles,
             "names": self.names,
             "checks_names": self.checks_names,
         }
@@ -121,7 +126,13 @@ class Schema(Stored):
         options = {index: ColumnOptions(*own) for index, own in state["options"].items()}
         for index, own in options.items():
             require(0 <= index < len(numbers) and own.suits(categories[index]), "options")
-        Schema.__init__(self, [words[number] for number in numbers], categories, names, options)
+        roles = dict(state["roles"])
+        are_columns = all(
+            type(place) is int and 0 <= place < len(numbers) for place in roles.values()
+        )
+        require(are_columns and set(roles) <= set(ROLES), "roles")
+        kinds = [words[number] for number in numbers]
+        Schema.__init__(self, kinds, categories, names, options, roles)
         self.checks_names = bool(state["checks_names"])
 
     @classmethod
@@ -147,7 +158,35 @@ class Schema(Stored):
 
     def with_options(self, changed: dict[int, ColumnOptions]) -> "Schema":
         """The schema in which some columns have other options."""
-        return Schema(self.kinds, self.categories, self.names, self.options | changed)
+        return Schema(self.kinds, self.categories, self.names, self.options | changed, self.roles)
+
+    def widened(self, source: Source) -> "Schema":
+        """The schema whose sets also have the categories that are new in a checked source."""
+        categories = list(self.categories)
+        for index, encoder in self._encoders.items():
+            if index in self.options:
+                continue
+            column = source.column(index)
+            if column.kind == self.kinds[index] or self.kinds[index] == MIXED:
+                new = column.take(
+                    np.flatnonzero(np.isnan(self._encode_column(column, index, source)))
+                )
+                if len(values := new.present()):
+                    both = np.concatenate(
+                        [encoder.categories.astype(object), values.astype(object)]
+                    )
+                    categories[index] = learn_categories(Column(self.kinds[index], both))
+        wider = Schema(self.kinds, categories, self.names, self.options, self.roles)
+        wider.checks_names = self.checks_names
+        return wider
+
+    def codes_in(self, wider: "Schema") -> dict[int, np.ndarray]:
+        """Return, for each column that has gained categories, the new code of each old one."""
+        return {
+            index: np.array([wider._encoders[index].codes[value] for value in own.codes], np.int32)
+            for index, own in self._encoders.items()
+            if wider.categories[index] is not own.categories
+        }
 
     def without_names(self) -> "Schema":
         """The schema of an ensemble's member, which reads tables and arrays by position."""

@@ -67,10 +67,15 @@ def read_training(
     class_weight: Any = None,
     schema: Schema | None = None,
     keeps_order: Any = None,
+    roles: Any = None,
+    widens: bool = False,
+    known_classes: np.ndarray | None = None,
 ) -> TrainingSet:
     """Check and convert the arguments of ``fit``. A warm start passes its ``schema``.
 
     ``keeps_order`` is a ``monotonic_cst``, whose columns need their order; or True, if all do.
+    ``roles`` names the columns for ``locate_roles``. A fit that continues another on new rows
+    ``widens`` the schema by their categories, and may have only some of the ``known_classes``.
     """
     source = open_source(X, owner, "csc")
     if schema is not None:
@@ -88,7 +93,10 @@ def read_training(
                 f"{[n_rows, len(given)]} in X and y."
             )
         if task == "classification":
-            targets, classes = label_codes(given)
+            if known_classes is None:
+                targets, classes = label_codes(given)
+            else:
+                targets, classes = encode_labels(given, [known_classes]), [known_classes]
             weights = class_weights(class_weight, targets, classes, weights)
         else:
             targets = target_values(given)
@@ -100,8 +108,9 @@ def read_training(
         source.keep(kept)
 
     if schema is None:
-        schema, features = learn_schema(source, categorical_features, targets, keeps_order)
+        schema, features = learn_schema(source, categorical_features, targets, keeps_order, roles)
     else:
+        schema = schema.widened(source) if widens else schema
         features = schema.encode(source, "csc")
     return TrainingSet(features, schema, targets, classes, weights, kept, n_rows, y_was_1d)
 

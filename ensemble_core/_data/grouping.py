@@ -14,6 +14,7 @@ Keys = NDArray[np.uint64]
 _LAGS, _COLUMNS_COMPARED = 16, 50
 _SIGNIFICANT = 4.0  # standard errors
 _ROWS_PER_BLOCK, _FEWEST_BLOCKS, _MOST_BLOCKS = 40, 10, 30
+_STRAY_COPIES = 0.003  # a share of the rows that chance can leave, and that leaks next to nothing
 _FEW_COPIES = 10  # more equal rows than this are taken for copies only if they have one target
 
 
@@ -99,7 +100,8 @@ def _coincidences(features: Features, hashes: Keys, y: Floats) -> Keys | None:
     is_mixed = np.bincount(inverse, (y != y[firsts[inverse]]).any(axis=1)) > 0
     by_chance = np.isin(distinct, row_hashes(features, shuffles=True))
     by_chance |= (sizes > _FEW_COPIES) & is_mixed
-    return distinct[by_chance] if (sizes[~by_chance] > 1).any() else None
+    n_copies = np.sum(sizes[~by_chance] - 1)
+    return distinct[by_chance] if n_copies > _STRAY_COPIES * len(y) else None
 
 
 def _resembles_neighbours(labels: Ints) -> bool:

@@ -1,9 +1,12 @@
 """Choose rows to validate on: one hold-out or several folds, evenly over the classes."""
 
-from typing import Any
+from collections.abc import Sized
+from numbers import Integral
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 
 from .._native._keyed_draws import uniforms
 from .._utils.typing import Floats, Ints
@@ -65,6 +68,54 @@ def draw_folds(
     draws, places = uniforms(seed, 0, n + 1), np.empty(n)
     places[np.lexsort((draws[:-1], targets))] = (np.arange(n) * _GOLDEN + draws[-1]) % 1
     if groups is not None:  # a few blocks must be dealt out exactly
-        places = (places.argsort().argsort() + 0.5) / n
+        places, share = (places.argsort().argsort() + 0.5) / n, min(max(share, 1 / n), 1 - 1 / n)
     folds = [((places - number / n_folds) % 1 < share)[members] for number in range(n_folds)]
     return [spare_classes(is_held, y) for is_held in folds] if has_classes else folds
+
+
+def _mask_of(rows: Any, n_rows: int, number: int) -> NDArray[np.bool_]:
+    rows = np.asarray(rows)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        return rows
+    if rows.ndim != 1 or (
+        rows.size and not (rows.dtype.kind in "iu" and 0 <= rows.min() <= rows.max() < n_rows)
+    ):
+        raise ValueError(
+            f"Split {number} of cv must list positions of rows, from 0 to {n_rows - 1}."
+        )
+    counts = np.bincount(rows.astype(np.intp), minlength=n_rows)
+    if counts.max() > 1:
+        raise ValueError(f"Split {number} of cv lists row {counts.argmax()} twice on one side.")
+    return counts > 0
+
+
+def _pairs_of(cv: Any, X: Any, y: Any, groups: Any, has_classes: bool) -> Any:
+    if isinstance(cv, Integral):
+        by_group = StratifiedGroupKFold if has_classes else GroupKFold
+        cv = check_cv(cv, y, classifier=has_classes) if groups is None else by_group(cv)
+    if not hasattr(cv, "split"):
+        return cv
+    ignores_groups = type(cv).__module__.partition(".")[0] == "sklearn" and not (
+        cv.get_metadata_routing().consumes("split", ["groups"])
+    )
+    return cv.split(X, y, None if ignores_groups else groups)
+
+
+def read_splits(cv: Any, X: Any, y: Any, groups: Any, has_classes: bool) -> list[NDArray[np.bool_]]:
+    """Return each split of a splitter or a list as two masks: to train on, and to validate on."""
+    splits = []
+    for number, sides in enumerate(_pairs_of(cv, X, y, groups, has_classes)):
+        if not isinstance(sides, Sized) or len(sides) != 2:
+            raise ValueError(
+                f"Split {number} of cv must be a pair: (training rows, validation rows)."
+            )
+        masks = np.array([_mask_of(rows, len(y), number) for rows in cast(Any, sides)])
+        if (shared := np.flatnonzero(masks.all(axis=0))).size:
+            raise ValueError(
+                f"The sides of split {number} of cv overlap: {shared.size} row(s), such as row "
+                f"{shared[0]}, are both trained and validated on."
+            )
+        splits.append(masks)
+    if not splits:
+        raise ValueError("cv has no splits. A generator is used up by one fit: make a list of it.")
+    return splits

@@ -1,5 +1,6 @@
 """What every gradient booster shares: reading its input, and all that a fitted one can do."""
 
+import operator
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
@@ -10,13 +11,17 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from .._data import Features
+from .._data.roles import total_offset
+from .._gbdt.blend import scaled
 from .._gbdt.dataset import Dataset, RemoteInput, read_dataset
 from .._gbdt.model import Booster
 from .._progress import Reporting, Running
 from .._storage import require
 from .._tree.model import TreeModel, as_log_probabilities, as_targets
+from .._tree.structure import Tree
 from .._tree.tree_sum import TreeSum, plain_sum
 from .._utils.typing import Floats
+from ..tree import DecisionTreeRegressor
 
 State = TypeVar("State")
 
@@ -26,12 +31,15 @@ class BoostedModel(Reporting, TreeModel):
 
     _task: ClassVar[Literal["classification", "regression"]]
     _booster: Booster
+    _mean_offsets: dict[int, float] | None = None  # by column, over the training rows
     n_jobs: int | None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_schema" in state and "_booster" in state:
             require(self._booster.n_inputs == self._schema.n_features, "booster")
+            columns = {place for role, place in self._schema.roles.items() if role != "query"}
+            require(set(self._mean_offsets or ()) == columns, "offsets")
 
     def _read_dataset(
         self,
@@ -43,8 +51,12 @@ class BoostedModel(Reporting, TreeModel):
         multi_output: bool = False,
         class_weight: Any = None,
         categorical_features: Any = "from_dtype",
+        **more: Any,
     ) -> Dataset:
-        """Read the arguments of ``fit``; if it ``resumes``, by the first fit's columns."""
+        """Read the arguments of ``fit``; if it ``resumes``, by the first fit's columns.
+
+        ``more`` are further options of ``read_training``.
+        """
         options = {
             "owner": type(self).__name__,
             "task": self._task,
@@ -53,7 +65,7 @@ class BoostedModel(Reporting, TreeModel):
             "class_weight": class_weight,
             "schema": self._schema if resumes else None,
             "keeps_order": vars(self).get("monotonic_cst", vars(self).get("monotone_constraints")),
-        }
+        } | more
         is_remote = isinstance(X, RemoteInput)
         dataset = X.read(**options) if is_remote else read_dataset(X, y, sample_weight, **options)
         classes = dataset.classes
@@ -83,6 +95,8 @@ class BoostedModel(Reporting, TreeModel):
         self, X: Any, set_fitted: Callable[[Self, State], Self]
     ) -> Callable[[State], Self]:
         """Return what makes a fitted copy of each state of a fit, in turn, for its callbacks."""
+        if getattr(self, "dropout_rate", 0):  # a round then changes those before it
+            return lambda state: set_fitted(copy(self), state)
         running = Running(X)
         return lambda state: set_fitted(copy(self), state)._following(running, X)
 
@@ -102,11 +116,11 @@ class BoostedModel(Reporting, TreeModel):
         schema, booster = self._fitted_schema(), self._booster
         view = plain_sum(self, schema, booster._predictor, 1.0, self.n_jobs)
         parts = {name: getattr(booster, name) for name in ("base", "link", "encoder", "ranks")}
-        return replace(view, **parts)
+        return replace(view, **parts, mean_offsets=self._mean_offsets or {})
 
     def _offset(self, X: Any, features: Features) -> Floats | None:
         """Return what the raw predictions start from, beside the booster's base score."""
-        return None
+        return total_offset(self._schema, features)
 
     def _raw(self, X: Any) -> Floats:
         if self._known is not None and (known := self._known(X)) is not None:
@@ -126,6 +140,36 @@ class BoostedModel(Reporting, TreeModel):
         features = self._read(X)
         leaves = self._booster.apply(features, self.n_jobs)
         return leaves[:, :, 0] if self._task == "regression" and leaves.shape[2] == 1 else leaves
+
+    def get_tree(self, index: int, output: int = 0) -> DecisionTreeRegressor:
+        """Return one tree, for ``plot_tree``, ``export_text`` or ``export_graphviz``.
+
+        Its leaves hold what it adds to the raw score, and it predicts that for the booster's own
+        input. A split on a target encoding is shown as the set of categories that it amounts to.
+
+        Parameters
+        ----------
+        index : int
+            Among the trees of the output, round by round. A round has several if the model blends
+            folds. Negative numbers count from the last.
+        output : int
+            The class, if there are more than two; or the target or the quantile.
+        """
+        schema, booster = self._fitted_schema(), self._booster
+        if not 0 <= operator.index(output) < booster.n_outputs:
+            raise IndexError(f"output={output}, but the model has {booster.n_outputs} output(s).")
+        trees = booster.trees_of(output)
+        if not -len(trees) <= operator.index(index) < len(trees):
+            raise IndexError(f"index={index}, but the model has {len(trees)} trees for an output.")
+        arrays, column, rate = trees[index]
+        values = {
+            name: getattr(arrays, name)[:, [column]] for name in ("leaf_value", "inner_value")
+        }
+        arrays = scaled(arrays._replace(**values), rate)
+        arrays = arrays if booster.encoder is None else booster.encoder.on_inputs(arrays)
+        tree = DecisionTreeRegressor()._set_fitted(Tree(arrays, schema.n_features), schema)
+        tree._impurity_name = "loss"
+        return tree
 
     @property
     def feature_importances_(self) -> Floats:
@@ -181,8 +225,8 @@ class BoostedClassifier(ClassifierMixin, BoostedModel):
             yield self._booster.respond(raw)
 
 
-class BoostedRegressor(RegressorMixin, BoostedModel):
-    """A booster whose link gives means or quantiles."""
+class BoostedValues(BoostedModel):
+    """A booster that predicts numbers."""
 
     _task = "regression"
     _keeps_columns = False  # whether even a single output has an axis of its own
@@ -199,3 +243,7 @@ class BoostedRegressor(RegressorMixin, BoostedModel):
         """Yield ``predict`` as it stands after each round."""
         for raw in self._staged_raw(X):
             yield self._values(raw)
+
+
+class BoostedRegressor(RegressorMixin, BoostedValues):
+    """A booster whose link gives means or quantiles."""

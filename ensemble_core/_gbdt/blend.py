@@ -20,8 +20,9 @@ Losses = Callable[[Floats], Floats]  # of raw predictions: one for each output, 
 class CVResult(NamedTuple):
     """One recipe's boosters, one for each fold, cut back to their best round.
 
-    ``raw`` has their predictions for the held rows, fold after fold. ``losses`` has the mean over
-    the folds of the training and the validation loss, before the first round and after each.
+    ``raw`` has their predictions for the held rows, fold after fold, without offsets. ``losses``
+    has the mean over the folds of the training and the validation loss, before the first round and
+    after each.
     """
 
     boosters: list[Booster]
@@ -71,7 +72,7 @@ def _base(results: list[CVResult], weights: Floats) -> Floats:
     )
 
 
-def _scaled(arrays: TreeArrays, factor: float) -> TreeArrays:
+def scaled(arrays: TreeArrays, factor: float) -> TreeArrays:
     """The impurities are scaled too, so that a tree's importance follows its weight."""
     names = ("leaf_value", "inner_value", "leaf_impurity", "inner_impurity")
     return arrays._replace(**{name: getattr(arrays, name) * factor for name in names})
@@ -89,7 +90,7 @@ def merge(
         for booster in result.boosters:
             for joint, trees, rate in zip(rounds, booster.rounds, booster.rates, strict=False):
                 joint += [
-                    _scaled(tree, rate * share) for tree, share in zip(trees, shares, strict=True)
+                    scaled(tree, rate * share) for tree, share in zip(trees, shares, strict=True)
                 ]
     base = _base(results, weights)
     return first.changed(

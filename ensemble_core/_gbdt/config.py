@@ -22,6 +22,7 @@ class Stream(IntEnum):
     FOLDS = 7
     RECIPES = 8
     GROUPING = 9
+    DROPOUT = 10
 
     def seed(self, root: int, *path: int) -> int:
         """Return this use's seed, for a round or a tree if ``path`` names one."""
@@ -40,6 +41,25 @@ class Sampling:
     top_rate: float = 0.2
     other_rate: float = 0.1
     period: int = 1  # how many rounds in a row share one uniform sample
+
+
+@dataclass(frozen=True)
+class Dropout:
+    """DART: each round leaves out each earlier one with the chance ``rate``.
+
+    A round drops none with the chance ``skip``; otherwise at most ``most``, and perhaps
+    ``at_least_one``. If it ``is_weighted``, a round's chance follows its learning rate. With k
+    dropped and the learning rate η, ``scheme`` gives the factors on the new trees and the dropped:
+    "tree" 1 / (k + η) and k / (k + η); "forest" 1 / (1 + η) for both; "lightgbm" 1 / (k + 1) and
+    k / (k + 1).
+    """
+
+    rate: float
+    skip: float = 0.0
+    most: int | None = None
+    at_least_one: bool = False
+    is_weighted: bool = False
+    scheme: str = "tree"
 
 
 @dataclass(frozen=True)
@@ -83,6 +103,7 @@ class Config:
     grow_policy: str = "leafwise"
     max_bins: int = 255
     sampling: Sampling = field(default_factory=Sampling)
+    dropout: Dropout | None = None
     features: Mask | None = None
     colsample: tuple[float, float, float] = (1.0, 1.0, 1.0)
     categorical_method: str = "partition"

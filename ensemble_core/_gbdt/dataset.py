@@ -21,30 +21,41 @@ from .._data import (
     read_targets,
     read_training,
     read_weights,
+    take_columns,
     take_rows,
     to_csc,
 )
 from .._data.containers import rows_indexable
 from .._data.containers import take_rows as take_given_rows
 from .._data.grouping import Grouping, Keys
-from .._data.splits import draw_rows, group_draws, spare_classes
+from .._data.roles import check_offset_kinds, total_offset
+from .._data.splits import draw_folds, draw_rows, group_draws, spare_classes
 from .._native import _objective, _sums
 from .._native._bins import BinnedColumns
 from .._native._extremes import extreme_values
+from .._native._hashing import row_hashes
 from .._native._keyed_draws import uniforms
 from .._native._shard import Shard, Shards
 from .._utils.threads import thread_count
 from .._utils.typing import Floats, Ints
 from .binning import Bins, Extremes, cut_bins, merged_extremes, sample_share
 from .model import Booster
+from .queries import read_queries
 from .target_encoding import TargetEncoder
 
-_BY_ROW = ("y", "weights", "offset", "groups", "encodings")
+_BY_ROW = ("y", "weights", "offset", "groups", "queries", "row_keys", "bounds", "encodings")
+_MOST_TRIES = 10  # to find groups whose classes all stay in training
 Sample = tuple[Features, Floats, Floats | None]  # a table, its targets and its weights
 
 
 def _sum_weights(y: Floats, weights: Floats | None) -> Ints:
     return _sums.partial_sum(np.array([float(len(y))]) if weights is None else weights)
+
+
+def _sum_query_weights(part: "Dataset") -> Ints:
+    order, starts = part.query_order
+    weights = np.ones(part.n_rows) if part.weights is None else part.weights[order]
+    return _sums.partial_sum(np.add.reduceat(weights, starts[:-1]) / np.diff(starts))
 
 
 def _extremes(k: int, stops_when_full: bool, n_jobs: int | None, part: "Dataset") -> Extremes:
@@ -65,12 +76,17 @@ class Dataset:
         The rows are those at ``positions``, if that is given, which saves a copy.
     y : float64 ndarray of shape (rows, targets)
         Under classification, positions in ``classes``.
-    offset : ndarray of shape (rows, outputs), or None
+    offset : ndarray of shape (rows, outputs) or (rows, 1), or None
         Added to every raw prediction.
     groups : ndarray or None
-        Rows of one group are held out together, and do not see each other's targets.
+        Rows of one group are held out together, and do not see each other's targets. Those
+        that the caller gave ``are_strict``: no lack of groups or of classes ever parts one.
+    queries, row_keys : ndarray or None
+        For ranking, each row's query as a number, and a hash of the row that breaks ties of score.
+    bounds : ndarray of shape (rows, 2), or None
+        On each row's time to an event. Then ``y`` holds martingale residuals.
     X : any
-        As the caller gave it. The rows are those at ``places``, if that is given.
+        As the caller gave it, with ``n_given`` rows. These are at ``places``, if that is given.
     lift : callable or None
         What small weights went through.
     encoder, encodings : TargetEncoder and ndarray, or None
@@ -86,7 +102,12 @@ class Dataset:
     positions: Ints | None = None
     offset: Floats | None = None
     groups: Keys | None = None
+    are_strict: bool = False
+    queries: Ints | None = None
+    row_keys: Keys | None = None
+    bounds: Floats | None = None
     X: Any = None
+    n_given: int = 0
     places: Ints | None = None
     owner: str = ""
     classes: NDArray[Any] | None = None
@@ -117,8 +138,56 @@ class Dataset:
 
     @cached_property
     def weight(self) -> float:
-        """The total weight."""
+        """The total weight: of the rows, or of the queries, each with the mean of its rows'."""
+        if self.has_queries:
+            return float(_sums.total(self.on_each_table(_sum_query_weights)))
         return float(_sums.total(self.on_each_part(_sum_weights)))
+
+    @property
+    def has_offset(self) -> bool:
+        """Whether the rows have offsets, wherever they lie."""
+        return self.offset is not None or bool({"offset", "exposure"} & self.schema.roles.keys())
+
+    @property
+    def has_queries(self) -> bool:
+        """Whether the rows are in queries, wherever they lie."""
+        return self.queries is not None
+
+    @property
+    def n_groups(self) -> int:
+        """How many strict groups there are; 0 if the caller gave none."""
+        return len(np.unique(self.groups)) if self.are_strict else 0  # type: ignore[arg-type]
+
+    @cached_property
+    def query_order(self) -> tuple[Ints, Ints]:
+        """The rows query by query, whatever order they came in; and where each query starts."""
+        assert self.queries is not None and self.row_keys is not None
+        order = np.argsort(self.queries.astype(np.uint64) << 32 | self.row_keys >> 32)
+        return order, np.flatnonzero(np.diff(self.queries[order], prepend=-1, append=-1))
+
+    def own_rows(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Select these rows from an array that has an entry for each row of ``X``."""
+        return values if self.places is None else values[self.places]
+
+    def in_groups(self, codes: Ints, are_queries: bool = False) -> "Dataset":
+        """Return the same rows in strict groups, which ``codes`` numbers from 0.
+
+        A group's key follows from its rows, so neither its name nor the order of the rows counts.
+        """
+        table, query = self.by_column(), self.schema.roles.get("query")
+        if query is not None:
+            table = take_columns(table, np.arange(table.shape[1]) != query)
+        with_labels = row_hashes(table) ^ row_hashes(self.y)
+        row_keys = row_hashes(np.column_stack([with_labels >> 32, with_labels & 0xFFFFFFFF]) * 1.0)
+        keys = np.zeros(codes.max() + 1, np.uint64)
+        np.add.at(keys, codes, row_keys)
+        ranked: dict[str, Any] = {"queries": codes, "row_keys": row_keys} if are_queries else {}
+        return replace(self, groups=keys[codes], are_strict=True, **ranked)
+
+    def with_queries(self, groups: Any) -> "Dataset":
+        """Return the same rows in the queries of ``groups``, or of the schema's query column."""
+        codes = read_queries(self.X, self.schema, groups, self.owner)[1]
+        return self.in_groups(self.own_rows(codes).astype(np.int64), are_queries=True)
 
     def on_each_part(self, function: Callable[[Floats, Floats | None], Any]) -> list[Any]:
         """Return ``function(y, weights)`` for each of the places where rows lie."""
@@ -190,8 +259,14 @@ class Dataset:
         n_held = int(size) if isinstance(size, int | np.integer) else math.ceil(size * n_rows)
         parts = self._split(n_held, seed) if n_held < n_rows else None
         if self.groups is not None and parts and not all(part.n_rows for part in parts):
-            return replace(self, groups=None).hold_out(size, seed)  # too few groups for the share
-        if parts is None or not parts[1].n_rows:
+            if not self.are_strict:  # too few groups for the share
+                return replace(self, groups=None).hold_out(size, seed)
+            n_tries = min(self.n_groups, _MOST_TRIES)
+            tries = map(
+                self._sides, draw_folds(self.y, False, self.groups, n_tries, n_held / n_rows, seed)
+            )
+            parts = next((sides for sides in tries if sides[1].n_rows), None)
+        if parts is None or not (parts[0].n_rows and parts[1].n_rows):
             raise ValueError(
                 f"validation_fraction={size} leaves no rows to train on or none to validate on, "
                 f"with n_samples={n_rows}. Change it, pass X_val, or turn early stopping off."
@@ -203,7 +278,14 @@ class Dataset:
             is_held = draw_rows(self.y, self.classes is not None, n_held, seed, spares_one=True)
         else:
             is_held = group_draws(self.groups, seed) < n_held / self.n_rows
-            is_held = is_held if self.classes is None else spare_classes(is_held, self.y)
+        return self._sides(is_held)
+
+    def _sides(self, is_held: NDArray[np.bool_]) -> tuple["Dataset", "Dataset"]:
+        if self.classes is not None and self.groups is not None:
+            spared = is_held & ~spare_classes(is_held, self.y)
+            is_held = is_held & ~(
+                np.isin(self.groups, self.groups[spared]) if self.are_strict else spared
+            )
         return self.subset(~is_held), self.subset(is_held)
 
     def read_more(self, X: Any, y: Any, sample_weight: Any = None) -> "Dataset":
@@ -222,7 +304,9 @@ class Dataset:
         if self.classes is not None:
             weights = class_weights(self.class_weight, targets, [self.classes], weights)
         targets = targets.astype(np.float64)
-        more = Dataset(features, targets, weights, self.schema, X=X, classes=self.classes)
+        given = {"X": X, "n_given": len(targets), "owner": self.owner, "classes": self.classes}
+        offset = total_offset(self.schema, features)
+        more = Dataset(features, targets, weights, self.schema, offset=offset, **given)
         return more if weights is None or weights.all() else more.subset(weights > 0)
 
     def sample(self, share: float, seed: int, run: int, first_row: int = 0) -> Sample:
@@ -267,6 +351,7 @@ class Dataset:
         if table is not None and start.rounds:
             start.add_trees(table, raw, n_jobs)
         features, n_threads = self.codes or table, thread_count(n_jobs)
+        objective = objective.on_rows(self)
         return Shard(
             objective, features, self.y, self.weights, raw, self.weight, first_row, n_threads
         )
@@ -275,6 +360,7 @@ class Dataset:
 def read_dataset(X: Any, y: Any, sample_weight: Any, **options: Any) -> Dataset:
     """Read the arguments of ``fit``, with the options of ``read_training``."""
     training = read_training(X, y, sample_weight, **options)
+    check_offset_kinds(training.schema)
     weights = training.weights
     lift = None if weights is None else find_lift(lambda function: [function(weights)])
     return Dataset(
@@ -282,7 +368,9 @@ def read_dataset(X: Any, y: Any, sample_weight: Any, **options: Any) -> Dataset:
         np.asarray(training.y, np.float64),
         weights if lift is None else lift(weights),
         training.schema,
+        offset=total_offset(training.schema, training.features),
         X=X,
+        n_given=training.n_rows_given,
         places=training.kept,
         owner=options["owner"],
         classes=training.classes[0] if training.classes else None,

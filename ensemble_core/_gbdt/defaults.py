@@ -54,7 +54,7 @@ class Recipe(NamedTuple):
 
 
 class FitPlan(NamedTuple):
-    """The recipes to boost, each on ``n_folds`` folds. With one fold there is one recipe.
+    """The recipes to boost, each on ``n_folds`` folds. Unless it ``blends``, there is one of each.
 
     Folds of blocks leave gaps in what each booster knows, so then it ``refits`` on all the rows.
     """
@@ -62,6 +62,7 @@ class FitPlan(NamedTuple):
     recipes: list[Recipe]
     n_folds: int
     refits: bool = False
+    blends: bool = False  # which with the caller's ``cv`` it may do on one fold
 
 
 def _feature_share(stats: TableStats) -> float:
@@ -82,7 +83,7 @@ def _has_evidence(params: ResolvedParams, stats: TableStats) -> bool:
 def _stops_early(params: ResolvedParams, stats: TableStats, has_validation: bool) -> bool:
     if not is_word(params["early_stopping"]):
         return bool(params["early_stopping"])
-    if has_validation or (not is_word(params["n_folds"]) and params["n_folds"] > 1):
+    if has_validation or stats.n_splits or params["n_folds"] not in ("auto", 1):
         return True
     if not is_word(params["n_iter_no_change"]) or params["validation_fraction"] not in (
         "auto",
@@ -90,6 +91,7 @@ def _stops_early(params: ResolvedParams, stats: TableStats, has_validation: bool
     ):
         return True
     can_score = not (callable(params["loss"]) and is_word(params["scoring"], "loss"))
+    can_score = can_score and stats.n_groups != 1
     return can_score and is_word(params["n_estimators"]) and _has_evidence(params, stats)
 
 
@@ -108,20 +110,33 @@ def _obstacle_to_folds(params: ResolvedParams, stops: bool, has_validation: bool
 def _count_folds(
     params: ResolvedParams, stats: TableStats, stops: bool, has_validation: bool
 ) -> int:
+    obstacle = _obstacle_to_folds(params, stops, has_validation)
+    if stats.n_splits:
+        given = [name for name in ("n_folds", "validation_fraction") if not is_word(params[name])]
+        if obstacle or given:
+            raise ValueError(f"cv cannot be combined with {obstacle or given[0]}.")
+        return stats.n_splits
+    if stops and not has_validation and params["validation_fraction"] is not None:
+        needed = 2 if is_word(params["n_folds"]) else max(2, params["n_folds"])
+        if 0 < stats.n_groups < needed:
+            raise ValueError(
+                f"Validating needs {needed} groups or queries, but there are {stats.n_groups}. "
+                "Pass X_val, or change early_stopping, n_iter_no_change, validation_fraction or "
+                "n_folds."
+            )
     if not is_word(params["n_folds"]):
-        obstacle = _obstacle_to_folds(params, stops, has_validation)
         if params["n_folds"] > 1 and obstacle:
             raise ValueError(f"n_folds={params['n_folds']} cannot be combined with {obstacle}.")
         return int(params["n_folds"])
     is_open = all(map(is_word, (params["n_estimators"], params["validation_fraction"])))
-    if not is_open or params["warm_start"] or _obstacle_to_folds(params, stops, has_validation):
+    if not is_open or params["warm_start"] or obstacle:
         return 1
     if not _has_evidence(params, stats) or stats.n_rows >= _HUGE_ROWS or not stats.is_local:
         return 1
     work = stats.n_rows * stats.width * _feature_share(stats) * stats.n_outputs
     if stats.n_rows >= _LARGE_ROWS or work > _HEAVY_WORK:
         return 2
-    return 6 if params["loss"] == "log_loss" else 4  # regression runs for more rounds
+    return min(6 if params["loss"] == "log_loss" else 5, stats.n_groups or 6)
 
 
 def _recipes(stats: TableStats, params: ResolvedParams) -> list[ResolvedParams]:
@@ -192,6 +207,7 @@ def _choose(
     n_folds = _count_folds(params, stats, stops, has_validation)
     is_leafwise = params["grow_policy"] in ("auto", "leafwise")
     has_many_categories = stats.most_categories > FEW_CATEGORIES and stats.is_local
+    facts, blends = regression_facts(params["loss"]), n_folds > 1 or stats.n_splits > 0
     plain = PLAIN | {
         "early_stopping": bool(stops),
         "n_folds": n_folds,
@@ -199,24 +215,26 @@ def _choose(
         "max_leaves": 31 if is_leafwise else None,
         "min_samples_leaf": min(20, max(1, stats.n_rows // 50)),
         # Under a log link a Newton step can overshoot by any amount.
-        "max_delta_step": 1.0 if regression_facts(params["loss"]).link == "exp" else None,
+        "max_delta_step": 1.0 if facts.link == "exp" or facts.targets == "times" else None,
         "subsample": 0.8 if params["sampling_method"] == "mvs" else 1.0,
         "categorical_method": "ordered_target" if has_many_categories else "partition",
     }
     is_open = all(map(is_word, (params["n_estimators"], params["early_stopping"])))
-    if is_open and not stops and not callable(params["loss"]):
+    is_open = stats.n_splits > 0 or (is_open and not stops and not callable(params["loss"]))
+    if is_open and not _has_evidence(params, stats):
         return [plain | _cautious(params, stats)]
-    if n_folds == 1 and not (stops and is_word(params["n_estimators"])):
+    if not blends and not (stops and is_word(params["n_estimators"])):
         return [plain]
-    if n_folds > 1:
+    if blends:
         plain["validation_fraction"] = 1 / max(5, n_folds) if n_folds > 2 else 0.1
-    return [plain | recipe for recipe in _recipes(stats, params)][: None if n_folds > 1 else 1]
+    return [plain | recipe for recipe in _recipes(stats, params)][: None if blends else 1]
 
 
 def needs_grouping(params: ResolvedParams, has_validation: bool) -> bool:
     """Tell whether the fit may choose its own validation rows, or judge that there are too few."""
     asks = [params[name] for name in ("n_iter_no_change", "validation_fraction", "n_folds")]
     is_plain = not is_word(params["n_estimators"]) and all(map(is_word, asks))
+    is_plain = is_plain and params["cv"] is None
     stops = not is_plain if is_word(params["early_stopping"]) else params["early_stopping"]
     return bool(stops) and not has_validation
 
@@ -225,7 +243,8 @@ def needs_values(params: ResolvedParams) -> bool:
     """Tell whether the fit may sample columns, or choose by how many there are."""
     shares = (params[f"colsample_by{unit}"] for unit in ("tree", "level", "node"))
     samples = any(share not in ("auto", 1) for share in shares)
-    return samples or is_word(params["n_estimators"]) or params["n_folds"] not in ("auto", 1)
+    has_folds = params["n_folds"] not in ("auto", 1) or params["cv"] is not None
+    return samples or has_folds or is_word(params["n_estimators"])
 
 
 def resolve(params: ResolvedParams, stats: TableStats, has_validation: bool, seed: int) -> FitPlan:
@@ -239,4 +258,6 @@ def resolve(params: ResolvedParams, stats: TableStats, has_validation: bool, see
     recipes = [Recipe.of(params, each | shared) for each in _choose(params, stats, has_validation)]
     if len(recipes) > 1 and stats.n_features >= _WIDE and is_word(params["colsample_bytree"]):
         recipes += [recipe._replace(screens=True) for recipe in recipes[1::-1]]
-    return FitPlan(recipes, recipes[0].params["n_folds"], stats.grouping.starts is not None)
+    n_folds, is_given = recipes[0].params["n_folds"], stats.n_groups or stats.n_splits
+    refits = stats.grouping.starts is not None and not is_given
+    return FitPlan(recipes, n_folds, refits, n_folds > 1 or stats.n_splits > 0)

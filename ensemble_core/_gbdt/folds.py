@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data import for_prediction
 from .._data.splits import draw_folds
 from .._native._rounds import Rounds
 from .._native._stopping import EarlyStopping
@@ -15,7 +16,6 @@ from .._utils.threads import thread_count
 from .._utils.typing import Floats
 from . import blend
 from .blend import CVResult
-from .calibration import raw_of
 from .config import Config, Stream
 from .dataset import Dataset
 from .model import Booster
@@ -40,27 +40,68 @@ class Fold(NamedTuple):
 
 def make_folds(dataset: Dataset, n_folds: int, share: float, config: Config) -> list[Fold]:
     """Hold out ``share`` of the rows in each fold; of the groups, if there are enough of those."""
-    has_classes, seed = dataset.classes is not None, Stream.HOLD_OUT.seed(config.seed)
-    capped = with_capped_weights(dataset, config.objective.link)
-    for groups in (dataset.groups, None):
-        masks = draw_folds(dataset.y, has_classes, groups, n_folds, share, seed)
+    seed, is_strict = Stream.HOLD_OUT.seed(config.seed), dataset.are_strict
+    spares_classes = dataset.classes is not None and not is_strict
+    for groups in [dataset.groups] if is_strict else [dataset.groups, None]:
+        masks = draw_folds(dataset.y, spares_classes, groups, n_folds, share, seed)
         if all(is_held.any() and not is_held.all() for is_held in masks):
-            return [Fold(dataset.subset(~held), capped(dataset.subset(held))) for held in masks]
+            return folds_of(dataset, [(~is_held, is_held) for is_held in masks], config)
     raise ValueError(
         f"n_folds={n_folds} leaves a fold with no rows to train on or none to validate on, "
         f"with n_samples={dataset.n_rows}. Lower it, or change validation_fraction."
     )
 
 
-def _start(folds: Sequence[Fold], configs: Sequence[Config]) -> tuple[list[Trainer], int]:
+def folds_of(dataset: Dataset, splits: Sequence[Any], config: Config) -> list[Fold]:
+    """Each split is a mask of the rows to train on, and one of those to validate on."""
+    for number, sides in enumerate(splits):
+        if not all(side.any() for side in sides):
+            raise ValueError(f"Split {number} of cv has no row of positive weight on one side.")
+        if (
+            dataset.queries is not None
+            and np.isin(*(dataset.queries[side] for side in sides)).any()
+        ):
+            raise ValueError(f"Split {number} of cv has a query on both sides. Use GroupKFold.")
+    capped = with_capped_weights(dataset, config.objective.link)
+    return [
+        Fold(dataset.subset(kept), capped(dataset.subset(_of_known_classes(dataset, kept, held))))
+        for kept, held in splits
+    ]
+
+
+def _of_known_classes(dataset: Dataset, kept: Any, held: Any) -> Any:
+    """A class that a fold never saw would only lose with every round, and stop it too soon."""
+    if dataset.classes is None:
+        return held
+    is_known = held & np.isin(dataset.y[:, 0], dataset.y[kept, 0])
+    return is_known if is_known.any() else held
+
+
+def leave_gaps(folds: Sequence[Fold], dataset: Dataset) -> bool:
+    """Tell whether some row is in no fold's training rows, or some fold lacks a class."""
+    is_seen = np.zeros(dataset.n_given, bool)
+    for training, _ in folds:
+        is_seen[training.places] = True
+    if dataset.classes is not None:
+        n_classes = len(np.unique(dataset.y))
+        if any(len(np.unique(training.y)) < n_classes for training, _ in folds):
+            return True
+    return bool(is_seen.sum() < dataset.n_rows)
+
+
+def _start(
+    folds: Sequence[Fold], configs: Sequence[Config], previous: Booster | None
+) -> tuple[list[Trainer], int]:
     """Return a trainer for each fold, with a seed of its own, and how many can run at a time."""
     n_threads = thread_count(configs[0].n_jobs)
-    n_together = 1 if folds[0].training.features.size > _LARGE_TABLE else min(n_threads, len(folds))
+    is_large = folds[0].training.features.size > _LARGE_TABLE
+    n_together = 1 if is_large or configs[0].dropout else min(n_threads, len(folds))
 
     def start(number: int) -> Trainer:
         config, (training, held) = configs[number], folds[number]
         seed = Stream.FOLDS.seed(config.seed, number)
-        trainer = Trainer(training, replace(config, seed=seed, n_jobs=n_threads // n_together))
+        config = replace(config, seed=seed, n_jobs=n_threads // n_together)
+        trainer = Trainer(training, config, previous, is_fold=True)
         if held is not None:
             trainer.add_loss(trainer.training)
             trainer.add_loss(trainer.add_eval_set(held), by_output=config.objective.n_parts > 1)
@@ -70,12 +111,24 @@ def _start(folds: Sequence[Fold], configs: Sequence[Config]) -> tuple[list[Train
         return list((map if n_together == 1 else pool.map)(start, range(len(folds)))), n_together
 
 
-class FoldTrainers:
-    """One recipe on every fold. Its metrics are the training loss, and the held-out loss."""
+def _cut(trainers: Sequence[Trainer], first: int, counts: Sequence[int]) -> list[Booster]:
+    """Keep so many rounds of each output, from number ``first`` on."""
+    boosters = [trainer.booster([first + count for count in counts]) for trainer in trainers]
+    return [each.after(first).changed(base=each.base) for each in boosters] if first else boosters
 
-    def __init__(self, folds: list[Fold], configs: list[Config]) -> None:
+
+class FoldTrainers:
+    """One recipe on every fold. Its metrics are the training loss, and the held-out loss.
+
+    The boosters that it returns have only the rounds after any ``previous`` ones.
+    """
+
+    def __init__(
+        self, folds: list[Fold], configs: list[Config], previous: Booster | None = None
+    ) -> None:
         self._folds, self._configs = folds, configs
-        self._trainers, self._n_together = _start(folds, configs)
+        self._first = len(previous.rounds) if previous else 0
+        self._trainers, self._n_together = _start(folds, configs, previous)
         losses = np.array([trainer.native.measure_now() for trainer in self._trainers])
         self._first_losses = (losses.T * shares_of(self._trainers)).sum(axis=1)
         self._mean: Booster | None = None
@@ -86,8 +139,8 @@ class FoldTrainers:
 
     def mean(self, rounds: Rounds, encoder: TargetEncoder | None) -> Booster:
         """Return the mean of the folds so far. Each round is scaled only once."""
-        mean, nothing = self._mean, np.empty(0)
-        parts = [trainer.booster().first(rounds.n_rounds) for trainer in self._trainers]
+        mean, nothing = None if self._configs[0].dropout else self._mean, np.empty(0)
+        parts = _cut(self._trainers, self._first, [rounds.n_rounds - self._first])
         parts = [each.after(len(mean.rounds)) for each in parts] if mean else parts
         fresh = blend.merge([CVResult(parts, nothing, nothing)], np.ones((1, 1)), 1.0, encoder)
         self._mean = mean.extended(fresh.rounds, fresh.rates) if mean else fresh
@@ -98,33 +151,48 @@ class FoldTrainers:
         n_parts, n_jobs = self._configs[0].objective.n_parts, self._configs[0].n_jobs
         metrics = range(2, 2 + n_parts) if n_parts > 1 else [1]
         rules = [stopping(metric, [self._first_losses[metric]]) for metric in metrics]
-        rounds = train(self._trainers, n_rounds, rules, observer, self._n_together, needs_all=True)
+        limit = self._first + n_rounds
+        rounds = train(self._trainers, limit, rules, observer, self._n_together, needs_all=True)
         counts = [rule.best_round for rule in rules]
-        boosters = [trainer.booster().first_by_output(counts) for trainer in self._trainers]
-        raws = [raw_of(b, fold.held, n_jobs) for b, fold in zip(boosters, self._folds, strict=True)]
+        boosters = _cut(self._trainers, self._first, counts)
+        raws = [
+            booster.raw(for_prediction(fold.held.table()), n_jobs)
+            for booster, fold in zip(boosters, self._folds, strict=True)
+        ]
         losses = self.losses(rounds)[: max(counts) + 1]
         return CVResult(
             boosters, np.concatenate(raws), losses, self._configs, counts, rounds.goes_on
         )
 
 
-def refitted(result: CVResult, dataset: Dataset) -> CVResult:
+def refitted(result: CVResult, dataset: Dataset, previous: Booster | None) -> CVResult:
     """Boost the same rounds again on all the rows, with two seeds."""
-    trainers, n_together = _start([Fold(dataset, None)] * 2, result.configs)
-    train(trainers, max(result.counts), n_together=n_together)
-    return result._replace(boosters=[t.booster().first_by_output(result.counts) for t in trainers])
+    trainers, n_together = _start([Fold(dataset, None)] * 2, [*result.configs] * 2, previous)
+    first = trainers[0].n_rounds
+    train(trainers, first + max(result.counts), n_together=n_together)
+    return result._replace(boosters=_cut(trainers, first, result.counts))
 
 
-def predict_out_of_fold(config: Config, dataset: Dataset) -> Floats:
-    """Return each row's mean as predicted by a quick booster that did not see it."""
-    tree_config = TreeConfig("newton", max_leaf_nodes=16, min_samples_leaf=2, reg_lambda=0.1)
-    kept = {name: getattr(config, name) for name in ("tree_method", "seed", "n_jobs")}
-    quick = Config(
-        Objective("squared_error", dataset.n_targets), tree_config, learning_rate=0.3, **kept
+def boost_out_of_fold(config: Config, dataset: Dataset) -> Floats:
+    """Return each row's raw prediction by a quick booster that did not see it."""
+    step = config.tree_config.max_delta_step
+    tree_config = TreeConfig(
+        "newton", max_leaf_nodes=16, min_samples_leaf=2, reg_lambda=0.1, max_delta_step=step
     )
-    numbered = replace(dataset, places=np.arange(dataset.n_rows), weights=None)
+    kept = {name: getattr(config, name) for name in ("tree_method", "seed", "n_jobs")}
+    quick = Config(config.objective, tree_config, learning_rate=0.3, **kept)
+    numbered = replace(dataset, places=np.arange(dataset.n_rows), are_strict=False)
     folds = make_folds(with_bins(numbered, quick), 4, 1 / 4, quick)
     trainers, raw = FoldTrainers(folds, [quick] * len(folds)), dataset.y.copy()
     result = trainers.run(100, lambda metric, first: EarlyStopping(metric, 5, 0.0, first))
     raw[np.concatenate([fold.held.places for fold in folds])] = result.raw
-    return raw
+    return raw if dataset.offset is None else raw + dataset.offset
+
+
+def predict_out_of_fold(config: Config, dataset: Dataset) -> Floats:
+    """The same for each row's mean, with no weights, and with any offset as one more feature."""
+    objective, schema = Objective("squared_error", dataset.n_targets), dataset.schema
+    plain = replace(dataset, weights=None, offset=None, schema=schema.take(slice(None)))
+    return boost_out_of_fold(
+        replace(config, objective=objective, tree_config=TreeConfig("newton")), plain
+    )

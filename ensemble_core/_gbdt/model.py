@@ -40,6 +40,14 @@ def _zero_leaf(tree: TreeArrays) -> TreeArrays:
     return TreeArrays._make([*last, *no_sets, *sums, zero, zero[None], *no_inner])
 
 
+def _recoded(arrays: TreeArrays, codes: dict[int, Ints]) -> TreeArrays:
+    categories, offsets = arrays.categories.copy(), arrays.category_offsets
+    for node in np.flatnonzero(np.diff(offsets)):
+        if (new := codes.get(arrays.feature[node])) is not None:
+            categories[offsets[node] : offsets[node + 1]] = np.sort(new[arrays.listed(node)])
+    return arrays._replace(categories=categories)
+
+
 def terms_of(rounds: Sequence[Round], rates: Sequence[float], n_outputs: int) -> list[WeightedTree]:
     """Return each tree times its learning rate, at the outputs after those of the one before."""
     terms = []
@@ -157,6 +165,27 @@ class Booster(Stored):
         """Return the booster of what the later rounds add."""
         rounds, rates = self.rounds[n_rounds:], self.rates[n_rounds:]
         return self.changed(base=np.zeros_like(self.base), rounds=rounds, rates=rates)
+
+    def recoded(self, codes: dict[int, Ints], n_categories: NDArray[np.int32]) -> "Booster":
+        """Move the categories of some columns to new ``codes``. The others are as if unseen."""
+        if not codes:
+            return self
+        kept = np.arange(self.n_inputs) if self.encoder is None else self.encoder.kept
+        by_feature = {place: codes[column] for place, column in enumerate(kept) if column in codes}
+        rounds = [[_recoded(arrays, by_feature) for arrays in trees] for trees in self.rounds]
+        encoder = self.encoder and self.encoder.recoded(codes, n_categories)
+        return self.changed(rounds=rounds, encoder=encoder)
+
+    def trees_of(self, output: int) -> list[tuple[TreeArrays, int, float]]:
+        """List the trees that add to an output, each with its column of values and its rate."""
+        found = []
+        for trees, rate in zip(self.rounds, self.rates, strict=True):
+            column = output
+            for arrays in trees:
+                if column < arrays.leaf_value.shape[1]:
+                    found.append((arrays, column, rate))
+                column = (column - arrays.leaf_value.shape[1]) % self.n_outputs
+        return found
 
     def tree(self, round_: int, place: int = 0) -> Tree:
         """Return one tree of a round, before the round's learning rate."""

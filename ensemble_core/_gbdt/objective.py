@@ -1,13 +1,16 @@
-"""What is minimised: a loss of ``pyx/boosting/losses.h`` or a user's, and where it starts."""
+"""What is minimised: a loss of ``pyx/boosting/`` or a user's, and where it starts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._native import _leaves, _objective, _sums
+from .._native._aft import AftObjective
+from .._native._cox import CoxObjective
+from .._native._ranking import RankObjective
 from .._utils.typing import Floats, Ints
 from .dataset import Dataset
 
@@ -16,13 +19,47 @@ class LossFacts(NamedTuple):
     """All that Python knows of one compiled loss."""
 
     link: str = "identity"  # one of LINKS
-    targets: str = "real"  # or "counts", "positive" or "classes"
+    targets: str = "real"  # or "counts", "positive", "classes", "relevance" or "times"
     leaves: str = "newton"  # or the "median", "quantile" or "huber" minimiser of their residuals
     parameter: str | None = None  # that of BoostedTreesRegressor which the formula takes
+    compiled: type[_objective.Objective] = _objective.Objective
+
+
+class Ranking(NamedTuple):
+    """The options of a ranking loss.
+
+    Attributes
+    ----------
+    k : int or None
+        The metric counts the first so many rows of a query, or all.
+    top : int or None
+        A pair counts if one of its rows is among the first so many.
+    is_smooth : bool
+        Whether a swap's change of NDCG keeps the discounts beyond ``k``.
+    normalises : bool
+        Whether to divide each pair's change by 0.01 + its gap in score, and scale a query's
+        gradients from their summed size S to log2(1 + S).
+    gains : "linear", tuple or None
+        The labels themselves, or a gain for each whole label. None is 2^label - 1.
+    empty_score : float
+        The metric of a query with no relevant row.
+    """
+
+    k: int | None = 10
+    top: int | None = 10
+    is_smooth: bool = False
+    normalises: bool = False
+    gains: str | tuple[float, ...] | None = None
+    empty_score: float = 0.0
 
 
 LOSSES = {name: LossFacts(*facts) for name, facts in _objective.FACTS.items()}
 REGRESSION_LOSSES = tuple(name for name, facts in LOSSES.items() if facts.targets != "classes")
+RANKING_LOSSES = ("ndcg", "pairwise", "map")
+LOSSES |= dict.fromkeys(RANKING_LOSSES, LossFacts(targets="relevance", compiled=RankObjective))
+LOSSES["cox"] = LossFacts(targets="times", compiled=CoxObjective)
+LOSSES["aft"] = LossFacts(targets="times", compiled=AftObjective)
+_NEWTON_STEPS = 200
 _LEAST_SHARE = float(np.finfo(np.float64).eps)
 
 
@@ -35,8 +72,8 @@ class Objective:
     loss : str
         A key of ``LOSSES``.
     parameter : float or tuple of float
-        Huber's δ, the quantile, Tweedie's power or a factor on the softmax Hessian, for all
-        outputs or for each.
+        Huber's δ, the quantile, Tweedie's power, the scale of "aft" or a factor on the softmax
+        Hessian, for all outputs or for each.
     function : callable or None
         A user's ``(y, raw) -> (gradient, hessian)``. Then ``loss`` gives only the link.
     huber_alpha : float or None
@@ -44,6 +81,8 @@ class Objective:
         from its median towards the minimiser, as in Friedman's algorithm.
     quantile_rule : {"midpoint", "lower", "linear"}
         Which value is a quantile that falls between two rows.
+    distribution : {"normal", "logistic", "extreme"}
+        Of the errors under "aft".
     """
 
     loss: str
@@ -52,6 +91,17 @@ class Objective:
     function: Callable[[Any, Any], Any] | None = None
     huber_alpha: float | None = None
     quantile_rule: str = "midpoint"
+    ranking: Ranking = field(default_factory=Ranking)
+    distribution: str = "normal"
+
+    def compiled(self) -> _objective.Objective:
+        """Return the native objective. Its ``on_rows`` evaluates a data set."""
+        return LOSSES[self.loss].compiled(self)
+
+    @property
+    def is_shift_invariant(self) -> bool:
+        """Whether only the differences between raw predictions matter."""
+        return self.loss in (*RANKING_LOSSES, "cox")
 
     @cached_property
     def parameters(self) -> Floats:
@@ -87,9 +137,11 @@ class Objective:
     def check_targets(self, dataset: Dataset) -> None:
         """Refuse targets outside the loss's domain."""
         targets = LOSSES[self.loss].targets
-        if targets not in ("positive", "counts"):
+        if targets not in ("positive", "counts", "relevance"):
             return
         least = min(dataset.on_each_part(_least_target))
+        if targets == "relevance" and least < 0:
+            raise ValueError(f"Relevance cannot be negative, but y has the value {least:g}.")
         if targets == "positive" and least <= 0:
             raise ValueError(f"loss={self.loss!r} requires strictly positive y.")
         if least < 0:
@@ -105,13 +157,42 @@ class Objective:
                     f"{self.n_outputs} raw outputs. Got {given!r}."
                 )
             return np.full(self.n_outputs, base)
-        if self.function is not None:
+        if self.function is not None or self.is_shift_invariant:
             return np.zeros(self.n_outputs)
+        if self.loss == "aft":
+            return self._minimiser(dataset, np.zeros(1))
         if not self.refits_leaves:
             sums = dataset.on_each_part(self.sum_targets)
-            return self.raw_from_mean(_sums.total(sums) / dataset.weight)
+            base = self.raw_from_mean(_sums.total(sums) / dataset.weight)
+            return self._minimiser(dataset, base) if dataset.has_offset else base
         residuals = dataset.y if dataset.offset is None else dataset.y - dataset.offset
         return self.quantiles_of(residuals, dataset.weights)
+
+    def _sum_derivatives(self, base: Floats, part: Dataset) -> Ints:
+        raw, pairs = np.tile(base, (part.n_rows, 1)), np.empty((self.n_outputs, part.n_rows, 2))
+        raw += 0.0 if part.offset is None else part.offset
+        self.compiled().on_rows(part).total_losses(part.y, raw, part.weights, pairs)
+        return np.array(
+            [[_sums.partial_sum(each.copy()) for each in side] for side in pairs.T.swapaxes(1, 2)]
+        )
+
+    def _minimiser(self, dataset: Dataset, base: Floats) -> Floats:
+        """Find the best constant by Newton steps, kept safe by a bracket and a doubling bound."""
+        low, high = np.full((2, self.n_outputs), [[-np.inf], [np.inf]])
+        bound = np.inf if self.loss == "squared_error" else 1.0
+        for _ in range(_NEWTON_STEPS):
+            g, h = _sums.total(dataset.on_each_table(partial(self._sum_derivatives, base)))
+            low, high = np.where(g < 0, base, low), np.where(g > 0, base, high)
+            step = np.clip(-g / h, -bound, bound)
+            if not (np.abs(step) > 1e-9 * np.maximum(1, np.abs(base))).any():
+                return base + step
+            with np.errstate(invalid="ignore"):
+                is_inside = (low <= base + step) & (base + step <= high)
+                base, bound = (
+                    np.where(is_inside, base + step, low / 2 + high / 2),
+                    min(2 * bound, max(bound, 8)),
+                )
+        return base
 
     def quantiles_of(self, residuals: Floats, weights: Floats | None) -> Floats:
         """Return each output's own quantile of its residuals."""
@@ -187,7 +268,7 @@ def _real_numbers(result: Any, name: str) -> Floats:
 
 def regression_facts(loss: Any) -> LossFacts:
     """Return the facts that an estimator's ``loss`` implies: plain ones, unless it names some."""
-    return LOSSES[loss] if isinstance(loss, str) and loss in REGRESSION_LOSSES else LossFacts()
+    return LOSSES.get(loss, LossFacts()) if isinstance(loss, str) else LossFacts()
 
 
 def class_objective(n_classes: int, function: Callable[[Any, Any], Any] | None = None) -> Objective:

@@ -1,19 +1,20 @@
 """Ordered target encodings: each category as the mean target of its earlier rows."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from .._data.splits import group_draws
 from .._native._bins import BinnedColumns
 from .._native._keyed_draws import uniforms
+from .._native._objective import apply_link
 from .._utils.threads import thread_count
 from .._utils.typing import Floats, Ints
 from .binning import Bins, cut_bins, sample_share
 from .config import FEW_CATEGORIES, Config, Stream
 from .dataset import Dataset
-from .objective import Objective
+from .model import Booster
+from .objective import LOSSES, Objective
 from .target_encoding import TargetEncoder, codes_in
 
 # The random order has this many steps. A row's encoding uses only the steps before its own.
@@ -50,6 +51,16 @@ def _targets(objective: Objective, y: Floats) -> Floats:
     return np.clip(y, *np.quantile(y, [share, 1 - share], axis=0, method="nearest")).T
 
 
+def _amounts(objective: Objective, dataset: Dataset) -> Floats:
+    """Return each row's size, and then its ``_targets``, with any offset taken out."""
+    y, sizes = dataset.y, np.ones(dataset.n_rows)
+    if dataset.offset is not None and objective.link == "exp":
+        sizes = apply_link("exp", np.ascontiguousarray(dataset.offset[:, :1]))[:, 0]
+    elif dataset.offset is not None and LOSSES[objective.loss].targets == "real":
+        y = y - dataset.offset
+    return np.vstack([sizes, _targets(objective, y)])
+
+
 def _codes_of(dataset: Dataset, column: int) -> Ints:
     codes = codes_in(dataset.features, [column], [dataset.schema.n_categories[column]])[:, 0]
     return codes if dataset.positions is None else codes[dataset.positions]
@@ -72,19 +83,17 @@ def _running_means(steps: Ints, codes: Ints, n_codes: int, amounts: Floats) -> F
 
 
 def encode_in_order(
-    dataset: Dataset, config: Config, seed: int, earlier: TargetEncoder | None = None
+    dataset: Dataset, config: Config, seed: int
 ) -> tuple[TargetEncoder, list[Floats]] | None:
     """Return the encoder of new rows, and encodings of these that leak no row's own label.
 
-    None if no column needs any. Rows of one group do not see each other's labels either. An
-    ``earlier`` encoder decides which columns are encoded and kept.
+    None if no column needs any. Rows of one group do not see each other's labels either.
     """
     n_categories = dataset.schema.n_categories
     columns = np.flatnonzero(n_categories >= config.least_encoded).tolist()
-    columns = columns if earlier is None else earlier.encoded
-    if not columns:
+    if not columns or config.categorical_method != "ordered_target":
         return None
-    amounts = np.vstack([np.ones(dataset.n_rows), _targets(config.objective, dataset.y)])
+    amounts = _amounts(config.objective, dataset)
     if dataset.weights is not None:
         amounts *= dataset.weights
     groups = dataset.groups
@@ -98,8 +107,17 @@ def encode_in_order(
         tables.append(history[-1].copy())
     # By the whole table, so that all its folds agree.
     most = max(FEW_CATEGORIES, dataset.features.shape[0] // _ROWS_PER_CATEGORY)
-    kept = np.flatnonzero(n_categories <= most) if earlier is None else earlier.kept
+    kept = np.flatnonzero(n_categories <= most)
     return TargetEncoder(len(n_categories), kept, columns, tables), encodings
+
+
+def continued(previous: Booster | None, fresh: TargetEncoder | None) -> TargetEncoder | None:
+    """Return the encoder that keeps the features of ``previous``, and adds ``fresh`` encodings."""
+    if previous is None or fresh is None:
+        return fresh or (previous and previous.encoder)
+    n_inputs = previous.n_inputs
+    earlier = previous.encoder or TargetEncoder(n_inputs, np.arange(n_inputs), [], [])
+    return earlier.followed_by(fresh)
 
 
 def with_encodings(

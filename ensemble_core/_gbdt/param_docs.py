@@ -120,6 +120,41 @@ PARAM_DOCS = {
         "With more than 1, each of several recipes is boosted on this many folds, and the model is "
         "their weighted mean. That needs early stopping by a built-in loss, and no ``X_val``.",
     ),
+    "cv": (
+        "splitter, list of (training, validation) rows, int or None",
+        "The folds, in place of ``n_folds``. If some rows are in no training set, as the newest "
+        "are under ``TimeSeriesSplit``, the folds choose the rounds, and then all the rows are "
+        "boosted.",
+    ),
+    "offset_feature": (
+        "str, int or None",
+        "A column of X that is added to the raw score, at fit and in every prediction. No tree "
+        "splits on it.",
+    ),
+    "exposure_feature": (
+        "str, int or None",
+        "The same for a positive column whose logarithm is added: under a log link, predictions "
+        "are in proportion to it.",
+    ),
+    "dropout_rate": (
+        "float",
+        "DART: the chance that a round leaves out each earlier one, whose trees then shrink to "
+        "make room for the new.",
+    ),
+    "k": ("int", "How many of a query's first rows NDCG counts."),
+    "query_feature": (
+        "str, int or None",
+        "The column of X that holds each row's query, in place of ``groups``. No tree splits on "
+        "it.",
+    ),
+    "aft_distribution": (
+        '{"normal", "logistic", "extreme"}',
+        'That of the logarithm of the time under ``loss="aft"``. "extreme" makes times Weibull.',
+    ),
+    "aft_scale": (
+        'float or "auto"',
+        'The scale of that distribution. "auto" fits it to out-of-fold predictions.',
+    ),
     "n_iter_no_change": (
         'int or "auto"',
         "How many rounds in a row may fail to beat the best score. A number turns early stopping "
@@ -161,4 +196,13 @@ feature_names_in_ : ndarray of str
 is_categorical_ : ndarray of bool, or None
 categories_ : list
     The sorted categories of each feature, or None where it is numeric.
+"""
+OWN_ATTRIBUTES = f"""
+recipes_ : list of dict
+    The value in each recipe of every parameter that can be "auto", with the recipe's
+    ``rate_growth``, ``weight`` and ``n_iter``.
+oof_prediction_ : ndarray
+    Each training row's prediction (for a classifier, probabilities) by the folds that did not see
+    it; NaN if there were none. ``save`` leaves it out.
+{ATTRIBUTES.strip()}
 """

@@ -1,6 +1,6 @@
 """The parameters of ``BoostedTrees*``: their rules, and their translation into a ``Config``."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,13 +17,14 @@ from .._utils.params import (
     RANDOM_STATE,
     REPEATS,
     VERBOSE,
+    Rule,
     fraction,
     instance,
     integer,
     one_of,
     real,
 )
-from .config import FEW_CATEGORIES, Config, Sampling
+from .config import FEW_CATEGORIES, Config, Dropout, Sampling
 from .dataset import Dataset
 from .interactions import INTERACTION_CST, read_interactions
 from .objective import Objective
@@ -88,7 +89,20 @@ _CHOSEN = (
     "n_iter_no_change",
     "validation_fraction",
 )
+COLUMN = instance(str) | integer(0) | NONE
+_SPLITS = Rule(
+    lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)),
+    "a splitter, a list of splits",
+)
 SHARED_RULES = PLAIN_RULES | {name: PLAIN_RULES[name] | AUTO for name in _CHOSEN}
+SHARED_RULES |= {
+    "cv": integer(2) | _SPLITS | NONE,
+    "offset_feature": COLUMN,
+    "exposure_feature": COLUMN,
+    "dropout_rate": real(0.0, 1.0),
+}
+# A scorer of scikit-learn knows nothing of queries or of censoring.
+UNSCORED_RULES = {name: rule for name, rule in SHARED_RULES.items() if name != "scoring"}
 
 
 def config_from(
@@ -110,6 +124,16 @@ def config_from(
     is_multiclass = objective.link == "softmax" and objective.n_outputs > 1
     if is_multiclass and directions is not None and directions.any():
         raise ValueError("Monotonic constraints are not supported for multiclass classification.")
+    for role, column in dataset.schema.roles.items():
+        if directions is not None and directions[column]:
+            raise ValueError(
+                f"monotonic_cst constrains the {role} column, which no tree splits on."
+            )
+    if is_multiclass and dataset.schema.roles:
+        raise ValueError(
+            "An offset or an exposure would be added to the score of every class, and change no "
+            "probability. It needs two classes."
+        )
     tree_config = TreeConfig(
         "newton",
         random_splits=p.splitter == "random",
@@ -130,6 +154,7 @@ def config_from(
         grow_policy=p.grow_policy,
         max_bins=p.max_bins,
         sampling=Sampling(p.sampling_method, p.subsample, p.top_rate, p.other_rate),
+        dropout=Dropout(p.dropout_rate) if params.get("dropout_rate") else None,
         colsample=(p.colsample_bytree, p.colsample_bylevel, p.colsample_bynode),
         categorical_method=p.categorical_method,
         least_encoded=FEW_CATEGORIES + 1 if "categorical_method" in defaults else 3,

@@ -22,11 +22,13 @@ class TableStats(NamedTuple):
     n_values : ndarray
         Each column's distinct values, missing included, counted up to 4.
     n_rarest : int
-        The rows of the second largest class, or with a positive count; or else all the rows.
+        The rows of the second largest class, or with a positive count or an event; or else all.
     is_local : bool
         Rows on a cluster take neither folds nor target encodings.
     spread : tuple of float
         Each target's median absolute deviation.
+    n_groups, n_splits : int
+        How many groups, and splits of ``cv``, the caller gave.
     """
 
     n_rows: int
@@ -37,6 +39,8 @@ class TableStats(NamedTuple):
     is_local: bool = True
     grouping: Grouping = Grouping()
     spread: tuple[float, ...] = ()
+    n_groups: int = 0
+    n_splits: int = 0
 
     @property
     def n_distinct(self) -> int:
@@ -74,12 +78,12 @@ def _counts(n_classes: int, y: Floats, weights: Floats | None) -> Any:
 
 def _spread(dataset: Dataset) -> tuple[float, ...]:
     """Return each target's median absolute deviation; failing that, its mean one or 1."""
-    weights = dataset.weights
+    weights, y = dataset.weights, dataset.y - (0.0 if dataset.offset is None else dataset.offset)
 
     def median(values: Any) -> float:
         return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
-    deviations = [np.abs(column - median(column)) for column in dataset.y.T]
+    deviations = [np.abs(column - median(column)) for column in y.T]
     return tuple(median(d) or float(np.average(d, weights=weights)) or 1.0 for d in deviations)
 
 
@@ -93,6 +97,8 @@ def measure_table(
     n_rarest = (
         np.sort(counts)[-2] if n_classes else counts.min() if facts.targets == "counts" else n_rows
     )
+    if dataset.bounds is not None:
+        n_rarest = np.count_nonzero(np.isfinite(dataset.bounds[:, 1]))
     grouping = Grouping()
     if needs_grouping:
         find = partial(find_grouping, n_rows=n_rows, class_counts=counts if n_classes else None)
@@ -100,6 +106,7 @@ def measure_table(
     n_values = np.full(dataset.schema.n_features, 4)
     if needs_values:
         n_values = np.minimum(np.diff(dataset.extremes(2, n_jobs, stops_when_full=True)[0]), 4)
+    n_values[list(dataset.schema.roles.values())] = 1
     return TableStats(
         n_rows,
         n_values,
@@ -109,4 +116,5 @@ def measure_table(
         dataset.is_local,
         grouping,
         _spread(dataset) if facts.parameter == "huber_delta" else (),
+        dataset.n_groups,
     )

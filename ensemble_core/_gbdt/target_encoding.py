@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._data import Features, stack, take_columns
 from .._storage import Stored, require
+from .._tree.arrays import TreeArrays
 from .._tree.config import TreeConfig
 from .._utils.typing import Floats, Ints
 
@@ -80,7 +81,61 @@ class TargetEncoder(Stored):
             interaction_sets=None if masks is None else masks[:, self.sources],
         )
 
-    def features_by_output(self) -> NDArray[np.bool_]:
-        """Return a mask for each encoded target: a tree reads only the encodings of its own."""
-        own = np.tile(np.eye(self.tables[0].shape[1], dtype=bool), len(self.tables))
-        return np.hstack([np.ones((len(own), len(self.kept)), bool), own])
+    def features_by_output(self, fresh: "TargetEncoder | None") -> NDArray[np.bool_]:
+        """Return a mask for each encoded target: a tree reads only the encodings of its own.
+
+        Of the encodings it reads only the last, the ``fresh`` ones: earlier ones may have seen its
+        rows' targets.
+        """
+        n_targets = 1 if fresh is None else fresh.tables[0].shape[1]
+        masks = np.zeros((n_targets, len(self.sources)), bool)
+        masks[:, : len(self.kept)] = fresh is None or np.isin(self.kept, fresh.kept)
+        if fresh is not None:
+            own = np.tile(np.eye(n_targets, dtype=bool), len(fresh.tables))
+            masks[:, -own.shape[1] :] = own
+        return masks
+
+    def ends_with(self, fresh: "TargetEncoder") -> bool:
+        """Tell whether its last encodings come from the same rows as those of ``fresh``."""
+        n = len(fresh.tables)
+        return self.encoded[-n:] == fresh.encoded and all(
+            a.shape == b.shape and np.allclose(a, b, 1e-9, 1e-12 * np.abs(b).max())
+            for a, b in zip(self.tables[-n:], fresh.tables, strict=True)
+        )
+
+    def followed_by(self, fresh: "TargetEncoder") -> "TargetEncoder":
+        """Return the encoder of these features, and then of the encodings of ``fresh``."""
+        encoded, tables = self.encoded + fresh.encoded, self.tables + fresh.tables
+        return TargetEncoder(self.n_inputs, self.kept, encoded, tables)
+
+    def recoded(self, codes: dict[int, Any], n_categories: NDArray[np.int32]) -> "TargetEncoder":
+        """Move the categories of some columns to new ``codes``. The others are as if unseen."""
+        tables = list(self.tables)
+        for place, (column, table) in enumerate(zip(self.encoded, self.tables, strict=True)):
+            if column in codes:
+                tables[place] = table[-1:].repeat(n_categories[column] + 1, axis=0)
+                tables[place][codes[column]] = table[: len(codes[column])]
+        return TargetEncoder(self.n_inputs, self.kept, self.encoded, tables)
+
+    def on_inputs(self, arrays: TreeArrays) -> TreeArrays:
+        """Restate a tree on the input's columns: a threshold on an encoding becomes a set."""
+        encodings = [values for table in self.tables for values in table.T]
+        lists = [arrays.listed(node) for node in range(len(arrays.right))]
+        threshold, missing_left = arrays.threshold.copy(), arrays.missing_left.copy()
+        for node in np.flatnonzero(arrays.feature >= len(self.kept)):
+            goes_left = encodings[arrays.feature[node] - len(self.kept)] <= threshold[node]
+            is_listed = goes_left != goes_left[-1]
+            is_listed[-1] = not is_listed.any()  # a list cannot be empty, and no row has this code
+            lists[node] = np.flatnonzero(is_listed).astype(np.int32)
+            threshold[node], missing_left[node] = np.nan, goes_left[-1]
+        offsets = np.cumsum([0, *map(len, lists)])
+        feature = np.where(
+            arrays.feature < 0, arrays.feature, self.sources[np.maximum(arrays.feature, 0)]
+        )
+        return arrays._replace(
+            feature=feature.astype(np.int32),
+            threshold=threshold,
+            missing_left=missing_left,
+            category_offsets=offsets if np.isnan(threshold).any() else offsets[:0],
+            categories=np.concatenate(lists),
+        )

@@ -1,13 +1,14 @@
 """Make one booster ready for its rounds: its rows, its learner and what it measures."""
 
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native import _metrics, _objective, _trainer
+from .._native import _metrics, _trainer
 from .._native._exact_learner import ExactLearner
 from .._native._hist_learner import HistLearner
 from .._native._learner import TreeLearner
@@ -21,8 +22,10 @@ from .._tree.structure import Tree
 from .._utils.threads import thread_count
 from .config import Config, Stream
 from .dataset import Dataset
+from .dropout import Dropper
 from .model import Booster
-from .ordered_encoding import encode_in_order, with_encodings
+from .objective import LOSSES
+from .ordered_encoding import continued, encode_in_order, with_encodings
 
 _SHARED_TREE_ROWS = 50_000  # for each thread, from which they share one tree well
 _AS_ARRAYS = partial(tuple.__new__, TreeArrays)  # ``_make`` would run Python for each tree
@@ -96,35 +99,52 @@ def _count_features(config: Config, n_features: int) -> tuple[int, Config]:
     return counts[0] or n_features, replace(config, tree_config=tree_config, features=masks)
 
 
-def _check_resumed(previous: Booster, config: Config, is_encoded: bool) -> None:
+def _check_resumed(previous: Booster, config: Config) -> None:
     link, n_outputs = config.objective.link, config.objective.n_outputs
     if (previous.link, previous.n_outputs) != (link, n_outputs):
         raise ValueError(
-            "warm_start cannot change the link or the number of outputs: the model has "
-            f"{previous.n_outputs} ({previous.link}), and this fit {n_outputs} ({link})."
+            "warm_start and init_model cannot change the link or the number of outputs: the model "
+            f"has {previous.n_outputs} ({previous.link}), and this fit {n_outputs} ({link})."
         )
-    if (previous.encoder is not None) != is_encoded:
-        raise ValueError("warm_start cannot change how categories are encoded.")
+
+
+def _without_roles(config: Config, dataset: Dataset) -> Config:
+    """No tree splits on an offset, an exposure or the id of a query."""
+    if not dataset.schema.roles:
+        return config
+    n_features = dataset.schema.n_features
+    features = np.ones(n_features, np.uint8) if config.features is None else config.features.copy()
+    features[list(dataset.schema.roles.values())] = 0
+    return replace(config, features=features)
 
 
 class Trainer:
     """One booster on ``dataset``, after any ``previous`` rounds. ``train`` adds its rounds.
 
-    Add the evaluation sets and the metrics first. Each metric gets the next number, from 0.
+    Add the evaluation sets and the metrics first. Each metric gets the next number, from 0. One
+    that ``is_fold`` leaves the previous rounds and encodings as they are, so that folds can be
+    joined.
     """
 
     eval_weight = 1.0  # of the last evaluation set
 
-    def __init__(self, dataset: Dataset, config: Config, previous: Booster | None = None) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        config: Config,
+        previous: Booster | None = None,
+        is_fold: bool = False,
+    ) -> None:
         objective = config.objective
         objective.check_targets(dataset)
-        dataset = with_bins(dataset, config)
+        dataset, config = with_bins(dataset, config), _without_roles(config, dataset)
         self._input_bins = dataset.bins
-        if config.categorical_method == "ordered_target":
-            dataset, config = self._encode(dataset, config, previous)
         if previous is not None:
-            _check_resumed(previous, config, dataset.encoder is not None)
-            self._booster = previous.changed(base=previous.start, ranks=objective.ranks)
+            _check_resumed(previous, config)
+        dataset, config = self._encode(dataset, config, previous, is_fold)
+        if previous is not None:
+            changes = {"base": previous.start, "ranks": objective.ranks, "encoder": dataset.encoder}
+            self._booster = previous.changed(**changes)
         else:
             base, n_inputs = (
                 objective.base_score(dataset, config.base_score),
@@ -133,39 +153,55 @@ class Trainer:
             parts = n_inputs, dataset.encoder, None, objective.ranks
             self._booster = Booster(objective.link, base, [], [], *parts)
         per_tree, config = _count_features(config, len(dataset.n_categories))
-        self._config, self._objective = config, _objective.Objective(objective)
+        self._config, self._objective = config, objective.compiled()
+        n_rounds, self._dropper = len(self._booster.rounds), None
+        if config.dropout is not None:  # the native trainer owns it: a cycle would keep the rows
+            self._dropper = Dropper(weakref.proxy(self), config, n_rounds * is_fold)
         self.training = self._open(dataset)
-        learners, n_rounds = _learners(self.training, config), len(self._booster.rounds)
+        learners = _learners(self.training, config)
         self.native = _trainer.Trainer(
             self._objective, self.training.shards, learners, config, per_tree, n_rounds
         )
+        self.native.dropout = self._dropper
 
     def _encode(
-        self, dataset: Dataset, config: Config, previous: Booster | None
+        self, dataset: Dataset, config: Config, previous: Booster | None, is_fold: bool
     ) -> tuple[Dataset, Config]:
-        earlier = None if previous is None else previous.encoder
         seed = Stream.CATEGORY_ORDER.seed(config.seed)
-        encoded = encode_in_order(dataset, config, seed, earlier)
-        if encoded is None:
+        fresh, encodings = encode_in_order(dataset, config, seed) or (None, [])
+        earlier = previous and previous.encoder
+        has_same_rows = earlier and fresh and not is_fold and earlier.ends_with(fresh)
+        encoder = earlier if has_same_rows else continued(previous, fresh)
+        if encoder is None:
             return dataset, config
-        encoder, encodings = encoded
+        if n_earlier := len(encoder.tables) - len(encodings):
+            encodings = encoder.encode(dataset.table())[:n_earlier] + encodings
         dataset, self._encoding_bins = with_encodings(dataset, encoder, encodings, config)
-        features = encoder.features_by_output()
+        features = encoder.features_by_output(fresh)
         if config.features is not None:
             features &= config.features[encoder.sources] > 0
         tree_config = encoder.translate(config.tree_config)
         return dataset, replace(config, tree_config=tree_config, features=features.view(np.uint8))
 
     def _open(self, dataset: Dataset) -> EvalSet:
-        return EvalSet(dataset, dataset.shards(self._objective, self._booster, self._config.n_jobs))
+        rows = EvalSet(dataset, dataset.shards(self._objective, self._booster, self._config.n_jobs))
+        if self._dropper is not None:
+            self._dropper.add_rows(dataset.table(), rows.shard.raw)
+        return rows
 
     @property
     def n_rounds(self) -> int:
         """The rounds so far, previous ones included."""
         return self.native.n_rounds
 
-    def booster(self) -> Booster:
-        """Return the model so far."""
+    def booster(self, counts: Sequence[int] = ()) -> Booster:
+        """Return the model so far, or as it was after so many rounds of each output or of all."""
+        if self._dropper is not None:
+            return self._dropper.rescaled(self.grown().first(max(counts, default=self.n_rounds)))
+        return self.grown().first_by_output(counts) if counts else self.grown()
+
+    def grown(self) -> Booster:
+        """Return every round so far, with the rate that it had before any dropout."""
         fields, rates = self.native.take_trees()
         if rates:
             trees, width = list(map(_AS_ARRAYS, fields)), self._booster.n_outputs
@@ -175,9 +211,12 @@ class Trainer:
 
     def add_eval_set(self, dataset: Dataset) -> EvalSet:
         """Keep the predictions of some validation rows up to date from now on."""
-        if not self.n_rounds and self.native.train_loss == 0 and self.native.has_gradient:
+        is_lost = (
+            self.native.train_loss == 0 and LOSSES[self._config.objective.loss].targets == "real"
+        )
+        if not self.n_rounds and is_lost and self.native.has_gradient:
             raise ValueError("The loss is too small for float64 to score. Scale up the targets.")
-        config, encoder = self._config, self.booster().encoder
+        config, encoder = self._config, self.grown().encoder
         config.objective.check_targets(dataset)
         if self._input_bins is not None and dataset.bins is not self._input_bins:
             dataset = dataset.binned(self._input_bins, config.n_jobs)

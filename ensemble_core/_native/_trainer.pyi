@@ -10,10 +10,12 @@ class Trainer:
     train_loss: float
     first_sample_loss: float
     has_gradient: bool
+    dropout: Any
     def __init__(
         self,
         objective: Objective,
-        learner: TreeLearner,
+        training: Shards,
+        learners: list[TreeLearner],
         config: Any,
         features_per_tree: int,
         n_rounds: int,

@@ -26,7 +26,7 @@ def _from_1(kind: str, state: State) -> tuple[str, State]:
     if kind == "Booster":
         state |= {"start": state.get("base"), "ranks": None}
     if kind == "Schema":
-        state["options"] = {}
+        state |= {"options": {}, "roles": {}}
     return _NAMES_OF_1.get(kind, kind), state
 
 

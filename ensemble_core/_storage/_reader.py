@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from . import _foreign, _pandas, _sklearn, _values
 from ._checks import check_attributes, check_counts, most_things
-from ._stored import FORMAT_VERSION, Stored, migrated, rebuild, restore, require
+from ._stored import FORMAT_VERSION, Stored, migrated, rebuild, require, restore
 
 MAX_DEPTH = 120
 _MAX_AXES = 8

@@ -8,7 +8,7 @@ from .._native._criteria import FACTS
 
 
 class Criterion(NamedTuple):
-    """``targets`` are "classes", "real", "counts", or "gradients" for the boosters alone.
+    """``targets`` are "classes", "real", "counts", "times", or "gradients" for the boosters alone.
 
     Where the impurity is a mean divergence, in units of ``unit``, a tree's inner nodes follow from
     its leaves, and are not stored.

@@ -1,12 +1,13 @@
 """One view of every fitted model that is a sum of trees: link(base + scale · Σ terms)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data import Features, Schema
+from .._data.roles import offset_terms
 from .._utils.typing import Floats, Ints
 from .arrays import WeightedTree
 from .links import apply_link
@@ -50,6 +51,8 @@ class TreeSum:
     n_jobs : int or None
     ranks : ndarray or None
         Of quantiles, whose raw outputs are sorted.
+    mean_offsets : dict
+        By column, the training mean of each term that an offset or an exposure adds to the output.
     """
 
     owner: str
@@ -62,6 +65,7 @@ class TreeSum:
     encoder: Encoder | None
     n_jobs: int | None
     ranks: Ints | None = None
+    mean_offsets: dict[int, float] = field(default_factory=dict)
 
     @property
     def terms(self) -> list[WeightedTree]:
@@ -91,7 +95,8 @@ class TreeSum:
 
     def raw(self, features: Features) -> Floats:
         """Return the output before the link."""
-        return self.base + self.scale * self.predictor.total(self.table(features), self.n_jobs)
+        raw = self.base + self.scale * self.predictor.total(self.table(features), self.n_jobs)
+        return sum((term[:, None] for term in offset_terms(self.schema, features).values()), raw)
 
     def respond(self, raw: Floats) -> Floats:
         """Apply the link: return what ``predict``, ``predict_proba`` or ``score_samples`` does."""
@@ -102,13 +107,16 @@ class TreeSum:
         return apply_link(self.link, raw, self.ranks)
 
 
-def tree_sum(model: Any, caller: str) -> TreeSum:
+def tree_sum(model: Any, caller: str, takes_offset: bool = False) -> TreeSum:
     """View a fitted model as a sum of trees, or tell the user of ``caller`` why it is none.
 
     The wrong class of model raises ``TypeError``; the wrong members or ``init``, ``ValueError``.
     """
     if hasattr(type(model), "_tree_sum"):
-        return model._tree_sum(caller)
+        view = model._tree_sum(caller)
+        if view.mean_offsets and not takes_offset:
+            raise ValueError(refusal(model, caller, "also adds an offset or an exposure column"))
+        return view
     kind = type(model)
     raise TypeError(
         f"{caller} takes a fitted tree, forest, bag of trees or booster of ensemble_core that "

@@ -1,18 +1,21 @@
-"""The fit of ``BoostedTreesClassifier`` and ``BoostedTreesRegressor``."""
+"""The fit that the ``BoostedTrees*`` estimators share."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base import fit_method
+from .._data import read_groups, warn
+from .._data.splits import read_splits
 from .._ensemble.boosted_model import BoostedModel
 from .._ensemble.scoring import Scoring, add_scoring, label_of
-from .._gbdt.calibration import with_held_out_quantiles, with_training_total
+from .._gbdt.calibration import raw_of, with_held_out_quantiles, with_training_total
 from .._gbdt.config import Config, Stream
-from .._gbdt.cv import Candidate, CVEnsemble, fit_ensemble
+from .._gbdt.cv import Candidate, CVEnsemble, OutOfFold, fit_ensemble
 from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import (
     FitPlan,
@@ -23,22 +26,39 @@ from .._gbdt.defaults import (
     needs_values,
     resolve,
 )
-from .._gbdt.folds import predict_out_of_fold
+from .._gbdt.folds import Fold, folds_of, leave_gaps, make_folds, predict_out_of_fold
 from .._gbdt.model import Booster
-from .._gbdt.objective import Objective
+from .._gbdt.objective import REGRESSION_LOSSES, Objective
 from .._gbdt.params import SHARED_RULES, WEIGHED, config_from
 from .._gbdt.robustness import clip_wild_targets, with_capped_weights, within_reach
-from .._gbdt.table_stats import measure_table
+from .._gbdt.table_stats import TableStats, measure_table
 from .._gbdt.train import Observer, train
 from .._gbdt.trainer import Trainer, with_bins
 from .._native._rounds import Rounds
 from .._native._stopping import EarlyStopping
 from .._progress import Data, track
+from .._tree.model import as_targets
 from .._tree.params import seed_of
 from .._utils.params import check_params
+from .._utils.typing import Floats, Ints
+from ._starting import earlier_model, mean_offsets, reading_options, starting_booster
 
 # Rounds that cost held-out blocks next to nothing still help rows that lie among the known ones.
 _BLOCK_SLACK = 0.03
+
+
+class Rows(NamedTuple):
+    """The arguments of ``fit`` that describe the training rows, or the validation rows."""
+
+    X: Any
+    y: Any
+    sample_weight: Any
+    groups: Any = None
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether none was given."""
+        return all(each is None for each in self)
 
 
 def _early_stopping(
@@ -56,6 +76,7 @@ def _early_stopping(
 def _clips_targets(recipe: Recipe, objective: Objective, dataset: Dataset) -> bool:
     """At the defaults, under the losses of a mean, where one target can outweigh all the others."""
     is_mean = dataset.classes is None and not (objective.refits_leaves or objective.function)
+    is_mean = is_mean and objective.loss in REGRESSION_LOSSES
     return (
         is_mean and "n_estimators" in recipe.is_open and dataset.is_local and dataset.n_rows >= 20
     )
@@ -70,10 +91,13 @@ def _described(dataset: Dataset, recipe: Recipe, weight: float, n_iter: int) -> 
 
 
 class BoostedTrees(BoostedModel):
-    """The fit that the two public classes share; each adds its parameters and its losses."""
+    """The fit that the public classes share; each adds its parameters and its losses."""
 
     _rules: ClassVar = SHARED_RULES
+    _unsaved = ("_out_of_fold",)
+    __metadata_request__fit: ClassVar = {"groups": True}  # an outer splitter's bind our folds too
     n_iter_: int
+    _out_of_fold: tuple[int, Ints, Floats]  # the rows of X, and the fields of ``OutOfFold``
     _choices: ResolvedParams  # what "auto" and the random state came to at the first fit
     _n_blended: int  # the recipes of the first fit's folds, which a warm start leaves as they are
     recipes_: list[ResolvedParams]
@@ -94,8 +118,45 @@ class BoostedTrees(BoostedModel):
         features = self._read(X)
         return self._booster.apply(features, self.n_jobs)
 
+    @property
+    def oof_prediction_(self) -> Floats:
+        """Each training row's prediction by the folds that did not see it; NaN if there were none.
+
+        A classifier gives probabilities.
+        """
+        self._fitted_schema()
+        if "_out_of_fold" not in vars(self):
+            raise AttributeError("oof_prediction_ is not kept by save, nor made by a fit on Dask.")
+        n_rows, places, raw = self._out_of_fold
+        values = self._booster.respond(np.ascontiguousarray(raw))
+        filled = np.full((n_rows, values.shape[1]), np.nan)
+        filled[places] = values
+        return filled if getattr(self, "_keeps_columns", True) else as_targets(filled)
+
+    def _keep_out_of_fold(self, dataset: Dataset, found: OutOfFold | None) -> None:
+        vars(self).pop("_out_of_fold", None)
+        if dataset.is_local:
+            nothing = np.empty(0, np.int64), np.empty((0, self._booster.n_outputs))
+            self._out_of_fold = (dataset.n_given, *(found or nothing))
+
     def _objective(self, p: ResolvedParams, dataset: Dataset) -> Objective:
         raise NotImplementedError
+
+    def _read_rows(self, read: Callable[..., Dataset], rows: Rows) -> Dataset:
+        """Complete what ``read`` makes of X, y and the weights, for training or for validation."""
+        dataset = read(rows.X, rows.y, rows.sample_weight)
+        if rows.groups is None:
+            return dataset
+        return dataset.in_groups(dataset.own_rows(read_groups(rows.groups, dataset.n_given)))
+
+    def _splits(self, dataset: Dataset, rows: Rows) -> list[NDArray[np.bool_]]:
+        """Return the splits of ``cv``, over all the rows of X."""
+        y = rows.y if hasattr(rows.y, "__len__") else np.asarray(rows.y)
+        return read_splits(self.cv, rows.X, y, rows.groups, dataset.classes is not None)
+
+    def _prepared(self, config: Config, dataset: Dataset, previous: Any) -> Objective:
+        """Return the objective, with any parameter that is fitted before the trees are."""
+        return config.objective
 
     @fit_method
     def fit(
@@ -104,64 +165,113 @@ class BoostedTrees(BoostedModel):
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
+        init_model: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
         """Boost on the rows of ``X`` and their targets ``y``.
 
-        ``X_val``, ``y_val`` and ``sample_weight_val`` are rows to score after each round, in place
-        of a random part of ``X``.
+        Parameters
+        ----------
+        X, y, sample_weight
+        groups : array-like of shape (rows,), optional
+            Rows of one group are never on both sides of a split, and do not see each other's
+            targets in an encoding. With ``cv``, the splitter is given them.
+        init_model : fitted gradient booster, optional
+            The model to add ``n_estimators`` rounds to. It stays as it is.
+        X_val, y_val, sample_weight_val : optional
+            Rows to score after each round, in place of a part of ``X``.
         """
-        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
+        held = Rows(X_val, y_val, sample_weight_val)
+        return self._fit(Rows(X, y, sample_weight, groups), held, init_model)
+
+    def _fit(self, rows: Rows, held_rows: Rows, init_model: Any) -> Self:
+        has_validation = held_rows.X is not None
+        if has_validation != (held_rows.y is not None) or not (
+            has_validation or held_rows.is_empty
+        ):
             raise ValueError("X_val and y_val must be given together, with any sample_weight_val.")
         resumes = self.warm_start and hasattr(self, "_booster")
-        dataset = self._read_dataset(
-            X,
-            y,
-            sample_weight,
+        earlier = earlier_model(self, init_model, resumes)
+        read = partial(
+            self._read_dataset,
             resumes=resumes,
-            multi_output=self._task == "regression",
+            multi_output=self.__sklearn_tags__().target_tags.multi_output,
             class_weight=getattr(self, "class_weight", None),
             categorical_features=self.categorical_features,
+            **reading_options(self, earlier, resumes),
         )
-        # Arithmetic on NumPy's narrow scalars would overflow or round.
-        given = {name: getattr(self, name) for name in self._rules}
-        given = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
-        has_validation = X_val is not None
-        needs = needs_grouping(given, has_validation), needs_values(given)
-        stats = measure_table(dataset, self.loss, *needs, self.n_jobs)
-        if not resumes:
-            plan = resolve(given, stats, has_validation, seed_of(self.random_state))
-            self._choices, self._n_blended = plan.recipes[0].choices, 0
-        else:
-            plan = FitPlan([Recipe.of(given, self._choices)], 1)
-            self._check_resumed(plan.recipes[0].params)
+        dataset = self._read_rows(read, rows)
+        splits = [] if self.cv is None else self._splits(dataset, rows)
+        previous = earlier and starting_booster(earlier, dataset.schema)
+        plan, stats = self._plan(dataset, len(splits), has_validation, resumes, init_model)
         first = plan.recipes[0]
         objective = self._objective(first.params, dataset)
+        objective.check_targets(dataset)
         configs = [
             replace(config_from(p, objective, dataset, is_open), features=stats.features)
             for p, _, is_open, _ in plan.recipes
         ]
-        if first.params["early_stopping"] and stats.grouping.has_groups:
-            dataset = dataset.grouped(stats.grouping, merges=plan.n_folds > 1)
-        if plan.n_folds > 1:
+        if first.params["early_stopping"] and stats.grouping.has_groups and not stats.n_groups:
+            dataset = dataset.grouped(stats.grouping, merges=plan.blends)
+        if plan.blends:
             dataset = with_bins(dataset, configs[0])
-        held = dataset.read_more(X_val, y_val, sample_weight_val) if has_validation else None
+        held = self._read_rows(dataset.read_more, held_rows) if has_validation else None
         if _clips_targets(first, objective, dataset):
-            objective.check_targets(dataset)
             predict = partial(predict_out_of_fold, configs[0])
             dataset = replace(dataset, y=clip_wild_targets(dataset, predict))
             held = held and replace(held, y=within_reach(held.y, dataset.y))
-        data = X, y, sample_weight
-        if plan.n_folds > 1:
-            return self._fit_folds(dataset, data, plan, configs)
-        return self._fit_alone(dataset, held, data, first, configs[0], resumes)
+        objective = self._prepared(configs[0], dataset, earlier)
+        configs = [replace(config, objective=objective) for config in configs]
+        self._note_offsets(dataset, objective)
+        if plan.blends:
+            folds = self._folds(dataset, splits, plan, configs[0])
+            self._fit_folds(dataset, folds, rows[:3], plan, configs, previous)
+        else:
+            self._fit_alone(dataset, held, rows[:3], first, configs[0], previous, resumes)
+        return self._finished(dataset, objective)
+
+    def _finished(self, dataset: Dataset, objective: Objective) -> Self:
+        """Fit whatever follows from the finished trees."""
+        return self
+
+    def _note_offsets(self, dataset: Dataset, objective: Objective) -> None:
+        vars(self).pop("_mean_offsets", None)
+        if dataset.has_offset:
+            self._mean_offsets = mean_offsets(dataset)
+        is_plain = objective.loss in REGRESSION_LOSSES and objective.function is None
+        if "exposure" in dataset.schema.roles and objective.link == "identity" and is_plain:
+            warn(
+                f"Under loss={objective.loss!r} the logarithm of the exposure is added to the "
+                'prediction itself. For predictions in proportion to it, use loss="poisson".'
+            )
+
+    def _plan(
+        self, dataset: Dataset, n_splits: int, has_validation: bool, resumes: bool, init_model: Any
+    ) -> tuple[FitPlan, TableStats]:
+        # Arithmetic on NumPy's narrow scalars would overflow or round.
+        given = {"scoring": "loss"} | {name: getattr(self, name) for name in self._rules}
+        given = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
+        needs = needs_grouping(given, has_validation), needs_values(given)
+        stats = measure_table(dataset, self.loss, *needs, self.n_jobs)._replace(n_splits=n_splits)
+        if resumes:
+            plan = FitPlan([Recipe.of(given, self._choices)], 1)
+            self._check_resumed(plan.recipes[0].params)
+            return plan, stats
+        plan = resolve(given, stats, has_validation, seed_of(self.random_state))
+        if init_model is not None:  # a rate that grew with the earlier rounds would start too high
+            for recipe in plan.recipes:
+                recipe.params["rate_growth"] = recipe.choices["rate_growth"] = 0.0
+        self._choices, self._n_blended = plan.recipes[0].choices, 0
+        return plan, stats
 
     def _check_resumed(self, p: ResolvedParams) -> None:
-        if p["n_folds"] > 1:
+        if p["n_folds"] > 1 or p["cv"] is not None:
             raise ValueError(
-                f"warm_start adds rounds on all the rows, so n_folds={p['n_folds']} must be 1."
+                f"warm_start adds rounds on all the rows, so n_folds={p['n_folds']} must be 1, and "
+                "cv None."
             )
         if p["n_estimators"] < self.n_iter_:
             raise ValueError(
@@ -169,11 +279,23 @@ class BoostedTrees(BoostedModel):
                 "warm_start=True."
             )
 
-    def _fit_folds(
-        self, dataset: Dataset, data: Data, plan: FitPlan, configs: list[Config]
-    ) -> Self:
+    def _folds(
+        self, dataset: Dataset, splits: list[NDArray[np.bool_]], plan: FitPlan, config: Config
+    ) -> list[Fold]:
+        if splits:
+            return folds_of(dataset, [dataset.own_rows(sides.T).T for sides in splits], config)
         size = plan.recipes[0].params["validation_fraction"]
         share = size / dataset.n_rows if isinstance(size, int) else size
+        return make_folds(dataset, plan.n_folds, share, config)
+
+    def _fit_folds(
+        self, dataset: Dataset, folds: list[Fold], data: Data, plan: FitPlan, configs: list[Config],
+        previous: Booster | None,
+    ) -> None:  # fmt: skip
+        refits, n_earlier = (
+            plan.refits or leave_gaps(folds, dataset),
+            len(previous.rounds) if previous else 0,
+        )
         slack = _BLOCK_SLACK if plan.refits else 0.0
         candidates = [
             Candidate(
@@ -189,8 +311,9 @@ class BoostedTrees(BoostedModel):
             results = zip(plan.recipes, ensemble.weights, ensemble.n_rounds, strict=True)
             model.recipes_ = [_described(dataset, *result) for result in results]
             model._n_blended = len(plan.recipes)
-            model.n_iter_, model.do_early_stopping_ = max(ensemble.n_rounds), True
-            model.train_score_, model.validation_score_ = np.ascontiguousarray(-ensemble.losses.T)
+            model.n_iter_, model.do_early_stopping_ = n_earlier + max(ensemble.n_rounds), True
+            scores = np.pad(-ensemble.losses.T, [(0, 0), (n_earlier, 0)], constant_values=np.nan)
+            model.train_score_, model.validation_score_ = np.ascontiguousarray(scores)
             # A warm start has no rows left to stop on: the folds have learned from them all.
             alone = {"n_folds": 1, "early_stopping": False, "n_estimators": model.n_iter_}
             model._choices = model._choices | alone | {"rate_growth": 0.0}
@@ -199,11 +322,10 @@ class BoostedTrees(BoostedModel):
         snapshots = partial(self._snapshots, dataset.X, set_fitted)
         with track(self, data, "round", sum(each.n_rounds for each in candidates)) as progress:
             ensemble = fit_ensemble(
-                dataset, candidates, plan.n_folds, share, plan.refits, progress, snapshots
+                dataset, candidates, folds, refits, previous, progress, snapshots
             )
-            set_fitted(self, ensemble)
+            set_fitted(self, ensemble)._keep_out_of_fold(dataset, ensemble.out_of_fold)
             progress.figures = {"validation score": self.validation_score_[-1]}
-        return self
 
     def _scoring(
         self, p: ResolvedParams, trainer: Trainer, held: Dataset | None, by_output: bool
@@ -218,14 +340,14 @@ class BoostedTrees(BoostedModel):
         return Scoring()
 
     def _earlier_scores(
-        self, trainer: Trainer, scoring: Scoring, values: list[float]
+        self, trainer: Trainer, scoring: Scoring, values: list[float], resumes: bool
     ) -> tuple[dict[str, list[float]], list[float]]:
         """Return each record up to now, and the scores that the last one's rounds must beat."""
         records: dict[str, list[float]] = {}
         comparable: list[float] = []
         unknown = [np.nan] * trainer.n_rounds
         for name, value in zip(scoring.names, values, strict=False):
-            earlier = getattr(self, name).tolist() if trainer.n_rounds else []
+            earlier = getattr(self, name).tolist() if resumes else []
             now = scoring.sign * value
             records[name] = [*(earlier[:-1] or unknown), now]
             # A warm start on other rows, or by another score, must not be judged by the old ones.
@@ -234,18 +356,20 @@ class BoostedTrees(BoostedModel):
 
     def _fit_alone(
         self, dataset: Dataset, held: Dataset | None, data: Data, recipe: Recipe, config: Config,
-        resumes: bool,
-    ) -> Self:  # fmt: skip
+        previous: Booster | None, resumes: bool,
+    ) -> None:  # fmt: skip
         p, training, objective = recipe.params, dataset, config.objective
-        if held is None and p["early_stopping"] and p["validation_fraction"] is not None:
+        holds_out = held is None and p["early_stopping"] and p["validation_fraction"] is not None
+        if holds_out:
             seed = Stream.HOLD_OUT.seed(config.seed)
             training, held = dataset.hold_out(p["validation_fraction"], seed)
             held = with_capped_weights(held, objective.link)(held)
-        trainer = Trainer(training, config, self._booster if resumes else None)
+        trainer = Trainer(training, config, previous)
+        limit = p["n_estimators"] + (0 if resumes else trainer.n_rounds)
         by_output = objective.n_parts > 1 and is_word(p["scoring"], "loss") and p["early_stopping"]
         scoring = self._scoring(p, trainer, held, by_output)
         values, last = trainer.native.measure_now(), len(scoring.names) - 1
-        earlier, comparable = self._earlier_scores(trainer, scoring, values)
+        earlier, comparable = self._earlier_scores(trainer, scoring, values, resumes)
         followed = {last: [scoring.sign * score for score in comparable]}
         if by_output:  # each stops as it would alone
             unknown = [np.nan] * trainer.n_rounds
@@ -266,15 +390,16 @@ class BoostedTrees(BoostedModel):
             model.recipes_ = [*blended, _described(dataset, recipe, 1.0, n_own)]
             return model._set_fitted(booster, dataset)
 
-        with track(self, data, "round", p["n_estimators"], done=trainer.n_rounds) as progress:
+        with track(self, data, "round", limit, done=trainer.n_rounds) as progress:
             observer = Observer(progress, self._snapshots(dataset.X, set_fitted), scoring.figures)
-            rounds = train([trainer], p["n_estimators"], stopping, observer, needs_all=True)
+            rounds = train([trainer], limit, stopping, observer, needs_all=True)
             counts = [rule.best_round for rule in stopping] or [rounds.n_rounds]
-            booster = with_held_out_quantiles(
-                trainer.booster().first_by_output(counts), held, config
-            )
+            booster = with_held_out_quantiles(trainer.booster(counts), held, config)
             set_fitted(self, rounds, with_training_total(booster, dataset, config))
+            found = None
+            if holds_out and held is not None and held.is_local:
+                found = OutOfFold(held.places, raw_of(self._booster, held, self.n_jobs))
+            self._keep_out_of_fold(dataset, found)
             if stopping:
                 scores = {label_of(name): getattr(self, name)[-1] for name in scoring.names}
                 progress.figures = {"kept": self.n_iter_, **scores}
-        return self

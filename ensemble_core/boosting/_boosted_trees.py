@@ -9,7 +9,7 @@ from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
 from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import ResolvedParams
 from .._gbdt.objective import LOSSES, REGRESSION_LOSSES, Objective, class_objective
-from .._gbdt.param_docs import ATTRIBUTES, PARAM_DOCS
+from .._gbdt.param_docs import OWN_ATTRIBUTES, PARAM_DOCS
 from .._gbdt.params import AUTO, SHARED_RULES
 from .._utils.docstrings import with_parameters
 from .._utils.params import ARRAY_LIKE, CALLABLE, NONE, Rule, instance, one_of, real
@@ -26,7 +26,7 @@ def _one_or_more(rule: Rule) -> Rule:
     return rule | Rule(accepts, "a list of such")
 
 
-@with_parameters(PARAM_DOCS, attributes=ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=OWN_ATTRIBUTES)
 class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
     """Gradient-boosted trees for labels.
 
@@ -41,9 +41,6 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
     Attributes
     ----------
     classes_, n_classes_ : ndarray and int
-    recipes_ : list of dict
-        The value in each recipe of every parameter that can be "auto", with the recipe's
-        ``rate_growth``, ``weight`` and ``n_iter``.
     {attributes}
 
     Examples
@@ -85,6 +82,7 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
         sampling_method: str = "uniform",
         top_rate: float = 0.2,
         other_rate: float = 0.1,
+        dropout_rate: float = 0.0,
         colsample_bytree: float | str = "auto",
         colsample_bylevel: float = 1.0,
         colsample_bynode: float | str = "auto",
@@ -92,9 +90,12 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
         categorical_method: str = "auto",
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
+        offset_feature: str | int | None = None,
+        exposure_feature: str | int | None = None,
         base_score: Any = None,
         early_stopping: bool | str = "auto",
         n_folds: int | str = "auto",
+        cv: Any = None,
         n_iter_no_change: int | str = "auto",
         tol: float = 1e-7,
         validation_fraction: float | str | None = "auto",
@@ -111,7 +112,7 @@ class BoostedTreesClassifier(BoostedClassifier, BoostedTrees):
         return class_objective(len(dataset.classes), p["loss"] if callable(p["loss"]) else None)
 
 
-@with_parameters(PARAM_DOCS, attributes=ATTRIBUTES)
+@with_parameters(PARAM_DOCS, attributes=OWN_ATTRIBUTES)
 class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
     """Gradient-boosted trees for one or more numbers.
 
@@ -124,9 +125,6 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
 
     Attributes
     ----------
-    recipes_ : list of dict
-        The value in each recipe of every parameter that can be "auto", with the recipe's
-        ``rate_growth``, ``weight`` and ``n_iter``.
     {attributes}
 
     Examples
@@ -173,6 +171,7 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
         sampling_method: str = "uniform",
         top_rate: float = 0.2,
         other_rate: float = 0.1,
+        dropout_rate: float = 0.0,
         colsample_bytree: float | str = "auto",
         colsample_bylevel: float = 1.0,
         colsample_bynode: float | str = "auto",
@@ -180,9 +179,12 @@ class BoostedTreesRegressor(MultiOutputMixin, BoostedRegressor, BoostedTrees):
         categorical_method: str = "auto",
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
+        offset_feature: str | int | None = None,
+        exposure_feature: str | int | None = None,
         base_score: Any = None,
         early_stopping: bool | str = "auto",
         n_folds: int | str = "auto",
+        cv: Any = None,
         n_iter_no_change: int | str = "auto",
         tol: float = 1e-7,
         validation_fraction: float | str | None = "auto",

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._data import Schema, stack
 from .._data.grouping import Grouping
+from .._data.roles import check_offset_kinds
 from .._gbdt.binning import Bins
 from .._gbdt.dataset import Dataset, RemoteInput, Sample
 from .._gbdt.model import Booster
@@ -20,6 +21,7 @@ from . import _reading
 from ._hold_out import hold_out, hold_out_groups
 from ._partitions import by_rows, partitions
 from ._pieces import Piece, Pieces
+from ._queries import in_queries
 from ._session import Session, tasks
 from ._shards import ShardSpec, WorkerShards
 
@@ -54,6 +56,8 @@ class DaskDataset(Dataset):
     is_local: ClassVar[bool] = False
     _pieces: Pieces
     _grouping: Grouping | None = None
+    _n_queries = 0
+    _groups_val: Any = None
 
     def __init__(self, pieces: Pieces, **fields: Any) -> None:
         vars(self).update(fields, _pieces=pieces)
@@ -75,6 +79,19 @@ class DaskDataset(Dataset):
     def n_targets(self) -> int:
         return self._pieces.n_targets
 
+    @property
+    def has_queries(self) -> bool:
+        return self._n_queries > 0
+
+    @property
+    def n_groups(self) -> int:
+        return self._n_queries
+
+    def with_queries(self, groups: Any) -> Dataset:
+        """The partitions hold the groups already."""
+        pieces, n_queries = in_queries(self._pieces, self.schema)
+        return self._with(pieces, _n_queries=n_queries, _grouping=Grouping())
+
     def on_each_part(self, function: Callable[..., Any]) -> list[Any]:
         return self._pieces.ask(partial(_of_targets, function))
 
@@ -82,13 +99,18 @@ class DaskDataset(Dataset):
         n_classes = 0 if self.classes is None else len(self.classes)
         pieces, grouping = self._pieces, self._grouping
         parts = grouping and hold_out_groups(pieces, self.schema, grouping, n_classes, n_held, seed)
+        if self.has_queries and not parts:
+            raise ValueError(
+                f"The {self._n_queries} queries are too few to hold some out. Raise "
+                "validation_fraction, pass X_val, or give n_estimators."
+            )
         training, held = parts or hold_out(pieces, n_classes, n_held, seed)
         self._pieces.let_go()
         return self._with(training), self._with(held)
 
     def read_more(self, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
-        session = self._pieces.session
-        given = partitions(session, by_rows(X, "X_val"), y_val=y, sample_weight_val=sample_weight)
+        session, columns = self._pieces.session, {"y_val": y, "sample_weight_val": sample_weight}
+        given = partitions(session, by_rows(X, "X_val"), **columns, groups_val=self._groups_val)
         pieces, _ = _reading.open_pieces(session, given, self.owner, True, None)
         if pieces.n_targets != self.n_targets:
             raise ValueError(f"y_val must have {self.n_targets} target(s), as y has.")
@@ -133,13 +155,16 @@ class DaskDataset(Dataset):
 class DaskInput(RemoteInput):
     """What a booster's ``fit`` gets in place of X."""
 
-    def __init__(self, session: Session, X: Any, y: Any, sample_weight: Any) -> None:
+    def __init__(
+        self, session: Session, X: Any, y: Any, sample_weight: Any, fit_params: dict[str, Any]
+    ) -> None:
         self._session, self._is_weighted = session, sample_weight is not None
-        self._given = partitions(session, X, y=y, sample_weight=sample_weight)
+        groups, self._groups_val = fit_params.get("groups"), fit_params.get("groups_val")
+        self._given = partitions(session, X, y=y, sample_weight=sample_weight, groups=groups)
 
     def read(self, *, owner: str, task: str, **options: Any) -> Dataset:
         schema, class_weight = options["schema"], options["class_weight"]
-        stats = _reading.stats_reader(options["categorical_features"])
+        stats = _reading.stats_reader(options["categorical_features"], options.get("roles"))
         opened, all_stats = _reading.open_pieces(
             self._session, self._given, owner, options["multi_output"], None if schema else stats
         )
@@ -149,6 +174,7 @@ class DaskInput(RemoteInput):
             if pieces.n_rows < opened.n_rows:  # a row of weight 0 brings no category
                 all_stats = pieces.ask(stats, pieces.given)
             schema = _reading.schema_of(all_stats, pieces, classes, options["keeps_order"])
+            check_offset_kinds(schema)
         lift = None
         if self._is_weighted or class_weight is not None:
             pieces, lift = _reading.with_lifted_weights(pieces)
@@ -157,7 +183,7 @@ class DaskInput(RemoteInput):
             n_outputs = len(classes)
         self._check_room(pieces.n_rows, n_outputs)
         facts = {"owner": owner, "classes": classes, "class_weight": class_weight, "lift": lift}
-        return DaskDataset(pieces, schema=schema, **facts)
+        return DaskDataset(pieces, schema=schema, _groups_val=self._groups_val, **facts)
 
     def _check_room(self, n_rows: int, n_outputs: int) -> None:
         """Count the least that rows take, which sparse ones come near, against all the memory."""

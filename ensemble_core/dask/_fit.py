@@ -34,8 +34,8 @@ def fit(
     client : distributed.Client or None
         None is the current client. If there is none, a local cluster runs for this fit alone.
     **fit_params
-        A booster's ``X_val``, ``y_val`` and ``sample_weight_val``, or a forest's ``groups``, as
-        Dask collections.
+        A booster's ``X_val``, ``y_val`` and ``sample_weight_val``, and the ``groups`` of a forest
+        or of a ranker, as Dask collections.
 
     Returns
     -------
@@ -68,7 +68,7 @@ def fit(
         check_booster(estimator, fit_params)
     with open_session(client) as session:
         if isinstance(estimator, BoostedModel):
-            estimator.fit(DaskInput(session, X, y, sample_weight), None, **fit_params)
+            estimator.fit(DaskInput(session, X, y, sample_weight, fit_params), None, **fit_params)
         else:
             fit_members(session, estimator, X, y, {"sample_weight": sample_weight, **fit_params})
     return estimator

@@ -64,7 +64,9 @@ def _held_groups(
     piece: Piece,
     first: int,
 ) -> NDArray[np.bool_]:
-    return group_draws(grouping.keys(piece.dataset(given, schema).features, first), seed) < share
+    dataset = piece.dataset(given, schema)
+    keys = grouping.keys(dataset.features, first) if dataset.groups is None else dataset.groups
+    return group_draws(keys, seed) < share
 
 
 def _strata(n_classes: int, piece: Piece) -> NDArray[np.intp]:

@@ -9,6 +9,7 @@ from .._ensemble.boosted_model import BoostedModel
 from .._gbdt.defaults import is_word
 from .._gbdt.objective import LOSSES
 from .._progress import callbacks_of
+from ..boosting import BoostedTreesRanker, BoostedTreesSurvival
 from ..boosting._boosted_fit import BoostedTrees
 from ..boosting._hist_gradient_fit import HistGradientBoosting
 from ..compat._lightgbm import OBJECTIVES, LGBMModel
@@ -45,6 +46,8 @@ _OURS: Obstacles = {
     "sampling_method": _among("goss", "mvs", why=_RANKS),
     "tree_method": _among("exact", why=_EXACT),
     "categorical_method": _among("ordered_target", why="target encodings need the raw features"),
+    "cv": lambda value: None if value is None else "each fold would need its own copy of the rows",
+    "dropout_rate": _unless(0, why="dropped trees are walked in the client's process"),
     "n_folds": _unless("auto", 1, why="each fold would need its own copy of the rows"),
 }
 _XGBOOST: Obstacles = {
@@ -68,8 +71,11 @@ _VALIDATION: tuple[str, ...] = ("X_val", "y_val", "sample_weight_val")
 def check_booster(model: BoostedModel, fit_params: dict[str, Any]) -> None:
     """Raise a ValueError that names whatever keeps the model from a distributed fit."""
     owner = type(model).__name__
+    if isinstance(model, BoostedTreesSurvival):
+        raise ValueError(f"{owner} is not distributed: it puts all the rows in order of time.")
     if isinstance(model, BoostedTrees | HistGradientBoosting):
         params, obstacles, passed = model.get_params(), _OURS, _VALIDATION
+        passed += ("groups", "groups_val") if isinstance(model, BoostedTreesRanker) else ()
     elif isinstance(model, XGBModel | LGBMModel):
         params, passed = vars(model._settings()), ("categorical_feature", "verbose")
         obstacles = _XGBOOST if isinstance(model, XGBModel) else _LIGHTGBM

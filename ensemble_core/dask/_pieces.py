@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._data import Schema, Source, open_source
+from .._data.roles import total_offset
 from .._gbdt.dataset import Dataset
 from .._storage import aligned
 from .._utils.typing import Floats
@@ -58,6 +59,9 @@ class Piece:
     y: NDArray[Any]
     weights: Floats | None
     kept: NDArray[np.intp] | None = None
+    is_ranked: bool = (
+        False  # the rows are in queries: by a column of X, or the fourth that is given
+    )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(aligned(state))
@@ -89,7 +93,13 @@ class Piece:
     def dataset(self, given: Given, schema: Schema) -> Dataset:
         """Return these rows with their features."""
         features = schema.encode(self.source(given, schema), "csc")
-        return Dataset(features, self.y, self.weights, schema)
+        dataset = Dataset(
+            features, self.y, self.weights, schema, offset=total_offset(schema, features)
+        )
+        if not self.is_ranked:
+            return dataset
+        dataset = replace(dataset, X=given[0], places=self.kept, owner=self.owner)
+        return dataset.with_queries(given[3])
 
 
 class PartitionInfo(NamedTuple):

@@ -34,7 +34,7 @@ _SAMPLED_ROWS = 1_000_000  # that the client gets, to judge the order of a colum
 
 
 def _open(owner: str, multi_output: bool, given: Given) -> Piece:
-    X, y, weights = given
+    X, y, weights = given[:3]
     if not count_rows(X):
         return Piece(owner, fingerprint(given), np.empty((0, 1)), None)
     return Piece(
@@ -45,8 +45,8 @@ def _open(owner: str, multi_output: bool, given: Given) -> Piece:
     )
 
 
-def _column_stats(categorical_features: Any, piece: Piece, given: Given) -> ColumnStats | None:
-    return column_stats(piece.source(given), categorical_features)[0] if len(piece) else None
+def _column_stats(listed: Any, roles: Any, piece: Piece, given: Given) -> ColumnStats | None:
+    return column_stats(piece.source(given), listed, roles)[0] if len(piece) else None
 
 
 def _describe(
@@ -98,9 +98,9 @@ def open_pieces(
     return pieces, all_stats
 
 
-def stats_reader(categorical_features: Any) -> StatsReader:
+def stats_reader(categorical_features: Any, roles: Any = None) -> StatsReader:
     """Return the function that measures a piece's columns."""
-    return partial(_column_stats, categorical_features)
+    return partial(_column_stats, categorical_features, roles)
 
 
 def _sample(

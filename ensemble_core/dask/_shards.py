@@ -12,7 +12,7 @@ from .._gbdt.binning import Bins
 from .._gbdt.model import Booster
 from .._gbdt.objective import Objective
 from .._gbdt.shard import ShardCalls
-from .._native import _objective, _sums
+from .._native import _sums
 from .._native._remote import ShardServer
 from .._storage import aligned
 from .._utils.typing import Floats, Ints, Mask
@@ -44,7 +44,7 @@ class ShardSpec(NamedTuple):
         if n_jobs is None or n_jobs < 0:
             n_jobs = max(1, n_cores + 1 + (n_jobs or -1))
         dataset = piece.dataset(given, self.schema).binned(aligned(self.bins), n_jobs)
-        objective = _objective.Objective(self.objective)
+        objective = self.objective.compiled()
         return ShardServer(dataset.shards(objective, self.start, n_jobs, first_row))
 
 

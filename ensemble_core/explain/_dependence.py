@@ -11,6 +11,7 @@ from scipy.stats.mstats import mquantiles
 from sklearn.utils import Bunch
 
 from .._data import INTERVAL, Features, Schema, ends_of, take_columns, to_csr
+from .._data.roles import offset_terms
 from .._native._dependence import sum_on_grid
 from .._tree.tree_sum import TreeSum, tree_sum
 from .._utils.params import ARRAY_LIKE, COUNT, NONE, Rule, check_params, instance, real
@@ -110,6 +111,20 @@ def _axis(view: TreeSum, position: int, points: Floats) -> tuple[NDArray[np.intp
     return columns, np.ascontiguousarray(_dense(take_columns(view.table(to_csr(rows)), columns)).T)
 
 
+def _offsets(view: TreeSum, positions: list[int], grids: list[Floats]) -> Floats:
+    """Return what an offset and an exposure add: their values on the grid, or else their means."""
+    total = np.zeros((1, 1))
+    for role, column in view.schema.roles.items():
+        if column in positions and column in view.mean_offsets:
+            own = view.schema.take([column])
+            own.roles = {role: 0}
+            term = offset_terms(own, grids[positions.index(column)][:, None])[0]
+            total = total + (term if column == positions[-1] else term[:, None])
+        else:
+            total = total + view.mean_offsets.get(column, 0.0)
+    return total
+
+
 def partial_dependence(
     model: Any,
     X: Any,
@@ -156,7 +171,7 @@ def partial_dependence(
     ([array([0., 1.])], array([[1., 7.]]))
     """
     check_params("partial_dependence", _RULES, locals())
-    view = tree_sum(model, "partial_dependence")
+    view = tree_sum(model, "partial_dependence", takes_offset=True)
     schema, rows = view.schema, view.read(X)
     positions = _positions(features, schema)
     custom = {_position(key, schema): values for key, values in (custom_values or {}).items()}
@@ -170,7 +185,8 @@ def partial_dependence(
     ]
     axes = [_axis(view, place, points) for place, (_, points) in zip(positions, grids, strict=True)]
     sums = sum_on_grid(covered(view), [_NO_AXIS, *axes][-2:], thread_count(view.n_jobs))
-    average = (view.base[:, None, None] + view.scale * sums)[reported_outputs(view)]
+    base = view.base[:, None, None] + _offsets(view, positions, [points for _, points in grids])
+    average = (base + view.scale * sums)[reported_outputs(view)]
     if [len(labels) for labels in view.classes] == [2]:
         average = average[-1:]
     return Bunch(

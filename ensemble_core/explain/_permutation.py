@@ -15,7 +15,7 @@ from .._tree.arrays import LEAF, WeightedTree
 from .._tree.predictor import Predictor
 from .._utils.threads import thread_count
 from .._utils.typing import Floats
-from ..forest._supervised import SupervisedForest
+from ..forest._supervised import ForestClassifier, ForestRegressor, SupervisedForest
 
 _MOST_PAIRS = 1 << 22  # of a row and a tree, whose leaves are held at once
 
@@ -28,7 +28,7 @@ def _not_training(reason: str) -> ValueError:
 
 
 def _records_of(model: Any) -> list[TreeRecord]:
-    if not isinstance(model, SupervisedForest):
+    if not isinstance(model, ForestClassifier | ForestRegressor):
         raise TypeError(
             "oob_importances takes a random forest, extra trees or a quantile forest of "
             f"ensemble_core, not {type(model).__name__}."

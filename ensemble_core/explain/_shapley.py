@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import roots_legendre
 
+from .._data.roles import offset_terms
 from .._native._shapley import add_shapley_values
 from .._tree.tree_sum import tree_sum
 from .._utils.threads import thread_count
@@ -59,11 +60,14 @@ def shap_values(model: Any, X: Any) -> tuple[Floats, Floats]:
     >>> values.round(6).tolist(), base.tolist()
     ([[3.0, 3.0], [1.0, -3.0]], [2.0, 2.0])
     """
-    view = tree_sum(model, "shap_values")
+    view = tree_sum(model, "shap_values", takes_offset=True)
     features, trees = view.read(X), covered(view)
     values = np.zeros((*features.shape, view.n_outputs))
     n_threads = thread_count(view.n_jobs)
     add_shapley_values(trees, view.table(features), values, view.scale, _rule_for, n_threads)
     base = (view.base + view.scale * trees.mean)[None].repeat(len(values), axis=0)
+    for column, term in offset_terms(view.schema, features).items():
+        values[:, column] += (term - view.mean_offsets[column])[:, None]
+        base += view.mean_offsets[column]
     outputs = 0 if view.n_outputs == 1 else reported_outputs(view)
     return values[:, :, outputs], base[:, outputs]

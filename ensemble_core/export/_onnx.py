@@ -127,9 +127,12 @@ def to_onnx(model: Any) -> Any:
     >>> [value.name for value in [*graph.input, *graph.output]]
     ['X', 'label', 'probabilities']
     """
-    view, graph = tree_sum(model, "to_onnx"), Graph()
+    view, graph = tree_sum(model, "to_onnx", takes_offset=True), Graph()
     names = [graph.reserve(name) for name in _output_names(view)]
-    raw = _raw(graph, view, sum_trees(graph, view, *read_table(graph, view)))
+    table, places, offsets = read_table(graph, view)
+    raw = _raw(graph, view, sum_trees(graph, view, table, places))
+    for offset in offsets:
+        raw = graph.apply("Add", raw, offset)
     finish = _isolate if view.link == "isolation" else _classify if view.classes else _regress
     finish(graph, model, view, raw, names)
     return graph.model(view.owner, __version__)

@@ -68,8 +68,11 @@ def _column_names(graph: Graph, schema: Schema) -> list[str]:
     return [graph.reserve(name) for name in schema.names]
 
 
-def read_table(graph: Graph, view: TreeSum) -> tuple[str, NDArray[np.intp]]:
-    """Declare the inputs. Return the table, and where in it each of the trees' features is."""
+def read_table(graph: Graph, view: TreeSum) -> tuple[str, NDArray[np.intp], list[str]]:
+    """Declare the inputs.
+
+    Return the table, where in it each of the trees' features is, and the terms of any offsets.
+    """
     schema, encoder = view.schema, view.encoder
     types = [_input_type(view, column) for column in range(schema.n_features)]
     coded = {
@@ -102,9 +105,16 @@ def read_table(graph: Graph, view: TreeSum) -> tuple[str, NDArray[np.intp]]:
         parts.append(graph.apply("Unsqueeze", floats, SECOND_AXIS))
     last_place = {column: place for place, column in enumerate(order)}
     places = np.array([last_place[column] for column in range(schema.n_features)], np.intp)
+    inputs = places
     if encoder is not None:
         for column, table in zip(encoder.encoded, encoder.tables, strict=True):
             parts.append(graph.apply("Gather", table, codes[column]))
         n_encodings = len(encoder.sources) - len(encoder.kept)
         places = np.append(places[encoder.kept], len(order) + np.arange(n_encodings))
-    return parts[0] if len(parts) == 1 else graph.apply("Concat", *parts, axis=1), places
+    whole = parts[0] if len(parts) == 1 else graph.apply("Concat", *parts, axis=1)
+    offsets = []
+    for role, column in schema.roles.items():
+        if role != "query":
+            own = graph.columns(whole, inputs[[column]])
+            offsets.append(graph.apply("Log", own) if role == "exposure" else own)
+    return whole, places, offsets

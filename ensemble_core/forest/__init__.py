@@ -5,6 +5,7 @@ from ._extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._isolation import IsolationForest
 from ._quantile import QuantileForestRegressor
 from ._random_forest import RandomForestClassifier, RandomForestRegressor
+from ._survival import RandomSurvivalForest
 
 __all__ = [
     "ExtraTreesClassifier",
@@ -13,5 +14,6 @@ __all__ = [
     "QuantileForestRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "RandomSurvivalForest",
     "RandomTreesEmbedding",
 ]

@@ -301,8 +301,8 @@ class ForestClassifier(ClassifierMixin, SupervisedForest):
         return as_log_probabilities(self.predict_proba(X))
 
 
-class ForestRegressor(RegressorMixin, SupervisedForest):
-    """The mean of trees."""
+class ForestValues(SupervisedForest):
+    """The mean of trees whose leaves hold numbers."""
 
     _rules: ClassVar = {
         **_RULES,
@@ -333,10 +333,14 @@ class ForestRegressor(RegressorMixin, SupervisedForest):
     def _keep_out_of_bag(self, means: Floats) -> None:
         self.oob_prediction_ = as_targets(means)
 
-    def _score(self, y: NDArray[Any], means: Floats) -> float:
-        metric = self.oob_score if callable(self.oob_score) else r2_score
-        return metric(as_targets(y), as_targets(means))
-
     def predict(self, X: Any) -> Floats:
         """Return the mean of the trees' predictions."""
         return as_targets(self._means(X))
+
+
+class ForestRegressor(RegressorMixin, ForestValues):
+    """Such a forest whose numbers are the targets'."""
+
+    def _score(self, y: NDArray[Any], means: Floats) -> float:
+        metric = self.oob_score if callable(self.oob_score) else r2_score
+        return metric(as_targets(y), as_targets(means))

@@ -91,6 +91,8 @@ class Conditions:
 
     def _listed(self, node: int) -> str:
         codes = self._tree.split_categories(node)
+        if (known := self._categories[self._tree.feature[node]]) is not None:
+            codes = codes[codes < len(known)]
         shown = codes[: self._most]
         words = [self._word(self._tree.feature[node], code) for code in shown]
         if len(shown) < len(codes):

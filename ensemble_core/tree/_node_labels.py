@@ -45,7 +45,7 @@ class NodeLabels:
         estimator = options["decision_tree"]
         self.tree = tree = fitted_tree(estimator)
         self._options = options
-        self._criterion = estimator.criterion
+        self._criterion = getattr(estimator, "_impurity_name", estimator.criterion)
         self._has_classes = bool(classes_of(estimator))
         names = names_for(estimator, options["feature_names"], "x[{}]")
         if len(names) != tree.n_features:

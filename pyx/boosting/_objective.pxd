@@ -40,6 +40,10 @@ cdef class Objective:
     cdef double[::1] parameters  # one for each output
     cdef object function  # a user's ``(y, raw, gradients)``, which fills the last; or None
 
+    # An objective in which rows depend on each other, or that needs more of them than y, is bound
+    # to so many rows by ``on_rows``; any other has -1.
+    cdef int64_t n_bound
+
     # Write the sums of each output. Unless ``gradients`` is NULL, fill it with the weighted g and
     # h: (outputs, rows, 2). Call it inside a task.
     cdef void evaluate(
@@ -48,6 +52,14 @@ cdef class Objective:
 
     cdef double mean_loss(self, const OutputSums* sums, double weight) noexcept nogil
 
+
+# Adds one block's terms to the sums of a single output.
+ctypedef void (*BlockTask)(void* context, int64_t block, int worker, OutputSums* sums) noexcept nogil
+
+# Run every block on some threads, and write the sums of them all.
+cdef void sum_blocks(
+    int n_threads, int64_t n_blocks, BlockTask task, void* context, OutputSums* sums
+) noexcept nogil
 
 # Add ``n`` pairs of g and h to the sums.
 cdef void add_magnitudes(

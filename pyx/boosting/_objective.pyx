@@ -6,7 +6,7 @@ cimport cython
 from libc.math cimport NAN, fabs
 from libc.string cimport memcpy
 
-from ._elementary cimport logarithm
+from ._elementary cimport exponentiate, logarithm
 from ._sums cimport add_terms, merge_sum, value_of_sum
 from ._support cimport DEALT_ROWS, Vector, count_bands
 from ._worker_pool cimport run_subtasks, run_tasks
@@ -30,7 +30,6 @@ cdef extern from "losses.h" namespace "ensemble" nogil:
         double parameter
     LossFacts facts_of(int)
     void evaluate_block(int, LossBlock)
-    void exponentiate(double*, int64_t)
     void softmax_rows(const double*, int64_t, int64_t, double*, double*)
     void logistic_rows(const double*, int64_t, double*)
 
@@ -135,14 +134,46 @@ cdef void evaluate_band(void* context, int64_t band, int _worker) noexcept nogil
             first += (r.n_bands - 1) * DEALT_ROWS
 
 
+cdef cppclass BlockArgs:
+    BlockTask task
+    void* context
+    Vector[OutputSums] sums  # of each worker, with a gap between two
+
+
+cdef void run_block(void* context, int64_t block, int worker) noexcept nogil:
+    cdef BlockArgs* r = <BlockArgs*>context
+    r.task(r.context, block, worker, &r.sums[2 * worker])
+
+
+cdef void sum_blocks(
+    int n_threads, int64_t n_blocks, BlockTask task, void* context, OutputSums* sums
+) noexcept nogil:
+    cdef BlockArgs r
+    cdef int worker
+    r.task, r.context = task, context
+    r.sums.resize(2 * n_threads)
+    run_subtasks(n_threads, n_blocks, run_block, &r)
+    sums[0] = r.sums[0]
+    for worker in range(1, n_threads):
+        merge_sum(&sums.loss, r.sums[2 * worker].loss)
+        merge_sum(&sums.g, r.sums[2 * worker].g)
+        merge_sum(&sums.h, r.sums[2 * worker].h)
+        merge_sum(&sums.squares, r.sums[2 * worker].squares)
+
+
 cdef class Objective:
     """The loss of an ``ensemble_core._gbdt.objective.Objective``, with parameters of its own."""
 
     def __init__(self, objective):
-        self.kind, self.n_outputs = KINDS[objective.loss], objective.n_outputs
+        self.kind, self.n_outputs = KINDS.get(objective.loss, len(KINDS)), objective.n_outputs
         self.link, self.leaves = facts_of(self.kind).link, facts_of(self.kind).leaves
+        self.n_bound = -1
         self.definition, self.parameters = objective, objective.parameters.copy()
         self.function = None if objective.function is None else objective.call_function
+
+    def on_rows(self, dataset):
+        """Return the objective that evaluates the rows of one data set."""
+        return self
 
     cdef void evaluate(
         self, RowData rows, double* gradients, bint needs_squares, OutputSums* sums, int n_threads
@@ -172,16 +203,24 @@ cdef class Objective:
         return value_of_sum(&total) / weight / (1 if self.kind == SOFTMAX else self.n_outputs)
 
     def total_losses(
-        self, const double[:, ::1] y, const double[:, ::1] raw, const double[::1] weights
+        self, const double[:, ::1] y, const double[:, ::1] raw, const double[::1] weights,
+        double[:, :, ::1] gradients=None,
     ):
-        """Return each output's sum of the weighted losses of some raw predictions."""
+        """Return each output's sum of the weighted losses of some raw predictions.
+
+        Any ``gradients``, of shape (outputs, rows, 2), receive the weighted g and h.
+        """
         cdef TotalArgs r
         if (
             y.shape[0] != raw.shape[0] or raw.shape[1] != self.n_outputs
             or weights is not None and weights.shape[0] != y.shape[0]
+            or self.n_bound not in (-1, y.shape[0])
+            or gradients is not None
+            and np.shape(gradients) != (self.n_outputs, y.shape[0], 2)
         ):
             raise ValueError("The targets, predictions and weights differ in size.")
         r.objective = <void*>self
+        r.gradients = <double*>NULL if gradients is None else &gradients[0, 0, 0]
         r.sums.resize_or_raise(self.n_outputs)
         r.rows = RowData(y.shape[0], y.shape[1], &y[0, 0], NULL, <double*>&raw[0, 0])
         if weights is not None:
@@ -192,13 +231,14 @@ cdef class Objective:
 
 cdef cppclass TotalArgs:
     void* objective
+    double* gradients
     RowData rows
     Vector[OutputSums] sums
 
 
 cdef void total_task(void* context, int64_t _index, int _worker) noexcept nogil:
     cdef TotalArgs* r = <TotalArgs*>context
-    (<Objective>r.objective).evaluate(r.rows, NULL, False, r.sums.data(), 1)
+    (<Objective>r.objective).evaluate(r.rows, r.gradients, False, r.sums.data(), 1)
 
 
 cdef void respond(

@@ -94,6 +94,7 @@ cdef class Shard(Shards):
         if (
             raw.shape != (self.n_rows, objective.n_outputs) or n_feature_rows != self.n_rows
             or weights is not None and len(weights) != self.n_rows
+            or objective.n_bound not in (-1, self.n_rows)
         ):
             raise ValueError("The features, targets, predictions and weights differ in size.")
         # The pages of these two are never touched in rows that are only scored.
@@ -154,17 +155,21 @@ cdef class Shard(Shards):
 
     cdef int differentiate(self, OutputSums* sums) except -1 nogil:
         cdef RowData rows = self.rows
+        cdef int64_t i
         if self.objective.function is not None:
             call_function(self)
             memset(sums, 0, self.objective.n_outputs * sizeof(OutputSums))
             self.sum_magnitudes(sums)
             return 0
-        if not self.weighs_gradients:
+        if not self.weighs_gradients and self.objective.n_bound < 0:
             rows.weights = NULL
         self.objective.evaluate(rows, self.pairs, self.needs_squares, sums, self.n_threads)
         if rows.weights != self.rows.weights:
             self.sum_loss(sums)
             self.sum_magnitudes(sums)
+        elif not self.weighs_gradients and rows.weights != NULL:  # which other rows' g needed
+            for i in range(2 * rows.n_rows):
+                self.pairs[i] /= rows.weights[i // 2]
         return 0
 
     cdef int sum_loss(self, OutputSums* sums) except -1 nogil:

@@ -33,6 +33,7 @@ cdef class Trainer:
     cdef list keep_alive
     cdef Vector[void*] eval_sets, metrics  # Shards, and Metric
     cdef Metric first_sample_metric
+    cdef public object dropout  # None, or a ``Dropper`` of ensemble_core._gbdt.dropout
 
     cdef readonly int64_t n_rounds
     cdef readonly double train_loss, first_sample_loss
@@ -42,13 +43,14 @@ cdef class Trainer:
     cdef Vector[double] rates, values
     cdef Vector[double] scores  # each metric after each round
 
+    cdef double rate_of(self, int64_t round_) noexcept nogil
     cdef keep(self, item, Vector[void*]* items)
 
     # Call these inside a task.
     cdef int differentiate(self) except -1 nogil
     cdef int sample_rows(self) except -1 nogil
     cdef int add_tree(self, int64_t output, Seat* seat) except -1 nogil
-    cdef int add_round(self) except -1 nogil
+    cdef int add_round(self, double factor) except -1 nogil
     cdef int measure(self, Vector[double]* scores) except -1 nogil
     # Add rounds until there are so many, or until the loss overflows.
     cdef int boost_to(self, int64_t n_rounds) except -1 nogil

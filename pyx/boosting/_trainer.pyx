@@ -120,6 +120,9 @@ cdef class Trainer:
         for i in range(self.seats.size()):
             self.keep(rows.view(1) if self.has_views else rows, &self.seats[i].eval_sets)
 
+    cdef double rate_of(self, int64_t round_) noexcept nogil:
+        return self.learning_rate * (1 + round_ * self.rate_growth)
+
     cdef keep(self, item, Vector[void*]* items):
         self.keep_alive.append(item)
         items.resize_or_raise(items.size() + 1)
@@ -219,9 +222,9 @@ cdef class Trainer:
             (<TreeLearner>seat.learner).add(<Shards>seat.eval_sets[i], output, values)
         return 0
 
-    cdef int add_round(self) except -1 nogil:
+    cdef int add_round(self, double factor) except -1 nogil:
         cdef int64_t i
-        self.rates.push_back(self.learning_rate * (1 + self.n_rounds * self.rate_growth))
+        self.rates.push_back(self.rate_of(self.n_rounds) * factor)
         self.trees.resize(self.trees.size() + self.objective.n_outputs)
         if not self.has_views:
             for i in range(self.objective.n_outputs):
@@ -246,18 +249,25 @@ cdef class Trainer:
         return 0
 
     cdef int boost_to(self, int64_t n_rounds) except -1 nogil:
-        cdef double started
+        cdef double started, factor = 1
         cdef int n_threads
         while self.n_rounds < n_rounds and not self.has_overflowed:
             checkpoint()
             started = seconds_now()
+            if self.dropout is not None:
+                with gil:
+                    factor = self.dropout.drop(self.rate_of(self.n_rounds))
+                self.differentiate()
             self.sample_rows()
             if update_huber_deltas(self):
                 self.differentiate()
             if self.first_sample_metric is not None and self.scores.empty():
                 self.first_sample_metric.measure(&self.first_sample_loss)
-            self.add_round()
+            self.add_round(factor)
             self.n_rounds += 1
+            if self.dropout is not None:
+                with gil:
+                    self.dropout.restore()
             self.differentiate()
             if self.tuner.most > 1:
                 n_threads = threads_after(&self.tuner, seconds_now() - started)

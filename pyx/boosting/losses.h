@@ -125,18 +125,6 @@ struct LossBlock {
     double parameter;
 };
 
-// Vectorised, a loop takes as many items at once as a vector has of its narrowest type. The idle
-// 16-bit sum makes that sixteen, so that the long chains of exp and log overlap.
-template <class Body>
-ENSEMBLE_INLINE void for_each_by_sixteens(int64_t n, Body body) {
-    uint16_t step = 0, idle = 0;
-    for (int64_t i = 0; i < n; ++i) {
-        body(i);
-        idle ^= step++;
-    }
-    [[maybe_unused]] volatile uint16_t kept = idle;
-}
-
 template <int kind>
 ENSEMBLE_INLINE void fill_block(const LossBlock block) {
     double* __restrict losses = block.losses;
@@ -158,13 +146,6 @@ ENSEMBLE_INLINE void evaluate_block_loop(int wanted, LossBlock block) {
     }
 }
 ENSEMBLE_DISPATCH(evaluate_block)
-
-ENSEMBLE_INLINE void exponentiate_loop(double* values, int64_t n) {
-    for_each_by_sixteens(n, [&](int64_t i) ENSEMBLE_INLINE_LAMBDA {
-        values[i] = exponential(values[i]);
-    });
-}
-ENSEMBLE_DISPATCH(exponentiate)
 
 // The softmax of each row of `raw`, and ln Σ e^z in `log_sums` unless that is null.
 ENSEMBLE_INLINE void softmax_rows_loop(

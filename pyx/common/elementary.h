@@ -44,4 +44,23 @@ ENSEMBLE_INLINE double logarithm(double x) {
     return n * LN2_HIGH + (2.0 * z + (z * s * (even + s * odd) + n * LN2_LOW));
 }
 
+// Vectorised, a loop takes as many items at once as a vector has of its narrowest type. The idle
+// 16-bit sum makes that sixteen, so that the long chains of exp and log overlap.
+template <class Body>
+ENSEMBLE_INLINE void for_each_by_sixteens(int64_t n, Body body) {
+    uint16_t step = 0, idle = 0;
+    for (int64_t i = 0; i < n; ++i) {
+        body(i);
+        idle ^= step++;
+    }
+    [[maybe_unused]] volatile uint16_t kept = idle;
+}
+
+ENSEMBLE_INLINE void exponentiate_loop(double* values, int64_t n) {
+    for_each_by_sixteens(n, [&](int64_t i) ENSEMBLE_INLINE_LAMBDA {
+        values[i] = exponential(values[i]);
+    });
+}
+ENSEMBLE_DISPATCH(exponentiate)
+
 }  // namespace ensemble

@@ -3,7 +3,7 @@
 from libc.string cimport memset
 
 from ._col_sampler cimport draw_front, keep_interacting
-from ._criteria cimport ABSOLUTE_ERROR, NEWTON
+from ._criteria cimport NEWTON
 from ._encoding cimport Column
 from ._nodes cimport Node
 from ._ordering cimport Entries, gather
@@ -192,7 +192,7 @@ cdef inline bint suits_batches(
     if node.item_size != 2 or node.n <= 2 or wanted < 2:
         return False
     if growing.config.random_splits:
-        return growing.sample.is_raw and growing.config.criterion.scan != ABSOLUTE_ERROR
+        return growing.sample.is_raw and not growing.config.criterion.scans_rows
     return node.n <= SMALL_NODE and growing.sample.X.indptr == NULL and scores_by_variance(node)
 
 

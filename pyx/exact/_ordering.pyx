@@ -3,7 +3,6 @@
 from libc.stdint cimport int32_t, uint8_t, uint16_t
 from libc.string cimport memset
 
-from ._criteria cimport ABSOLUTE_ERROR
 from ._encoding cimport code_at
 from ._sorting cimport code_of, index_of, make_key, sort_by_value, sort_keys
 from ._splitter cimport add_item
@@ -92,8 +91,8 @@ cdef Entries gather(
     cdef Entries entries = Entries(space.keys.room(node.n + 1), node.n, 0, 0, 0, 0)
     if column.is_sparse:
         gather_sparse(node, column, <Places*>places, &entries)
-        if node.config.criterion.scan == ABSOLUTE_ERROR and entries.lowest < entries.highest:
-            fill_in_zeros(node.n, &entries)  # a median needs every row
+        if node.config.criterion.scans_rows and entries.lowest < entries.highest:
+            fill_in_zeros(node.n, &entries)
     elif column.code_bytes == 1:
         gather_dense(<const uint8_t*>column.codes.data(), node.rows, &entries)
     elif column.code_bytes == 2:
@@ -222,7 +221,7 @@ cdef Entries gather_or_count(
     cdef int64_t i, n = 0, size = node.sum_size, n_codes = column.n_codes + column.has_missing
     if (
         column.is_sparse or column.code_bytes != 1 or node.item_size != 2
-        or 2 * node.n < n_codes * size or node.config.criterion.scan == ABSOLUTE_ERROR
+        or 2 * node.n < n_codes * size or node.config.criterion.scans_rows
     ):
         return gather(node, column, places, space)
     cdef const uint8_t* codes = column.codes.data()
@@ -292,7 +291,7 @@ cdef SortedSamples order_by_code(
     NodeStats* node, Entries entries, OrderWorkspace* space
 ) noexcept nogil:
     if entries.keys == NULL or entries.n_zeros > 0 or (
-        is_countable(node, &entries) and node.config.criterion.scan != ABSOLUTE_ERROR
+        is_countable(node, &entries) and not node.config.criterion.scans_rows
     ):
         return group(node, &entries, space)
     return samples_of_rows(sort_entries(&entries, space), entries.n_keys)
@@ -371,9 +370,9 @@ cdef SortedSamples order_categories(
         ranks[code_of(key)] = i
         order[i] = make_key(i, index_of(key))
     samples.keys = order
-    if node.config.criterion.scan != ABSOLUTE_ERROR:
+    if not node.config.criterion.scans_rows:
         return samples
-    # A median needs single rows. Grouping left their keys in some order.
+    # Grouping left the keys of the single rows in some order.
     for i in range(entries.n_keys):
         entries.keys[i] = make_key(ranks[code_of(entries.keys[i])], index_of(entries.keys[i]))
     entries.lowest, entries.highest = 0, n - 1

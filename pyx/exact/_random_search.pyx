@@ -4,7 +4,6 @@ from libc.math cimport INFINITY, NAN, isnan
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
-from ._criteria cimport ABSOLUTE_ERROR
 from ._encoding cimport Column, lowest_value
 from ._matrix cimport MatrixView
 from ._ordering cimport Entries, gather, gather_or_count, order_by_code
@@ -158,7 +157,7 @@ cdef inline bint suits_counting(NodeStats* node, Column* column) noexcept nogil:
     return (
         column.code_bytes == 1 and node.n >= ROWS_PER_SUM * (column.n_codes + 8) * node.sum_size
         and not column.is_sparse and node.item_size == 2
-        and node.config.criterion.scan != ABSOLUTE_ERROR
+        and not node.config.criterion.scans_rows
     )
 
 
@@ -221,7 +220,7 @@ cdef bint search_random(
         drawn = draw_threshold(values, n_values, span, draw(feature, SHARE))
     elif span.low > span.high or not span.has_missing:
         return False
-    if span.has_missing or entries.n_zeros > 0 or node.config.criterion.scan == ABSOLUTE_ERROR:
+    if span.has_missing or entries.n_zeros > 0 or node.config.criterion.scans_rows:
         for i in range(entries.n_keys):
             keys[i] = make_key(side_code(values[i], drawn), position_of(feature, &entries, i))
         entries.lowest, entries.highest = BELOW, MISSING

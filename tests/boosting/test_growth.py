@@ -216,7 +216,9 @@ def test_rare_categories_can_be_sent_with_the_missing_values():
 
 def ordered_statistics(codes, y):
     dataset = dataset_of(codes[:, None], y, categorical=[0])
-    encoder, (encodings,) = encode_in_order(dataset, Config(Objective("squared_error"), TreeConfig("newton")), 0)
+    encoder, (encodings,) = encode_in_order(
+        dataset, Config(Objective("squared_error"), TreeConfig("newton")), 0
+    )
     return encodings[:, 0], encoder.tables[0][:, 0]
 
 

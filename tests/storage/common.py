@@ -19,7 +19,7 @@ from tests.common import small
 
 METHODS = (
     *("predict", "predict_proba", "decision_function", "score_samples", "transform", "apply"),
-    "vote_shares",
+    *("vote_shares", "predict_survival_function"),
 )
 
 
@@ -50,7 +50,7 @@ def example(cls):
     """An unfitted, small and seeded instance. Those that need members get two of our trees."""
     required = next(iter(inspect.signature(cls).parameters.values()))
     if required.default is not required.empty:
-        model = small(cls, 3, min_samples_leaf=2, min_child_samples=2)
+        model = small(cls, 3, min_samples_leaf=2, min_child_samples=2, query_feature="colour")
         return model.set_params(verbose=0) if "verbose" in model.get_params() else model
     tree = ec.DecisionTreeClassifier if "Classifier" in cls.__name__ else ec.DecisionTreeRegressor
     members = [(name, tree(max_depth=d, random_state=0)) for name, d in (("a", 1), ("b", 2))]
@@ -64,6 +64,9 @@ def example(cls):
 def data_for(model, n_rows=60, seed=0):
     """Return X and y of a kind that the model takes."""
     X, y, labels = table(n_rows, seed)
+    if "Survival" in type(model).__name__:
+        return X, np.rec.fromarrays([X["is_new"], np.exp(y)])
+    y = np.abs(y) if "Ranker" in type(model).__name__ else y
     needs_numbers = "Mixture" in type(model).__name__ or not get_tags(model).input_tags.allow_nan
     return numbers_of(X) if needs_numbers else X, labels if is_classifier(model) else y
 

@@ -28,7 +28,7 @@ from sklearn.utils import Bunch
 import ensemble_core as ec
 from ensemble_core._storage import _sklearn
 from ensemble_core._storage._files import encode
-from tests.common import CLASSES, assert_same_tree
+from tests.common import PUBLIC_CLASSES, assert_same_tree
 from tests.storage.common import (
     assert_same_answers,
     data_for,
@@ -54,10 +54,11 @@ def modules_in_pickle(model):
 
 def fitted_attributes(model):
     names = [name for name in dir(model) if name.endswith("_") and not name.startswith("_")]
+    names = [name for name in names if not name.startswith("oof_")]  # which files leave out
     return {name: type(getattr(model, name)) for name in names if hasattr(model, name)}
 
 
-@pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)
+@pytest.mark.parametrize("cls", PUBLIC_CLASSES, ids=lambda cls: cls.__name__)
 def test_every_estimator(cls):
     model, rows = example(cls), data_for(example(cls), 20, seed=1)[0]
     unfitted = reloaded(model)
@@ -100,7 +101,7 @@ def test_constant_stand_ins_are_plain_data():
         assert_same_answers(model, route(model), NUMBERS)
 
 
-WARM = [cls for cls in CLASSES if "warm_start" in example(cls).get_params()]
+WARM = [cls for cls in PUBLIC_CLASSES if "warm_start" in example(cls).get_params()]
 
 
 @pytest.mark.parametrize("cls", WARM, ids=lambda cls: cls.__name__)
@@ -196,7 +197,7 @@ def test_metadata_requests_and_output_settings(route):
 
 
 def test_callbacks_are_left_out_of_a_file_but_not_of_a_pickle():
-    able = [cls for cls in CLASSES if hasattr(cls, "set_callbacks")]
+    able = [cls for cls in PUBLIC_CLASSES if hasattr(cls, "set_callbacks")]
     for model in (LogisticRegression(), *map(example, able)):
         plain = encode(model)
         model.set_callbacks(ScoringMonitor(scoring="accuracy"))

@@ -15,7 +15,7 @@ import pandas as pd
 import ensemble_core as ec
 from ensemble_core._storage import FORMAT_VERSION
 from ensemble_core._storage._files import encode
-from tests.common import CLASSES
+from tests.common import PUBLIC_CLASSES
 from tests.storage.common import answers, example, fitted, numbers_of, objects_in, opened, table
 
 HERE = Path(__file__).parent
@@ -31,6 +31,9 @@ FAMILIES = {
     "GradientBoostingRegressor",
     "HistGradientBoostingClassifier",
     "BoostedTreesRegressor",
+    "BoostedTreesRanker",
+    "BoostedTreesSurvival",
+    "RandomSurvivalForest",
     "VotingClassifier",
     "StackingClassifier",
     "StackingRegressor",
@@ -73,7 +76,7 @@ def variants():
 
 
 def every_model():
-    return {cls.__name__: fitted(example(cls)) for cls in CLASSES} | variants()
+    return {cls.__name__: fitted(example(cls)) for cls in PUBLIC_CLASSES} | variants()
 
 
 def state_keys(models):
@@ -103,7 +106,7 @@ def write(folder):
     write_inputs(folder)
     models = every_model()
     (folder / "keys.json").write_text(json.dumps(state_keys(models), indent=1) + "\n")
-    for name in models.keys() - ({cls.__name__ for cls in CLASSES} - FAMILIES):
+    for name in models.keys() - ({cls.__name__ for cls in PUBLIC_CLASSES} - FAMILIES):
         model = models[name]
         ec.save(model, folder / f"{name}.ecm")
         (folder / f"{name}.pkl").write_bytes(pickle.dumps(model, protocol=5))

@@ -1,0 +1,5 @@
+from ._objective import Objective
+
+DISTRIBUTIONS: tuple[str, ...]
+
+class AftObjective(Objective): ...
