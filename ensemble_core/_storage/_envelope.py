@@ -1,5 +1,6 @@
 """The outside of a model file: a header, two sections and a checksum."""
 
+import io
 import os
 import struct
 import zlib
@@ -11,6 +12,7 @@ from ._stored import FORMAT_VERSION, check_version
 MAGIC = b"\x89ENSCORE"
 _HEADER = struct.Struct("<8sIQQ")  # the magic, the version, and the lengths of the sections
 _CHECKSUM = struct.Struct("<I")
+_CHUNK = 1 << 20
 
 
 def seal(structure: bytes, data: Sequence[bytes], version: int = FORMAT_VERSION) -> bytes:
@@ -20,6 +22,25 @@ def seal(structure: bytes, data: Sequence[bytes], version: int = FORMAT_VERSION)
     for piece in pieces:
         checksum = zlib.crc32(piece, checksum)
     return b"".join([*pieces, _CHECKSUM.pack(checksum)])
+
+
+def next_file(stream: BinaryIO) -> BinaryIO:
+    """Copy one file from a stream, which need not seek, and leave whatever follows it.
+
+    Memory grows with the bytes that arrive, whatever length the header claims.
+    """
+    copied = io.BytesIO()
+
+    def copy_until(size: int) -> None:
+        while copied.tell() < size and (chunk := stream.read(min(size - copied.tell(), _CHUNK))):
+            copied.write(chunk)
+
+    copy_until(_HEADER.size)
+    header = copied.getvalue()
+    if len(header) == _HEADER.size and header.startswith(MAGIC):
+        copy_until(_HEADER.size + sum(_HEADER.unpack(header)[2:]) + _CHECKSUM.size)
+    copied.seek(0)
+    return copied
 
 
 def unseal(file: BinaryIO, subject: str) -> tuple[int, bytes, memoryview]:

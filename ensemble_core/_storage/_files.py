@@ -3,18 +3,18 @@
 import io
 import os
 from collections.abc import Iterable
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from sklearn.base import BaseEstimator
 
 from ._atomic import replace_file
-from ._envelope import seal, unseal
+from ._envelope import next_file, seal, unseal
 from ._foreign import UnstorableError, UntrustedError, read_trusted
 from ._reader import Reader
 from ._stored import NewerFormatError, cause_of
 from ._writer import Writer
 
-Path = str | os.PathLike[str]
+Path = str | os.PathLike[str] | BinaryIO
 
 
 def encode(model: Any, trusted: frozenset[str] = frozenset()) -> bytes:
@@ -50,17 +50,39 @@ def decode(file: BinaryIO, subject: str, trusted: frozenset[str] = frozenset()) 
         raise ValueError(f"{subject} is damaged: {cause_of(error)}") from error
 
 
+def _is_file_object(path: Any, method: str) -> bool:
+    if isinstance(path, str | bytes | os.PathLike):
+        return False
+    if isinstance(path, io.TextIOBase) or not hasattr(path, method):
+        raise TypeError(
+            "A model file is a path, or a file object in binary mode such as "
+            f"open(path, '{method[0]}b'). Got a {type(path).__name__}."
+        )
+    return True
+
+
+def _write_all(file: Any, contents: bytes) -> None:
+    if not isinstance(file, io.RawIOBase):
+        file.write(contents)
+        return
+    buffered = io.BufferedWriter(file)  # a raw file may take only a part at a time
+    buffered.write(contents)
+    buffered.detach()
+
+
 def save(model: Any, path: Path, *, trusted: Iterable[Any] | None = None) -> None:
     """Write an estimator, fitted or not, to a file that holds only data.
 
-    The file is replaced in one step, so a failure leaves the old one whole. Callbacks are left out.
+    A path is replaced in one step, so a failure leaves the old file whole. Callbacks and
+    out-of-fold predictions are left out.
 
     Parameters
     ----------
     model : estimator
-        One of ours, or a ``Pipeline`` around one.
-    path : str or path-like
-        A symbolic link is followed.
+        One of ours, alone or inside scikit-learn's pipelines, calibrators, thresholds, searches
+        and ``TransformedTargetRegressor``.
+    path : str, path-like or binary file object
+        A symbolic link is followed. A file object is written from its position, and left open.
     trusted : list of str, classes or functions, default=None
         The objects from elsewhere that may go through skops. ``load`` needs the same list.
 
@@ -81,7 +103,10 @@ def save(model: Any, path: Path, *, trusted: Iterable[Any] | None = None) -> Non
     ['high']
     """
     contents = encode(model, read_trusted(trusted))
-    replace_file(os.fsdecode(path), contents)
+    if _is_file_object(path, "write"):
+        _write_all(path, contents)
+    else:
+        replace_file(os.fsdecode(cast(str, path)), contents)
 
 
 def load(path: Path, *, trusted: Iterable[Any] | None = None) -> Any:
@@ -89,7 +114,8 @@ def load(path: Path, *, trusted: Iterable[Any] | None = None) -> Any:
 
     Parameters
     ----------
-    path : str or path-like
+    path : str, path-like or binary file object
+        A file object is read from its position to the end of one model, and need not seek.
     trusted : list of str, classes or functions, default=None
         The objects from elsewhere that the file may hold. Their contents cannot be checked, so
         give this only for a file whose author you trust. Without it, no code runs from the file.
@@ -112,6 +138,9 @@ def load(path: Path, *, trusted: Iterable[Any] | None = None) -> Any:
     ...     load(os.path.join(folder, "forest.ecm"))
     RandomForestRegressor(n_estimators=7)
     """
-    names, name = read_trusted(trusted), os.fsdecode(path)
+    names = read_trusted(trusted)
+    if _is_file_object(path, "read"):
+        return decode(next_file(cast(BinaryIO, path)), "The file", names)
+    name = os.fsdecode(cast(str, path))
     with open(name, "rb") as file:
         return decode(file, f"The file {name!r}", names)

@@ -51,7 +51,7 @@ def dump(value: Any) -> tuple[list[str], bytes]:
         archive = skops.dumps(value)
         names = sorted({name, *skops.get_untrusted_types(data=archive)})
         if any(each.startswith("ensemble_core.") for each in names):
-            raise TypeError("it holds a model of ours; save that itself, such as a best_estimator_")
+            raise TypeError("it holds a model of ours, so only pickle can store the whole")
         again = skops.loads(archive, trusted=names)
         if type(again) is not type(value) or (isroutine(value) and again != value):
             raise TypeError("its name leads to something else")

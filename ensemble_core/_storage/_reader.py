@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from . import _foreign, _pandas, _sklearn, _values
+from . import _calibration, _foreign, _functions, _pandas, _scorers, _sklearn, _values
 from ._checks import check_attributes, check_counts, most_things
 from ._stored import FORMAT_VERSION, Stored, migrated, rebuild, require, restore
 
@@ -22,7 +22,7 @@ _JOINS = {
     for codec in (
         *_values.CODECS.values(),
         *(_values.SCALAR, _values.DTYPE, _values.NUMBER_TYPE, _sklearn.CLASS),
-        *_pandas.CODECS,
+        *(*_pandas.CODECS, *_functions.CODECS, *_scorers.CODECS, _calibration.CODEC),
     )
 }
 _TREE_KEYS = ["n_features", "n_classes", "pooling", "nodes"]

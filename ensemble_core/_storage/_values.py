@@ -94,6 +94,19 @@ def _random_state(key: Any, position: int, has_gauss: int, gauss: float) -> np.r
     return source
 
 
+def _split_masked(array: Any) -> tuple[Any, Any]:
+    mask = np.ma.getmaskarray(array)
+    values = array.data.copy()
+    values[mask] = 0  # a search leaves these entries uninitialised
+    return values, mask
+
+
+def _masked(values: Any, mask: Any) -> Any:
+    are_arrays = type(values) is type(mask) is np.ndarray
+    require(are_arrays and mask.dtype == bool and mask.shape == values.shape, "masks")
+    return np.ma.MaskedArray(values, mask)
+
+
 def _fields(*names: str) -> Callable[[Any], list[Any]]:
     return lambda value: [getattr(value, name) for name in names]
 
@@ -123,6 +136,7 @@ CODECS: dict[type, Codec] = {
     dt.timedelta: Codec("timedelta", _fields("days", "seconds", "microseconds"), dt.timedelta),
     dt.timezone: Codec("offset", lambda zone: [zone.utcoffset(None)], dt.timezone),
     ZoneInfo: Codec("zone", lambda zone: zone.key and [zone.key], ZoneInfo),
+    np.ma.MaskedArray: Codec("masked", _split_masked, _masked),
     np.random.RandomState: Codec("random_state", _split_random_state, _random_state),
 }
 SCALAR = Codec("scalar", lambda scalar: [np.array([scalar])], lambda array: array.flat[0])

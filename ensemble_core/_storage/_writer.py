@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _foreign, _helpers, _pandas, _sklearn, _values
+from . import _calibration, _foreign, _functions, _helpers, _pandas, _scorers, _sklearn, _values
 from ._checks import without_callbacks
 from ._foreign import UnstorableError
 from ._reader import MAX_DEPTH
@@ -22,7 +22,8 @@ def _codecs(value: Any) -> list[_values.Codec | None]:
         return [_values.SCALAR]
     if isinstance(value, np.dtype):
         return [_values.DTYPE]
-    return [_values.CODECS.get(type(value)) or _pandas.codec_for(type(value)), _sklearn.INSTANCE]
+    plain = _values.CODECS.get(type(value)) or _pandas.codec_for(type(value))
+    return [plain, _sklearn.INSTANCE, _calibration.CODEC, *_scorers.CODECS, *_functions.CODECS]
 
 
 class Writer:

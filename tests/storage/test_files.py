@@ -8,8 +8,8 @@ import sys
 
 import numpy as np
 import pytest
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier as TheirTree
@@ -112,7 +112,7 @@ LOOP.append(LOOP)
         (ec.BoostedTreesRegressor(loss=squared), r"trusted=\['.*test_files.squared'\]"),
         (ec.BaggingClassifier(SVC()), r"trusted=\['sklearn.svm.*SVC'\]"),
         (ec.VotingRegressor([], cv=(fold for fold in [])), "generator"),
-        (ec.BaggingClassifier(CalibratedClassifierCV(OLD)), "holds a model of ours"),
+        (ec.BaggingClassifier(OneVsRestClassifier(OLD)), "holds a model of ours"),
         (ec.VotingRegressor(LOOP), "contains itself"),
         (ec.VotingRegressor(nested(200)), "nested more than"),
         (ec.VotingRegressor([], weights=np.zeros(1, "i1,i1")), "array of the type"),

@@ -6,7 +6,6 @@ import pickle
 import pickletools
 from collections import OrderedDict
 from decimal import Decimal
-from importlib import import_module
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -14,7 +13,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from sklearn import config_context, model_selection
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.callback import ScoringMonitor
 from sklearn.compose import ColumnTransformer
@@ -239,6 +238,8 @@ def test_a_pipeline_around_a_model():
     assert_same_answers(model.fit(X, Y), reloaded(model), X)
 
 
+TREE = ec.DecisionTreeClassifier(max_depth=2, random_state=0)
+MANY_TARGETS = [name for name, path in _sklearn.PUBLIC_NAMES.items() if "multioutput" in path]
 ARGUMENTS = {
     "ColumnTransformer": [[("a", StandardScaler(), [0])]],
     "FeatureUnion": [[("a", StandardScaler())]],
@@ -247,19 +248,21 @@ ARGUMENTS = {
     "LeavePGroupsOut": [2],
     "LeavePOut": [1],
     "PredefinedSplit": [np.arange(len(X)) % 2],
+    **{name: [TREE] for name in ("RFE", "RFECV", "SelectFromModel", *MANY_TARGETS)},
+    **{name: [TREE] for name in ("FixedThresholdClassifier", "TunedThresholdClassifierCV")},
+    **{name: [TREE, {"max_depth": [1]}] for name in _sklearn.PUBLIC_NAMES if "Search" in name},
 }
 
 
 @pytest.mark.parametrize("name", _sklearn.PUBLIC_NAMES)
 def test_the_classes_of_scikit_learn_that_are_plain_data(name):
-    module = import_module(_sklearn.PUBLIC_NAMES[name].rpartition(".")[0])
-    value = getattr(module, name)(*ARGUMENTS.get(name, []))
+    value = _sklearn._class_named(_sklearn.PUBLIC_NAMES[name])(*ARGUMENTS.get(name, []))
     vars(value).update({"Cs": 1, "cv": 2} if name == "LogisticRegressionCV" else {})
     rows, y = (
         np.abs(NUMBERS.to_numpy()) + np.arange(len(X))[:, None] % [2, 3],
         np.arange(len(X)) % 2,
     )
-    if module is model_selection:
+    if hasattr(value, "split"):
         vars(value).update({"random_state": 0} if "Shuffle" in name or "Repeated" in name else {})
         twin = reloaded(ec.VotingRegressor([], cv=value)).cv
         folds = (each.split(rows, y, np.arange(len(X)) % 6) for each in (value, twin))
@@ -268,4 +271,6 @@ def test_the_classes_of_scikit_learn_that_are_plain_data(name):
     elif name.startswith("Label"):
         assert_same_answers(value.fit(LABELS), reloaded(value), LABELS)
     else:
+        rows = rows[:, 0] if name == "IsotonicRegression" else rows
+        y = np.column_stack([y, 1 - y]) if name in MANY_TARGETS else y
         assert_same_answers(value.fit(rows, y), reloaded(value), rows)
