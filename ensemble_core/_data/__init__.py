@@ -19,6 +19,8 @@ from ._labels import (
 from ._learn import CATEGORICAL_FEATURES, ColumnStats, column_stats, unite_column_stats
 from ._messages import check_shape, column_label, warn
 from ._names import check_names
+from ._record_tables import note_layout, records_as_table
+from ._records import are_records, read_records
 from ._schema import ColumnOptions, Schema
 from ._source import Source, open_source
 from ._sparse import check_sparse

@@ -129,9 +129,13 @@ class CategoryEncoder:
             )
         return self._by_width[dtype]
 
+    def find_text(self, text: str) -> float:
+        """Return the code of a string that is no category as it is written, or NaN."""
+        return self._by_folded_text.get(_folded(text), np.nan)
+
     def _find_other_form(self, value: Any, dtype: np.dtype) -> float:
         if isinstance(value, str):
-            return self._by_folded_text.get(_folded(value), np.nan)
+            return self.find_text(value)
         if not isinstance(value, float) or value.is_integer():
             return np.nan
         width = np.float16 if dtype == np.float16 else np.float32

@@ -41,7 +41,9 @@ class UnreadableCellError(ValueError):
         self.cell = cell
 
 
-def _parse(text: str, kind: str, date_format: str | None) -> float:
+def parse_text(kind: str, date_format: str | None, text: str) -> float:
+    """Parse one string, or raise ValueError."""
+    text = text.strip()
     if kind == NUMBER:
         if "_" in text:  # Python would skip it
             raise ValueError(text)
@@ -62,7 +64,7 @@ def parse_cells(cells: Iterable[Any], kind: str, date_format: str | None = None)
     for cell in cells:
         try:
             floats.append(
-                _parse(cell.strip(), kind, date_format) if isinstance(cell, str) else float(cell)
+                parse_text(kind, date_format, cell) if isinstance(cell, str) else float(cell)
             )
         except (ValueError, OverflowError):
             if not (isinstance(cell, str) and is_placeholder(cell)):

@@ -1,6 +1,6 @@
 """What a fit learned about its columns, and how later input is read to match."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from .._native._row_reader import RowReader
 from .._storage import Stored, require
 from .._utils.params import INT32_MAX
 from ._categories import CategoryEncoder, learn_categories
@@ -26,7 +27,8 @@ from ._column import (
 from ._features import FLOAT32, FLOAT64, Features, as_positions, dense_features
 from ._messages import MixedColumnError, column_label
 from ._names import check_names
-from ._parsing import PARSED_KINDS, UnreadableCellError, parse_column, spelled_as
+from ._parsing import PARSED_KINDS, UnreadableCellError, parse_column, parse_text, spelled_as
+from ._records import RecordSource, are_records, read_records
 from ._source import Source, SparseSource, TableSource, open_source
 from ._sparse import for_engine
 from .roles import ROLES, Roles
@@ -80,7 +82,10 @@ class Schema(Stored):
     """
 
     _stored_name = "Schema"
-    _transient = ("_encoders", "_special", "_name_list", "_plain_width", "_has_plain_cells")
+    _transient = (
+        *("_encoders", "_special", "_name_list", "_plain_width", "_has_plain_cells"),
+        "_row_reader",
+    )
 
     def __init__(
         self,
@@ -226,6 +231,8 @@ class Schema(Stored):
             and X.flags.aligned
         ):
             return X
+        if type(X) is dict or are_records(X):
+            return self._encode_records(X, owner)
         source = open_source(X, owner, "csr")
         self.check(source, owner)
         if source.shape[0] == 1 and isinstance(source, TableSource):
@@ -294,6 +301,33 @@ class Schema(Stored):
     @cached_property
     def _has_plain_cells(self) -> bool:
         return set(self.kinds) <= {NUMBER, TEXT, EMPTY}
+
+    @cached_property
+    def _row_reader(self) -> RowReader | None:
+        names = self._name_list
+        if names is None:
+            return None
+        return RowReader((name, *self._cell_rules(index)) for index, name in enumerate(names))
+
+    def _cell_rules(self, index: int) -> tuple[bool, Any, Any]:
+        """Tell ``RowReader`` the cases of ``_encode_column`` that need only the one cell."""
+        kind, options = self.kinds[index], self.options_of(index)
+        if (encoder := self._encoders.get(index)) is None:
+            parse = partial(parse_text, kind, options.date_format)
+            return kind == NUMBER, None, parse if kind in PARSED_KINDS else None
+        codes = encoder.codes if kind in (NUMBER, TEXT, MIXED) else None
+        is_plain_text = kind == TEXT and options.unseen_code is None
+        return False, codes, encoder.find_text if is_plain_text else None
+
+    def _encode_records(self, X: Any, owner: str) -> np.ndarray:
+        reader, rows = self._row_reader, X if type(X) is list else [X]
+        features, unread = (None, None) if reader is None else reader.read(rows)
+        if features is None:
+            return self._encode_records(read_records(X, self._name_list, owner), owner)
+        for index in unread or ():
+            source = RecordSource(rows, self._name_list or [])
+            features[:, index] = self._encode_column(source.column(index), index, source)
+        return features
 
     def _encode_column(self, column: Column, index: int, source: Source) -> Any:
         fitted, options = self.kinds[index], self.options_of(index)

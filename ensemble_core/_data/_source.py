@@ -146,8 +146,7 @@ def open_source(X: Any, owner: str, layout: str) -> Source:
     array = as_array(X, "X")
     if array.dtype == object and array.ndim < 2 and isinstance(next(array.flat, None), Mapping):
         raise ValueError(
-            f"{owner} takes a table, not dicts. Make one with pandas.DataFrame([row, ...]), with "
-            "the columns in the order of the fit."
+            f"{owner} is fitted on a table, not dicts. Make one with pandas.DataFrame([row, ...])."
         )
     refuse_complex(array.dtype, "X")
     check_shape(array.shape, owner)

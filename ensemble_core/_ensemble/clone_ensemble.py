@@ -9,7 +9,16 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator, MemberSequence
-from .._data import Features, Schema, TrainingSet, check_names, check_shape, read_training
+from .._data import (
+    Features,
+    Schema,
+    TrainingSet,
+    check_names,
+    check_shape,
+    note_layout,
+    read_training,
+    records_as_table,
+)
 from .._data.containers import column_names, count_rows, note_columns, rows_indexable
 from .._progress import Reporting
 from .._utils.params import NONE, RANDOM_STATE, REPEATS, Rule, has_methods
@@ -129,6 +138,7 @@ class CloneEnsemble(Reporting, MemberSequence, MetaEstimatorMixin, Estimator):
         if n_columns is not None:
             check_shape((training.n_rows_given, n_columns), type(self).__name__)
         note_columns(self, n_columns, column_names(X))
+        note_layout(self, X)
         known = frozen_classes([("estimator", self._template())])
         if known and training.classes:
             training = training.relabelled(y, [unite_classes([("y", training.classes[0]), *known])])
@@ -148,7 +158,7 @@ class CloneEnsemble(Reporting, MemberSequence, MetaEstimatorMixin, Estimator):
 
     def _checked(self, X: Any) -> Any:
         """Ready X for the members, who may not notice that its columns have moved."""
-        X, owner = for_members(X), type(self).__name__
+        X, owner = for_members(records_as_table(self, X)), type(self).__name__
         expected = vars(self).get("n_features_in_")
         if expected is None:
             return X

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import MemberSequence, fit_method
-from .._data import Features, TrainingSet, warn
+from .._data import Features, TrainingSet, note_layout, records_as_table, warn
 from .._ensemble.boosted_model import BoostedModel
 from .._gbdt.config import Config, Sampling, Stream
 from .._gbdt.dataset import Dataset
@@ -97,6 +97,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
             training, held = dataset.hold_out(self.validation_fraction, seed)
         if not resumes:
             self._start_afresh(objective, training, y)
+            note_layout(self, None if self._initial is None else X)
         config = self._config(objective, training)
         trainer = Trainer(self._with_offset(training), config, self._booster if resumes else None)
         scale = 2.0 if objective.loss in _DOUBLED else 1.0
@@ -144,7 +145,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
         return replace(dataset, offset=self._initial.raw(dataset.as_given()))
 
     def _offset(self, X: Any, features: Features) -> Floats | None:
-        return None if self._initial is None else self._initial.raw(X)
+        return None if self._initial is None else self._initial.raw(records_as_table(self, X))
 
     def _tree_sum(self, caller: str) -> TreeSum:
         view, initial = super()._tree_sum(caller), self._initial
