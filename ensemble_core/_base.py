@@ -3,12 +3,13 @@
 import inspect
 from collections.abc import Callable, Iterator
 from functools import cache, wraps
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 
 from ._storage import Stored, restore_requests, with_plain_requests
 from ._utils.params import Rules, check_params
+from ._utils.synonyms import name_hint
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -32,10 +33,59 @@ def _stored_defaults(cls: type) -> dict[str, Any]:
     return {} if own is None else parameter_defaults(own)
 
 
+@cache
+def _keywords(function: Callable[..., Any]) -> frozenset[str] | None:
+    """Return the names that a method takes, or None if it takes any."""
+    parameters = list(inspect.signature(function).parameters.values())[1:]
+    if any(p.kind == p.VAR_KEYWORD for p in parameters):
+        return None
+    return frozenset(p.name for p in parameters)
+
+
+def _refuse_unknown(owner: Any, method: Callable[..., Any], given: dict[str, Any]) -> None:
+    """Raise as Python would for a keyword that the method lacks, but with our name for it."""
+    known = _keywords(method)
+    if known is None or known.issuperset(given):
+        return
+    name = next(name for name in given if name not in known)
+    hint = name_hint(name, known, _parameter_names(cast(type, type(owner))))
+    raise TypeError(
+        f"{type(owner).__name__}.{method.__name__}() got an unexpected keyword argument "
+        f"{name!r}.{hint}"
+    )
+
+
+def _with_hints(init: Callable[..., None]) -> Callable[..., None]:
+    @wraps(init)
+    def checked(self: Any, *args: Any, **kwargs: Any) -> None:
+        _refuse_unknown(self, init, kwargs)
+        init(self, *args, **kwargs)
+
+    return checked
+
+
 class Estimator(Stored, BaseEstimator):
     """Base of all our estimators. ``_rules`` holds one rule for each parameter."""
 
     _rules: ClassVar[Rules] = {}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "_stored_name" in vars(cls) and "__init__" in vars(cls):  # not in a user's subclass
+            cls.__init__ = _with_hints(cls.__init__)  # type: ignore[method-assign]
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, those of a part as ``part__parameter``, and return the estimator."""
+        try:
+            return super().set_params(**params)
+        except ValueError as error:
+            known = self.get_params()
+            unknown = next((name for name in params if name not in known), "")
+            if "__" not in unknown and (hint := name_hint(unknown, known)):
+                raise ValueError(
+                    f"Invalid parameter {unknown!r} for estimator {type(self).__name__}.{hint}"
+                ) from error
+            raise
 
     def _keep_params(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's ``locals()``, each under its own name."""
@@ -85,6 +135,7 @@ def fit_method(fit: Method) -> Method:
 
     @wraps(fit)
     def guarded(self: Estimator, *args: Any, **kwargs: Any) -> Any:
+        _refuse_unknown(self, fit, kwargs)
         self._check_params()
         before = dict(vars(self))
         try:

@@ -9,6 +9,9 @@ from numbers import Integral, Rational, Real
 from typing import Any, Literal
 
 import numpy as np
+from sklearn import metrics
+
+from .synonyms import value_hint
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -117,6 +120,10 @@ def _may_hold_splits(value: Any) -> bool:
     )
 
 
+def _is_bare_metric(value: Any) -> bool:
+    return getattr(metrics, getattr(value, "__name__", ""), None) is value
+
+
 INT32_MAX = 2**31 - 1
 
 NONE = Rule(lambda value: value is None, "None")
@@ -130,6 +137,17 @@ REPEATS = integer(1, 10**7)
 N_JOBS = integer(high=-1) | integer(1) | NONE
 RANDOM_STATE = integer(0, 2**32 - 1) | instance(np.random.RandomState) | NONE
 VERBOSE = integer(0) | BOOLEAN
+SCORING = (
+    Rule(
+        lambda value: isinstance(value, str) and value in metrics.get_scorer_names(),
+        "a name from sklearn.metrics.get_scorer_names()",
+    )
+    | Rule(
+        lambda value: callable(value) and not _is_bare_metric(value),
+        "a scorer such as make_scorer(metric)",
+    )
+    | NONE
+)
 CV = (
     integer(2)
     | has_methods("split", "get_n_splits")
@@ -145,7 +163,7 @@ def check_params(owner: str, rules: Rules, params: Mapping[str, Any]) -> None:
         if rule is not None and not rule.accepts(value):
             raise InvalidParameterError(
                 f"The {name!r} parameter of {owner} must be {rule.description}. "
-                f"Got {value!r} instead."
+                f"Got {value!r} instead.{value_hint(value, rule.accepts)}"
             )
 
 

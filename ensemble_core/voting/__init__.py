@@ -15,6 +15,7 @@ from .._ensemble.weights import accuracy_weights, exponential_weights, log_odds_
 from ._approval import ApprovalVotingClassifier
 from ._codes import approval_vote
 from ._experts import MixtureOfExpertsClassifier, MixtureOfExpertsRegressor
+from ._greedy import greedy_weights
 from ._multiview import MultiViewClassifier, MultiViewRegressor
 from ._pool import pool_weights
 from ._stacking import StackingClassifier, StackingRegressor
@@ -38,6 +39,7 @@ __all__ = [
     "average",
     "cumulative_ballot",
     "exponential_weights",
+    "greedy_weights",
     "hard_vote",
     "log_odds_weights",
     "majority",

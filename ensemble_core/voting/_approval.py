@@ -14,6 +14,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import Estimator, fit_method
+from .._data import note_layout, records_as_table
 from .._data.containers import column_names, note_columns, take_columns
 from .._ensemble.members import (
     Voter,
@@ -206,6 +207,7 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
         counts = (getattr(each, "n_features_in_", None) for each in self.estimators_)
         count = n_rows if self._kernel_rows is not None else next(filter(None, counts), None)
         note_columns(self, count, column_names(X))
+        note_layout(self, X)
 
     def _weigh(self, learners: list["_Learner"], training: Training, X: Any) -> None:
         self.errors_ = None
@@ -243,7 +245,9 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
     def _tally(self, X: Any) -> tuple[Floats, Floats]:
         check_is_fitted(self)
         by_margin = self.weights == "margin" and self._counts_objections
-        return (count_margins if by_margin else count_approvals)(self._answers(X), self.code_)
+        return (count_margins if by_margin else count_approvals)(
+            self._answers(records_as_table(self, X)), self.code_
+        )
 
     def approvals(self, X: Any) -> Floats:
         """Give each class's weighted approvals over its number of learners.

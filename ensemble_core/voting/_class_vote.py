@@ -25,16 +25,18 @@ from .._ensemble.tallies import fall_back, falls_short, nearest_step, numeric_st
 from .._ensemble.weights import accuracy_weights, exponential_weights, log_odds_weights
 from .._utils.params import ARRAY_LIKE, NONE, Rule, has_methods, one_of, real
 from .._utils.typing import Floats
+from ._leaderboard import labels_by_row, numbers_by_row
 from ._named import check_kind
 from ._pool import log_loss_pool
-from ._training import Fitted, Training, read_classes_and_codes
-from ._vote import VOTE_RULES, BaseVote, Source
+from ._scoring import Answers, needs_more_than_labels
+from ._training import Fitted, Rows, Training, read_classes_and_codes
+from ._vote import VOTE_RULES, BaseVote, HeldOut, Source
 from ._voting_rules import PROBABILITIES, VOTING_RULES, VotingRule
 
 CLASS_VOTE_RULES = {
     **VOTE_RULES,
     "voting": one_of(*VOTING_RULES),
-    "weights": ARRAY_LIKE | one_of("accuracy", "exponential", "log_odds", "pool") | NONE,
+    "weights": ARRAY_LIKE | one_of("accuracy", "exponential", "log_odds", "pool", "greedy") | NONE,
     "threshold": real(0, 1, closed="left") | NONE,
     "fallback": Rule(np.isscalar, "a label") | has_methods("fit", "predict") | NONE,
 }
@@ -86,6 +88,11 @@ class ClassVote(ClassifierMixin, BaseVote):
 
     def _check_options(self) -> None:
         super()._check_options()
+        if not self._voting_rule().gives_probabilities and needs_more_than_labels(self.scoring):
+            raise ValueError(
+                f"scoring={self.scoring!r} needs probabilities, but a vote with "
+                f"voting={self.voting!r} gives only labels. Set voting='soft'."
+            )
         self._check_fallback()
 
     def _check_fallback(self) -> None:
@@ -147,12 +154,48 @@ class ClassVote(ClassifierMixin, BaseVote):
         for name, model in self._helpers():
             self.fallback_, self._fallback_codes = training.fit(name, model, X)
 
-    def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ArrayLike]:
-        voter = Voter(name, fitted.model, fitted.codes, len(self.classes_))
-        wrong = voter.predict(X) != y
-        if not self._weighs_by("pool"):
-            return wrong, ~wrong
-        return wrong, cumulative_ballot(voter.predict_proba(X))[np.arange(len(y)), y]
+    def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ...]:
+        voter, rule = Voter(name, *fitted, len(self.classes_)), self._voting_rule()
+        ballots = np.empty((len(y), 0)) if rule.casts_labels else rule.ballot(voter, X)
+        likelihoods = np.zeros(len(y))
+        if self._weighs_by("pool"):
+            is_soft = rule.gives_probabilities
+            shares = ballots if is_soft else cumulative_ballot(voter.predict_proba(X))
+            likelihoods = shares[np.arange(len(y)), y]
+        return voter.predict(X), likelihoods, ballots
+
+    def _ballot_width(self) -> int:
+        return 0 if self._voting_rule().casts_labels else len(self.classes_)
+
+    def _losses(self, predicted: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+        return (predicted != y).astype(np.float64)
+
+    def _default_scoring(self) -> str:
+        return "neg_log_loss" if self._voting_rule().gives_probabilities else "accuracy"
+
+    def _member_answers(self, held: HeldOut, member: int) -> Answers:
+        probabilities = held.ballots[member] if self._voting_rule().gives_probabilities else None
+        return Answers(held.predicted[member].astype(np.intp), probabilities)
+
+    def _blend(self, held: HeldOut, weights: Floats) -> tuple[Answers, Floats]:
+        rule, heard, n_classes = self._voting_rule(), np.flatnonzero(weights), len(self.classes_)
+        if rule.casts_labels:
+            codes = np.arange(n_classes)
+            votes = (
+                Vote("A member", held.predicted[i].astype(np.intp), codes, codes, weights[i])
+                for i in heard
+            )
+            totals = count_votes(votes, n_classes, self.n_jobs).astype(np.float64, copy=False)
+        else:
+            totals = tally((held.ballots[i] for i in heard), weights[heard])
+        most = rule.most(n_classes) or 1
+        probabilities = totals if rule.gives_probabilities else None
+        return Answers(self._leaders(totals, most), probabilities), totals / most
+
+    def _by_row(self, held: HeldOut, member: int, rows: Rows, n_rows: int) -> NDArray[Any]:
+        if self._voting_rule().casts_labels:
+            return labels_by_row(held.predicted[member], rows, n_rows, self.classes_)
+        return numbers_by_row(held.ballots[member], rows, n_rows)
 
     def _pool(self, evidence: Floats, weights: Floats) -> Floats:
         return log_loss_pool(evidence, weights)
@@ -188,14 +231,16 @@ class ClassVote(ClassifierMixin, BaseVote):
             count_votes(votes, len(self.classes_), self.n_jobs), float(weights.sum()), None
         )
 
+    def _leaders(self, totals: NDArray[Any], most: float) -> NDArray[np.intp]:
+        if not self._voting_rule().elects_mean:
+            return winners(totals, self.n_jobs)
+        steps = self._steps() - self._steps().min()
+        return nearest_step(totals @ steps / most, steps)
+
     def _elect(self, X: Any) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """Give each row's leading class, and whether the vote abstains there."""
         totals, most, silent = self._vote_totals(X)
-        if self._voting_rule().elects_mean:
-            steps = self._steps() - self._steps().min()
-            leaders = nearest_step(totals @ steps / most, steps)
-        else:
-            leaders = winners(totals, self.n_jobs)
+        leaders = self._leaders(totals, most)
         abstains = np.zeros(len(leaders), dtype=bool) if silent is None else silent
         if self.threshold is not None:
             shares = totals[np.arange(len(leaders)), leaders] / most
@@ -220,7 +265,7 @@ class ClassVote(ClassifierMixin, BaseVote):
             if self.fallback_ is None:
                 raise ValueError("The fallback estimator was set after fit: call fit again.")
             deputy = Voter("fallback", self.fallback_, self._fallback_codes, len(self.classes_))
-            leaders[abstains] = deputy.predict(take_rows(X, np.flatnonzero(abstains)))
+            leaders[abstains] = deputy.predict(take_rows(self._readable(X), abstains.nonzero()[0]))
         return self.classes_.take(leaders)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

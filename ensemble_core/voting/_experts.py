@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
+from .._data import records_as_table
 from .._ensemble.members import Voter, frozen_classes, locate, predict_values, unite_classes
 from .._ensemble.tallies import average, majority, soft_vote
 from .._utils.typing import Floats
 from ._mixture import BaseMixture, Problem, State
 from ._pool import LEAST_PROBABILITY
+from ._scoring import target_unit
 from ._training import Fitted, read_classes_and_codes
-from ._value_vote import target_unit
 
 # As a share of the target's variance. An expert that fits a few rows exactly would otherwise
 # have an infinite likelihood.
@@ -93,6 +94,7 @@ class MixtureOfExpertsClassifier(ClassifierMixin, BaseMixture):
 
     def predict_proba(self, X: Any) -> Floats:
         """Give the experts' probabilities, pooled with the gate's weights for each row."""
+        X = records_as_table(self, X)
         weights = self.gate_weights(X).T
         return soft_vote((voter.predict_proba(X) for voter in self._voters()), weights)
 
@@ -155,6 +157,7 @@ class MixtureOfExpertsRegressor(RegressorMixin, BaseMixture):
 
     def predict(self, X: Any) -> Floats:
         """Give the experts' predictions, averaged with the gate's weights for each row."""
+        X = records_as_table(self, X)
         weights = self.gate_weights(X).T
         experts = zip(self._fitted_names(), self.estimators_, strict=True)
         return average((predict_values(name, model, X) for name, model in experts), weights)

@@ -15,7 +15,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import fit_method
-from .._data import lift_small_weights, read_weights, warn
+from .._data import lift_small_weights, note_layout, read_weights, records_as_table, warn
 from .._data.containers import take_rows
 from .._ensemble.members import (
     Voter,
@@ -185,6 +185,7 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         if self.gate is not None:
             gate = clone_member(self.gate, seed=seeds.pop(), keep_seeds=True)
         validate_data(self, X, skip_check_array=True)
+        note_layout(self, X)
         folds = _folds(design, len(kept))
         return Problem(
             training, X, counted, training.y[kept], weights, experts, gate, design, folds
@@ -297,6 +298,7 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
     def gate_weights(self, X: Any) -> Floats:
         """Give each expert's weight in each row, in the shape (n_rows, n_experts)."""
         check_is_fitted(self)
+        X = records_as_table(self, X)
         if getattr(X, "ndim", 2) > 1:  # the gate has better words for a missing dimension
             validate_data(self, X, reset=False, skip_check_array=True)
         if self._gate_codes is None:

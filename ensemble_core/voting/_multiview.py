@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import validate_data
 
+from .._data import note_layout, records_as_table
 from .._data.containers import is_feature, note_columns, rows_indexable, take_columns
 from .._ensemble.members import is_pairwise
 from .._utils.params import Rules
@@ -21,6 +22,9 @@ class MultiView(BaseVote):
     def _sources(self, X: Any, *, reset: bool = False) -> list[Source]:
         views = self._split_views(X, reset) if isinstance(X, Views) else self._split_table(X, reset)
         return [Source(view, present_rows(view)) for view in views]
+
+    def _readable(self, X: Any) -> Any:
+        return records_as_table(self, X)
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -44,10 +48,12 @@ class MultiView(BaseVote):
         return [view for view, used in zip(X.views, self._in_use, strict=True) if used]
 
     def _split_table(self, X: Any, reset: bool) -> list[Any]:
-        X = rows_indexable(X)
+        X = rows_indexable(X if reset else self._readable(X))
         if getattr(X, "ndim", 2) < 2:
             raise ValueError("Expected Views or a 2D table, got one dimension. Reshape your data.")
         validate_data(self, X, reset=reset, skip_check_array=True)
+        if reset:
+            note_layout(self, X)
         columns = {name: rest for name, _, *rest in self._entries()}
         return [_view_of(X, name, *columns[name]) for name in self._fitted_names()]
 
@@ -81,9 +87,9 @@ class MultiViewClassifier(MetaEstimatorMixin, MultiView, ClassVote):
         One member for each view. If ``X`` is :class:`Views`, they are matched in order. If it is
         one table, ``columns`` selects a member's view by names, positions, a mask or a slice;
         without it, the view is the column that has the member's name.
-    voting, weights, eta, cv, threshold, n_jobs, verbose
+    voting, weights, eta, cv, threshold, n_jobs, verbose, scoring
         As in :class:`VotingClassifier`. A member's error is measured on the held-out rows that
-        have its view, and "pool" learns from those that have every view.
+        have its view. "pool", "greedy" and ``leaderboard_`` use those that have every view.
     fallback : label or classifier, default=None
         The answer where the vote abstains. A classifier sees the whole of ``X``.
 
@@ -91,6 +97,8 @@ class MultiViewClassifier(MetaEstimatorMixin, MultiView, ClassVote):
     ----------
     estimators_, named_estimators_, classes_, weights_, errors_, fallback_
         As in :class:`VotingClassifier`.
+    oof_predictions_, leaderboard_
+        Likewise. A row that lacks a member's view is NaN in its predictions.
     n_features_in_, feature_names_in_
         The number and the names of the columns, if ``X`` was one table.
 
@@ -122,6 +130,7 @@ class MultiViewClassifier(MetaEstimatorMixin, MultiView, ClassVote):
         fallback: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
+        scoring: Any = None,
     ) -> None:
         self._keep_params(locals())
 
@@ -136,12 +145,12 @@ class MultiViewRegressor(MetaEstimatorMixin, MultiView, ValueVote):
     ----------
     estimators : list of (str, estimator) or (str, estimator, columns)
         One member for each view, as in :class:`MultiViewClassifier`.
-    aggregate, weights, eta, cv, n_jobs, verbose
+    aggregate, weights, eta, cv, n_jobs, verbose, scoring
         As in :class:`VotingRegressor`.
 
     Attributes
     ----------
-    estimators_, named_estimators_, weights_, errors_
+    estimators_, named_estimators_, weights_, errors_, oof_predictions_, leaderboard_
         As in :class:`VotingRegressor`.
     n_features_in_, feature_names_in_
         The number and the names of the columns, if ``X`` was one table.
@@ -169,5 +178,6 @@ class MultiViewRegressor(MetaEstimatorMixin, MultiView, ValueVote):
         cv: Any = None,
         n_jobs: int | None = None,
         verbose: bool | int = False,
+        scoring: Any = None,
     ) -> None:
         self._keep_params(locals())

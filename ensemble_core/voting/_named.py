@@ -10,7 +10,7 @@ from sklearn.pipeline import FeatureUnion
 from sklearn.utils import Bunch, Tags
 
 from .._base import Estimator
-from .._data import read_targets
+from .._data import note_layout, read_targets
 from .._data.containers import column_names, note_columns
 from .._ensemble.members import Voter, copy_input_tags, tags_of
 from .._utils.params import instance
@@ -155,6 +155,7 @@ class SharedInput(NamedEnsemble):
         else:
             names = column_names(X)
         note_columns(self, None, names)  # the members know their number
+        note_layout(self, X)
 
     def _input_names(self, input_features: Any) -> NDArray[np.object_]:
         """Check the caller's column names against those of fit, or make some up."""

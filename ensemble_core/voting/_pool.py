@@ -1,9 +1,10 @@
 """The convex weights with the least squared error or log loss."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import nnls
 
 from .._data import read_weights
@@ -98,36 +99,46 @@ def pool_weights(
     >>> pool_weights([[2.0, 3.0], [-2.0, -1.0]], y=[1.0, 2.0]).round(3)
     array([0.75, 0.25])
     """
+    values, y, given = read_held_out(predictions, y, sample_weight)
+    row_weights = np.ones(len(y)) if given is None else given
+    if values.ndim == 2:
+        if classes is not None:
+            raise ValueError("With classes, each member must give a probability for each class.")
+        return least_squares_pool(values - y.astype(np.float64), row_weights)
+    codes = locate(y, read_columns(classes, values.shape[2]), "y")
+    return log_loss_pool(cumulative_ballot(values)[:, np.arange(len(y)), codes], row_weights)
+
+
+def read_held_out(
+    predictions: Iterable[ArrayLike], y: ArrayLike, sample_weight: ArrayLike | None
+) -> tuple[Floats, NDArray[Any], Floats | None]:
+    """Stack the members' predictions. Leave out the rows that are NaN for all of them."""
     y = np.asarray(y)
     if y.ndim != 1 or y.size == 0:
         raise ValueError(f"y must have one entry for each row; got the shape {y.shape}.")
-    given = read_weights(sample_weight, len(y))
-    row_weights = np.ones(len(y)) if given is None else given
-    evidence, shape = [], None
-    for index, values in enumerate(each_member(predictions)):
-        values = np.asarray(values, dtype=np.float64)
-        shape = shape or values.shape
-        if values.shape != shape or shape[:1] != y.shape or values.ndim > 2:
+    weights = read_weights(sample_weight, len(y))
+    members = [np.asarray(values, dtype=np.float64) for values in each_member(predictions)]
+    if not members:
+        raise ValueError("A vote needs at least one member.")
+    for index, shape in enumerate(map(np.shape, members)):
+        if shape != members[0].shape or shape[:1] != y.shape or len(shape) > 2:
             raise ValueError(
-                f"Member {index} has the shape {values.shape}: every member must have the same "
+                f"Member {index} has the shape {shape}: every member must have the same "
                 f"shape, with a number or a row of probabilities for each of the {len(y)} rows."
             )
-        evidence.append(_evidence(values, y, classes))
-    if shape is None:
-        raise ValueError("A vote needs at least one member.")
-    if not np.isfinite(evidence).all():
+    values = np.array(members)
+    kept = ~np.isnan(values).reshape(len(values), len(y), -1).all(axis=(0, 2))
+    if weights is not None:
+        kept &= weights > 0
+    values, y = values[:, kept], y[kept]
+    if not (len(y) and np.isfinite(values).all() and (y.dtype.kind != "f" or np.isfinite(y).all())):
         raise ValueError("The predictions and y must be finite.")
-    pool = least_squares_pool if len(shape) == 1 else log_loss_pool
-    return pool(np.array(evidence), row_weights)
+    return values, y, None if weights is None else weights[kept]
 
 
-def _evidence(values: Floats, y: np.ndarray, classes: ArrayLike | None) -> Floats:
-    """Reduce one member to its residuals, or to the probability that it gave the true class."""
-    if values.ndim == 1:
-        if classes is not None:
-            raise ValueError("With classes, each member must give a probability for each class.")
-        return values - y.astype(np.float64)
-    known = np.arange(values.shape[1]) if classes is None else read_classes(classes)
-    if len(known) != values.shape[1]:
-        raise ValueError(f"There are {len(known)} classes, but {values.shape[1]} columns.")
-    return cumulative_ballot(values)[np.arange(len(y)), locate(y, known, "y")]
+def read_columns(classes: ArrayLike | None, n_columns: int) -> NDArray[Any]:
+    """Give the label of each column of probabilities; by default, its number."""
+    known = np.arange(n_columns) if classes is None else read_classes(classes)
+    if len(known) != n_columns:
+        raise ValueError(f"There are {len(known)} classes, but {n_columns} columns.")
+    return known

@@ -1,6 +1,10 @@
 """What both stacks share: a final estimator that learns from the members' held-out answers."""
 
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,12 +19,11 @@ from sklearn.utils.metadata_routing import (
     get_routing_for_object,
     process_routing,
 )
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import fit_method
-from .._data import check_sparse
-from .._data.containers import as_array, take_rows
+from .._data import check_sparse, records_as_table
+from .._data.containers import as_array, rows_indexable, take_rows
 from .._ensemble.members import (
     Params,
     is_frozen,
@@ -29,9 +32,13 @@ from .._ensemble.members import (
     routing_enabled,
     take_params,
 )
-from .._utils.params import BOOLEAN, CV, N_JOBS, NONE, VERBOSE, has_methods, one_of
-from .._utils.threads import worker_count
+from .._tree.model import as_targets
+from .._utils.params import BOOLEAN, CV, N_JOBS, NONE, SCORING, VERBOSE, has_methods, one_of
+from ._jobs import Jobs
+from ._leaderboard import leaderboard, numbers_by_row
 from ._named import ESTIMATORS, SharedInput, check_kind
+from ._scoring import Answers, HeldOutScorer
+from ._stack_report import halves, member_shares
 from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
 
 STACK_RULES = {
@@ -41,6 +48,7 @@ STACK_RULES = {
     "n_jobs": N_JOBS,
     "passthrough": BOOLEAN,
     "verbose": VERBOSE,
+    "scoring": SCORING,
 }
 
 
@@ -51,12 +59,14 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
     __metadata_request__fit: ClassVar = {"sample_weight": UNUSED, "groups": UNUSED}
     _kind: ClassVar[str]
     _member_kind: ClassVar[str | None]
+    _unsaved = ("oof_predictions_",)
 
     final_estimator: Any
     cv: Any
     n_jobs: int | None
     passthrough: bool
     verbose: Any
+    scoring: Any
     _member_codes: list[Any]
     _final_codes: Any
 
@@ -79,6 +89,24 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         """Give what one member tells the final estimator."""
         answer = np.asarray(getattr(fitted.model, method)(X))
         return answer.reshape(len(answer), -1)
+
+    def _answers(self, fitted: Fitted, method: str, columns: NDArray[Any]) -> Answers | None:
+        """Read ``_columns`` as predictions of the target, if they are any."""
+        return Answers(columns[:, 0]) if columns.shape[1] == 1 else None
+
+    def _default_scoring(self, answers: list[Answers | None]) -> str:
+        return "r2"
+
+    def _by_row(
+        self, fitted: Fitted, method: str, columns: NDArray[Any], rows: Rows, n_rows: int
+    ) -> NDArray[Any]:
+        """Give one member's entry in ``oof_predictions_``."""
+        if columns.dtype.kind not in "biuf":  # text that the final estimator encodes
+            columns = np.full(columns.shape, np.nan)
+        return numbers_by_row(as_targets(columns), rows, n_rows)
+
+    def _final_method(self) -> str:
+        return "predict"
 
     def _final(self) -> Any:
         """Give the final estimator: fitted, if there is one."""
@@ -122,31 +150,41 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         training = read_training(
             self, [name for name, _ in members], X, *self._read_y(y), params, y
         )
-        fitted = self._fit_members(training, members, X)
+        n_trained = sum(not self._is_prefit(member) for _, member in members)
+        folds = training.folds(self.cv, X) if n_trained else []
+        jobs = Jobs(self.n_jobs)
+        fitted = self._fit_members(training, members, X, jobs)
         self.estimators_ = [each.model for each in fitted]
         self._member_codes = [each.codes for each in fitted]
         self._note_columns(X)
         self.stack_method_ = [
             self._choose_method(name, each) for (name, _), each in zip(members, fitted, strict=True)
         ]
-        rows, blocks = self._held_out_columns(training, members, X)
+        rows, blocks = self._held_out_columns(training, members, X, folds, jobs)
         self._widths = [block.shape[1] for block in blocks]
         features = self._join(blocks, take_rows(X, rows) if self.passthrough else None)
-        self._fit_final(training, features, rows, params)
+        self.final_estimator_, self._final_codes = self._fit_final(training, features, rows, params)
+        blend = self._cross_fit_final(training, features, rows, params, folds)
+        scorer = partial(training.scorer, X=X, rows=rows, classes=getattr(self, "classes_", None))
+        self._report(blocks, blend, scorer, features.shape[1], jobs)
+        self.oof_predictions_ = {
+            name: self._by_row(each, method, block, rows, len(training.y))
+            for (name, each, method), block in zip(self._fitted(), blocks, strict=True)
+        }
         return self
 
     def _fit_members(
-        self, training: Training, members: list[tuple[str, Any]], X: Any
+        self, training: Training, members: list[tuple[str, Any]], X: Any, jobs: Jobs
     ) -> list[Fitted]:
         for _, member in members:
             if self._is_prefit(member):
                 check_is_fitted(member)
-        jobs = (
-            delayed(self._fit_member)(training, name, member, X)
+        fits = (
+            (name, partial(self._fit_member, training, name, member, X))
             for name, member in members
             if not self._is_prefit(member)
         )
-        fresh = iter(Parallel(n_jobs=worker_count(self.n_jobs))(jobs))
+        fresh = iter(jobs.run(fits))
         return [
             self._set_fitted(name, member, training) if self._is_prefit(member) else next(fresh)
             for name, member in members
@@ -157,22 +195,23 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         return list(zip(self._fitted_names(), fitted, self.stack_method_, strict=True))
 
     def _held_out_columns(
-        self, training: Training, members: list[tuple[str, Any]], X: Any
+        self,
+        training: Training,
+        members: list[tuple[str, Any]],
+        X: Any,
+        folds: list[Fold],
+        jobs: Jobs,
     ) -> tuple[Rows, list[NDArray[Any]]]:
         """Give the rows that were held out, in order, and each member's answers for them."""
-        if all(self._is_prefit(member) for _, member in members):
-            folds, rows = [], training.kept
-        else:
-            folds = training.folds(self.cv, X)
-            rows = np.concatenate([fold.test for fold in folds])
+        rows = np.concatenate([fold.test for fold in folds]) if folds else training.kept
         order = np.argsort(rows, kind="stable")
-        jobs = (
-            delayed(self._fold_columns)(training, name, member, method, X, fold)
+        fits = (
+            (name, partial(self._fold_columns, training, name, member, method, X, fold))
             for (name, member), method in zip(members, self.stack_method_, strict=True)
             if not self._is_prefit(member)
             for fold in folds
         )
-        answers = iter(Parallel(n_jobs=worker_count(self.n_jobs), verbose=int(self.verbose))(jobs))
+        answers = iter(jobs.run(fits, int(self.verbose)))
         blocks = [
             self._columns(*fitted, X)[rows[order]]
             if self._is_prefit(member)
@@ -187,7 +226,7 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         fitted = self._fit_member(training, name, template, X, fold.train)
         return self._columns(name, fitted, method, held_out_rows(template, X, fold))
 
-    def _fit_final(self, training: Training, features: Any, rows: Rows, params: Params) -> None:
+    def _fit_final(self, training: Training, features: Any, rows: Rows, params: Params) -> Fitted:
         template = self._final_template()
         share = {} if training.weights is None else {"sample_weight": training.weights}
         others = {key for key, value in params.items() if value is not None} - share.keys()
@@ -199,9 +238,51 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         held_out = replace(
             training, y=training.y[rows], weights=None, shares={"final_estimator": share}
         )
-        self.final_estimator_, self._final_codes = held_out.fit(
-            "final_estimator", template, features, weights=weights
-        )
+        return held_out.fit("final_estimator", template, features, weights=weights)
+
+    def _cross_fit_final(
+        self, training: Training, features: Any, rows: Rows, params: Params, folds: list[Fold]
+    ) -> Answers | None:
+        """Answer each half of the held-out rows by a final estimator of the other half.
+
+        The real one has seen all of them, and may know them by heart.
+        """
+        is_marked, method = halves(folds, rows, len(training.y)), self._final_method()
+        sides, parts = (np.flatnonzero(is_marked), np.flatnonzero(~is_marked)), []
+        features = rows_indexable(features)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                for test, train in (sides, sides[::-1]):
+                    half = self._fit_final(
+                        training, take_rows(features, train), rows[train], params
+                    )
+                    parts.append(self._columns("blend", half, method, take_rows(features, test)))
+                columns = np.concatenate(parts)[np.argsort(np.concatenate(sides))]
+        except Exception:  # the stack is sound even if half of the rows are too few
+            return None
+        return self._answers(half, method, columns)
+
+    def _report(
+        self,
+        blocks: list[NDArray[Any]],
+        blend: Answers | None,
+        scorer_for: Callable[[Any], HeldOutScorer],
+        n_columns: int,
+        jobs: Jobs,
+    ) -> None:
+        """Set ``leaderboard_``. A score is NaN if the answers are not what the scorer needs."""
+        pairs = zip(self._fitted(), blocks, strict=True)
+        answers = [self._answers(each, method, block) for (_, each, method), block in pairs]
+        scorer = scorer_for(self.scoring or self._default_scoring([*answers, blend]))
+        scores = np.full(len(answers) + 1, np.nan)
+        for index, each in enumerate([*answers, blend]):
+            with suppress(AttributeError):
+                scores[index] = np.nan if each is None else scorer(each)
+        names = self._fitted_names()
+        weights = member_shares(self.final_estimator_, self._widths, n_columns)
+        seconds = [jobs.seconds[name] for name in names]
+        self.leaderboard_ = leaderboard(names, scores, weights, seconds, jobs.elapsed)
 
     def _join(self, blocks: list[NDArray[Any]], X: Any) -> Any:
         if not self.passthrough:
@@ -218,6 +299,7 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
 
     def _features(self, X: Any) -> Any:
         check_is_fitted(self)
+        X = records_as_table(self, X)
         blocks = [self._columns(*fitted, X) for fitted in self._fitted()]
         if self.passthrough:  # members may find columns by name, but these go on by position
             validate_data(self, X, reset=False, skip_check_array=True)

@@ -14,6 +14,8 @@ from sklearn.utils.multiclass import is_multilabel
 from .._data import read_labels
 from .._ensemble.members import Voter, locate, tags_of
 from .._utils.params import Rules, one_of
+from ._leaderboard import labels_by_row
+from ._scoring import Answers
 from ._stacker import STACK_RULES, BaseStack
 from ._training import Fitted, Rows, Training, read_classes_and_codes
 
@@ -67,6 +69,9 @@ class StackingClassifier(ClassifierMixin, BaseStack):
         Whether the final estimator sees ``X`` too.
     verbose : int, default=0
         How much progress to print for the folds.
+    scoring : str or callable, default=None
+        The scikit-learn scorer of ``leaderboard_``. By default it is "neg_log_loss" if all the
+        estimators give probabilities, and else "accuracy".
 
     Attributes
     ----------
@@ -78,6 +83,13 @@ class StackingClassifier(ClassifierMixin, BaseStack):
         The fitted final estimator.
     stack_method_ : list of str
         The method that each member answers with.
+    oof_predictions_ : dict
+        What that method gave for the held-out rows, by the member's name. Other rows are NaN.
+        ``save`` leaves this out.
+    leaderboard_ : dict
+        The columns "name", "score", "weight" and "time" (the seconds of all its fits), with a row
+        for each member and then one for the "blend". A weight is the member's share of the final
+        estimator's absolute coefficients or importances, if it has any.
     classes_ : ndarray of shape (n_classes,), or a list of them for many labels
         The sorted labels.
     n_features_in_ : int
@@ -115,6 +127,7 @@ class StackingClassifier(ClassifierMixin, BaseStack):
         n_jobs: int | None = None,
         passthrough: bool = False,
         verbose: int = 0,
+        scoring: Any = None,
     ) -> None:
         self._keep_params(locals())
 
@@ -168,6 +181,43 @@ class StackingClassifier(ClassifierMixin, BaseStack):
         answer = np.asarray(answer)
         return answer.reshape(len(answer), -1)
 
+    def _answers(self, fitted: Fitted, method: str, columns: NDArray[Any]) -> Answers | None:
+        shares, scores = method == "predict_proba", method == "decision_function"
+        if self._has_many_labels():
+            if columns.shape[1] != len(self.classes_) or not _is_classifier(fitted.model):
+                return None
+            codes = columns > (0 if scores else 0.5)
+            codes &= [len(labels) > 1 for labels in self.classes_]
+        elif fitted.codes is None:  # a regressor, or a model of other classes
+            return None
+        elif method == "predict":
+            codes = columns[:, 0]
+        elif columns.shape[1] == 1 and len(self.classes_) == 2:
+            codes = columns[:, 0] > (0 if scores else 0.5)
+            columns = columns[:, 0] if scores else np.hstack([1 - columns, columns])
+        else:
+            codes = columns.argmax(axis=1)
+        return Answers(
+            codes.astype(np.intp), columns if shares else None, columns if scores else None
+        )
+
+    def _default_scoring(self, answers: list[Answers | None]) -> str:
+        are_soft = all(each is None or each.probabilities is not None for each in answers)
+        return "neg_log_loss" if are_soft and not self._has_many_labels() else "accuracy"
+
+    def _by_row(
+        self, fitted: Fitted, method: str, columns: NDArray[Any], rows: Rows, n_rows: int
+    ) -> NDArray[Any]:
+        answers = None if self._has_many_labels() else self._answers(fitted, method, columns)
+        if answers is not None and method == "predict":
+            return labels_by_row(answers.predicted, rows, n_rows, self.classes_)
+        if answers is not None and answers.probabilities is not None:
+            columns = answers.probabilities
+        return super()._by_row(fitted, method, columns, rows, n_rows)
+
+    def _final_method(self) -> str:
+        return next((name for name in METHODS if hasattr(self.final_estimator_, name)), "predict")
+
     def _final_voter(self) -> Voter:
         model, codes = self.final_estimator_, self._final_codes
         return Voter("final_estimator", model, codes, len(self.classes_))
@@ -209,12 +259,13 @@ class StackingRegressor(RegressorMixin, BaseStack):
         leaves a member out.
     final_estimator : regressor, default=None
         Combines the members' predictions; ``RidgeCV`` by default.
-    cv, n_jobs, passthrough, verbose
-        As in :class:`StackingClassifier`, except that folds are not stratified.
+    cv, n_jobs, passthrough, verbose, scoring
+        As in :class:`StackingClassifier`, except that folds are not stratified, and that the
+        default scorer is "r2".
 
     Attributes
     ----------
-    estimators_, named_estimators_, final_estimator_, stack_method_
+    estimators_, named_estimators_, final_estimator_, stack_method_, oof_predictions_, leaderboard_
         As in :class:`StackingClassifier`.
     n_features_in_, feature_names_in_
         The number and the names of the columns, if ``X`` had any.
@@ -244,6 +295,7 @@ class StackingRegressor(RegressorMixin, BaseStack):
         n_jobs: int | None = None,
         passthrough: bool = False,
         verbose: int = 0,
+        scoring: Any = None,
     ) -> None:
         self._keep_params(locals())
 

@@ -26,6 +26,7 @@ from .._ensemble.members import (
     take_params,
 )
 from .._utils.typing import Floats
+from ._scoring import HeldOutScorer
 
 Rows = NDArray[np.intp]
 
@@ -132,6 +133,11 @@ class Training:
         if any(np.isin(fold.test, fold.train).any() for fold in folds):
             raise ValueError("cv gave a split whose test rows are among its training rows.")
         return folds
+
+    def scorer(self, scoring: Any, X: Any, rows: Rows, classes: Any) -> HeldOutScorer:
+        """Return what scores answers for some rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return HeldOutScorer(scoring, lambda: take_rows(X, rows), self.y[rows], classes, weights)
 
     def _counted(self, rows: Rows) -> Rows:
         return rows if self.weights is None else rows[self.weights[rows] > 0]

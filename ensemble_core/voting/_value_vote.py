@@ -14,25 +14,16 @@ from .._ensemble.weights import exponential_weights
 from .._utils.params import ARRAY_LIKE, NONE, one_of
 from .._utils.typing import Floats
 from ._pool import least_squares_pool
+from ._scoring import Answers, target_unit
 from ._training import Fitted
-from ._vote import VOTE_RULES, BaseVote, Source
+from ._vote import VOTE_RULES, BaseVote, HeldOut, Source
 from ._voting_rules import AGGREGATES
 
 VALUE_VOTE_RULES = {
     **VOTE_RULES,
     "aggregate": one_of(*AGGREGATES),
-    "weights": ARRAY_LIKE | one_of("exponential", "pool") | NONE,
+    "weights": ARRAY_LIKE | one_of("exponential", "pool", "greedy") | NONE,
 }
-
-
-def target_unit(y: Floats, weights: Floats) -> float:
-    """Give the standard deviation of ``y``, or 1 if it has none, even if its square overflows."""
-    if y.min() == y.max():
-        return 1.0
-    exponent = np.frexp(np.abs(y).max())[1]
-    small = np.ldexp(y, -exponent)
-    variance = np.average((small - np.average(small, weights=weights)) ** 2, weights=weights)
-    return float(np.ldexp(np.sqrt(variance), exponent))
 
 
 class ValueVote(RegressorMixin, BaseVote):
@@ -40,12 +31,20 @@ class ValueVote(RegressorMixin, BaseVote):
 
     aggregate: str
 
-    def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ArrayLike]:
-        residuals = predict_values(name, fitted.model, X) - y
-        return residuals, residuals
+    def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ...]:
+        predicted = predict_values(name, fitted.model, X)
+        return predicted, predicted - y
 
-    def _objective(self, misses: Floats, y: NDArray[Any], weights: Floats) -> Floats:
-        return (misses / target_unit(y, weights)) ** 2
+    def _losses(self, predicted: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+        return ((predicted - y) / target_unit(y, weights)) ** 2
+
+    def _default_scoring(self) -> str:
+        return "r2"
+
+    def _blend(self, held: HeldOut, weights: Floats) -> tuple[Answers, Floats]:
+        heard = np.flatnonzero(weights)
+        values = AGGREGATES[self.aggregate]((held.predicted[i] for i in heard), weights[heard])
+        return Answers(values), values
 
     def _pool(self, evidence: Floats, weights: Floats) -> Floats:
         return least_squares_pool(evidence, weights)

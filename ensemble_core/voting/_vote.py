@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -9,21 +10,25 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import fit_method
+from .._data import are_records, records_as_table
 from .._data.containers import take_rows
 from .._ensemble.members import Params, is_frozen, member_router, refuse_unrouted
 from .._ensemble.weights import normalize_weights, read_errors
-from .._utils.params import CV, N_JOBS, VERBOSE, real
-from .._utils.threads import worker_count
+from .._tree.model import TreeModel
+from .._utils.params import CV, N_JOBS, SCORING, VERBOSE, real
 from .._utils.typing import Floats
+from ._greedy import select
+from ._jobs import Jobs
+from ._leaderboard import REPORTS, leaderboard, numbers_by_row
 from ._named import ESTIMATORS, NamedEnsemble
+from ._scoring import Answers
 from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
 
 VOTE_RULES = {"estimators": ESTIMATORS, "eta": real(0), "cv": CV, "n_jobs": N_JOBS}
-VOTE_RULES["verbose"] = VERBOSE
+VOTE_RULES |= {"verbose": VERBOSE, "scoring": SCORING}
 
 
 class Source(NamedTuple):
@@ -46,6 +51,14 @@ class Source(NamedTuple):
         return answers
 
 
+class HeldOut(NamedTuple):
+    """The members' answers for held-out rows, members by rows. NaN if a member lacks the view."""
+
+    predicted: Floats  # numbers, or positions in the classes
+    evidence: Floats  # what the pool needs: residuals, or the probabilities of the true classes
+    ballots: Floats  # with an axis of classes, which is empty if ``predicted`` says it all
+
+
 def freeze(name: str, model: Any) -> FrozenEstimator:
     """Wrap a fitted model so that neither ``fit`` nor ``clone`` changes it."""
     check_is_fitted(model, msg=f"from_fitted needs fitted models, but {name!r} is not fitted.")
@@ -58,10 +71,12 @@ class BaseVote(NamedEnsemble):
     # Metadata goes to the members and the splitter, which make their own requests.
     __metadata_request__fit: ClassVar = {"sample_weight": UNUSED, "groups": UNUSED}
     _kind: ClassVar[str]
+    _unsaved = ("oof_predictions_",)
 
     weights: Any
     eta: float
     cv: Any
+    scoring: Any
     n_jobs: int | None
     verbose: Any
     errors_: Floats | None
@@ -69,7 +84,16 @@ class BaseVote(NamedEnsemble):
 
     def _sources(self, X: Any, *, reset: bool = False) -> list[Source]:
         """Give each member that is in use its input."""
-        return [Source(X)] * sum(self._in_use)
+        return [Source(X if reset else self._readable(X))] * sum(self._in_use)
+
+    def _readable(self, X: Any) -> Any:
+        """Make a table of dicts, unless every member reads them, which is far quicker."""
+        if not are_records(X):
+            return X
+        models = [*self.estimators_, getattr(self, "fallback_", None) or self.estimators_[0]]
+        if all(map(_reads_records, models)):
+            return X if isinstance(X, list | tuple) else [X]
+        return records_as_table(self, X)
 
     def _note_columns(self, X: Any) -> None:
         """Record the columns of ``X``, unless ``_sources`` did."""
@@ -78,13 +102,30 @@ class BaseVote(NamedEnsemble):
         """Store the fitted members."""
         self.estimators_ = [each.model for each in fitted]
 
-    def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ArrayLike]:
-        """Give how far a member misses each row, and what the pool needs to know of that row."""
+    def _judge(self, name: str, fitted: Fitted, X: Any, y: Any) -> tuple[ArrayLike, ...]:
+        """Give one member's part of ``HeldOut``."""
         raise NotImplementedError
 
-    def _objective(self, misses: Floats, y: NDArray[Any], weights: Floats) -> Floats:
-        """Turn the misses, members by rows, into losses whose mean is a member's error."""
-        return misses
+    def _ballot_width(self) -> int:
+        return 0
+
+    def _losses(self, predicted: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+        """Give the losses, members by rows, whose mean is a member's error."""
+        raise NotImplementedError
+
+    def _default_scoring(self) -> str:
+        raise NotImplementedError
+
+    def _member_answers(self, held: HeldOut, member: int) -> Answers:
+        return Answers(held.predicted[member])
+
+    def _blend(self, held: HeldOut, weights: Floats) -> tuple[Answers, Floats]:
+        """Give the vote's answers under these weights, and its numbers or class shares."""
+        raise NotImplementedError
+
+    def _by_row(self, held: HeldOut, member: int, rows: Rows, n_rows: int) -> NDArray[Any]:
+        """Give one member's entry in ``oof_predictions_``."""
+        return numbers_by_row(held.predicted[member], rows, n_rows)
 
     def _pool(self, evidence: Floats, weights: Floats) -> Floats:
         raise NotImplementedError
@@ -170,7 +211,7 @@ class BaseVote(NamedEnsemble):
         self
         """
         params = {"sample_weight": sample_weight, "groups": groups, **fit_params}
-        self._fit(X, y, params, measure=isinstance(self.weights, str))
+        self._fit(X, y, params, measure=isinstance(self.weights, str) or self.scoring is not None)
         return self
 
     def _fit(self, X: Any, y: Any, params: Params, *, measure: bool) -> None:
@@ -180,51 +221,76 @@ class BaseVote(NamedEnsemble):
         names = [name for name, _ in members + self._helpers()]
         training = read_training(self, names, X, *self._read_y(y), params, y)
         sources = self._sources(X, reset=True)
-        jobs = (
-            delayed(_fit_whole)(training, name, member, source, self._progress(index, members))
-            for index, ((name, member), source) in enumerate(zip(members, sources, strict=True))
+        folds = self._folds(training, members, X) if measure else []
+        jobs = Jobs(self.n_jobs)
+        fits = (
+            (name, partial(_fit_whole, training, name, member, source, self._message(i, members)))
+            for i, ((name, member), source) in enumerate(zip(members, sources, strict=True))
         )
-        self._keep(Parallel(n_jobs=worker_count(self.n_jobs))(jobs))
+        self._keep(jobs.run(fits))
         self._note_columns(X)
         self._fit_helpers(training, X)
         self.errors_ = self._learned_weights = None
+        for report in REPORTS:
+            vars(self).pop(report, None)
         if measure:
-            self._learn_weights(training, members, sources, X)
+            judge = self._judge, self._ballot_width(), training
+            verdicts = jobs.run(
+                (name, partial(_hold_out, *judge, name, member, source, fold))
+                for (name, member), source in zip(members, sources, strict=True)
+                for fold in folds
+            )
+            rows = np.concatenate([fold.test for fold in folds])
+            table = np.concatenate(verdicts).reshape(len(members), len(rows), -1)
+            del verdicts
+            held = HeldOut(table[:, :, 0], table[:, :, 1], table[:, :, 2:])
+            self._measure(held, rows, training)
+            self._weigh(held, rows, training, X, jobs)
 
-    def _progress(self, index: int, members: list[tuple[str, Any]]) -> str | None:
+    def _message(self, index: int, members: list[tuple[str, Any]]) -> str | None:
         message = f"[Voting] ({index + 1} of {len(members)}) Processing {members[index][0]}"
         return message if self.verbose else None
 
-    def _learn_weights(
-        self, training: Training, members: list[tuple[str, Any]], sources: list[Source], X: Any
-    ) -> None:
+    def _folds(self, training: Training, members: list[tuple[str, Any]], X: Any) -> list[Fold]:
         if all(is_frozen(member) for _, member in members):
-            folds = [Fold(np.arange(len(training.y)), training.kept)]  # nothing is fitted on them
-        else:
-            folds = training.folds(self.cv, X)
-        jobs = (
-            delayed(_hold_out)(self._judge, training, name, member, source, fold)
-            for (name, member), source in zip(members, sources, strict=True)
-            for fold in folds
-        )
-        rows = np.concatenate([fold.test for fold in folds])
-        verdicts = np.concatenate(Parallel(n_jobs=worker_count(self.n_jobs))(jobs), axis=1)
-        misses, evidence = verdicts.reshape(2, len(members), len(rows))
-        judged, weights = ~np.isnan(misses), training.weights_of(rows)
-        losses = self._objective(misses, training.y[rows], weights)
+            return [Fold(np.arange(len(training.y)), training.kept)]  # nothing is fitted on them
+        return training.folds(self.cv, X)
+
+    def _measure(self, held: HeldOut, rows: Rows, training: Training) -> None:
+        """Set ``errors_`` and ``oof_predictions_``."""
+        names, weights = self._fitted_names(), training.weights_of(rows)
+        losses = self._losses(held.predicted, training.y[rows], weights)
         errors = []
-        for (name, _), loss, mask in zip(members, losses, judged, strict=True):
+        for name, loss, mask in zip(names, losses, ~np.isnan(held.predicted), strict=True):
             if not mask.any():
                 raise ValueError(f"Member {name!r} has no held-out row to measure its error on.")
             errors.append(np.average(loss[mask], weights=weights[mask]))
         self.errors_ = np.array(errors)
+        self.oof_predictions_ = {
+            name: self._by_row(held, i, rows, len(training.y)) for i, name in enumerate(names)
+        }
+
+    def _weigh(self, held: HeldOut, rows: Rows, training: Training, X: Any, jobs: Jobs) -> None:
+        """Learn the weights, and set ``leaderboard_`` from the rows that every member predicted."""
+        names, complete = self._fitted_names(), ~np.isnan(held.predicted).any(axis=0)
+        if not complete.all():
+            held, rows = HeldOut(*(part[:, complete] for part in held)), rows[complete]
+        if not len(rows) and (self._weighs_by("pool") or self._weighs_by("greedy")):
+            raise ValueError(f"weights={self.weights!r} needs held-out rows that have every view.")
+        scorer = training.scorer(self.scoring or self._default_scoring(), X, rows, training.classes)
         if self._weighs_by("pool"):
-            complete = judged.all(axis=0)
-            if not complete.any():
-                raise ValueError("weights='pool' needs held-out rows that have every view.")
-            self._learned_weights = self._pool(evidence[:, complete], weights[complete])
+            self._learned_weights = self._pool(held.evidence, training.weights_of(rows))
+        elif self._weighs_by("greedy"):
+            self._learned_weights = select(len(names), partial(self._blend, held), scorer)
         elif isinstance(self.weights, str):
+            assert self.errors_ is not None
             self._learned_weights = self._apply_rule(self.errors_)
+        scores = [np.nan] * (len(names) + 1)
+        if len(rows):
+            scores = [scorer(self._member_answers(held, member)) for member in range(len(names))]
+            scores.append(scorer(self._blend(held, self.weights_)[0]))
+        seconds = [jobs.seconds[name] for name in names]
+        self.leaderboard_ = leaderboard(names, scores, self.weights_, seconds, jobs.elapsed)
 
     def _weighs_by(self, rule: str) -> bool:
         return isinstance(self.weights, str) and self.weights == rule
@@ -290,8 +356,10 @@ class BaseVote(NamedEnsemble):
 
     def _weigh_by_report(self, errors: Any) -> None:
         self.errors_ = self._learned_weights = None
-        if self._weighs_by("pool"):
-            raise ValueError("weights='pool' needs X and y: errors alone are not enough.")
+        if self._weighs_by("pool") or self._weighs_by("greedy"):
+            raise ValueError(
+                f"weights={self.weights!r} needs X and y: errors alone are not enough."
+            )
         if not isinstance(self.weights, str):
             if errors is not None:
                 raise ValueError("errors need a rule to become weights: set weights='exponential'.")
@@ -307,6 +375,11 @@ class BaseVote(NamedEnsemble):
     def get_metadata_routing(self) -> MetadataRouter:
         """Describe how ``fit`` passes metadata to the members and the splitter."""
         return member_router(self, self._members() + self._helpers(), self.cv)
+
+
+def _reads_records(model: Any) -> bool:
+    model = model.estimator if is_frozen(model) else model
+    return isinstance(model, TreeModel) and hasattr(model, "feature_names_in_")
 
 
 def _as_number(value: Any) -> float:
@@ -331,6 +404,7 @@ def _fit_whole(
 
 def _hold_out(
     judge: Callable[..., Any],
+    ballot_width: int,
     training: Training,
     name: str,
     template: Any,
@@ -338,10 +412,11 @@ def _hold_out(
     fold: Fold,
 ) -> Floats:
     """Judge a member on the test rows of one fold; a row that it cannot predict stays NaN."""
-    verdicts = np.full((2, len(fold.test)), np.nan)
+    verdicts = np.full((len(fold.test), 2 + ballot_width), np.nan)
     own = Fold(source.having(fold.train), source.having(fold.test))
     if own.test.size and (own.train.size or is_frozen(template)):
         fitted = training.fit(name, template, source.X, None if is_frozen(template) else own.train)
         X = held_out_rows(template, source.X, own)
-        verdicts[:, np.isin(fold.test, own.test)] = judge(name, fitted, X, training.y[own.test])
+        parts = judge(name, fitted, X, training.y[own.test])
+        verdicts[np.isin(fold.test, own.test)] = np.column_stack(parts)
     return verdicts

@@ -31,7 +31,7 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, SharedInput, ClassV
         What a member casts: one vote for its label; its probabilities; one vote for each class
         at least as likely as 1/K; or Borda points for its order of the classes. "average" elects
         the class nearest to the mean label, for numbers or an ordered categorical.
-    weights : array-like or {"accuracy", "exponential", "log_odds", "pool"}, default=None
+    weights : array-like or {"accuracy", "exponential", "log_odds", "pool", "greedy"}, default=None
         One number for each of ``estimators``, or a rule that learns them from held-out rows.
         Equal by default.
     n_jobs : int, default=None
@@ -49,6 +49,10 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, SharedInput, ClassV
         The vote abstains unless the winner's share is strictly above this.
     fallback : label or classifier, default=None
         The answer where the vote abstains. A label need not be one of the classes.
+    scoring : str or callable, default=None
+        The scikit-learn scorer that "greedy" weights maximise, and that ``leaderboard_`` shows.
+        By default it is "neg_log_loss" for a soft vote, and else "accuracy". If it is given,
+        rows are held out even for fixed weights.
 
     Attributes
     ----------
@@ -64,6 +68,13 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, SharedInput, ClassV
         The members' weights, which sum to 1.
     errors_ : ndarray of shape (n_members,) or None
         The members' held-out error rates, if they were measured.
+    oof_predictions_ : dict
+        If rows were held out: each member's ballots for them, such as its probabilities, by its
+        name. Under "hard" and "average" these are labels. Other rows are NaN. ``save`` leaves
+        this out.
+    leaderboard_ : dict
+        If rows were held out: the columns "name", "score", "weight" and "time" (the seconds of
+        all its fits), with a row for each member and then one for the "blend".
     fallback_ : estimator or None
         The fitted fallback, if it is an estimator.
     n_features_in_ : int
@@ -102,6 +113,7 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, SharedInput, ClassV
         cv: Any = None,
         threshold: float | None = None,
         fallback: Any = None,
+        scoring: Any = None,
     ) -> None:
         self._keep_params(locals())
 
@@ -118,6 +130,7 @@ class VotingClassifier(TransformerMixin, MetaEstimatorMixin, SharedInput, ClassV
         n_classes), or (n_members, n_rows, n_classes) without ``flatten_transform``.
         """
         check_is_fitted(self)
+        X = self._readable(X)
         if self._voting_rule().casts_labels:
             return np.column_stack([voter.predict(X) for voter in self._voters()])
         ballots = [self._voting_rule().ballot(voter, X) for voter in self._voters()]
@@ -148,7 +161,7 @@ class VotingRegressor(TransformerMixin, MetaEstimatorMixin, SharedInput, ValueVo
     estimators : list of (str, estimator)
         The members. Each is cloned and fitted; a ``FrozenEstimator`` stays as it is, and "drop"
         leaves a member out.
-    weights : array-like or {"exponential", "pool"}, default=None
+    weights : array-like or {"exponential", "pool", "greedy"}, default=None
         One number for each of ``estimators``, or a rule that learns them from held-out rows.
         Equal by default.
     n_jobs : int, default=None
@@ -162,6 +175,9 @@ class VotingRegressor(TransformerMixin, MetaEstimatorMixin, SharedInput, ValueVo
     cv : int, splitter or iterable, default=None
         How a rule's rows are held out. A number of folds, 5 by default, keeps ``groups``
         together. If all members are frozen, all rows are used without a split.
+    scoring : str or callable, default=None
+        The scikit-learn scorer that "greedy" weights maximise, and that ``leaderboard_`` shows;
+        "r2" by default. If it is given, rows are held out even for fixed weights.
 
     Attributes
     ----------
@@ -173,6 +189,8 @@ class VotingRegressor(TransformerMixin, MetaEstimatorMixin, SharedInput, ValueVo
         The members' weights, which sum to 1.
     errors_ : ndarray of shape (n_members,) or None
         The members' held-out mean squared errors over the target's variance, if measured.
+    oof_predictions_, leaderboard_ : dict
+        As in :class:`VotingClassifier`, with one number for each row.
     n_features_in_ : int
         The number of columns, if the members count them.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -203,6 +221,7 @@ class VotingRegressor(TransformerMixin, MetaEstimatorMixin, SharedInput, ValueVo
         aggregate: str = "mean",
         eta: float = 10.0,
         cv: Any = None,
+        scoring: Any = None,
     ) -> None:
         self._keep_params(locals())
 
