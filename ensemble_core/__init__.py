@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from . import bagging, boosting, compat, diagnostics, explain, export, forest, plot, tree
+from . import mlflow as mlflow  # not in __all__, where it would hide the library
 from ._storage import load, save
 from ._utils.params import InvalidParameterError
 from ._utils.version import __version__ as __version__

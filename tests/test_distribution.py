@@ -34,7 +34,7 @@ def test_every_missing_extra_names_its_install_command():
         import runpy, sys
         class Absent:
             def find_spec(self, name, *_):
-                if name in ("matplotlib", "onnx", "skops", "dask", "distributed", "pandas"):
+                if name in "matplotlib onnx skops dask distributed pandas mlflow".split():
                     raise ModuleNotFoundError(f"No module named {name!r}")
         sys.meta_path.insert(0, Absent())
         runpy.run_path("tests/native/bare_install.py", run_name="__main__")

@@ -15,7 +15,7 @@ ENGINE = Path(__file__).parents[1] / "pyx"
 LAYERS = [
     *("_native", "_utils", "_storage", "_data", "_base _progress", "_tree", "_gbdt", "tree"),
     *("_ensemble", "forest bagging boosting voting compat", "_member_predictions"),
-    "diagnostics explain export plot dask",
+    "diagnostics explain export plot dask mlflow",
 ]
 # The files at the top of pyx/, which hold the criteria, are the part ".".
 ENGINE_LAYERS = ["common", "data model", ".", "exact hist predict", "boosting explain voting"]

@@ -31,6 +31,7 @@ def check(folder):
         ("plot", lambda: plot.learning_curve(booster)),
         ("onnx", lambda: export.to_onnx(forest)),
         ("skops", lambda: ensemble_core.save(vote, folder / "vote.ecm")),
+        ("mlflow", lambda: ensemble_core.mlflow.log_model(forest)),
         ("dask", lambda: ensemble_core.dask),
     ]
     for extra, use in needs:

@@ -32,7 +32,7 @@ echo "The README's example passed."
 
 if [ "$versions" = oldest ]; then
     install pytest polars pyarrow matplotlib skops rich onnx onnxruntime==1.21.0  # the first with TreeEnsemble
-    cp -R "$checkout"/{tests,docs,benchmarks,pyproject.toml} .
+    cp -R "$checkout"/{tests,docs,benchmarks,conftest.py,pyproject.toml} .
     [ $# -gt 0 ] || set -- tests/{data,tree,forest,bagging,boosting,voting,stored} \
         tests/export/test_onnx.py tests/test_{estimator_checks,input_contract,progress}.py
     env/bin/python -m pytest -q "$@"

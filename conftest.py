@@ -1,0 +1,15 @@
+"""The examples and tests that use MLflow track to a temporary folder, and send nothing out."""
+
+import os
+
+import pytest
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _track_locally(tmp_path_factory):
+    folder = (tmp_path_factory.mktemp("mlflow") / "runs").as_uri()
+    os.environ.update(
+        MLFLOW_TRACKING_URI=folder, MLFLOW_REGISTRY_URI=folder, MLFLOW_ALLOW_FILE_STORE="true"
+    )
