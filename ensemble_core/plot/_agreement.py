@@ -15,10 +15,14 @@ from .._utils.params import check_params
 from .._utils.typing import Floats
 from ..voting import ApprovalVotingClassifier
 from ..voting._approval import count_approvals
-from ._axes import AXES, axes_for, count_on
+from ._axes import AXES, axes_for
 
 _CALLER = "vote_agreement"
 _MOST_BARS = 25
+
+
+def _percent(share: float, _: Any) -> str:
+    return f"{100 * share:g}%"
 
 
 def _panel(ensemble: Any, X: Any) -> MemberPredictions:
@@ -69,6 +73,19 @@ def _is_right(ensemble: Any, predicted: NDArray[Any], y: Any) -> NDArray[np.bool
     return np.asarray(predicted.astype(object) == truth.astype(object))
 
 
+def _draw_rates(ax: Any, shares: Floats, is_right: NDArray[np.bool_], edges: Floats) -> None:
+    """Draw each bar's share of the rows, and the ensemble's accuracy on those rows."""
+    weights = np.full(len(shares), 1 / len(shares))
+    ax.hist(shares, edges, weights=weights, rwidth=0.9, alpha=0.5, label="share of the rows")
+    counts, n_right = (np.histogram(each, edges)[0] for each in (shares, shares[is_right]))
+    centres, has_rows = (edges[:-1] + edges[1:]) / 2, counts > 0
+    rates = n_right[has_rows] / counts[has_rows]
+    label = f"accuracy on them ({is_right.mean():.0%} overall)"
+    ax.plot(centres[has_rows], rates, "o-", color="C1", markersize=4, label=label)
+    ax.set_ylim(0, 1.04)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, frameon=False, reverse=True)
+
+
 def _draw_votes(ax: Any, ensemble: Any, X: Any, predicted: NDArray[Any], y: Any) -> Any:
     if isinstance(ensemble, ApprovalVotingClassifier):
         shares, label = _approvals(ensemble, X), "Learners behind the most approved class"
@@ -80,20 +97,16 @@ def _draw_votes(ax: Any, ensemble: Any, X: Any, predicted: NDArray[Any], y: Any)
     edges = _edges(shares, n_voters)
     ax = axes_for(ax, _CALLER)
     if is_right is None:
-        ax.hist(shares, edges, rwidth=0.9)
+        ax.hist(shares, edges, weights=np.full(len(shares), 1 / len(shares)), rwidth=0.9)
+        ax.set_ylabel("Share of the rows")
     else:
-        groups = {"wrong": shares[~is_right], "right": shares[is_right]}
-        names = [f"{name}: {len(rows):,}" for name, rows in groups.items()]
-        ax.hist(
-            [*groups.values()], edges, stacked=True, rwidth=0.9, color=["C1", "C0"], label=names
-        )
-        ax.legend(reverse=True)
+        _draw_rates(ax, shares, is_right, edges)
+    ax.yaxis.set_major_formatter(_percent)
     few = np.unique(shares)
     ticks = ax.get_xticks() if len(few) > 6 else few
     ax.set_xticks(ticks[(ticks >= max(edges[0], 0)) & (ticks <= 1 + 1e-9)])
     ax.xaxis.set_major_formatter("{x:.0%}")
-    ax.set(xlabel=label, ylabel="Rows")
-    count_on(ax.yaxis)
+    ax.set_xlabel(label)
     return ax
 
 
@@ -103,9 +116,9 @@ def _draw_spreads(ax: Any, ensemble: Any, X: Any, predicted: Floats, y: Any) -> 
     ax = axes_for(ax, _CALLER)
     ax.set_xlabel("Standard deviation of the members' predictions")
     if errors is None:
-        ax.hist(spreads, _MOST_BARS, rwidth=0.9)
-        ax.set_ylabel("Rows")
-        count_on(ax.yaxis)
+        ax.hist(spreads, _MOST_BARS, weights=np.full(len(spreads), 1 / len(spreads)), rwidth=0.9)
+        ax.set_ylabel("Share of the rows")
+        ax.yaxis.set_major_formatter(_percent)
         return ax
     ax.scatter(spreads, errors, s=8, alpha=0.4, linewidths=0, rasterized=True, label="row")
     groups = np.array_split(np.argsort(spreads), min(10, len(spreads)))
@@ -132,8 +145,8 @@ def vote_agreement(ensemble: Any, X: Any, y: Any = None, *, ax: Any = None) -> A
     X : array-like, sparse matrix, table or Views
         Rows that it was not fitted on.
     y : array-like or None, default=None
-        Their targets. The bars are then parted into the rows that the ensemble gets right and
-        wrong; for numbers, each row's error is drawn against its standard deviation.
+        Their targets. A line then shows the ensemble's accuracy on the rows of each bar;
+        for numbers, each row's error is drawn against its standard deviation.
     ax : matplotlib Axes or None, default=None
         Where to draw; by default a new figure.
 
@@ -148,7 +161,7 @@ def vote_agreement(ensemble: Any, X: Any, y: Any = None, *, ax: Any = None) -> A
     >>> X, y = [[0], [1]] * 20, ["a", "b"] * 20
     >>> ax = vote_agreement(RandomForestClassifier(5).fit(X, y), X, y, ax=Figure().subplots())
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['right: 40', 'wrong: 0']
+    ['accuracy on them (100% overall)', 'share of the rows']
     """
     check_params(_CALLER, {"ax": AXES}, {"ax": ax})
     check_is_fitted(ensemble)

@@ -1,12 +1,16 @@
 """Feature importances as bars, or as a picture."""
 
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from .._ensemble.boosted_model import BoostedModel
+from .._ensemble.clone_ensemble import CloneEnsemble
+from .._tree.model import TreeModel
 from .._utils.params import ARRAY_LIKE, COUNT, NONE, Rule, check_params
 from .._utils.typing import Floats
 from ._axes import AXES, axes_for, count_on
@@ -25,10 +29,40 @@ _RULES = {
 }
 _LONGEST_NAME = 40
 _INCHES_A_BAR = 0.24
+_KINDS = {
+    "split": "Number of splits",
+    "weight": "Share of the splits",
+    "cover": "Share of the cover",
+}
+_IMPURITIES = {"gini": "Gini impurity", "log_loss": "entropy", "poisson": "Poisson deviance"}
 
 
-def _of_model(model: Any) -> tuple[Any, Any]:
-    """Return a model's importances and names. Those of a pipeline are its last step's."""
+class _Importances(NamedTuple):
+    """The numbers, their spread if they have one, any names, and what they measure."""
+
+    values: Floats
+    spread: Floats | None
+    names: Any
+    measure: str
+
+
+def _measure_of(model: Any) -> str:
+    """Say what a model's ``feature_importances_`` are."""
+    if hasattr(model, "evals_result_") or hasattr(model, "importance_type"):  # a library's own
+        kind = str(getattr(model, "importance_type", ""))
+        return _KINDS.get(kind, "Importance by the splits' gain")
+    if isinstance(model, BoostedModel):
+        return "Share of the splits' total gain"
+    if isinstance(model, CloneEnsemble):
+        return _measure_of(model.estimator_)
+    if isinstance(model, TreeModel) or hasattr(model, "criterion"):
+        criterion = getattr(model, "criterion", "impurity")
+        return f"Share of the fall in {_IMPURITIES.get(criterion, criterion).replace('_', ' ')}"
+    return "Importance"
+
+
+def _of_model(model: Any) -> tuple[Any, Any, str]:
+    """Return a model's importances, names and measure. A pipeline's are its last step's."""
     check_is_fitted(model)
     last = model[-1] if isinstance(model, Pipeline) else model
     values = getattr(last, "feature_importances_", None)
@@ -43,17 +77,19 @@ def _of_model(model: Any) -> tuple[Any, Any]:
             names = model[:-1].get_feature_names_out()
         except AttributeError:  # some step does not name its columns
             names = None
-    return values, names
+    return values, names, _measure_of(last)
 
 
-def _read(source: Any) -> tuple[Floats, Floats | None, Any]:
-    """Return the importances, their spread if they have one, and any names that came with them."""
-    spread = names = None
+def _read(source: Any) -> _Importances:
+    spread, names, measure = None, None, "Importance"
     if hasattr(source, "fit"):
-        source, names = _of_model(source)
+        source, names, measure = _of_model(source)
     elif isinstance(source, Mapping) and "importances_mean" in source:
         spread, names = source.get("importances_std"), source.get("feature_names")
-        source = source["importances_mean"]
+        source, measure = source["importances_mean"], "Fall in the score when shuffled"
+    elif hasattr(source, "base_values"):  # a shap.Explanation
+        sizes, names = np.abs(source.values).mean(axis=0), source.feature_names
+        source, measure = sizes.reshape(len(sizes), -1).sum(axis=1), "Mean absolute SHAP value"
     elif isinstance(source, Mapping):
         source, names = list(source.values()), list(source)
     elif hasattr(source, "keys"):  # a pandas Series
@@ -63,7 +99,8 @@ def _read(source: Any) -> tuple[Floats, Floats | None, Any]:
         raise ValueError(f"Importances are one number a feature, but the shape is {values.shape}.")
     if np.isinf(values).any() or np.isnan(values).all():
         raise ValueError("The importances hold infinity, or nothing but NaN.")
-    return values, None if spread is None else np.asarray(spread, np.float64), names
+    spread = None if spread is None else np.asarray(spread, np.float64)
+    return _Importances(values, spread, names, measure)
 
 
 def _shortened(name: Any) -> str:
@@ -72,7 +109,8 @@ def _shortened(name: Any) -> str:
     return text if len(text) <= _LONGEST_NAME else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def _draw_bars(ax: Any, values: Floats, spread: Floats | None, names: Any, top: int) -> Any:
+def _draw_bars(ax: Any, found: _Importances, top: int) -> Any:
+    values, spread, names, measure = found
     order = np.argsort(-values, kind="stable")[:top]
     ax = axes_for(ax, "importances", 1.0 + _INCHES_A_BAR * max(len(order), 4))
     places = np.arange(len(order))
@@ -82,14 +120,14 @@ def _draw_bars(ax: Any, values: Floats, spread: Floats | None, names: Any, top: 
     ax.set_ylim(len(order) - 0.4, -0.6)
     if (values[order] - (0 if errors is None else errors) < 0).any():
         ax.axvline(0, color="grey", linewidth=0.8)
-    label = "Importance" if spread is None else "Importance ± standard deviation"
+    label = measure if spread is None else f"{measure} ± s.d."
     if len(order) < len(values):
         label += f" (top {len(order)} of {len(values):,})"
     ax.set_xlabel(label)
     return ax
 
 
-def _draw_picture(ax: Any, values: Floats, shape: Sequence[int]) -> Any:
+def _draw_picture(ax: Any, values: Floats, shape: Sequence[int], measure: str) -> Any:
     if np.prod(shape) != len(values):
         raise ValueError(f"image_shape={shape} does not hold the {len(values)} features.")
     pixels = values.reshape(shape[0], shape[1], -1).sum(axis=2)
@@ -98,7 +136,7 @@ def _draw_picture(ax: Any, values: Floats, shape: Sequence[int]) -> Any:
     if (pixels < 0).any():
         reach = np.nanmax(np.abs(pixels))
         colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach}
-    ax.figure.colorbar(ax.imshow(pixels, **colours), ax=ax, label="Importance")
+    ax.figure.colorbar(ax.imshow(pixels, **colours), ax=ax, label=textwrap.fill(measure, 28))
     count_on(ax.xaxis)
     count_on(ax.yaxis)
     return ax
@@ -118,7 +156,8 @@ def importances(
     ----------
     source : estimator, Bunch, mapping or array-like
         A fitted model with ``feature_importances_``, or a pipeline that ends in one; permutation
-        importances, whose standard deviation is drawn too; or one number for each feature.
+        importances, whose standard deviation is drawn too; an ``explain.explanation``; or one
+        number for each feature. The axis says which of these measures it is.
     feature_names : array-like of str or None, default=None
         The bars' labels. By default, the names that ``source`` knows.
     top : int or None, default=20
@@ -141,13 +180,14 @@ def importances(
     ['income', 'age']
     """
     check_params("importances", _RULES, locals())
-    values, spread, names = _read(source)
+    found = _read(source)
+    values, names = found.values, found.names
     if image_shape is not None:
         if feature_names is not None:
             raise ValueError("A picture has no labels: give feature_names or image_shape.")
-        return _draw_picture(ax, values, image_shape)
+        return _draw_picture(ax, values, image_shape, found.measure)
     names = names if feature_names is None else feature_names
     names = [f"x[{index}]" for index in range(len(values))] if names is None else list(names)
     if len(names) != len(values):
         raise ValueError(f"feature_names has {len(names)} names for {len(values)} features.")
-    return _draw_bars(ax, values, spread, names, top or len(values))
+    return _draw_bars(ax, found._replace(names=names), top or len(values))

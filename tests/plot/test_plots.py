@@ -39,7 +39,9 @@ def lines(ax):
 
 
 def counts(container):
-    return {bar.get_center()[0].round(3): bar.get_height() for bar in container if bar.get_height()}
+    """Turn the bars' shares of the 150 rows back into counts."""
+    bars = {bar.get_center()[0].round(3): round(150 * bar.get_height()) for bar in container}
+    return {centre: count for centre, count in bars.items() if count}
 
 
 def test_bars_are_the_largest_importances_in_order(ax):
@@ -62,6 +64,19 @@ def test_plain_importances(source, expected, ax):
     assert bars(plot.importances(source, ax=ax)) == expected
 
 
+@pytest.mark.parametrize(
+    ("model", "measure"),
+    [
+        (ec.RandomForestClassifier(2), "Share of the fall in Gini impurity"),
+        (ec.AdaBoostRegressor(n_estimators=2), "Share of the fall in squared error"),
+        (ec.BoostedTreesRegressor(n_estimators=2), "Share of the splits' total gain"),
+        (ec.compat.LGBMRegressor(n_estimators=2), "Number of splits"),
+    ],
+)
+def test_the_axis_says_what_is_measured(model, measure, ax):
+    assert plot.importances(model.fit(X, Y), ax=ax).get_xlabel() == measure
+
+
 def test_a_pipeline_names_its_columns(ax):
     model = make_pipeline(StandardScaler(), ec.DecisionTreeClassifier()).fit(X, Y)
     assert set(bars(plot.importances(model, ax=ax))) == set(X.columns)
@@ -72,6 +87,7 @@ def test_permutation_importances_show_their_spread(ax):
     plot.importances(found, ax=ax)
     ends = np.array(ax.collections[0].get_segments())[0, :, 0]
     best = found.importances_mean.argmax()
+    assert "when shuffled" in ax.get_xlabel()
     assert_allclose(ends - found.importances_mean[best], found.importances_std[best] * np.r_[-1, 1])
 
 
@@ -131,14 +147,15 @@ def test_agreement_counts_the_votes(ax):
     shares = np.array([np.bincount(row).max() / 7 for row in votes.T]).round(3)
     is_right = FOREST.predict(X) == Y
     plot.vote_agreement(FOREST, X, Y, ax=ax)
-    for container, rows in zip(ax.containers, (~is_right, is_right), strict=True):
-        assert counts(container) == pd.Series(shares[rows]).value_counts().to_dict()
+    assert counts(ax.containers[0]) == pd.Series(shares).value_counts().to_dict()
+    rates = is_right.groupby(shares).mean().reset_index()
+    assert_allclose(ax.lines[0].get_xydata(), rates, atol=1e-3)
 
 
 def test_a_class_that_was_not_learned_counts_as_wrong(ax):
     model = ec.RandomForestClassifier(3, random_state=0).fit(X[:100], Y[:100])
     plot.vote_agreement(model, X, Y, ax=ax)
-    assert sum(counts(ax.containers[0]).values()) == 50
+    assert "67% overall" in ax.lines[0].get_label()
     with pytest.raises(ValueError, match="none of the ensemble's classes"):
         plot.vote_agreement(model, X, Y.astype(str), ax=ax)
 
@@ -150,7 +167,7 @@ def test_an_abstention_is_not_right(ax):
     ]
     vote = ec.VotingClassifier(members, threshold=0.9, fallback=-1).fit(X, Y)
     plot.vote_agreement(vote, X, Y, ax=ax)
-    assert [counts(each) for each in ax.containers] == [{0.667: 150}, {}]
+    assert_allclose(ax.lines[0].get_xydata(), [[2 / 3, 0]])
 
 
 def test_approvals_count_each_learner_once(ax):
@@ -169,7 +186,7 @@ def test_approvals_count_each_learner_once(ax):
 )
 def test_every_row_is_in_a_bar(model, ax):
     plot.vote_agreement(model.fit(X, Y), X, ax=ax)
-    assert sum(bar.get_height() for bar in ax.patches) == len(X)
+    assert sum(bar.get_height() for bar in ax.patches) == pytest.approx(1)
 
 
 def test_a_missing_view_does_not_vote(ax):

@@ -108,6 +108,22 @@ def test_drawn_boxes_do_not_overlap(iris_tree):
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
+def test_a_tree_of_depth_3_is_readable_at_the_default_size():
+    pyplot = pytest.importorskip("matplotlib.pyplot")
+    X = np.arange(64)[:, None]
+    tree = DecisionTreeRegressor(max_depth=3).fit(X, 31.7 * X[:, 0])
+    pyplot.close("all")
+    for ax, least in ((None, 8.9), (Figure().subplots(), 6)):
+        drawn = plot_tree(tree, ax=ax, feature_names=["mean concave points"])
+        drawn[0].figure.draw_without_rendering()
+        boxes = [
+            each.get_bbox_patch().get_window_extent() for each in drawn if each.get_bbox_patch()
+        ]
+        assert drawn[0].get_fontsize() > least
+        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    pyplot.close("all")
+
+
 @pytest.mark.parametrize("export", [export_text, export_graphviz, plot_tree])
 def test_bad_arguments(export, iris_tree):
     with pytest.raises(TypeError, match="one of its estimators_"):
