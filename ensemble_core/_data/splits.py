@@ -68,7 +68,8 @@ def draw_folds(
     draws, places = uniforms(seed, 0, n + 1), np.empty(n)
     places[np.lexsort((draws[:-1], targets))] = (np.arange(n) * _GOLDEN + draws[-1]) % 1
     if groups is not None:  # a few blocks must be dealt out exactly
-        places, share = (places.argsort().argsort() + 0.5) / n, min(max(share, 1 / n), 1 - 1 / n)
+        places = (places.argsort().argsort() + 0.5) / n
+        share = min(max(share, 1 / n), 1 - 1 / n) if n_folds <= n else share
     folds = [((places - number / n_folds) % 1 < share)[members] for number in range(n_folds)]
     return [spare_classes(is_held, y) for is_held in folds] if has_classes else folds
 

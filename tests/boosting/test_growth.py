@@ -217,7 +217,11 @@ def test_rare_categories_can_be_sent_with_the_missing_values():
 def ordered_statistics(codes, y):
     dataset = dataset_of(codes[:, None], y, categorical=[0])
     encoder, (encodings,) = encode_in_order(
-        dataset, Config(Objective("squared_error"), TreeConfig("newton")), 0
+        dataset,
+        Config(
+            Objective("squared_error"), TreeConfig("newton"), categorical_method="ordered_target"
+        ),
+        0,
     )
     return encodings[:, 0], encoder.tables[0][:, 0]
 

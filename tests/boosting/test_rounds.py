@@ -126,7 +126,7 @@ def python_calls(fit):
 @pytest.mark.parametrize(
     "fit",
     [
-        lambda n: regressor(n, n_iter_no_change=500, subsample=0.8).fit(X, Y),
+        lambda n: regressor(n, n_iter_no_change=500, subsample=0.8).fit(X, Y, X_val=X, y_val=Y),
         lambda n: regressor(n, loss="huber", sampling_method="goss").fit(X, Y),
         lambda n: ec.HistGradientBoostingRegressor(
             max_iter=n, early_stopping=True, n_iter_no_change=500

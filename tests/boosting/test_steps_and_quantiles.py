@@ -145,5 +145,5 @@ def test_rows_of_low_weight_still_get_bins():
 def test_a_band_from_few_rows_is_calibrated_too():
     y = X[:, 0] + np.random.default_rng(1).normal(size=2000)
     model = ec.BoostedTreesRegressor(loss="quantile", quantile=[0.05, 0.95], random_state=0)
-    low, high = model.fit(X[:45], y[:45]).predict(X).T
-    assert np.mean((low <= y) & (y <= high)) > 0.8
+    bands = [model.fit(X[k::44], y[k::44]).predict(X).T for k in range(5)]
+    assert np.mean([(low <= y) & (y <= high) for low, high in bands]) > 0.8
