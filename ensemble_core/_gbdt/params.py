@@ -19,6 +19,7 @@ from .._utils.params import (
     VERBOSE,
     Rule,
     fraction,
+    instance,
     integer,
     one_of,
     real,
