@@ -1,7 +1,14 @@
 """Why a fitted model predicts what it does."""
 
 from ._dependence import partial_dependence
+from ._explanation import explanation
 from ._permutation import oob_importances
-from ._shapley import shap_values
+from ._shapley import shap_interaction_values, shap_values
 
-__all__ = ["oob_importances", "partial_dependence", "shap_values"]
+__all__ = [
+    "explanation",
+    "oob_importances",
+    "partial_dependence",
+    "shap_interaction_values",
+    "shap_values",
+]

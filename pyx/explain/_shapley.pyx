@@ -11,6 +11,9 @@ integrate exactly. One walk serves all the leaves. Going down, an edge replaces 
 the *product*. Coming up, it credits its player with the *sum* of v · product over the leaves
 below, times the change that it made to q' / q. Every q lies in [0, 1], and nothing is divided by
 less than t or 1 - t, so depth costs no accuracy.
+
+The interaction index of players i and j has a further factor q_j' / q_j in the integral. Both
+factors are sums of changes along the path, so an edge also credits each edge above it.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -41,6 +44,7 @@ cdef extern from "shapley.h" namespace "ensemble" nogil:
     void part_lanes(int, const double*, double, bint, const double*, double*, double*)
     void start_product(int, int, const double*, double*)
     void descend(int, int, const Edge*, const double*, double*)
+    void scale_by_change(int, int, const Edge*, const double*, double, double*)
     void ascend(int, bint, bint, int, const Edge*, const double*, double, double*, double*)
 
 
@@ -72,7 +76,8 @@ cdef cppclass Walker:
     int64_t n_unchecked
     Points points
     Vector[double] values  # by slot and lane
-    Vector[double] credits  # by player, output and lane
+    Vector[double] credits  # by player, partner, output and lane
+    Vector[double] scratch
     # By depth. A sum is kept only for outputs that some leaf below holds: in a deep tree, few.
     Vector[Level] levels
     Vector[double] met, products, sums
@@ -90,6 +95,8 @@ cdef cppclass ShapleyArgs:
     const int32_t* player_of_slot
     const int64_t* input_of_player
     int64_t n_slots, n_players, n_inputs, n_outputs, n_groups, block_rows
+    bint has_pairs  # if not, a player has one account, and no partners
+    int64_t n_accounts
     double scale
     double* out
     Vector[Walker] walkers
@@ -162,6 +169,33 @@ cdef inline void open_split(
         right[lane] = alive[lane] - left[lane]
 
 
+cdef inline double* account(
+    ShapleyArgs* r, Walker* w, int64_t player, int64_t partner, int64_t output
+) noexcept nogil:
+    cdef int64_t number = player * r.n_players + partner if r.has_pairs else player
+    return &w.credits[(number * r.n_outputs + output) * w.n_lanes]
+
+
+cdef void credit_pairs(
+    ShapleyArgs* r, Walker* w, int64_t depth, int64_t output, const double* below,
+    const double* value,
+) noexcept nogil:
+    """Pair the edge into ``depth`` with those above. A leaf has a ``value``, as in ``ascend``."""
+    cdef int64_t k, size = w.points.n * w.n_lanes, player = w.levels[depth - 1].player
+    cdef const Edge* edge = &w.levels[depth].edge
+    cdef double* scaled = w.scratch.room(2 * size)
+    if value:
+        descend(w.n_lanes, w.points.n, edge, below, scaled)
+        below = scaled
+    scale_by_change(w.n_lanes, w.points.n, edge, below, value[0] if value else 1.0, scaled)
+    for k in range(1, depth):
+        if w.levels[k - 1].player != player:
+            ascend(
+                w.n_lanes, False, True, w.points.n, &w.levels[k].edge, scaled, 0.0, scaled + size,
+                account(r, w, player, w.levels[k - 1].player, output),
+            )
+
+
 cdef inline void hand_up(
     ShapleyArgs* r, Walker* w, CoveredTree* tree, int64_t depth, int64_t output, const double* leaf
 ) noexcept nogil:
@@ -170,16 +204,21 @@ cdef inline void hand_up(
     cdef int64_t place = (depth - 1) * width + output
     cdef Level* parent = &w.levels[depth - 1]
     cdef bint is_fresh = not w.has_sum[place]
-    cdef int64_t account = parent.player * r.n_outputs + tree.packed.first_output + output
+    cdef int64_t column = tree.packed.first_output + output
+    cdef const double* below = (
+        &w.products[(depth - 1) * size] if leaf else &w.sums[(place + width) * size]
+    )
     if is_fresh:
         w.has_sum[place] = True
         w.outputs[(depth - 1) * width + parent.n_outputs] = output
         parent.n_outputs += 1
     ascend(
-        w.n_lanes, leaf != NULL, is_fresh, w.points.n, &w.levels[depth].edge,
-        &w.products[(depth - 1) * size] if leaf else &w.sums[(place + width) * size],
-        leaf[output] if leaf else 0.0, &w.sums[place * size], &w.credits[account * w.n_lanes],
+        w.n_lanes, leaf != NULL, is_fresh, w.points.n, &w.levels[depth].edge, below,
+        leaf[output] if leaf else 0.0, &w.sums[place * size],
+        account(r, w, parent.player, parent.player, column),
     )
+    if r.has_pairs:
+        credit_pairs(r, w, depth, column, below, leaf + output if leaf else NULL)
 
 
 cdef inline void close_split(
@@ -227,7 +266,7 @@ cdef void walk(ShapleyArgs* r, Walker* w, CoveredTree* tree) noexcept nogil:
 
 cdef void credit_group(ShapleyArgs* r, Walker* w, int64_t group) noexcept nogil:
     cdef int64_t t, first
-    w.credits.assign(r.n_players * r.n_outputs * w.n_lanes, 0.0)
+    w.credits.assign(r.n_accounts * r.n_outputs * w.n_lanes, 0.0)
     for t in range(r.groups[group], r.groups[group + 1]):
         first = 0
         while first < r.rules[t].n:
@@ -237,15 +276,20 @@ cdef void credit_group(ShapleyArgs* r, Walker* w, int64_t group) noexcept nogil:
 
 
 cdef void pay_out(ShapleyArgs* r, int64_t block, const double* credits) noexcept nogil:
-    cdef int64_t lane, player, k, n_lanes = lanes_for(rows_in(r, block))
+    cdef int64_t lane, player, partner, place, k, n_lanes = lanes_for(rows_in(r, block))
+    cdef const double* credit
     cdef double* out
     for lane in range(rows_in(r, block)):
+        credit = credits + lane
         for player in range(r.n_players):
-            out = r.out + r.n_outputs * (
-                (block * r.block_rows + lane) * r.n_inputs + r.input_of_player[player]
-            )
-            for k in range(r.n_outputs):
-                out[k] += r.scale * credits[(player * r.n_outputs + k) * n_lanes + lane]
+            place = (block * r.block_rows + lane) * r.n_inputs + r.input_of_player[player]
+            for partner in range(r.n_players if r.has_pairs else 1):
+                out = r.out + r.n_outputs * (
+                    place * r.n_inputs + r.input_of_player[partner] if r.has_pairs else place
+                )
+                for k in range(r.n_outputs):
+                    out[k] += r.scale * credit[k * n_lanes]
+                credit += r.n_outputs * n_lanes
 
 
 cdef void explain_block(void* context, int64_t block, int worker) noexcept nogil:
@@ -295,37 +339,42 @@ cdef int64_t choose_block_rows(ShapleyArgs* r) noexcept:
     for t in range(<int64_t>r.rules.size()):
         n_points = min(r.rules[t].n, MAX_POINTS)
         for_path = max(for_path, r.trees[t].depth * (2 + n_points * (1 + r.trees[t].packed.width)))
-    cdef int64_t n_lanes = SCRATCH // (for_path + r.n_slots + r.n_players * r.n_outputs)
+    cdef int64_t n_lanes = SCRATCH // (for_path + r.n_slots + r.n_accounts * r.n_outputs)
     return min(n_lanes // 4 * 4, <int64_t>MOST_LANES) or 1
 
 
 def add_shapley_values(
-    CoveredModel model not None, X, double[:, :, ::1] out, double scale, rule_for, int n_threads
+    CoveredModel model not None, X, double[:, :, :, ::1] out, double scale, rule_for, int n_threads
 ):
-    """Add ``scale`` times the values to ``out``, of shape (rows, input columns, outputs).
+    """Add ``scale`` times the values to ``out``, of shape (rows, input columns, 1, outputs).
 
+    If the third axis is as long as the second, the values go on the diagonal, and entries (i, j)
+    and (j, i) add up to the interaction index of the two columns.
     ``rule_for(d)`` gives the points and weights, as two rows, for paths of up to d players.
     """
     cdef Matrix matrix = Matrix(X, "csr")
     cdef ShapleyArgs r
-    r.X, r.trees, r.scale, r.out = matrix.view, model.trees.data(), scale, &out[0, 0, 0]
+    r.X, r.trees, r.scale, r.out = matrix.view, model.trees.data(), scale, &out[0, 0, 0, 0]
     r.slot_of_column = model.packed.slot_of_column.data()
     r.column_of_slot = model.packed.column_of_slot.data()
     r.player_of_slot, r.n_slots = model.player_of_slot.data(), model.player_of_slot.size()
     r.input_of_player, r.n_players = model.input_of_player.data(), model.input_of_player.size()
     r.n_inputs, r.n_outputs = out.shape[1], model.packed.n_outputs
+    r.has_pairs = out.shape[2] > 1
+    r.n_accounts = r.n_players * (r.n_players if r.has_pairs else 1)
     if (
         (r.X.n_rows, r.X.n_columns) != (out.shape[0], model.packed.n_features)
-        or out.shape[2] != r.n_outputs
+        or out.shape[2] not in (1, r.n_inputs)
+        or out.shape[3] != r.n_outputs
         or model.input_of_player.back() >= r.n_inputs
     ):
         raise ValueError("X, the model and the output differ in shape.")
     _keep_alive = choose_rules(&r, model.trees.size(), rule_for)
-    model.group(GROUP_NODES + 4 * r.n_players * r.n_outputs, MOST_GROUPS, &r.groups)
+    model.group(GROUP_NODES + 4 * r.n_accounts * r.n_outputs, MOST_GROUPS, &r.groups)
     r.n_groups, r.block_rows = r.groups.size() - 1, choose_block_rows(&r)
     r.walkers.resize_or_raise(n_threads)
     cdef int64_t n_blocks = (r.X.n_rows + r.block_rows - 1) // r.block_rows
-    cdef int64_t held = r.n_groups * r.X.n_rows * r.n_players * r.n_outputs
+    cdef int64_t held = r.n_groups * r.X.n_rows * r.n_accounts * r.n_outputs
     if n_threads == 1 or n_blocks >= 4 * n_threads or held > <int64_t>SCRATCH * n_threads:
         with nogil:
             run_tasks(n_threads, n_blocks, explain_block, &r)

@@ -152,6 +152,24 @@ ENSEMBLE_INLINE void ascend_loop(int n_lanes, bool is_leaf, bool is_fresh, Args.
 }
 ENSEMBLE_BY_LANES(ascend)
 
+// Multiply `value` times the sum below an edge by the change that the edge made to q' / q.
+template <class Pack>
+ENSEMBLE_INLINE void scale_by_change_loop(int n_lanes, int n_points, const Edge* edge,
+                                          const double* below, double value, double* out) {
+    const Pack none{};
+    for (int lane = 0; lane < n_lanes; lane += WIDTH<Pack>) {
+        Pack alive, met, sum;
+        load(alive, edge->alive + lane), load(met, edge->met + lane);
+        const auto is_met = met > none;
+        for (int p = 0; p < n_points; ++p, below += WIDTH<Pack>, out += WIDTH<Pack>) {
+            load(sum, below);
+            store(out, sum * value * alive * (is_met ? ENSEMBLE_SPREAD(edge->change_met[p])
+                                                     : ENSEMBLE_SPREAD(edge->change_failed[p])));
+        }
+    }
+}
+ENSEMBLE_BY_LANES(scale_by_change)
+
 // Start every lane's product from the quadrature weights.
 template <class Pack>
 ENSEMBLE_INLINE void start_product_loop(int n_lanes, int n_points, const double* weights,

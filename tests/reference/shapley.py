@@ -42,15 +42,30 @@ def expectations(view, row, coalitions):
     return total
 
 
-def by_all_subsets(view, row):
-    """Return the values, of shape (inputs, outputs), and the base."""
+def _worths(view, row):
     n = view.schema.n_features
     subsets = [frozenset(known) for size in range(n + 1) for known in combinations(range(n), size)]
-    worth = dict(zip(subsets, expectations(view, row, subsets), strict=True))
+    return dict(zip(subsets, expectations(view, row, subsets), strict=True))
+
+
+def interactions_by_all_subsets(view, row):
+    """Return half of each pair's interaction index, of shape (inputs, inputs, outputs)."""
+    n, worth = view.schema.n_features, _worths(view, row)
+    values = np.zeros((n, n, view.n_outputs))
+    for i, j in combinations(range(n), 2):
+        for known in (known for known in worth if not known & {i, j}):
+            change = worth[known | {i, j}] - worth[known | {i}] - worth[known | {j}] + worth[known]
+            values[[i, j], [j, i]] += change / (2 * (n - 1) * comb(n - 2, len(known)))
+    return values
+
+
+def by_all_subsets(view, row):
+    """Return the values, of shape (inputs, outputs), and the base."""
+    n, worth = view.schema.n_features, _worths(view, row)
     values = [
         sum(
             (worth[known | {player}] - worth[known]) / (n * comb(n - 1, len(known)))
-            for known in subsets
+            for known in worth
             if player not in known
         )
         for player in range(n)
