@@ -32,9 +32,10 @@ def test_the_dependencies_are_the_imports_and_each_has_a_lowest_version():
 def test_every_missing_extra_names_its_install_command():
     program = """if True:
         import runpy, sys
+        absent = "matplotlib onnx skops dask distributed pandas mlflow shap skl2onnx"
         class Absent:
             def find_spec(self, name, *_):
-                if name in "matplotlib onnx skops dask distributed pandas mlflow".split():
+                if name in absent.split():
                     raise ModuleNotFoundError(f"No module named {name!r}")
         sys.meta_path.insert(0, Absent())
         runpy.run_path("tests/native/bare_install.py", run_name="__main__")

@@ -2,6 +2,7 @@
 
 from ._onnx import to_onnx
 from ._shap import to_shap
+from ._skl2onnx import register_onnx_converters
 from ._sklearn import to_sklearn
 
-__all__ = ["to_onnx", "to_shap", "to_sklearn"]
+__all__ = ["register_onnx_converters", "to_onnx", "to_shap", "to_sklearn"]

@@ -1,6 +1,6 @@
 """An ONNX graph that is written one operator at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,20 @@ from numpy.typing import DTypeLike, NDArray
 from .._utils.extras import require
 
 ML = "ai.onnx.ml"
-SECOND_AXIS = np.array([1], np.int64)
 _OPSETS = {"": 21, ML: 5}
 _IR_VERSION = 10  # the oldest that has these opsets, so that most runtimes load the file
 _ROWS = "rows"
 
 
 class Graph:
-    """Values are known by their names. An operator takes names, and arrays as constants."""
+    """Values are known by their names. An operator takes names, and arrays as constants.
 
-    def __init__(self) -> None:
+    A graph that ``is_old`` keeps to opset 3 of ``ai.onnx.ml``. The other operators are used only in
+    ways that mean the same from opset 13 on.
+    """
+
+    def __init__(self, is_old: bool = False) -> None:
+        self.is_old = is_old
         self._onnx = require("onnx", "onnx", "to_onnx")
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
@@ -83,10 +87,36 @@ class Graph:
         """Return ``value[:, which]``."""
         return self.apply("Gather", value, np.asarray(which, np.int64), axis=1)
 
+    def as_column(self, value: str) -> str:
+        """Return ``value[:, None]``."""
+        return self.apply("Reshape", value, np.array([-1, 1], np.int64))
+
+    def largest(self, value: str) -> str:
+        """Return each row's largest entry, as a column."""
+        return self.apply("TopK", value, np.array([1], np.int64))
+
+    def row_sums(self, value: str) -> str:
+        """Sum over the second axis, and keep it."""
+        return self.apply("ReduceSum", value, np.array([1], np.int64))
+
+    def first_true(self, marks: str) -> str:
+        """Return the first place in each row where a boolean value holds."""
+        return self.apply("ArgMax", self.cast(marks, np.int32), axis=1, keepdims=0)
+
+    def parts_for(self, values: Iterable[str]) -> tuple[list[Any], list[Any]]:
+        """Return the nodes, in order, and the constants that some values depend on."""
+        needed, nodes = set(values), []
+        for node in reversed(self._nodes):
+            if not needed.isdisjoint(node.output):
+                needed.update(node.input)
+                nodes.append(node)
+        return nodes[::-1], [each for each in self._constants if each.name in needed]
+
     def model(self, title: str, version: str) -> Any:
         """Return the finished ``ModelProto``."""
         helper = self._onnx.helper
-        graph = helper.make_graph(self._nodes, title, self._inputs, self._outputs, self._constants)
+        nodes, constants = self.parts_for(each.name for each in self._outputs)
+        graph = helper.make_graph(nodes, title, self._inputs, self._outputs, constants)
         return helper.make_model(
             graph,
             opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],

@@ -1,6 +1,7 @@
 """A sum of trees as ONNX's ``TreeEnsemble`` operator."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._tree.arrays import LEAF, WeightedTree
 from .._tree.tree_sum import TreeSum
 from .._utils.typing import Floats
 from ._graph import ML, Graph
+from ._onnx_old_trees import old_ensemble
 
 _AT_MOST, _MEMBER = 0, 6  # the operator's modes of a split
 # onnxruntime loads a tree by recursion, at up to 1 kB a level, and some threads have only 1 MB.
@@ -133,9 +135,12 @@ def sum_trees(graph: Graph, view: TreeSum, table: str, places: NDArray[np.intp])
             f"deeper than {_DEEPEST} can crash onnxruntime. Fit it with a max_depth."
         )
     terms = [_with_a_split(term) for term in view.terms]
-    table, layout = _with_codes_from_one(graph, table, places, terms)
+    if graph.is_old:
+        ensemble = partial(old_ensemble, graph, table, places)
+    else:
+        ensemble = partial(_ensemble, graph, *_with_codes_from_one(graph, table, places, terms))
     if all(term.leaf_values.shape[1] == 1 for term in terms):
-        return _ensemble(graph, table, layout, terms, view.n_outputs)
+        return ensemble(terms, view.n_outputs)
     # The operator's leaves hold one number. In place of a copy of each tree for each output, a
     # tree gives the number of its leaf, whose row is looked up. The rows are added in the model's
     # own order, so a tied vote stays tied.
@@ -146,7 +151,7 @@ def sum_trees(graph: Graph, view: TreeSum, table: str, places: NDArray[np.intp])
         )
         for number, term in enumerate(terms)
     ]
-    leaves = graph.cast(_ensemble(graph, table, layout, finders, len(terms)), np.int64)
+    leaves = graph.cast(ensemble(finders, len(terms)), np.int64)
     total = ""
     for number, term in enumerate(terms):
         rows = graph.apply("Gather", _widened(term, view.n_outputs), graph.columns(leaves, number))

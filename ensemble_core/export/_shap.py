@@ -9,7 +9,7 @@ from .._tree.tree_sum import TreeSum, tree_sum
 from ._columns import label_of
 from ._thresholds import PlainTree, by_node, plain_trees
 
-_ADVICE = "ensemble_core.explain.shap_values takes the model as it is."
+_ADVICE = "ensemble_core.explain.shap_values and explanation take the model as it is."
 # shap divides by each node's weight. So small a part of a tree's changes no float64 sum.
 _LEAST_SHARE = 1e-30
 _CATEGORY_LIMIT = 2**24  # float32 tells all whole numbers below it apart

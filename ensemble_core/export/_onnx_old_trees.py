@@ -1,0 +1,79 @@
+"""A sum of trees as ``TreeEnsembleRegressor``, the newest operator that skl2onnx allows.
+
+It compares in float64, rounds its sums to float32, and has no sets.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._tree.arrays import LEAF, WeightedTree
+from ._graph import ML, Graph
+
+Set = tuple[int, bool, tuple[int, ...]]  # a place in the table, the side of missing values, codes
+
+
+def _set_at(term: WeightedTree, node: int, place: int) -> Set:
+    return place, bool(term.arrays.missing_left[node]), tuple(term.arrays.listed(node).tolist())
+
+
+def _goes_right(graph: Graph, table: str, place: int, sets: list[Set]) -> str:
+    """Return a column for each set on one feature, with 1 for the rows that take the right side."""
+    unlisted = max(codes[-1] for _, _, codes in sets) + 1
+    sides = np.empty((unlisted + 1, len(sets)), bool)
+    for column, (_, missing_left, codes) in enumerate(sets):
+        sides[:, column] = not missing_left
+        sides[codes, column] = missing_left
+    rows = graph.cast(graph.apply("Min", graph.columns(table, place), float(unlisted)), np.int64)
+    return graph.cast(graph.apply("Gather", sides, rows), np.float64)
+
+
+def old_ensemble(
+    graph: Graph,
+    table: str,
+    places: NDArray[np.intp],
+    terms: Sequence[WeightedTree],
+    n_targets: int,
+) -> str:
+    """Sum terms that each have one value a leaf. Each set becomes a first column of the table."""
+    node_places = np.concatenate([places[np.maximum(term.columns(), 0)] for term in terms])
+    sizes = [len(term.arrays.right) for term in terms]
+    trees, nodes = np.repeat(range(len(terms)), sizes), np.concatenate([*map(np.arange, sizes)])
+    right, threshold, missing_left = (
+        np.concatenate([getattr(term.arrays, name) for term in terms])
+        for name in ("right", "threshold", "missing_left")
+    )
+    is_leaf, is_set = right == LEAF, np.isnan(threshold)
+    sets = [_set_at(terms[trees[k]], nodes[k], node_places[k]) for k in np.flatnonzero(is_set)]
+    numbers = {each: number for number, each in enumerate(sorted(set(sets)))}
+    if numbers:
+        parts = [
+            _goes_right(graph, table, place, [each for each in numbers if each[0] == place])
+            for place in sorted({each[0] for each in numbers})
+        ]
+        table = graph.apply("Concat", *parts, table, axis=1)
+    features = node_places + len(numbers)
+    features[is_set] = [numbers[each] for each in sets]
+    lists = {
+        "nodes_treeids": trees,
+        "nodes_nodeids": nodes,
+        "nodes_featureids": features,
+        "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
+        "nodes_truenodeids": np.where(is_leaf, 0, nodes + 1),
+        "nodes_falsenodeids": np.where(is_leaf, 0, right),
+        "nodes_missing_value_tracks_true": missing_left,
+        "target_treeids": trees[is_leaf],
+        "target_nodeids": nodes[is_leaf],
+        "target_ids": np.array([term.first_output for term in terms])[trees[is_leaf]],
+    }
+    total = graph.apply(
+        "TreeEnsembleRegressor",
+        table,
+        domain=ML,
+        n_targets=n_targets,
+        nodes_values_as_tensor=np.where(is_set, 0.5, threshold),
+        target_weights_as_tensor=np.concatenate([term.leaf_values[:, 0] for term in terms]),
+        **{name: values.tolist() for name, values in lists.items()},
+    )
+    return graph.cast(total, np.float64)
