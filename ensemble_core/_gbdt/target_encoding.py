@@ -1,6 +1,7 @@
 """The table of features that a booster's trees read, and the target encodings in it."""
 
 from dataclasses import replace
+from functools import cached_property
 from operator import index
 from typing import Any
 
@@ -8,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import Features, stack, take_columns
+from .._native._lookup import Lookup
 from .._storage import Stored, require
 from .._tree.arrays import TreeArrays
 from .._tree.config import TreeConfig
 from .._utils.typing import Floats, Ints
+
+_FEW_ROWS = 256
 
 
 def codes_in(features: Features, columns: list[int], sizes: list[int]) -> Ints:
@@ -63,7 +67,13 @@ class TargetEncoder(Stored):
 
     def transform(self, features: Features) -> Features:
         """Return the table that the trees read."""
+        if type(features) is np.ndarray and len(features) <= _FEW_ROWS and self.tables:
+            return self._lookup.transform(features)
         return self.join(features, self.encode(features))
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self.n_inputs, self.kept, self.encoded, self.tables)
 
     def n_categories(self, of_inputs: NDArray[np.int32]) -> NDArray[np.int32]:
         """Return each derived feature's number of categories."""

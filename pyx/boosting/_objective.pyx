@@ -3,8 +3,10 @@
 import numpy as np
 
 cimport cython
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE
+from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport NAN, fabs
-from libc.string cimport memcpy
+from libc.string cimport memcpy, strcmp
 
 from ._elementary cimport exponentiate, logarithm
 from ._sums cimport add_terms, merge_sum, value_of_sum
@@ -259,16 +261,23 @@ cdef void respond(
         exponentiate(out, n * width if link == EXP else 0)
 
 
-def apply_link(str name, const double[:, ::1] raw):
+def apply_link(str name, raw):
     """Return means, or a column of probabilities for each class. The same bits on any processor."""
     cdef Link link = <Link><int>LINKS.index(name)
-    if response_width(link, 0) and raw.shape[1] != 1:
-        raise ValueError("Two classes have one raw score.")
-    result = np.empty((raw.shape[0], response_width(link, raw.shape[1])))
-    cdef double[:, ::1] out = result
-    with cython.boundscheck(False):  # there may be no rows
-        respond(link, &raw[0, 0], raw.shape[0], raw.shape[1], &out[0, 0])
-    return result
+    cdef Py_buffer given, out  # memoryviews would take as long as one row's trees
+    PyObject_GetBuffer(raw, &given, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+    try:
+        if given.ndim != 2 or strcmp(given.format, "d") != 0:
+            raise ValueError("Expected a 2-D array of float64.")
+        if response_width(link, 0) and given.shape[1] != 1:
+            raise ValueError("Two classes have one raw score.")
+        result = np.empty((given.shape[0], response_width(link, given.shape[1])))
+        PyObject_GetBuffer(result, &out, PyBUF_WRITABLE)
+        respond(link, <const double*>given.buf, given.shape[0], given.shape[1], <double*>out.buf)
+        PyBuffer_Release(&out)
+        return result
+    finally:
+        PyBuffer_Release(&given)
 
 
 def log(values):

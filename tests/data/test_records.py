@@ -19,14 +19,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import ensemble_core as ec
-from tests.common import CLASSES
+from tests.common import PUBLIC_CLASSES
 from tests.storage.common import answers, data_for, example, fitted, reloaded, table
 
 X, Y, _ = table()
 AS_JSON = json.loads(X.to_json(orient="records", date_format="iso", double_precision=15))
 
 
-@pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)
+@pytest.mark.parametrize("cls", PUBLIC_CLASSES, ids=lambda cls: cls.__name__)
 def test_every_estimator_takes_dicts(cls):
     model = fitted(example(cls))
     frame = data_for(model, 12, seed=1)[0]
@@ -73,6 +73,14 @@ def test_a_cell_is_read_as_in_a_table(cls, name):
     for cell in CELLS:
         expected = read(pd.DataFrame({name: pd.Series([cell, None], dtype=object)}))
         assert read([{name: cell}, {name: None}]) == expected, cell
+
+
+def test_a_few_rows_get_the_target_encodings_that_many_do():
+    options = {"n_estimators": 2, "categorical_method": "ordered_target"}
+    model = ec.BoostedTreesClassifier(**options).fit(X, np.digitize(Y, [0, 1]))
+    encoder, features = model._booster.encoder, model._read([*AS_JSON, dict.fromkeys(X)])
+    for rows in (features, np.asfortranarray(features, np.float32)):
+        assert_array_equal(encoder.transform(rows), encoder.join(rows, encoder.encode(rows)))
 
 
 TREE = ec.DecisionTreeRegressor(random_state=0).fit(X, Y)
