@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import metrics
 from sklearn.base import clone, is_classifier
 from sklearn.callback import ProgressBar, ScoringMonitor
 from sklearn.dummy import DummyClassifier
@@ -27,7 +28,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ensemble_core as ec
 from ensemble_core import compat
-from ensemble_core._progress import _display
+from ensemble_core._progress import _display, _status
 from ensemble_core._tree.predictor import Predictor
 from ensemble_core.bagging._filling import TreeBatch
 
@@ -319,23 +320,31 @@ def test_an_unwatched_bag_is_one_native_call(monkeypatch):
 
 
 def test_a_log_gets_ever_fewer_whole_lines(capsys, monkeypatch):
-    monkeypatch.setattr(_display, "monotonic", count().__next__)  # a second for each round
+    monkeypatch.setattr(_status, "monotonic", count().__next__)  # a second for each round
     model = ec.BoostedTreesRegressor(n_estimators=40, verbose=1).fit(X, Y, X_val=X, y_val=Y)
     out, err = capsys.readouterr()
     *lines, last = out.split("\n")[:-1]
     assert not err + "".join(re.findall("[\r\x1b]", out))
     assert [int(re.search(r"(\d+)/40", line)[1]) for line in lines] == [2, 6, 14, 30]
-    assert lines[0].startswith("BoostedTreesRegressor: 2/40 rounds in 2.0 s, 38.0 s left, train")
+    assert lines[0].startswith("BoostedTreesRegressor: 2/40 rounds in 2.0 s, at most 38.0 s left")
     assert last.startswith("BoostedTreesRegressor: finished 40 rounds in 41.0 s, kept 40,")
-    assert last.endswith(f"validation score {model.validation_score_[-1]:.5g}")
+    assert last.endswith(f"validation half squared error {-model.validation_score_[-1]:.5g}")
 
 
 @pytest.mark.parametrize(
     ("pattern", "n_steps", "words"),
     [
-        (committee(), 36, "recipe 3, train score"),
-        (ec.GradientBoostingRegressor(n_estimators=3, n_iter_no_change=5), 3, "validation loss"),
-        (ec.HistGradientBoostingRegressor(max_iter=3, early_stopping=True), 3, "validation score"),
+        (committee(), 36, "recipe 3/3, train half squared error"),
+        (
+            ec.GradientBoostingRegressor(n_estimators=3, n_iter_no_change=5),
+            3,
+            "validation squared error",
+        ),
+        (
+            ec.HistGradientBoostingRegressor(max_iter=3, early_stopping=True, scoring="r2"),
+            3,
+            " r2 ",
+        ),
         (ec.RandomSubspaceRegressor(LinearRegression(), n_estimators=3), 3, "3/3 members"),
     ],
 )
@@ -372,18 +381,18 @@ def test_a_terminal_gets_a_bar_that_ctrl_c_closes():
     os.close(theirs)
     try:
         seen = b""
-        for awaited in (b"train loss", b"interrupted\r\n"):
+        for awaited in (b"train squared", b"interrupted\r\n"):
             while awaited not in seen:
                 seen += os.read(ours, 4096) or pytest.fail(repr(seen))
-            if awaited == b"train loss":
+            if awaited == b"train squared":
                 child.send_signal(signal.SIGINT)
     finally:
         child.kill()
         child.wait()
         os.close(ours)
     done, threads, broken, after, _ = seen.decode().split("\r\n")
-    assert re.search(r" (\d+)/\1 rounds \[\S+<00:00\], kept \d+, validation score -\S+ *$", done)
-    assert re.search(r" \d+/1000000 rounds \[\S+<[\d:]+\], train loss", broken)
+    assert re.search(r" \d+ rounds.*, kept \d+, validation half squared error \d\S+ *$", done)
+    assert re.search(r" \d+/1000000 rounds.* left, train squared error", broken)
     assert max(map(len, (done + broken).split("\r"))) < 80
     assert (threads, after) == ("threads 1", "interrupted")
 
@@ -394,8 +403,8 @@ def notebook(monkeypatch):
     pytest.importorskip("ipywidgets")
     shown, start = [], _display.Bar.__init__
 
-    def noting(self, *args):
-        start(self, *args)
+    def noting(self, *args, **options):
+        start(self, *args, **options)
         if getattr(self._bar, "displayed", False):
             shown.append(self._bar.container)
 
@@ -409,9 +418,9 @@ def test_a_notebook_gets_a_widget_that_an_early_stop_completes(notebook):
     model = ec.HistGradientBoostingRegressor(verbose=1, early_stopping=True)
     model.set_callbacks(Quiet(4)).fit(X, Y)
     ((title, bar, figures),) = [widget.children for widget in notebook]
-    assert (bar.value, bar.max, bar.bar_style) == (4, 4, "success")
+    assert (bar.value, bar.max, bar.bar_style) == (100, 100, "success")
     assert "HistGradientBoostingRegressor" in title.value
-    assert f"{model.validation_score_[-1]:.5g}" in figures.value
+    assert f"{-model.validation_score_[-1]:.5g}" in figures.value
 
 
 def test_an_error_closes_the_widget(notebook):
@@ -430,6 +439,114 @@ def test_a_notebook_without_widgets_gets_text_and_a_thread_gets_lines(notebook, 
     worker.start()
     worker.join()
     bar, line, _ = out.getvalue().split("\n")
-    assert re.search(r"\rBaggingRegressor .* 10/10 members", bar)
+    assert re.search(r"\rBaggingRegressor .* 10 members in", bar)
     assert line.startswith("BaggingRegressor: finished 10 members")
     assert not notebook
+
+
+class Screen(StringIO):
+    """Standard output, as a terminal."""
+
+    def isatty(self):
+        return True
+
+
+@pytest.fixture
+def screen(monkeypatch):
+    """A terminal, on which each reading of the clock takes a second."""
+    monkeypatch.setattr(_display, "sys", SimpleNamespace(modules={}, stdout=Screen()))
+    monkeypatch.setattr(_status, "monotonic", count().__next__)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "140")
+    monkeypatch.delenv("ENSEMBLE_CORE_PROGRESS", raising=False)
+    return _display.sys.stdout
+
+
+def test_a_long_fit_shows_a_bar_unasked_and_clears_it(model, screen):
+    model.fit(X, target(model))
+    shown = screen.getvalue()
+    if type(model).__module__.startswith("ensemble_core.compat"):  # silent, like their libraries
+        assert not shown
+        return
+    assert re.search(rf"{type(model).__name__} .* \d/{N} \w+ in \d.0 s, .*left", shown)
+    assert "\n" not in shown and not shown.split("\r")[-2].strip()
+
+
+def test_no_bar_appears_in_a_short_fit_a_log_or_a_worker(screen, monkeypatch):
+    forest = ec.RandomForestRegressor(5)
+    worker = threading.Thread(target=forest.fit, args=(X, Y))
+    worker.start()
+    worker.join()
+    for change in (
+        lambda patch: patch.setattr(_status, "monotonic", lambda: 0),
+        lambda patch: patch.setattr(Screen, "isatty", lambda self: False),
+        lambda patch: patch.setattr(_display.multiprocessing, "parent_process", object),
+        lambda patch: patch.setenv("ENSEMBLE_CORE_PROGRESS", "0"),
+    ):
+        with monkeypatch.context() as patch:
+            change(patch)
+            forest.fit(X, Y)
+    assert not screen.getvalue()
+
+
+def test_only_the_outermost_fit_draws(screen):
+    vote = ec.VotingRegressor([("a", committee()), ("b", LinearRegression())], weights="pool", cv=2)
+    vote.fit(X, Y)
+    assert set(re.findall(r"\w+Regressor", screen.getvalue())) == {"VotingRegressor"}
+    assert " 0/6 fits in " in screen.getvalue() and "left" not in screen.getvalue()
+    assert not _display._drawn
+
+
+def test_rounds_in_strides_give_the_same_model(screen, monkeypatch):
+    monkeypatch.setattr(_status, "monotonic", lambda: 0)  # so the strides keep doubling
+    watched = committee().set_params(n_estimators=40).fit(X, Y)
+    monkeypatch.setenv("ENSEMBLE_CORE_PROGRESS", "0")
+    assert_array_equal(watched.predict(FRESH), clone(watched).fit(X, Y).predict(FRESH))
+
+
+def test_the_time_left_counts_a_whole_batch_and_not_the_setting_up(monkeypatch):
+    monkeypatch.setattr(_status, "monotonic", iter([0, 10, 10, 14]).__next__)
+    status = _status.Status("Forest", "tree", 20, 0, "steady", 1, _status.Metric())
+    for n_waiting in (1, 0, 3):  # a batch of two in ten seconds, and one of four in four
+        status.advance(1, n_waiting)
+    assert (status.position(), status.outlook()) == ((6, 20), ["14.0 s left"])
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_a_deviance_is_shown_whole(loss, capsys):
+    y, metric = 20 * np.exp(Y), getattr(metrics, f"mean_{loss}_deviance")
+    model = ec.HistGradientBoostingRegressor(loss=loss, max_iter=3, early_stopping=True, verbose=2)
+    model.set_callbacks(keeper := Keeper()).fit(X, y, X_val=X[:50], y_val=y[:50])
+    shown = re.findall(rf"validation half {loss} deviance (\S+)", capsys.readouterr().out)[-1]
+    assert float(shown) == pytest.approx(metric(y[:50], keeper.said[-2][:50]) / 2, rel=1e-4)
+
+
+def test_a_function_is_given_each_step_and_its_validation_score(model):
+    seen = []
+    model.set_callbacks(lambda step, score: seen.append((step, score)) or step == 3)
+    assert_array_equal(
+        answers(clone(model).fit(X, target(model))),
+        answers(of_length(model, 3).fit(X, target(model))),
+    )
+    steps, scores = zip(*seen, strict=True)
+    assert steps == (1, 2, 3)
+    if vars(model).get("early_stopping") is True:
+        assert_array_equal(scores, model.fit(X, target(model)).validation_score_[1:])
+    elif isinstance(model, ec.GradientBoostingRegressor):
+        assert max(scores) < 0
+    else:
+        assert scores == (None,) * 3
+
+
+def stop_at_two(step, score):
+    return step == 2
+
+
+def test_a_function_beside_other_callbacks_and_in_a_pickle():
+    quiet = Quiet()
+    model = ec.HistGradientBoostingRegressor().set_callbacks(stop_at_two, quiet).fit(X, Y)
+    assert "".join(quiet.events) == "setup(()())teardown"
+    assert b"_progress._" not in pickle.dumps(model).replace(b"test_progress", b"")
+    assert pickle.loads(pickle.dumps(model)).fit(X, Y).n_iter_ == 2
+    with pytest.raises(TypeError, match=r"function\(step, score\)"):
+        model.set_callbacks(lambda env: None)

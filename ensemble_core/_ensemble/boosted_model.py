@@ -15,7 +15,7 @@ from .._data.roles import total_offset
 from .._gbdt.blend import scaled
 from .._gbdt.dataset import Dataset, RemoteInput, read_dataset
 from .._gbdt.model import Booster
-from .._progress import Reporting, Running
+from .._progress import Metric, Reporting, Running
 from .._storage import require
 from .._tree.model import TreeModel, as_log_probabilities, as_targets
 from .._tree.structure import Tree
@@ -24,6 +24,7 @@ from .._utils.typing import Floats
 from ..tree import DecisionTreeRegressor
 
 State = TypeVar("State")
+_LOSS_NAMES = {"squared_error": "half squared error", "quantile": "pinball loss"}
 
 
 class BoostedModel(Reporting, TreeModel):
@@ -111,6 +112,22 @@ class BoostedModel(Reporting, TreeModel):
             return features, booster.raw(features, self.n_jobs, self._offset(X, features))
 
         return running.lend(self, len(booster.rounds), extend)
+
+    def _score_metric(self) -> Metric:
+        """Name what the scores of the rounds measure."""
+        scoring = getattr(self, "scoring", "loss")
+        if scoring is None:
+            return Metric("accuracy" if self._task == "classification" else "r2")
+        if not isinstance(scoring, str):
+            function = getattr(scoring, "_score_func", scoring)
+            name = getattr(function, "__name__", "score").replace("_", " ").strip("<>")
+            return Metric(name, getattr(scoring, "_sign", 1))
+        if scoring != "loss":
+            name = scoring.removeprefix("neg_")
+            return Metric(name.replace("_", " "), 1 if name == scoring else -1)
+        loss = self.loss if isinstance(self.loss, str) else "loss"
+        name = _LOSS_NAMES.get(loss, loss.replace("_", " "))
+        return Metric(name if name.endswith(("loss", "error")) else f"{name} loss", -1)
 
     def _tree_sum(self, caller: str) -> TreeSum:
         schema, booster = self._fitted_schema(), self._booster

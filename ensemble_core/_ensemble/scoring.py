@@ -1,7 +1,7 @@
 """Score the training and the validation rows after each round, by the loss or by any scorer."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +11,16 @@ from .._data.splits import draw_rows
 from .._gbdt.config import Stream
 from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import is_word
+from .._gbdt.objective import Objective
 from .._gbdt.trainer import EvalSet, Trainer
 from .._native._rounds import Rounds
-from .._progress import Figures
+from .._progress import Figures, Metric
 from .._utils.typing import Floats
 from .boosted_model import BoostedModel
 
 # A scorer can cost far more than a round, so it sees no more of the training rows than this.
 _TRAINING_ROWS_SCORED = 10_000
+_DEVIANCES = ("poisson", "gamma", "tweedie")
 RECORDS = ("train_score_", "validation_score_")
 
 
@@ -42,6 +44,31 @@ class Scoring(NamedTuple):
 def label_of(record: str) -> str:
     """Name a score after the attribute that records it."""
     return record.replace("_", " ").strip()
+
+
+def _least_loss(objective: Objective, rows: Dataset) -> float:
+    """Return the mean loss of perfect predictions under a log link."""
+    raw = np.log(np.maximum(rows.y, np.finfo(np.float64).tiny))
+    return float(objective.compiled().total_losses(rows.y, raw, rows.weights).mean() / rows.weight)
+
+
+def shown_metric(
+    model: BoostedModel, objective: Objective, splits: Sequence[tuple[Dataset, Dataset | None]]
+) -> Metric:
+    """Return how to show the mean scores of some pairs of training and validation rows.
+
+    The losses of a log link omit their terms in y alone, and so can be negative. A display adds
+    those terms.
+    """
+    metric, (training, held) = model._score_metric(), splits[0]
+    is_deviance = objective.loss in _DEVIANCES and is_word(model.scoring, "loss")
+    if not (is_deviance and training.is_local and (held is None or held.is_local)):
+        return metric
+    sets = [[rows for rows in split if rows is not None] for split in splits]
+    least = [[_least_loss(objective, rows) for rows in split] for split in sets]
+    means = np.average(least, axis=0, weights=[split[-1].weight for split in sets])
+    floors = dict(zip(("train", "validation"), means, strict=False))
+    return Metric(f"half {objective.loss} deviance", metric.sign, floors)
 
 
 def _scorer(

@@ -31,6 +31,7 @@ class CVResult(NamedTuple):
     configs: Sequence[Config] = ()  # of each booster
     counts: Sequence[int] = ()  # the rounds of each output, or of all
     was_cut: bool = False  # whether a callback stopped it before its time
+    later_losses: Floats = np.empty((0, 2))  # of the rounds that were dropped
 
 
 def weigh(raws: list[Floats], losses_of: Losses) -> Floats:

@@ -53,6 +53,7 @@ class CVEnsemble(NamedTuple):
     n_rounds: list[int]
     losses: Floats
     out_of_fold: OutOfFold | None = None
+    later_losses: Floats = np.empty((0, 2))  # if each recipe had gone on beyond its best round
 
 
 def _screened(configs: list[Config], earlier: list[CVResult]) -> list[Config] | None:
@@ -159,9 +160,10 @@ def _blended(
     n_rounds[numbers] = [len(result.losses) - 1 for result in kept]
     booster = with_training_total(booster.changed(base=booster.base + shift), dataset, config)
     losses = blend.mean_losses(kept, weights.mean(axis=1))
-    return CVEnsemble(
-        booster, shares.tolist(), n_rounds.tolist(), losses, held.out_of_fold(raw + shift)
-    )
+    n_later = min(len(result.later_losses) for result in kept)
+    later = np.tensordot(weights.mean(axis=1), [each.later_losses[:n_later] for each in kept], 1)
+    out_of_fold = held.out_of_fold(raw + shift)
+    return CVEnsemble(booster, shares.tolist(), n_rounds.tolist(), losses, out_of_fold, later)
 
 
 def fit_ensemble(
@@ -201,7 +203,6 @@ def fit_ensemble(
         if configs is None or progress.is_stopped:
             break
         own = FoldTrainers(folds, configs, previous)
-        progress.total = progress.done + sum(later.n_rounds for later in candidates[number:])
         is_own = [other == number for other in range(len(candidates))]
         model = partial(_snapshot, snapshots(), own, is_own, encoder, previous)
         observer = Observer(progress, model, partial(_figures, number))

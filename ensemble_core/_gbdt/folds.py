@@ -159,9 +159,9 @@ class FoldTrainers:
             booster.raw(for_prediction(fold.held.table()), n_jobs)
             for booster, fold in zip(boosters, self._folds, strict=True)
         ]
-        losses = self.losses(rounds)[: max(counts) + 1]
+        losses, later = np.split(self.losses(rounds), [max(counts) + 1])
         return CVResult(
-            boosters, np.concatenate(raws), losses, self._configs, counts, rounds.goes_on
+            boosters, np.concatenate(raws), losses, self._configs, counts, rounds.goes_on, later
         )
 
 

@@ -48,9 +48,13 @@ def train(
 
     while rounds.goes_on:
         progress.begin(model if rounds.n_rounds else None)
-        rounds.advance(1)
+        before = rounds.n_rounds
+        rounds.advance(1 if callback else progress.stride)
         stops = callback is not None and bool(callback(rounds))
-        if progress.end(model, figures and figures(rounds)) or stops:
+        if (
+            progress.end(model, figures and figures(rounds), n_steps=rounds.n_rounds - before)
+            or stops
+        ):
             break
     return rounds
 

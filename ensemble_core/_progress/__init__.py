@@ -1,4 +1,4 @@
-"""How a fit reports its progress: to the user by ``verbose``, and to scikit-learn's callbacks.
+"""How a fit reports its progress: to a person who watches, and to callbacks.
 
 An estimator puts :class:`Reporting` before its other bases, which gives it ``set_callbacks``, and
 opens :func:`track` once in each ``fit``. The block must end with the estimator fitted, since the
@@ -29,6 +29,6 @@ nothing that the fit reads. :class:`Running` spares such a copy from walking its
 again when it is scored on the training rows.
 """
 
-from ._display import Figures
 from ._running import Running
+from ._status import Figures, Metric, Pace
 from ._tracking import Data, Progress, Reporting, callbacks_of, supplied, track

@@ -1,69 +1,72 @@
-"""What ``verbose`` shows: a bar where one can be redrawn, and plain lines anywhere else."""
+"""What a fit shows: a bar where one can be redrawn, and plain lines anywhere else."""
 
 import multiprocessing
 import os
 import shutil
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
-from time import monotonic
 from typing import Any
 
-Figures = Mapping[str, float]
+from ._status import Status
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 300.0  # seconds between lines: each pause doubles the last
-_WIDE = 110  # columns that have room for the estimator's name as well
+_DELAY = 2.0  # seconds before a bar appears unasked
+_WIDE = 120  # columns that have room for the estimator's name as well
+_LEAST_BAR = 8
 
 
-def _clock(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes else f"{seconds:.1f} s"
+class Display:
+    """Shows nothing. One that ``is_unasked`` needs only an update now and then."""
 
+    is_unasked = False
 
-def _spelled(figures: Figures) -> list[str]:
-    return [
-        f"{name} {value}" if isinstance(value, int) else f"{name} {value:.5g}"
-        for name, value in figures.items()
-    ]
+    def __init__(self, status: Status) -> None:
+        self._status = status
 
+    def show(self) -> None:
+        """Some steps have ended."""
 
-class Lines:
-    """Prints ever more rarely, and once at the end; or else after every step."""
-
-    def __init__(self, title: str, unit: str, done: int, shows_all: bool) -> None:
-        self._title, self._unit, self._first = title, unit, done
-        self._shows_all, self._started = shows_all, monotonic()
-        self._pause = self._due = _FIRST_PAUSE
-
-    def show(self, done: int, total: int, figures: Figures) -> None:
-        elapsed = monotonic() - self._started
-        if not self._shows_all and (elapsed < self._due or done == total):
-            return
-        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
-        self._due = elapsed + self._pause
-        left = elapsed * (total - done) / (done - self._first)
-        count = f"{done}/{total} {self._unit}s in {_clock(elapsed)}"
-        self._print(count, f"{_clock(left)} left", *_spelled(figures))
-
-    def finish(self, done: int, figures: Figures) -> None:
-        count = f"{done} {self._unit}{'s' * (done != 1)}"
-        self._print(
-            f"finished {count} in {_clock(monotonic() - self._started)}", *_spelled(figures)
-        )
+    def finish(self) -> None:
+        """The fit has succeeded."""
 
     def close(self) -> None:
-        """Every line is already whole."""
+        """The fit has ended, in any way."""
+
+
+class Lines(Display):
+    """Prints ever more rarely, and once at the end; or else after every step."""
+
+    def __init__(self, status: Status, shows_all: bool) -> None:
+        super().__init__(status)
+        self._shows_all = shows_all
+        self._pause = self._due = _FIRST_PAUSE
+
+    def show(self) -> None:
+        status = self._status
+        if not self._shows_all and (status.elapsed < self._due or status.done == status.total):
+            return
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+        self._due = status.elapsed + self._pause
+        self._print(f"{status.count()} in {status.time()}", *status.outlook(), *status.scores())
+
+    def finish(self) -> None:
+        status = self._status
+        self._print(f"finished {status.steps()} in {status.time()}", *status.scores())
 
     def _print(self, *parts: str) -> None:
         # One write, so that the lines of fits that run side by side do not mingle.
-        print(f"{self._title}: {', '.join(parts)}\n", end="", flush=True)
+        print(f"{self._status.title}: {', '.join(parts)}\n", end="", flush=True)
 
 
-class Bar:
+class Bar(Display):
     """A tqdm bar. Of the scores it has room for the last, beside any counts."""
 
-    def __init__(self, title: str, unit: str, total: int, done: int, is_notebook: bool) -> None:
+    def __init__(self, status: Status, is_notebook: bool, stays: bool = True) -> None:
+        super().__init__(status)
+        title, self._room = status.title, _WIDE
         options: dict[str, Any] = {}
         if is_notebook and find_spec("ipywidgets"):
             from tqdm.notebook import tqdm
@@ -73,6 +76,7 @@ class Bar:
             size = os.terminal_size((_WIDE, 24)) if is_notebook else shutil.get_terminal_size()
             options = {"file": sys.stdout, "ncols": size.columns - 1, "nrows": size.lines}
             title = title if size.columns >= _WIDE else ""
+            self._room = size.columns - len(title) - _LEAST_BAR - 3
 
         class Unattended(tqdm):
             monitor_interval = 0  # or else tqdm leaves a thread behind
@@ -80,33 +84,68 @@ class Bar:
             def __del__(self) -> None:
                 """Do nothing: tqdm's own fails on a bar whose making was interrupted."""
 
+        filled, length = status.position()
         self._bar = Unattended(
             desc=title,
-            total=total,
-            initial=done,
-            unit=f"{unit}s",
+            total=length,
+            initial=filled,
+            unit=self._text(status.count(), status.outlook()),
+            leave=stays,
             miniters=0,
-            smoothing=0,
-            bar_format="{desc} {bar} {n}/{total} {unit} [{elapsed}<{remaining}]{postfix}",
+            bar_format="{desc} {bar} {unit}",
             **options,
         )
 
-    def show(self, done: int, total: int, figures: Figures) -> None:
-        counts = {name: value for name, value in figures.items() if isinstance(value, int)}
-        shown = counts | dict(list(figures.items())[-1:])
-        self._bar.set_postfix_str(", ".join(_spelled(shown)), refresh=False)
-        if total != self._bar.total:
-            self._bar.total = total
-            if hasattr(self._bar, "container"):  # a notebook's widget has its own end
-                self._bar.container.children[1].max = total
-        self._bar.update(done - self._bar.n)
+    def _text(self, count: str, outlook: list[str]) -> str:
+        rest = [*outlook, *self._status.scores(only_last=True)]
+        text = ", ".join([f"{count} in {self._status.time()}", *rest])
+        return text if len(text) <= self._room else ", ".join([count, *rest])
 
-    def finish(self, done: int, figures: Figures) -> None:
-        self.show(done, done, figures)  # a fit that stops early is complete, not broken off
+    def show(self) -> None:
+        self._bar.unit = self._text(self._status.count(), self._status.outlook())
+        self._bar.update(self._status.position()[0] - self._bar.n)
+
+    def finish(self) -> None:
+        self._bar.unit = self._text(self._status.steps(), [])
+        self._bar.update(self._bar.total - self._bar.n)  # a fit that stops early is complete
         self._bar.refresh()
 
     def close(self) -> None:
         self._bar.close()
+
+
+class Delayed(Display):
+    """A bar that appears if the fit turns out to be long, and goes when it ends."""
+
+    is_unasked = True
+    _bar: Bar | None = None
+
+    def show(self) -> None:
+        if self._bar is not None:
+            self._bar.show()
+        elif self._status.elapsed >= _DELAY:
+            self._bar = Bar(self._status, _in_notebook(), stays=False)
+
+    def finish(self) -> None:
+        if self._bar is not None:
+            self._bar.finish()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+class Inner(Display):
+    """A fit within one that has a bar only keeps that bar's clock going."""
+
+    is_unasked = True
+
+    def show(self) -> None:
+        _drawn[0]._status.tick()
+        _drawn[0].show()
+
+
+_drawn: list[Display] = []  # the bars of the main thread's fits, the outermost first
 
 
 def _in_notebook() -> bool:
@@ -116,14 +155,38 @@ def _in_notebook() -> bool:
 
 def _in_terminal() -> bool:
     is_tty = getattr(sys.stdout, "isatty", None)
-    return is_tty is not None and is_tty() and os.environ.get("TERM") != "dumb"
+    is_open = is_tty is not None and not getattr(sys.stdout, "closed", False)
+    return is_open and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def open_display(verbose: int, title: str, unit: str, total: int, done: int) -> Bar | Lines:
-    """Workers print lines, since their bars would overwrite one another."""
+def _can_redraw() -> bool:
+    """Workers cannot, since their bars would overwrite one another."""
     is_main = threading.current_thread() is threading.main_thread()
-    if verbose == 1 and done < total and is_main and multiprocessing.parent_process() is None:
-        is_notebook = _in_notebook()
-        if is_notebook or _in_terminal():
-            return Bar(title, unit, total, done, is_notebook)
-    return Lines(title, unit, done, shows_all=verbose > 1)
+    is_main = is_main and multiprocessing.parent_process() is None
+    return is_main and (_in_notebook() or _in_terminal())
+
+
+def _choose(status: Status, verbose: int, may_appear: bool) -> Display | None:
+    if verbose == 1 and status.done < status.total and _can_redraw():
+        return Bar(status, _in_notebook())
+    if verbose:
+        return Lines(status, shows_all=verbose > 1)
+    if may_appear and _can_redraw() and os.environ.get("ENSEMBLE_CORE_PROGRESS") != "0":
+        return Inner(status) if _drawn else Delayed(status)
+    return None
+
+
+@contextmanager
+def open_display(status: Status, verbose: int, may_appear: bool) -> Iterator[Display | None]:
+    """Provide what ``verbose`` asks for. Without it, a bar ``may_appear`` all the same."""
+    display = _choose(status, verbose, may_appear)
+    is_drawn = isinstance(display, Bar | Delayed)
+    try:
+        if display is not None and is_drawn:
+            _drawn.append(display)
+        yield display
+    finally:
+        if display is not None:
+            if is_drawn:
+                _drawn[:] = [each for each in _drawn if each is not display]
+            display.close()

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from sklearn.callback import CallbackContext, CallbackSupportMixin, with_callbacks
 
-from ._display import Bar, Figures, Lines, open_display
+from ._display import Display, open_display
+from ._functions import FunctionCallback, unwrapped, wrapped
+from ._status import Figures, Metric, Pace, Status
 
 Data = tuple[Any, Any, Any]  # X, y and sample_weight, as ``fit`` was given them
 Snapshot = Callable[[], Any]
@@ -20,6 +22,11 @@ _CALLBACKS = "_skl_callbacks"
 _DURING_FIT = ("_callback_fit_ctx", "_skl_callbacks_to_teardown", "_parent_callback_ctx")
 _NOT_STORED = {*_DURING_FIT, "_known", "_supplier"}
 _BATCH_SECONDS = 0.2  # batches double until they last this long, so threads rarely wait
+_UNASKED_BATCH_SECONDS = 1.0  # for members, whose last few leave threads idle
+
+
+def _with_callbacks(state: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    return state | {_CALLBACKS: [*map(change, state[_CALLBACKS])]} if _CALLBACKS in state else state
 
 
 class Reporting(CallbackSupportMixin):
@@ -32,7 +39,30 @@ class Reporting(CallbackSupportMixin):
 
     def __getstate__(self) -> dict[str, Any]:
         state: Any = super().__getstate__()
-        return {name: value for name, value in state.items() if name not in _NOT_STORED}
+        state = {name: value for name, value in state.items() if name not in _NOT_STORED}
+        return _with_callbacks(state, unwrapped)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(_with_callbacks(state, wrapped))  # type: ignore[misc]
+
+    def set_callbacks(self, *callbacks: Any) -> Self:
+        """Set the callbacks of later fits, and return the estimator.
+
+        Parameters
+        ----------
+        *callbacks : functions, or callbacks of ``sklearn.callback``
+            After each round, tree or member, a function is called as ``function(step, score)``.
+            Steps count from 1. The score is that of the validation rows, where greater is better,
+            or None if there are none. If the function returns True, that step is the last.
+
+        Examples
+        --------
+        >>> from ensemble_core import RandomForestRegressor
+        >>> forest = RandomForestRegressor().set_callbacks(lambda step, score: step == 3)
+        >>> len(forest.fit([[0], [1]], [0, 1]))
+        3
+        """
+        return super().set_callbacks(*map(wrapped, callbacks))
 
 
 class Progress:
@@ -40,52 +70,76 @@ class Progress:
 
     Attributes
     ----------
-    done : int
-        The steps that have ended, with those of earlier fits.
-    total : int
-        The most steps. Lower it when some turn out not to be needed.
-    figures : mapping
-        The scores and counts on display. The last is the one that matters most.
     is_stopped : bool
         Whether a callback has asked to stop.
+    stride : int
+        How many steps to take before the next ``end``. It grows beyond 1 only if no single step is
+        of interest to anybody.
     """
 
     def __init__(
         self,
         estimator: Any,
         data: Data,
-        unit: str,
-        total: int,
-        done: int,
+        status: Status,
         context: CallbackContext | None,
-        display: Bar | Lines | None,
+        display: Display | None,
     ) -> None:
-        self._estimator, self._data, self._unit = estimator, data, unit
+        self._estimator, self._data, self._status = estimator, data, status
         self._context, self._display = context, display
+        self._functions = [
+            each.function for each in callbacks_of(estimator) if isinstance(each, FunctionCallback)
+        ]
+        self._is_loose = not callbacks_of(estimator) and (display is None or display.is_unasked)
         self._step: CallbackContext | None = None
-        self.total, self.done = total, done
-        self.figures: Figures = {}
-        self.is_stopped = False
+        self.is_stopped, self.stride = False, 1
 
     @property
     def is_watched(self) -> bool:
         """Whether there is a display or a callback."""
-        return self._context is not None or self._display is not None
+        return self._display is not None or not self._is_loose
+
+    @property
+    def done(self) -> int:
+        """The steps that have ended, with those of earlier fits."""
+        return self._status.done
+
+    @property
+    def figures(self) -> Figures:
+        """The scores and counts on display. The last is the one that matters most."""
+        return self._status.figures
+
+    @figures.setter
+    def figures(self, figures: Figures) -> None:
+        self._status.figures = figures
 
     def begin(self, model: Snapshot | None) -> None:
         """Open a step. ``model`` is not called before the first."""
         if self._context is not None:
-            self._step = self._context.subcontext(task_name=self._unit)
+            self._step = self._context.subcontext(task_name=self._status.unit)
             self._step.call_on_fit_task_begin(**self._arguments(model if self.done else None))
 
-    def end(self, model: Snapshot, figures: Figures | None = None) -> bool:
-        """Close the step, and tell whether a callback wants it to be the last."""
-        self.done += 1
-        self.figures = figures or {}
+    def end(
+        self,
+        model: Snapshot | None,
+        figures: Figures | None = None,
+        *,
+        n_steps: int = 1,
+        n_waiting: int = 0,
+    ) -> bool:
+        """Close the step, or a stride of them, and tell whether a callback wants no more."""
+        before, self.figures = self._status.elapsed, figures or {}
+        self._status.advance(n_steps, n_waiting)
+        if self._is_loose:
+            is_quick = self._status.elapsed - before < _BATCH_SECONDS
+            self.stride = 2 * n_steps if is_quick else max(1, n_steps // 2)
         if self._display is not None:
-            self._display.show(self.done, self.total, self.figures)
-        if self._step is not None:
-            self.is_stopped = self._close_step(model)
+            self._display.show()
+        score = self.figures.get("validation score")
+        stops = [
+            each(self.done, None if score is None else float(score)) for each in self._functions
+        ]
+        self.is_stopped = self._close_step(model) or any(stops)
         return self.is_stopped
 
     def gather(
@@ -105,7 +159,7 @@ class Progress:
             return list(make(seeds)) if len(seeds) else []
         members: list[Member] = []
         ready: list[Member] = []
-        size = n_workers
+        size, longest = n_workers, _UNASKED_BATCH_SECONDS if self._is_loose else _BATCH_SECONDS
 
         def model() -> Any:
             return model_of(members.copy())
@@ -115,9 +169,9 @@ class Progress:
             if not ready:
                 started = monotonic()
                 ready = list(make(seeds[len(members) : len(members) + size]))[::-1]
-                size *= 2 if monotonic() - started < _BATCH_SECONDS else 1
+                size *= 2 if monotonic() - started < longest else 1
             members.append(ready.pop())
-            if self.end(model):
+            if self.end(model, n_waiting=len(ready)):
                 break
         return members
 
@@ -152,7 +206,7 @@ def supplied(estimator: Reporting, supplier: Supplier) -> Iterator[None]:
 
 
 def callbacks_of(estimator: Any) -> list[Any]:
-    """Return what ``set_callbacks`` was given."""
+    """Return what ``set_callbacks`` was given, with the functions wrapped."""
     return list(getattr(estimator, _CALLBACKS, []))
 
 
@@ -163,29 +217,40 @@ def _tear_down(estimator: Any) -> None:
 
 @contextmanager
 def track(
-    estimator: Any, data: Data, unit: str, total: int, *, done: int = 0, verbose: int | None = None
+    estimator: Any,
+    data: Data,
+    unit: str,
+    total: int,
+    *,
+    done: int = 0,
+    verbose: int | None = None,
+    may_appear: bool | None = None,
+    pace: Pace = "steady",
+    n_recipes: int = 1,
+    metric: Metric | None = None,
 ) -> Iterator[Progress]:
     """Report a fit of at most ``total`` steps, of which a warm start has some ``done``.
 
-    ``unit`` names a step, and its task. ``verbose`` defaults to the estimator's, if it has one.
+    ``unit`` names a step, and its task. ``verbose`` defaults to the estimator's, if it has one. A
+    bar ``may_appear`` unasked; by default, unless ``verbose`` is given here.
     """
+    may_appear = verbose is None if may_appear is None else may_appear
     verbose = int(getattr(estimator, "verbose", 0) if verbose is None else verbose)
-    total, title = int(total), type(estimator).__name__
+    metric = metric or Metric()
+    status = Status(type(estimator).__name__, unit, int(total), done, pace, n_recipes, metric)
     context: CallbackContext | None = None
-    display: Bar | Lines | None = None
     with ExitStack() as stack:
-        if callbacks_of(estimator):
+        if not all(isinstance(each, FunctionCallback) for each in callbacks_of(estimator)):
             stack.callback(_tear_down, estimator)
-            context = estimator._init_callback_context(max_subtasks=total - done)
-        if verbose:
-            display = open_display(verbose, title, unit, total, done)
-            stack.callback(display.close)
-        progress = Progress(estimator, data, unit, total, done, context, display)
+            context = estimator._init_callback_context(max_subtasks=status.total - done)
+        display = stack.enter_context(open_display(status, verbose, may_appear))
+        progress = Progress(estimator, data, status, context, display)
         if context is not None:
             context.call_on_fit_task_begin(**progress._arguments(None))
         yield progress
         progress._close_step(None)  # one that added nothing to the model
         if display is not None:
-            display.finish(progress.done, progress.figures)
+            status.tick()
+            display.finish()
         if context is not None:
             context.call_on_fit_task_end(**progress._arguments(lambda: copy(estimator)))

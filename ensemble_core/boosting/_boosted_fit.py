@@ -12,7 +12,7 @@ from .._base import fit_method
 from .._data import read_groups, warn
 from .._data.splits import read_splits
 from .._ensemble.boosted_model import BoostedModel
-from .._ensemble.scoring import Scoring, add_scoring, label_of
+from .._ensemble.scoring import RECORDS, Scoring, add_scoring, label_of, shown_metric
 from .._gbdt.calibration import raw_of, with_held_out_quantiles, with_training_total
 from .._gbdt.config import Config, Stream
 from .._gbdt.cv import Candidate, CVEnsemble, OutOfFold, fit_ensemble
@@ -36,7 +36,7 @@ from .._gbdt.train import Observer, train
 from .._gbdt.trainer import Trainer, with_bins
 from .._native._rounds import Rounds
 from .._native._stopping import EarlyStopping
-from .._progress import Data, track
+from .._progress import Data, Pace, track
 from .._tree.model import as_targets
 from .._tree.params import seed_of
 from .._utils.params import check_params
@@ -100,6 +100,7 @@ class BoostedTrees(BoostedModel):
     _out_of_fold: tuple[int, Ints, Floats]  # the rows of X, and the fields of ``OutOfFold``
     _choices: ResolvedParams  # what "auto" and the random state came to at the first fit
     _n_blended: int  # the recipes of the first fit's folds, which a warm start leaves as they are
+    _later_scores: dict[str, Floats]  # by record: those of the rounds that were dropped
     recipes_: list[ResolvedParams]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -314,13 +315,18 @@ class BoostedTrees(BoostedModel):
             model.n_iter_, model.do_early_stopping_ = n_earlier + max(ensemble.n_rounds), True
             scores = np.pad(-ensemble.losses.T, [(0, 0), (n_earlier, 0)], constant_values=np.nan)
             model.train_score_, model.validation_score_ = np.ascontiguousarray(scores)
+            model._later_scores = dict(zip(RECORDS, -ensemble.later_losses.T, strict=True))
             # A warm start has no rows left to stop on: the folds have learned from them all.
             alone = {"n_folds": 1, "early_stopping": False, "n_estimators": model.n_iter_}
             model._choices = model._choices | alone | {"rate_growth": 0.0}
             return model._set_fitted(ensemble.booster, dataset)
 
         snapshots = partial(self._snapshots, dataset.X, set_fitted)
-        with track(self, data, "round", sum(each.n_rounds for each in candidates)) as progress:
+        metric = shown_metric(self, configs[0].objective, [fold[:2] for fold in folds])
+        limit, n_recipes = sum(each.n_rounds for each in candidates), len(candidates)
+        with track(
+            self, data, "round", limit, pace="may_stop", n_recipes=n_recipes, metric=metric
+        ) as progress:
             ensemble = fit_ensemble(
                 dataset, candidates, folds, refits, previous, progress, snapshots
             )
@@ -384,13 +390,19 @@ class BoostedTrees(BoostedModel):
         def set_fitted(model: Self, rounds: Rounds, booster: Booster | None = None) -> Self:
             booster = booster or trainer.booster()
             model.n_iter_, model.do_early_stopping_ = len(booster.rounds), bool(stopping)
+            model._later_scores = {}
             for name, scores in scoring.records(earlier, rounds).items():
-                setattr(model, name, scores[: model.n_iter_ + 1])
+                kept, model._later_scores[name] = np.split(scores, [model.n_iter_ + 1])
+                setattr(model, name, kept)
             n_own = model.n_iter_ - max([0, *(each["n_iter"] for each in blended)])
             model.recipes_ = [*blended, _described(dataset, recipe, 1.0, n_own)]
             return model._set_fitted(booster, dataset)
 
-        with track(self, data, "round", limit, done=trainer.n_rounds) as progress:
+        pace: Pace = "may_stop" if stopping else "steady"
+        metric = shown_metric(self, objective, [(training, held)])
+        with track(
+            self, data, "round", limit, done=trainer.n_rounds, pace=pace, metric=metric
+        ) as progress:
             observer = Observer(progress, self._snapshots(dataset.X, set_fitted), scoring.figures)
             rounds = train([trainer], limit, stopping, observer, needs_all=True)
             counts = [rule.best_round for rule in stopping] or [rounds.n_rounds]

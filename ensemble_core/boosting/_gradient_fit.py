@@ -18,7 +18,7 @@ from .._gbdt.train import Observer, train
 from .._gbdt.trainer import Trainer
 from .._native._rounds import Rounds
 from .._native._stopping import NoGainOnRecent
-from .._progress import Data, Figures, track
+from .._progress import Data, Figures, Metric, Pace, track
 from .._tree.params import TREE_RULES, count_features, seed_of, tree_config_of
 from .._tree.tree_sum import TreeSum, refusal
 from .._utils.params import BOOLEAN, COUNT, NONE, REPEATS, VERBOSE, one_of, real
@@ -163,6 +163,15 @@ class GradientBoosting(MemberSequence, BoostedModel):
         unit = self._first_loss if self.loss == "squared_error" else 1.0
         return NoGainOnRecent(metric, self.n_iter_no_change, self.tol * unit / scale, [])
 
+    def _score_metric(self, classes: Any = None) -> Metric:
+        """Some losses are doubled here, as in scikit-learn."""
+        classes = getattr(self, "classes_", ()) if classes is None else classes
+        if self.loss == "log_loss" and len(classes) == 2:
+            return Metric("deviance", -1)
+        return (
+            Metric("squared error", -1) if self.loss == "squared_error" else super()._score_metric()
+        )
+
     def _records(
         self, earlier: dict[str, Floats], losses: Floats, first_sample_loss: float
     ) -> dict[str, Floats]:
@@ -186,9 +195,11 @@ class GradientBoosting(MemberSequence, BoostedModel):
         has_sample = self.subsample < 1 or hasattr(self, "oob_scores_")
         names = ("train_score_", *(_OUT_OF_BAG if has_sample else ()))
         earlier = {name: getattr(self, name, np.zeros(trainer.n_rounds)) for name in names}
-        labels = (
-            ["train loss"] + ["out-of-bag loss"] * int(self.subsample < 1) + ["validation loss"]
-        )
+        labels = [
+            "train score",
+            *["out-of-bag score"] * int(self.subsample < 1),
+            "validation score",
+        ]
         training, shard = trainer.training.dataset, trainer.training.shard
         X = None if monitor is None else training.as_given()
 
@@ -203,7 +214,7 @@ class GradientBoosting(MemberSequence, BoostedModel):
             return model._set_fitted(trainer.booster(), training)
 
         def figures(rounds: Rounds) -> Figures:
-            return dict(zip(labels, scale * rounds.scores(only_last=True)[0], strict=False))
+            return dict(zip(labels, -scale * rounds.scores(only_last=True)[0], strict=False))
 
         def call_monitor(rounds: Rounds) -> Any:
             weights = np.ones(training.n_rows) if training.weights is None else training.weights
@@ -212,7 +223,11 @@ class GradientBoosting(MemberSequence, BoostedModel):
             state |= {"raw_predictions": shard.raw.copy()}
             return monitor and monitor(rounds.n_rounds - 1, set_fitted(self, rounds), state)
 
-        with track(self, data, "round", self.n_estimators, done=trainer.n_rounds) as progress:
+        pace: Pace = "may_stop" if stopping else "steady"
+        metric = self._score_metric(training.classes)
+        with track(
+            self, data, "round", self.n_estimators, done=trainer.n_rounds, pace=pace, metric=metric
+        ) as progress:
             snapshot = self._snapshots(training.X, set_fitted)
             observer = Observer(
                 progress, snapshot, figures, None if monitor is None else call_monitor

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from .._base import fit_method
 from .._ensemble.boosted_model import BoostedModel
-from .._ensemble.scoring import RECORDS, Scoring, add_scoring
+from .._ensemble.scoring import RECORDS, Scoring, add_scoring, shown_metric
 from .._gbdt.calibration import with_training_total
 from .._gbdt.config import Config, Stream
 from .._gbdt.dataset import Dataset
@@ -17,7 +17,7 @@ from .._gbdt.train import Observer, train
 from .._gbdt.trainer import Trainer
 from .._native._rounds import Rounds
 from .._native._stopping import NoRecentGain
-from .._progress import Data, track
+from .._progress import Data, Metric, Pace, track
 from .._tree.config import TreeConfig
 from .._tree.params import read_directions, seed_of
 from .._utils.params import NONE, REPEATS, fraction, integer, real
@@ -89,7 +89,8 @@ class HistGradientBoosting(BoostedModel):
             training, held = dataset.hold_out(self.validation_fraction, seed)
         trainer = Trainer(training, config, self._booster if resumes else None)
         scoring = add_scoring(self, self.scoring, trainer, held) if stops else Scoring()
-        return self._boost(dataset, (X, y, sample_weight), config, trainer, scoring)
+        metric = shown_metric(self, config.objective, [(training, held)])
+        return self._boost(dataset, (X, y, sample_weight), config, trainer, scoring, metric)
 
     def _check_validation_rows(self, X_val: Any, y_val: Any, weights: Any) -> None:
         if X_val is None and (y_val is not None or weights is not None):
@@ -138,7 +139,13 @@ class HistGradientBoosting(BoostedModel):
         return [NoRecentGain(last, self.n_iter_no_change, tol, values, scoring.sign > 0)]
 
     def _boost(
-        self, dataset: Dataset, data: Data, config: Config, trainer: Trainer, scoring: Scoring
+        self,
+        dataset: Dataset,
+        data: Data,
+        config: Config,
+        trainer: Trainer,
+        scoring: Scoring,
+        metric: Metric,
     ) -> Self:
         earlier = {name: list(getattr(self, name)) if trainer.n_rounds else [] for name in RECORDS}
         if not all(earlier[name] for name in scoring.names):
@@ -150,9 +157,12 @@ class HistGradientBoosting(BoostedModel):
             model.train_score_, model.validation_score_ = scoring.records(earlier, rounds).values()
             return model._set_fitted(trainer.booster(), dataset)
 
-        with track(self, data, "round", self.max_iter, done=trainer.n_rounds) as progress:
+        stopping = self._stopping(scoring, earlier)
+        pace: Pace = "may_stop" if stopping else "steady"
+        with track(
+            self, data, "round", self.max_iter, done=trainer.n_rounds, pace=pace, metric=metric
+        ) as progress:
             observer = Observer(progress, self._snapshots(dataset.X, set_fitted), scoring.figures)
-            stopping = self._stopping(scoring, earlier)
             set_fitted(self, train([trainer], self.max_iter, stopping, observer))
             booster = with_training_total(self._booster, dataset, config, is_drop_in=True)
             return self._set_fitted(booster, dataset)

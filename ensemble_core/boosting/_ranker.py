@@ -16,6 +16,7 @@ from .._gbdt.objective import RANKING_LOSSES, Objective, Ranking
 from .._gbdt.param_docs import OWN_ATTRIBUTES, PARAM_DOCS
 from .._gbdt.params import COLUMN, UNSCORED_RULES
 from .._gbdt.queries import read_queries
+from .._progress import Metric
 from .._utils.docstrings import with_parameters
 from .._utils.params import COUNT, one_of
 from ._boosted_fit import BoostedTrees, Rows
@@ -110,6 +111,9 @@ class BoostedTreesRanker(BoostedValues, BoostedTrees):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.positive_only = True
         return tags
+
+    def _score_metric(self) -> Metric:
+        return Metric("mean average precision" if self.loss == "map" else f"NDCG@{self.k}")
 
     def _objective(self, p: ResolvedParams, dataset: Dataset) -> Objective:
         cutoff = None if p["loss"] == "map" else p["k"]

@@ -3,10 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from .._ensemble.scoring import RECORDS
+from .._progress import Metric
 from .._utils.params import NONE, check_params, instance
 from ._axes import AXES, axes_for, count_on
 
@@ -30,16 +31,13 @@ def _from_evaluations(history: dict[str, dict[str, Any]]) -> dict[str, _Record]:
 
 def _from_scores(model: Any) -> dict[str, _Record]:
     """These scores start before the first round, and a loss among them is negated."""
-    scoring, sign = model.scoring, 1
-    if scoring is None:
-        name = "accuracy" if is_classifier(model) else "r2"
-    elif isinstance(scoring, str):
-        name = scoring.removeprefix("neg_")
-        sign = -1 if scoring == "loss" or name != scoring else 1
-    else:
-        name = "score"
-    scores = {"training": model.train_score_, "validation": model.validation_score_}
-    curves = {rows: sign * values for rows, values in scores.items() if len(values)}
+    name, sign, _ = model._score_metric() if hasattr(model, "_score_metric") else Metric()
+    later = getattr(model, "_later_scores", {})
+    curves = {
+        rows: sign * np.append(getattr(model, record), later.get(record, ()))
+        for rows, record in zip(("training", "validation"), RECORDS, strict=True)
+        if len(getattr(model, record))
+    }
     return {name: _Record(curves, 0)} if curves else {}
 
 
@@ -55,7 +53,8 @@ def _records(model: Any) -> dict[str, _Record]:
         curves = {"training": model.train_score_}
         if hasattr(model, "oob_scores_"):  # rounds that had no sample hold 0
             curves["out of bag"] = np.where(model.oob_scores_ == 0, np.nan, model.oob_scores_)
-        return {"loss": _Record(curves, 1)}
+        name = model._score_metric().name if hasattr(model, "_score_metric") else "loss"
+        return {name: _Record(curves, 1)}
     elif hasattr(model, "estimator_errors_"):
         errors = model.estimator_errors_[: len(model.estimators_)]
         return {"weighted error": _Record({"each member": errors}, 1)}
@@ -67,17 +66,22 @@ def _records(model: Any) -> dict[str, _Record]:
 
 
 def _mark_the_end(ax: Any, model: Any, last_round: int) -> None:
-    """Show where the model ends, if the rounds after its best were dropped."""
+    """Show where the model ends if later rounds were dropped, and else the best round."""
     booster = getattr(model, "_booster", None)
     if booster is not None and len(booster.rounds) < last_round:
         kept = len(booster.rounds)
         ax.axvline(kept, color="grey", linestyle=":", label=f"last round kept: {kept}")
+        ax.axvspan(kept, last_round, color="grey", alpha=0.12, linewidth=0)
+    elif not np.isnan(scores := getattr(model, "validation_score_", [])).all():
+        best = int(np.nanargmax(scores))
+        ax.axvline(best, color="grey", linestyle=":", label=f"best round: {best}")
 
 
 def learning_curve(model: Any, *, metric: str | None = None, ax: Any = None) -> Any:
     """Draw the scores that a booster recorded after each round, one line for each set of rows.
 
-    A loss is drawn as a loss, falling, even where the model stores its negative.
+    A loss is drawn as a loss, falling, even where the model stores its negative. The rounds that
+    early stopping dropped are shaded.
 
     Parameters
     ----------

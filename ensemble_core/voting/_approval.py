@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import Estimator, fit_method
@@ -38,7 +38,6 @@ from .._utils.params import (
     has_methods,
     one_of,
 )
-from .._utils.threads import worker_count
 from .._utils.typing import Floats
 from ._codes import (
     Code,
@@ -51,6 +50,7 @@ from ._codes import (
     random_code,
     read_code,
 )
+from ._jobs import member_fits
 from ._named import check_kind
 from ._training import (
     Fitted,
@@ -175,9 +175,8 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
             _Learner(clone_member(template, seed=seed, keep_seeds=True), training, sides, factors)
             for sides, seed in zip(self.code_.T, self._seeds(stream), strict=True)
         ]
-        fitted = Parallel(n_jobs=worker_count(self.n_jobs))(
-            delayed(each.fit)(X) for each in learners
-        )
+        with member_fits(self, len(learners)) as jobs:
+            fitted = jobs.run(("estimator", partial(each.fit, X)) for each in learners)
         self.estimators_ = [each.model for each in fitted]
         self._member_codes = [each.codes for each in fitted]
         self._kernel_rows = [each.rows() for each in learners] if is_pairwise(template) else None
@@ -218,8 +217,9 @@ class ApprovalVotingClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
                 voter.require("margin", "decision_function", "predict_proba")
         elif self.weights == "accuracy":
             folds = training.folds(self.cv, X)
-            jobs = (delayed(each.held_out_error)(X, folds) for each in learners)
-            self.errors_ = np.array(Parallel(n_jobs=worker_count(self.n_jobs))(jobs))
+            with member_fits(self, len(learners)) as jobs:
+                fits = (("estimator", partial(each.held_out_error, X, folds)) for each in learners)
+                self.errors_ = np.array(jobs.run(fits))
             self.weights_ = accuracy_weights(self.errors_)
 
     def _learner_voters(self) -> Iterator[Voter]:

@@ -1,12 +1,15 @@
-"""Run the fits of an ensemble's members, and time them."""
+"""Run the fits of an ensemble's members, time them, and count them on a bar."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._progress import Progress, track
 from .._utils.threads import worker_count
 
 
@@ -18,7 +21,8 @@ def _timed(name: str, job: Callable[[], Any]) -> tuple[str, Any, float]:
 class Jobs:
     """The member fits within one ``fit``. ``seconds`` adds up each member's, by its name."""
 
-    def __init__(self, n_jobs: int | None) -> None:
+    def __init__(self, n_jobs: int | None, progress: Progress) -> None:
+        self._progress = progress
         self._n_jobs, self._started = worker_count(n_jobs), perf_counter()
         self.seconds: defaultdict[str, float] = defaultdict(float)
 
@@ -29,9 +33,23 @@ class Jobs:
 
     def run(self, jobs: Iterable[tuple[str, Callable[[], Any]]], verbose: int = 0) -> list[Any]:
         """Return the result of each job, in order. A job comes with its member's name."""
-        parallel = Parallel(n_jobs=self._n_jobs, verbose=verbose)
+        streams = self._progress.is_watched and get_active_backend()[0].supports_return_generator
+        parallel = Parallel(
+            self._n_jobs, return_as="generator" if streams else "list", verbose=verbose
+        )
         results = []
         for name, result, seconds in parallel(delayed(_timed)(*job) for job in jobs):
             self.seconds[name] += seconds
             results.append(result)
+            self._progress.end(None)
         return results
+
+
+@contextmanager
+def member_fits(ensemble: Any, n_fits: int) -> Iterator[Jobs]:
+    """Provide the ``Jobs`` of one fit. ``verbose`` prints lines of its own, in place of a bar."""
+    is_quiet, no_data = not getattr(ensemble, "verbose", 0), (None, None, None)
+    with track(
+        ensemble, no_data, "fit", n_fits, verbose=0, may_appear=is_quiet, pace="uneven"
+    ) as progress:
+        yield Jobs(ensemble.n_jobs, progress)

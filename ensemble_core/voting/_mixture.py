@@ -1,6 +1,7 @@
 """Expectation-maximisation of experts and their gate, for any likelihood."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,6 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import fit_method
@@ -28,9 +28,9 @@ from .._ensemble.members import (
     routing_enabled,
 )
 from .._utils.params import N_JOBS, NONE, RANDOM_STATE, REPEATS, Rules, has_methods, real
-from .._utils.threads import worker_count
 from .._utils.typing import Floats
 from ._gate import LinearGate, Standardised, column_moments, read_numbers
+from ._jobs import member_fits
 from ._named import ESTIMATORS, NamedEnsemble
 from ._training import Fitted, Training, read_training
 
@@ -144,9 +144,8 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         problem = self._pose(X, y, sample_weight, fit_params, stream)
         problem = problem._replace(cross_fitted=self._memorisers(problem))
         starts = [self._first_shares(problem, stream) for _ in range(self.n_init)]
-        runs = Parallel(n_jobs=worker_count(self.n_jobs))(
-            delayed(self._run)(problem, each) for each in starts
-        )
+        with member_fits(self, len(starts)) as jobs:
+            runs = jobs.run(("start", partial(self._run, problem, each)) for each in starts)
         # Runs that end in one mixture, with the experts swapped, differ only by rounding error.
         best = max(state.log_likelihood for state, _, _ in runs)
         state, self.n_iter_, converged = next(r for r in runs if r[0].log_likelihood >= best - 1e-9)

@@ -34,7 +34,7 @@ from .._ensemble.members import (
 )
 from .._tree.model import as_targets
 from .._utils.params import BOOLEAN, CV, N_JOBS, NONE, SCORING, VERBOSE, has_methods, one_of
-from ._jobs import Jobs
+from ._jobs import Jobs, member_fits
 from ._leaderboard import leaderboard, numbers_by_row
 from ._named import ESTIMATORS, SharedInput, check_kind
 from ._scoring import Answers, HeldOutScorer
@@ -152,15 +152,13 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         )
         n_trained = sum(not self._is_prefit(member) for _, member in members)
         folds = training.folds(self.cv, X) if n_trained else []
-        jobs = Jobs(self.n_jobs)
-        fitted = self._fit_members(training, members, X, jobs)
-        self.estimators_ = [each.model for each in fitted]
-        self._member_codes = [each.codes for each in fitted]
-        self._note_columns(X)
-        self.stack_method_ = [
-            self._choose_method(name, each) for (name, _), each in zip(members, fitted, strict=True)
-        ]
-        rows, blocks = self._held_out_columns(training, members, X, folds, jobs)
+        with member_fits(self, n_trained * (1 + len(folds))) as jobs:
+            fitted = self._fit_members(training, members, X, jobs)
+            self.estimators_ = [each.model for each in fitted]
+            self._member_codes = [each.codes for each in fitted]
+            self._note_columns(X)
+            self.stack_method_ = [*map(self._choose_method, self._fitted_names(), fitted)]
+            rows, blocks = self._held_out_columns(training, members, X, folds, jobs)
         self._widths = [block.shape[1] for block in blocks]
         features = self._join(blocks, take_rows(X, rows) if self.passthrough else None)
         self.final_estimator_, self._final_codes = self._fit_final(training, features, rows, params)

@@ -21,7 +21,7 @@ from .._tree.model import TreeModel
 from .._utils.params import CV, N_JOBS, SCORING, VERBOSE, real
 from .._utils.typing import Floats
 from ._greedy import select
-from ._jobs import Jobs
+from ._jobs import Jobs, member_fits
 from ._leaderboard import REPORTS, leaderboard, numbers_by_row
 from ._named import ESTIMATORS, NamedEnsemble
 from ._scoring import Answers
@@ -222,30 +222,35 @@ class BaseVote(NamedEnsemble):
         training = read_training(self, names, X, *self._read_y(y), params, y)
         sources = self._sources(X, reset=True)
         folds = self._folds(training, members, X) if measure else []
-        jobs = Jobs(self.n_jobs)
-        fits = (
-            (name, partial(_fit_whole, training, name, member, source, self._message(i, members)))
-            for i, ((name, member), source) in enumerate(zip(members, sources, strict=True))
-        )
-        self._keep(jobs.run(fits))
-        self._note_columns(X)
-        self._fit_helpers(training, X)
-        self.errors_ = self._learned_weights = None
-        for report in REPORTS:
-            vars(self).pop(report, None)
-        if measure:
-            judge = self._judge, self._ballot_width(), training
-            verdicts = jobs.run(
-                (name, partial(_hold_out, *judge, name, member, source, fold))
-                for (name, member), source in zip(members, sources, strict=True)
-                for fold in folds
+        inputs = [(*named, source) for named, source in zip(members, sources, strict=True)]
+        with member_fits(self, len(members) * (1 + len(folds))) as jobs:
+            fits = (
+                (each[0], partial(_fit_whole, training, *each, self._message(index, members)))
+                for index, each in enumerate(inputs)
             )
-            rows = np.concatenate([fold.test for fold in folds])
-            table = np.concatenate(verdicts).reshape(len(members), len(rows), -1)
-            del verdicts
-            held = HeldOut(table[:, :, 0], table[:, :, 1], table[:, :, 2:])
-            self._measure(held, rows, training)
-            self._weigh(held, rows, training, X, jobs)
+            self._keep(jobs.run(fits))
+            self._note_columns(X)
+            self._fit_helpers(training, X)
+            self.errors_ = self._learned_weights = None
+            for report in REPORTS:
+                vars(self).pop(report, None)
+            if measure:
+                rows = np.concatenate([fold.test for fold in folds])
+                held = self._held_out(training, inputs, folds, jobs)
+                self._measure(held, rows, training)
+                self._weigh(held, rows, training, X, jobs)
+
+    def _held_out(
+        self,
+        training: Training,
+        inputs: list[tuple[str, Any, Source]],
+        folds: list[Fold],
+        jobs: Jobs,
+    ) -> HeldOut:
+        hold_out = partial(_hold_out, self._judge, self._ballot_width(), training)
+        fits = ((each[0], partial(hold_out, *each, fold)) for each in inputs for fold in folds)
+        table = np.concatenate(jobs.run(fits)).reshape(len(inputs), -1, 2 + self._ballot_width())
+        return HeldOut(table[:, :, 0], table[:, :, 1], table[:, :, 2:])
 
     def _message(self, index: int, members: list[tuple[str, Any]]) -> str | None:
         message = f"[Voting] ({index + 1} of {len(members)}) Processing {members[index][0]}"

@@ -112,15 +112,28 @@ def test_a_picture_adds_up_the_channels(ax):
 @pytest.mark.parametrize("cls", [ec.BoostedTreesClassifier, ec.HistGradientBoostingClassifier])
 @pytest.mark.parametrize(
     ("scoring", "label", "sign"),
-    [("loss", "loss", -1), ("neg_log_loss", "log_loss", -1), (None, "accuracy", 1)],
+    [("loss", "log loss", -1), ("neg_brier_score", "brier score", -1), (None, "accuracy", 1)],
 )
 def test_scores_start_before_the_first_round(cls, scoring, label, sign, ax):
     size = {"n_estimators" if cls is ec.BoostedTreesClassifier else "max_iter": 4}
     model = cls(early_stopping=True, scoring=scoring, **size).fit(X, Y, X_val=X[::3], y_val=Y[::3])
     drawn = lines(plot.learning_curve(model, ax=ax))
-    assert_array_equal(drawn["training"][:, 1], sign * model.train_score_)
-    assert_array_equal(drawn["validation"], list(enumerate(sign * model.validation_score_)))
+    kept = model.n_iter_ + 1
+    assert_array_equal(drawn["training"][:kept, 1], sign * model.train_score_)
+    assert_array_equal(drawn["validation"][:kept], list(enumerate(sign * model.validation_score_)))
     assert ax.get_ylabel() == label
+
+
+@pytest.mark.parametrize("n_folds", [1, 2])
+def test_the_curve_goes_on_past_the_best_round(n_folds, ax):
+    options = {"n_folds": n_folds, "n_iter_no_change": 7, "learning_rate": 0.5, "random_state": 0}
+    model = ec.BoostedTreesRegressor(early_stopping=True, **options).fit(X, Y)
+    drawn = lines(plot.learning_curve(model, ax=ax))
+    losses = drawn["validation"][:, 1]
+    assert_array_equal(losses[:-7], -model.validation_score_)
+    assert losses.argmin() == model.n_iter_
+    assert f"last round kept: {model.n_iter_}" in drawn
+    assert ax.get_ylabel() == "half squared error"
 
 
 def test_classical_boosters_start_at_the_first_round(ax):
