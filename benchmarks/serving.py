@@ -39,7 +39,7 @@ def ways(table: str, n_rows: int, n_trees: int) -> dict[str, tuple[Callable[[Any
     """Return each way to predict a row, with its rows. The first is the one to beat."""
     X, y = make_table(n_rows, *TABLES[table])
     ours = ec.BoostedTreesClassifier(n_estimators=n_trees, max_leaves=31, random_state=0).fit(X, y)
-    theirs = lightgbm.LGBMClassifier(n_estimators=n_trees, verbose=-1).fit(X, y).booster_
+    theirs = lightgbm.LGBMClassifier(n_estimators=n_trees, verbose=-1, n_jobs=1).fit(X, y).booster_
     X = X[:N_CALLS]
     requests = X.to_json(orient="records", lines=True).splitlines()
     codes = X.apply(lambda column: column.cat.codes if column.dtype == "category" else column)

@@ -52,7 +52,7 @@ def _dates(cells: list[Any], name: str) -> np.ndarray:
     return np.round(seconds * 1e6).astype("M8[us]")
 
 
-def _series(name: str, cells: list[Any], library: str, kind: Any = None, *details: Any) -> Any:
+def _series(name: str, cells: list[Any], library: Any, kind: Any = None, *details: Any) -> Any:
     if kind == DATE:
         dates = nw.Series.from_numpy(name, _dates(cells, name), backend=library)
         (zone,) = details

@@ -321,10 +321,10 @@ class Schema(Stored):
 
     def _encode_records(self, X: Any, owner: str) -> np.ndarray:
         reader, rows = self._row_reader, X if type(X) is list else [X]
-        features, unread = (None, None) if reader is None else reader.read(rows)
+        features, unread = (None, set()) if reader is None else reader.read(rows)
         if features is None:
             return self._encode_records(read_records(X, self._name_list, owner), owner)
-        for index in unread or ():
+        for index in unread:
             source = RecordSource(rows, self._name_list or [])
             features[:, index] = self._encode_column(source.column(index), index, source)
         return features

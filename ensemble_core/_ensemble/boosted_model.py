@@ -31,6 +31,7 @@ class BoostedModel(Reporting, TreeModel):
     """An estimator around one ``Booster``."""
 
     _task: ClassVar[Literal["classification", "regression"]]
+    _serves_rows: ClassVar[bool] = False  # whether it predicts by its schema and its booster alone
     _booster: Booster
     _mean_offsets: dict[int, float] | None = None  # by column, over the training rows
     n_jobs: int | None
@@ -139,7 +140,15 @@ class BoostedModel(Reporting, TreeModel):
         """Return what the raw predictions start from, beside the booster's base score."""
         return total_offset(self._schema, features)
 
+    def _served(self, row: dict[str, Any], responds: bool) -> Floats | None:
+        schema = self._fitted_schema()
+        if not self._serves_rows or schema.roles:
+            return None
+        return self._booster.serve(schema, row, responds)
+
     def _raw(self, X: Any) -> Floats:
+        if type(X) is dict and (raw := self._served(X, False)) is not None:
+            return raw
         if self._known is not None and (known := self._known(X)) is not None:
             return known[1].copy()
         features = self._read(X)
@@ -219,6 +228,8 @@ class BoostedClassifier(ClassifierMixin, BoostedModel):
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each class, in the order of ``classes_``."""
+        if type(X) is dict and (shares := self._served(X, True)) is not None:
+            return shares
         raw = self._raw(X)
         return self._booster.respond(raw)
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Features
+from .._data import Features, Schema
+from .._native._serving import RowServer
 from .._storage import Stored, require
 from .._tree.arrays import LEAF, TreeArrays, WeightedTree, compact, expand
 from .._tree.links import LINKS, apply_link
@@ -104,6 +105,7 @@ class Booster(Stored):
         self.encoder = encoder
         self.n_features = n_inputs if encoder is None else len(encoder.sources)
         self.n_outputs = len(base)
+        self._server: tuple[Schema | None, RowServer | None] = None, None
         terms = partial(terms_of, self.rounds, self.rates, self.n_outputs)
         self._predictor = Predictor(terms, self.n_features, self.n_outputs)
 
@@ -196,7 +198,7 @@ class Booster(Stored):
 
     def initial_raw(self, n_rows: int, offset: Floats | None) -> Floats:
         """Return base + offset, of shape (rows, outputs)."""
-        raw = self._base_row.repeat(n_rows, 0)
+        raw = self._base_row.copy() if n_rows == 1 else self._base_row.repeat(n_rows, 0)
         return raw if offset is None else np.add(raw, offset, out=raw)
 
     def add_trees(self, table: Features, raw: Floats, n_jobs: int | None) -> Floats:
@@ -207,6 +209,21 @@ class Booster(Stored):
         """Return base + offset + Σ trees, of shape (rows, outputs)."""
         raw = self.initial_raw(features.shape[0], offset)
         return self._predictor.add(self._table(features), raw, n_jobs)
+
+    def serve(self, schema: Schema, row: dict[str, Any], responds: bool) -> Floats | None:
+        """Return ``raw`` for one dict, or ``respond`` to that; None if it needs the long way.
+
+        The schema has no offset, and the booster no ``ranks`` if it ``responds``.
+        """
+        served, server = self._server
+        if served is not schema:
+            encoder, predictor, server = self.encoder, self._predictor, None
+            if schema._row_reader is not None and (encoder is None or encoder.tables):
+                lookup = None if encoder is None else encoder._lookup
+                packed = predictor._model or predictor._packed(1)
+                server = RowServer(schema._row_reader, lookup, packed, self.base.copy(), self.link)
+            self._server = schema, server
+        return None if server is None else server.answer(row, responds)
 
     def staged_raw(
         self, features: Features, n_jobs: int | None, offset: Floats | None = None

@@ -43,7 +43,7 @@ class Reporting(CallbackSupportMixin):
         return _with_callbacks(state, unwrapped)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(_with_callbacks(state, wrapped))  # type: ignore[misc]
+        super().__setstate__(_with_callbacks(state, wrapped))
 
     def set_callbacks(self, *callbacks: Any) -> Self:
         """Set the callbacks of later fits, and return the estimator.

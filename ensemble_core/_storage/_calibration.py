@@ -18,7 +18,7 @@ from ._values import Codec
 
 @cache
 def _examples() -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     with config_context(enable_metadata_routing=False, array_api_dispatch=False):
         for method in ("sigmoid", "temperature"):
             model = CalibratedClassifierCV(DummyClassifier(), method=method, cv=2)

@@ -94,6 +94,7 @@ class BoostedTrees(BoostedModel):
     """The fit that the public classes share; each adds its parameters and its losses."""
 
     _rules: ClassVar = SHARED_RULES
+    _serves_rows = True
     _unsaved = ("_out_of_fold",)
     __metadata_request__fit: ClassVar = {"groups": True}  # an outer splitter's bind our folds too
     n_iter_: int

@@ -39,6 +39,7 @@ _CATEGORY_SUPPORT = 10
 class HistGradientBoosting(BoostedModel):
     """The fit that the two public classes share; each adds its parameters and its losses."""
 
+    _serves_rows = True
     _rules: ClassVar = SHARED_RULES
     _seed: int
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -25,12 +26,8 @@ _CLASSIFIER_OPTIONS = {
 }
 
 
-def _module(name: str) -> ModuleType:
-    return require(name, "skl2onnx", "register_onnx_converters")
-
-
 def _types() -> ModuleType:
-    return _module("skl2onnx.common.data_types")
+    return import_module("skl2onnx.common.data_types")
 
 
 def _inputs(graph: Graph, variables: list[Any], n_features: int) -> Inputs:
@@ -113,7 +110,7 @@ def _copy_graph(
     graph: Graph, results: list[str], scope: Any, operator: Any, container: Any
 ) -> None:
     """Add the graph's nodes to skl2onnx's, with names that are new there."""
-    helper, (nodes, constants) = _module("onnx.helper"), graph.parts_for(results)
+    helper, (nodes, constants) = import_module("onnx.helper"), graph.parts_for(results)
     names = {each.full_name: each.full_name for each in operator.inputs}
     names |= zip(results, (each.full_name for each in operator.outputs), strict=True)
 
@@ -135,7 +132,7 @@ def _copy_graph(
         )
 
 
-def _subclasses(cls: type) -> Iterator[type]:
+def _subclasses(cls: Any) -> Iterator[type]:
     for each in cls.__subclasses__():
         yield each
         yield from _subclasses(each)
@@ -156,12 +153,9 @@ def _ours_or_theirs(ours: Callable[..., None], theirs: Any, operator: Any, *argu
 
 def _register_wrapper(skl2onnx: ModuleType, cls: type) -> None:
     """Around a model of another library, the class is converted as it was before."""
-    registry, set_shapes, convert, options = (
-        _module("skl2onnx.common._registration"),
-        None,
-        None,
-        {},
-    )
+    registry = import_module("skl2onnx.common._registration")
+    set_shapes = convert = None
+    options: dict[str, Any] = {}
     if cls.__name__ in skl2onnx.supported_converters(from_sklearn=True):
         alias = skl2onnx.get_model_alias(cls)
         set_shapes, convert = registry.get_shape_calculator(alias), registry.get_converter(alias)
@@ -180,7 +174,7 @@ def _register_wrapper(skl2onnx: ModuleType, cls: type) -> None:
 @cache
 def _register_wrappers() -> None:
     for cls in WRAPPERS:
-        _register_wrapper(_module("skl2onnx"), cls)
+        _register_wrapper(import_module("skl2onnx"), cls)
 
 
 def register_onnx_converters() -> None:
@@ -201,7 +195,9 @@ def register_onnx_converters() -> None:
     >>> [output.name for output in skl2onnx.to_onnx(pipeline, X).graph.output]
     ['variable']
     """
-    register = _module("skl2onnx").update_registered_converter
+    register = require(
+        "skl2onnx", "skl2onnx", "register_onnx_converters"
+    ).update_registered_converter
     for cls in _subclasses(Estimator):
         if hasattr(cls, "_tree_sum") or issubclass(cls, VotingClassifier | VotingRegressor):
             options = _CLASSIFIER_OPTIONS if issubclass(cls, ClassifierMixin) else None

@@ -233,7 +233,7 @@ class BaseVote(NamedEnsemble):
             self._fit_helpers(training, X)
             self.errors_ = self._learned_weights = None
             for report in REPORTS:
-                vars(self).pop(report, None)
+                self.__dict__.pop(report, None)
             if measure:
                 rows = np.concatenate([fold.test for fold in folds])
                 held = self._held_out(training, inputs, folds, jobs)

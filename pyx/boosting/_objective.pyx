@@ -2,7 +2,6 @@
 
 import numpy as np
 
-cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE
 from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport NAN, fabs
@@ -261,6 +260,9 @@ cdef void respond(
         exponentiate(out, n * width if link == EXP else 0)
 
 
+cdef object empty = np.empty
+
+
 def apply_link(str name, raw):
     """Return means, or a column of probabilities for each class. The same bits on any processor."""
     cdef Link link = <Link><int>LINKS.index(name)
@@ -271,7 +273,7 @@ def apply_link(str name, raw):
             raise ValueError("Expected a 2-D array of float64.")
         if response_width(link, 0) and given.shape[1] != 1:
             raise ValueError("Two classes have one raw score.")
-        result = np.empty((given.shape[0], response_width(link, given.shape[1])))
+        result = empty((given.shape[0], response_width(link, given.shape[1])))
         PyObject_GetBuffer(result, &out, PyBUF_WRITABLE)
         respond(link, <const double*>given.buf, given.shape[0], given.shape[1], <double*>out.buf)
         PyBuffer_Release(&out)

@@ -3,10 +3,14 @@
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.dict cimport PyDict_GetItemWithError, PyDict_Size
 from cpython.float cimport PyFloat_AsDouble
+from cpython.long cimport PyLong_AsDouble, PyLong_AsLong
 from cpython.object cimport PyObject
 from libc.math cimport NAN, isnan
 
-from numpy import empty
+import numpy as np
+
+
+cdef object empty = np.empty
 
 
 cdef class _ColumnReader:
@@ -21,22 +25,25 @@ cdef class _ColumnReader:
     cdef bint read(self, cell, double* value) except -1:
         """Write the cell's feature, or return False."""
         cdef PyObject* code
-        cdef bint is_text = type(cell) is str
-        if cell is None or (type(cell) is float and isnan(PyFloat_AsDouble(cell))):
+        if type(cell) is float:
+            value[0] = PyFloat_AsDouble(cell)
+            if self.takes_numbers or isnan(value[0]):
+                return True
+        elif cell is None:
             value[0] = NAN
             return True
-        if not (is_text or type(cell) is float or type(cell) is int or type(cell) is bool):
+        elif not (type(cell) is str or type(cell) is int or type(cell) is bool):
             return False
         if self.codes is not None:
             code = PyDict_GetItemWithError(self.codes, cell)
             if code != NULL:
-                value[0] = <object>code
+                value[0] = PyLong_AsLong(<object>code)
                 return True
         try:
-            if is_text and self.read_text is not None:
+            if type(cell) is str and self.read_text is not None:
                 value[0] = self.read_text(cell)
-            elif self.takes_numbers and not is_text:
-                value[0] = cell
+            elif type(cell) is not str and self.takes_numbers:
+                value[0] = PyLong_AsDouble(cell)
             else:
                 return False
         except (ValueError, OverflowError):
@@ -51,34 +58,41 @@ cdef class RowReader:
     string. Either may be None.
     """
 
-    cdef list columns
-
     def __cinit__(self, columns):
         self.columns = [_ColumnReader(*column) for column in columns]
 
-    def read(self, list rows not None):
-        """Return the features, and the set of columns that are unread, or None if there is none.
+    cdef int read_row(self, row, double* features, set unread) except -1:
+        """Return 0 unless the row is a dict with exactly the columns' names as its keys.
 
-        The features are None unless each row is a dict with exactly the columns' names as keys.
+        A column whose cell needs more than a lookup goes into ``unread``. Without that, return 0.
         """
-        cdef Py_ssize_t i, k, n_rows = len(rows), width = len(self.columns)
+        cdef Py_ssize_t k, width = len(self.columns)
         cdef _ColumnReader column
         cdef PyObject* cell
+        if type(row) is not dict or PyDict_Size(row) != width:
+            return 0
+        for k in range(width):
+            column = <_ColumnReader>self.columns[k]
+            cell = PyDict_GetItemWithError(row, column.name)
+            if cell == NULL:
+                return 0
+            if not column.read(<object>cell, features + k):
+                if unread is None:
+                    return 0
+                unread.add(k)
+        return 1
+
+    def read(self, list rows not None):
+        """Return the features, or None if a row has other keys; and the columns left unread."""
+        cdef Py_ssize_t i, n_rows = len(rows), width = len(self.columns)
         cdef Py_buffer buffer
-        features, unread = empty((n_rows, width)), None
+        cdef set unread = set()
+        features = empty((n_rows, width))
         PyObject_GetBuffer(features, &buffer, PyBUF_WRITABLE)
         try:
             for i, row in enumerate(rows):
-                if i == n_rows or type(row) is not dict or PyDict_Size(row) != width:
-                    return None, None
-                for k in range(width):
-                    column = <_ColumnReader>self.columns[k]
-                    cell = PyDict_GetItemWithError(row, column.name)
-                    if cell == NULL:
-                        return None, None
-                    if not column.read(<object>cell, <double*>buffer.buf + i * width + k):
-                        unread = set() if unread is None else unread
-                        unread.add(k)
+                if i == n_rows or not self.read_row(row, <double*>buffer.buf + i * width, unread):
+                    return None, unread
         finally:
             PyBuffer_Release(&buffer)
         return features, unread

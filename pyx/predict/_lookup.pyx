@@ -1,7 +1,6 @@
 """Replace categories by their target encodings in a few rows, where NumPy's calls cost the most."""
 
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int64_t
 
 from ._matrix cimport Matrix, dense_value
 
@@ -17,10 +16,6 @@ cdef class Lookup:
     A missing value, or a code beyond the table, takes its last row.
     """
 
-    cdef const int64_t[::1] kept, encoded, starts, heights, widths
-    cdef const double[::1] values
-    cdef int64_t n_inputs, n_features
-
     def __cinit__(self, int64_t n_inputs, kept, encoded, tables):
         heights, widths = np.array([table.shape for table in tables], np.int64).T.copy()
         columns = np.append(kept, encoded)
@@ -33,26 +28,28 @@ cdef class Lookup:
         self.values = np.concatenate([table.ravel() for table in tables], dtype=np.float64)
         self.n_inputs, self.n_features = n_inputs, len(kept) + widths.sum()
 
+    cdef void fill(self, const MatrixView* X, double* out) noexcept:
+        cdef int64_t row, i, k, last, first
+        cdef double code
+        for row in range(X.n_rows):
+            for i in range(self.kept.shape[0]):
+                out[i] = dense_value(X, row, self.kept[i])
+            out += self.kept.shape[0]
+            for i in range(self.encoded.shape[0]):
+                code, last = dense_value(X, row, self.encoded[i]), self.heights[i] - 1
+                first = self.widths[i] * (<int64_t>code if 0 <= code < last else last)
+                for k in range(self.widths[i]):
+                    out[k] = self.values[self.starts[i] + first + k]
+                out += self.widths[i]
+
     def transform(self, X):
         """Return the features of dense rows."""
         cdef Matrix matrix = Matrix(X, "dense")
-        cdef int64_t row, i, k, last, first
-        cdef double code
         cdef Py_buffer buffer
         if matrix.view.n_columns != self.n_inputs:
             raise ValueError(f"X has {matrix.view.n_columns} columns, not {self.n_inputs}.")
         features = empty((matrix.view.n_rows, self.n_features))
         PyObject_GetBuffer(features, &buffer, PyBUF_WRITABLE)
-        cdef double* out = <double*>buffer.buf
-        for row in range(matrix.view.n_rows):
-            for i in range(self.kept.shape[0]):
-                out[i] = dense_value(&matrix.view, row, self.kept[i])
-            out += self.kept.shape[0]
-            for i in range(self.encoded.shape[0]):
-                code, last = dense_value(&matrix.view, row, self.encoded[i]), self.heights[i] - 1
-                first = self.widths[i] * (<int64_t>code if 0 <= code < last else last)
-                for k in range(self.widths[i]):
-                    out[k] = self.values[self.starts[i] + first + k]
-                out += self.widths[i]
+        self.fill(&matrix.view, <double*>buffer.buf)
         PyBuffer_Release(&buffer)
         return features

@@ -292,6 +292,30 @@ cdef int run(PredictArgs* r, int n_threads) except -1:
     return 0
 
 
+cdef void point_at(
+    PredictArgs* r, PackedModel model, MatrixView* X, int64_t start, int64_t stop
+) noexcept:
+    """Prepare to walk some of the trees with every row."""
+    r.X, r.n_rows = X, X.n_rows
+    r.rows = NULL
+    r.trees, r.n_trees = model.trees.data() + start, stop - start
+    r.n_slots, r.n_outputs = model.column_of_slot.size(), model.n_outputs
+    r.slot_of_column = model.slot_of_column.data()
+    r.column_of_slot = model.column_of_slot.data()
+    r.slot_is_categorical = model.slot_is_categorical.data()
+    r.has_categories, r.has_large_sets = model.has_categories, model.has_large_sets
+    r.first_tree = start
+    r.bytewise = NULL
+
+
+cdef int add_to_row(PackedModel model, MatrixView* row, double* sums) except -1:
+    """Add all the trees to the sums of one row, which has the model's columns."""
+    cdef PredictArgs r
+    point_at(&r, model, row, 0, model.n_trees)
+    r.sums = sums
+    return run(&r, 1) if r.n_trees else 0
+
+
 def predict(
     PackedModel model, X, out, count_threads, n_jobs, int64_t start, int64_t stop, rows=None,
     ByteModel bytewise=None,
@@ -310,21 +334,12 @@ def predict(
         raise ValueError(f"X has {matrix.view.n_columns} columns, not {model.n_features}.")
     if not 0 <= start <= stop <= model.n_trees:
         raise IndexError(f"There are no trees {start} to {stop} among {model.n_trees}.")
-    r.X, r.n_rows = &matrix.view, matrix.view.n_rows
-    r.rows = NULL
+    point_at(&r, model, &matrix.view, start, stop)
     if rows is not None:
         chosen = rows
         if len(rows) and not 0 <= rows.min() <= rows.max() < r.n_rows:
             raise IndexError("A row lies outside X.")
         r.rows, r.n_rows = &chosen[0], chosen.shape[0]
-    r.trees, r.n_trees = model.trees.data() + start, stop - start
-    r.n_slots, r.n_outputs = model.column_of_slot.size(), model.n_outputs
-    r.slot_of_column = model.slot_of_column.data()
-    r.column_of_slot = model.column_of_slot.data()
-    r.slot_is_categorical = model.slot_is_categorical.data()
-    r.has_categories, r.has_large_sets = model.has_categories, model.has_large_sets
-    r.first_tree = start
-    r.bytewise = NULL
     if bytewise is not None and r.X.indptr == NULL:
         r.bytewise = &bytewise.view
     if r.n_rows == 0 or r.n_trees == 0:

@@ -83,6 +83,23 @@ def test_a_few_rows_get_the_target_encodings_that_many_do():
         assert_array_equal(encoder.transform(rows), encoder.join(rows, encoder.encode(rows)))
 
 
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+@pytest.mark.parametrize("method", ["partition", "ordered_target"])
+def test_a_booster_answers_one_dict_with_the_bits_of_a_table(n_classes, method):
+    cls = ec.BoostedTreesClassifier if n_classes else ec.BoostedTreesRegressor
+    model = cls(n_estimators=3, categorical_method=method, min_samples_leaf=2)
+    model.fit(X, np.digitize(Y, [0, 1][: n_classes - 1]) if n_classes else Y)
+    rows = [*AS_JSON[:9], AS_JSON[0] | {"colour": "new", "shop": 7}, dict.fromkeys(X)]
+    assert [model._served(row, False) is None for row in rows] == [False] * 9 + [True, False]
+    for name, expected in answers(model, rows).items():
+        assert_array_equal([getattr(model, name)(row)[0] for row in rows], expected)
+
+
+def test_an_offset_is_added_to_one_dict():
+    model = ec.BoostedTreesRegressor(n_estimators=3, offset_feature="is_new").fit(X, Y)
+    assert_array_equal([model.predict(row)[0] for row in AS_JSON], model.predict(X))
+
+
 TREE = ec.DecisionTreeRegressor(random_state=0).fit(X, Y)
 
 
