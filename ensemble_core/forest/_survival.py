@@ -72,7 +72,7 @@ class RandomSurvivalForest(SurvivalMixin, ForestValues):
         *,
         max_depth: int | None = None,
         min_samples_split: float = 2,
-        min_samples_leaf: float = 5,
+        min_samples_leaf: float = 10,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = "sqrt",
         max_leaf_nodes: int | None = None,
