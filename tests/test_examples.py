@@ -42,14 +42,15 @@ def test_every_example_has_a_test_a_picture_and_a_section():
         assert (DOCS / "images" / f"{name}.png").is_file()
 
 
-def test_the_pictures_of_the_page_on_plots(monkeypatch, tmp_path):
+@pytest.mark.parametrize("name", ["plots.md", "jobs.md"])
+def test_the_pictures_of_a_page(monkeypatch, tmp_path, name):
     monkeypatch.syspath_prepend(DOCS / "examples")
-    importlib.import_module("plots").draw_page(tmp_path)
-    page = (DOCS / "plots.md").read_text(encoding="utf-8")
+    importlib.import_module("plots").draw_page(tmp_path, name)
+    page = (DOCS / name).read_text(encoding="utf-8")
     names = set(re.findall(r"images/(\w+\.png)", page))
     assert {path.name for path in tmp_path.iterdir()} == names
-    for name in names:
-        assert_is_drawn(tmp_path / name)
+    for picture in names:
+        assert_is_drawn(tmp_path / picture)
 
 
 def test_digits(run):

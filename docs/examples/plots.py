@@ -1,4 +1,4 @@
-"""Draw the pictures of plots.md, by running the very code that the page shows."""
+"""Draw the pictures of plots.md and jobs.md, by running the very code that they show."""
 
 import doctest
 import re
@@ -8,9 +8,9 @@ import matplotlib as mpl
 from gallery import IMAGES, STYLE, save
 
 
-def draw_page(folder):
+def draw_page(folder, name):
     """Each picture is the page's ``figure`` as it stands where the picture is linked."""
-    page = (IMAGES.parent / "plots.md").read_text(encoding="utf-8")
+    page = (IMAGES.parent / name).read_text(encoding="utf-8")
     parts, names = re.split(r"!\[.*\]\(images/(\w+\.png)\)", page), {}
     with mpl.rc_context(STYLE):
         for text, picture in zip(parts[::2], parts[1::2], strict=False):
@@ -20,4 +20,5 @@ def draw_page(folder):
 
 
 if __name__ == "__main__":
-    draw_page(IMAGES)
+    for each in ("plots.md", "jobs.md"):
+        draw_page(IMAGES, each)

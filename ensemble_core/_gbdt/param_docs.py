@@ -92,7 +92,7 @@ PARAM_DOCS = {
     "categorical_method": (
         '{"auto", "partition", "ordered_target"}',
         "Split categories as sets, or also encode each by the mean target of its rows that come "
-        'earlier in a random order. "auto" is "ordered_target" if a column has over 32.',
+        'earlier in a random order. "auto" is "ordered_target" for each column of over 32.',
     ),
     "monotonic_cst": (
         "array-like, dict or None",

@@ -201,3 +201,24 @@ def test_a_table_far_too_wide_to_make_dense():
     y = (columns == 7).any(axis=1)
     config = replace(BASE, objective=Objective("logistic"), learning_rate=1.0)
     assert_array_equal(trained(dataset_of(X, 1.0 * y), config).training.shard.raw[:, 0] > 0, y)
+
+
+@pytest.mark.parametrize("policy", ["leafwise", "depthwise"])
+def test_columns_that_share_a_byte_split_as_exact_trees_do(policy):
+    rng = np.random.default_rng(0)
+    X = rng.integers([2, 2, 3, 3, 4, 5, 7, 2, 2, 6], size=(20_000, 10)).astype(float)
+    y = np.sin(X).prod(axis=1) + X[:, 0] * X[:, 5] + X[:, 8] + rng.normal(size=len(X))
+    X[rng.random(X.shape) < [0.1, 0] * 5] = np.nan
+    config, rows = replace(BASE, grow_policy=policy, n_jobs=2), dataset_of(X, y)
+    binned, exact = (
+        trained(rows, replace(config, tree_method=method), 3).booster().raw(X, 1)
+        for method in ("hist", "exact")
+    )
+    np.testing.assert_allclose(binned, exact, atol=1e-9)
+
+
+def test_a_trainer_that_changes_its_threads_keeps_its_bits():
+    X, y, weights = mixed_table(4000)
+    rows = dataset_of(X, y, weights, [3])
+    one, several = (trained(rows, replace(BASE, n_jobs=n), 40).booster() for n in (1, 4))
+    assert_same_booster(one, several)

@@ -210,3 +210,24 @@ def test_validation_rows_and_totals_are_those_of_a_local_fit(client, kind):
         2, loss=loss, max_leaves=4, early_stopping=True, categorical_method="partition"
     )
     assert_fits_as_locally(model, table, y, weights)
+
+
+@pytest.mark.parametrize("stops", [{}, STOPS])
+def test_offsets_and_exposures(stops):
+    rows = X.assign(years=T.weight, shift=T.weight - 2)
+    roles = {"exposure_feature": "years", "offset_feature": "shift"}
+    assert_fits_as_locally(regressor(**SETS | stops, loss="poisson", **roles), rows, T.value)
+    with pytest.raises(ValueError, match="is the exposure"):
+        fit(regressor(exposure_feature="shift"), spread(rows), spread(T.value))
+
+
+@pytest.mark.parametrize("stops", [{}, STOPS])
+def test_ranking_needs_each_query_in_one_partition(stops):
+    ids, cuts = pd.Series([f"q{row // 10}" for row in range(len(X))]), [0, 0, 400, 410]
+    model = ec.BoostedTreesRanker(**SETS | stops, query_feature="query", random_state=0)
+    expected = assert_fits_as_locally(model, X.assign(query=ids), T.value, T.weight, cuts)._booster
+    model.set_params(query_feature=None)
+    fit(model, *(spread(each, cuts) for each in (X, T.value, T.weight)), groups=spread(ids, cuts))
+    assert_same_booster(model._booster, expected)
+    with pytest.raises(ValueError, match="'q0' lies in 2 partitions"):
+        fit(model, spread(X), spread(T.value), groups=spread(ids))
