@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from scipy import sparse
+
 from ._column import Column, read_objects
 from ._names import name_faults
 from ._source import Source
@@ -10,7 +12,8 @@ from ._source import Source
 
 def are_records(X: Any) -> bool:
     """Tell whether X is a dict, or a list or a tuple that starts with one."""
-    return isinstance(X[0] if isinstance(X, list | tuple) and X else X, Mapping)
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    return isinstance(first, Mapping) and not sparse.issparse(first)  # the DOK format is a dict
 
 
 def read_records(X: Any, names: list[str] | None, owner: str) -> list[dict[str, Any]]:

@@ -50,7 +50,8 @@ class Lines(Display):
             return
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
         self._due = status.elapsed + self._pause
-        self._print(f"{status.count()} in {status.time()}", *status.outlook(), *status.scores())
+        count = status.count(with_waiting=not self._shows_all)
+        self._print(f"{count} in {status.time()}", *status.outlook(), *status.scores())
 
     def finish(self) -> None:
         status = self._status

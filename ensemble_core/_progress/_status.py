@@ -77,9 +77,10 @@ class Status:
         """Say how many steps have ended."""
         return f"{self.done} {self.unit}{'s' * (self.done != 1)}"
 
-    def count(self) -> str:
+    def count(self, with_waiting: bool = True) -> str:
         """The same, out of the total if that means anything."""
-        return self.steps() if self._n_recipes > 1 else f"{self.done}/{self.total} {self.unit}s"
+        n_steps = self._n_made if with_waiting else self.done
+        return self.steps() if self._n_recipes > 1 else f"{n_steps}/{self.total} {self.unit}s"
 
     def time(self) -> str:
         """Say how long the fit has run."""

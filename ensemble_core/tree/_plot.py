@@ -197,6 +197,6 @@ def plot_tree(
         annotations.append(box)
         if parent == 0:
             middle = [(a + b) / 2 for a, b in zip(places[0], places[node], strict=True)]
-            text, side = ("True   ", "right") if node == 1 else ("   False", "left")
+            text, side = ("True  ", "right") if node == 1 else ("  False", "left")
             annotations.append(ax.annotate(text, middle, ha=side, va="center", **common))
     return annotations
