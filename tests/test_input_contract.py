@@ -216,7 +216,7 @@ def test_small_weights_do_not_starve_a_fit(cls):
 def test_a_failed_fit_changes_nothing(cls):
     model = small(cls)
     with pytest.raises(TypeError):
-        model.fit([[{}], [{}]], [0, 1])
+        model.fit([[{}]] * 4, [0, 1] * 2)
     with pytest.raises(NotFittedError):
         outputs(model, X)
     before = outputs(model.fit(X, Y), X)

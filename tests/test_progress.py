@@ -423,6 +423,13 @@ def test_a_notebook_gets_a_widget_that_an_early_stop_completes(notebook):
     assert f"{-model.validation_score_[-1]:.5g}" in figures.value
 
 
+def test_a_long_fit_gets_a_widget_unasked(notebook, monkeypatch):
+    monkeypatch.delenv("ENSEMBLE_CORE_PROGRESS", raising=False)
+    monkeypatch.setattr(_status, "monotonic", count().__next__)
+    ec.RandomForestRegressor(5).fit(X, Y)
+    assert [widget.children[1].value for widget in notebook] == [5]
+
+
 def test_an_error_closes_the_widget(notebook):
     with pytest.raises(ZeroDivisionError):
         ec.GradientBoostingRegressor(verbose=1).fit(X, Y, monitor=lambda i, *_: 1 / (3 - i) < 0)
