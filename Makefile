@@ -35,7 +35,7 @@ lint: .venv/has-engine .venv/has-lint
 docs: .venv/has-engine .venv/has-docs
 	$(BIN)/python -m sphinx -q -W --keep-going docs build/manual
 
-# make bench ARGS="--data DIR" adds the Parquet files of a folder.
+# make bench ARGS="--data DIR" takes the Parquet files of a folder as the real tables.
 bench: .venv/has-engine .venv/has-bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 

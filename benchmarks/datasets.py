@@ -75,7 +75,6 @@ SHAPES = {
     "100k": Generated(100_000),
     "regression": Generated(100_000, 0),
     "tall": Generated(1_000_000),
-    "10m": Generated(10_000_000),
     "small": Generated(2000, n_features=20),
     "wide": Generated(10_000, n_features=2000),
     "sparse": Generated(100_000, n_features=20_000, form="sparse"),

@@ -163,8 +163,8 @@ def _measure(contender: Contender, dataset: Dataset, effort: Effort) -> Result:
     batch = _rows(X_test, np.arange(min(BATCH_ROWS, int(BATCH_CELLS / n_cells))) % len(y_test))
     return Result(
         fit=fit_time,
-        batch=best_time(lambda: model.predict(batch), 1.0),
-        one_row=best_time(lambda: model.predict(row), 0.3, repeats=200),
+        batch=best_time(lambda: model.predict(batch), 0.2),
+        one_row=best_time(lambda: model.predict(row), 0.05, repeats=200),
         memory=peaks[0] - before,
         pickled=len(pickle.dumps(model, pickle.HIGHEST_PROTOCOL)),
         loss=float(loss),

@@ -20,6 +20,8 @@ _COLUMNS += ("fit", "predict", "one_row", "memory", "pickle", "loss")
 # A title, the models, the figure, and the peers, of which the faster counts on each table.
 _SUMMARY = [
     ("Boosting fit", "depthwise leafwise", "fit", "XGBoost LightGBM"),
+    ("compat.XGB* fit, at the defaults", "XGB", "fit", "XGBoost"),
+    ("compat.LGBM* fit, at the defaults", "LGBM", "fit", "LightGBM"),
     ("Symmetric-tree fit", "symmetric", "fit", "CatBoost"),
     ("GradientBoosting and AdaBoost fit", "GradientBoosting AdaBoost", "fit", "scikit-learn"),
     ("Random forest fit", "RandomForest", "fit", "scikit-learn"),
@@ -30,9 +32,12 @@ _SUMMARY = [
     ("Boosted predict", "depthwise leafwise", "batch", "XGBoost"),
     ("Symmetric-tree predict", "symmetric", "batch", "CatBoost"),
     ("Forest predict", "RandomForest ExtraTrees", "batch", "scikit-learn"),
-    ("Forest predict, 256 bins", "binned", "batch", "scikit-learn-intelex"),
     ("Boosted predict, one row", "depthwise leafwise", "one_row", "XGBoost"),
     ("Forest predict, one row", "RandomForest ExtraTrees", "one_row", "scikit-learn"),
+]
+_MEMORY = [
+    ("Boosting, peak memory", "depthwise leafwise", "memory", "LightGBM"),
+    ("Forests, peak memory", "RandomForest ExtraTrees", "memory", "scikit-learn"),
 ]
 
 
@@ -79,22 +84,15 @@ def _chart(summary: list[tuple[str, str, dict[tuple, float]]]) -> None:
         axes.plot(list(ratios.values()), [place] * len(ratios), ".", color="#08519c", markersize=4)
         axes.text(1.01, place, times(mean), va="center", transform=axes.get_yaxis_transform())
     axes.set_yticks(range(len(summary)), [f"{title} ({peers})" for title, peers, _ in summary])
-    axes.set(xscale="log", xlabel="Times as fast as the peer: each table, and the geometric mean")
+    axes.set(
+        xscale="log", xlabel="Times as fast as the peer: each real table, and the geometric mean"
+    )
     ticks = [1, 2, 3, 5, 10, 20, 50]
     axes.set_xticks(ticks, [f"{tick}×" for tick in ticks])
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(DOCS / "images" / "speed.png", dpi=100)
-
-
-def _growth(found: list[Comparison]) -> list[str]:
-    ours = {each.data: each.ours for each in found if each.model == "depthwise"}
-    small, large = ours[SHAPES["tall"].name], ours[SHAPES["10m"].name]
-    return [
-        f"| Boosting time at 10M rows over that at 1M | {times(large.fit / small.fit)} |",
-        f"| Boosting memory at 10M rows over that at 1M | {times(large.memory / small.memory)} |",
-    ]
 
 
 def _write_csv(found: list[Comparison]) -> None:
@@ -105,25 +103,30 @@ def _write_csv(found: list[Comparison]) -> None:
             writer.writerow(cell.rstrip("×–") for cell in each.cells())
 
 
-def write(found: list[Comparison], scaling_rows: list[str]) -> None:
-    """Write the tables, the CSV file and the chart."""
-    summary = [
+def _summary(found: list[Comparison], works: list[tuple]) -> list[tuple[str, str, dict]]:
+    return [
         (title, peers.replace(" ", " or "), ratios)
-        for title, models, figure, peers in _SUMMARY
+        for title, models, figure, peers in works
         if (ratios := _ratios(found, models, figure, peers))
     ]
-    lines = [
-        machine(),
-        "",
-        "| Work | Peer | Geometric mean | Least | On |",
-        "|---|---|--:|--:|---|",
-    ]
+
+
+def _table(summary: list[tuple[str, str, dict]]) -> list[str]:
+    lines = ["| Work | Peer | Geometric mean | Least | On |", "|---|---|--:|--:|---|"]
     for title, peers, ratios in summary:
         worst = min(ratios, key=ratios.__getitem__)
         cells = [title, peers, times(geometric_mean(ratios.values())), times(ratios[worst])]
-        lines.append("| " + " | ".join([*cells, worst[0]]) + " |")
-    page = DOCS / "speed.md"
-    fill(page, "summary", lines)
-    fill(page, "scaling", [scaling.HEADER, *_growth(found), *scaling_rows])
+        lines.append("| " + " | ".join([*cells, worst[0]]).replace("*", r"\*") + " |")
+    return lines
+
+
+def write(found: list[Comparison], scaling_rows: list[str]) -> None:
+    """Write the tables, the CSV file and the chart."""
+    names, page = {shape.name for shape in SHAPES.values()}, DOCS / "speed.md"
+    real = _summary([each for each in found if each.data not in names], _SUMMARY)
+    generated = _summary([each for each in found if each.data in names], _SUMMARY + _MEMORY)
+    fill(page, "summary", [machine(), "", *_table(real)])
+    fill(page, "generated", _table(generated))
+    fill(page, "scaling", [scaling.HEADER, *scaling_rows])
     _write_csv(found)
-    _chart([row for row in summary if "one row" not in row[0]])
+    _chart([row for row in real if "one row" not in row[0]])

@@ -9,7 +9,9 @@ from functools import partial
 from pathlib import Path
 
 import boosting
+import real_sets
 from datasets import SHAPES
+from lightgbm import LGBMClassifier
 from measure import best_time, times
 from sklearn.model_selection import GridSearchCV
 
@@ -28,22 +30,24 @@ def _model(kind: str, n_jobs: int | None) -> object:
 
 def _fit_time(kind: str, shape: str, n_jobs: int = 2) -> float:
     X, _, y, _ = SHAPES[shape].load()
-    return best_time(partial(_model(kind, n_jobs).fit, X, y), 12, repeats=5)
+    return best_time(partial(_model(kind, n_jobs).fit, X, y), 2, repeats=20)
 
 
 def _threads() -> Iterator[str]:
-    for kind in ("depthwise", "leafwise", "forest"):
-        ratio = _fit_time(kind, "tall", 1) / _fit_time(kind, "tall", 2)
-        yield f"| Speed of two threads over one, 1M rows, {kind} | {ratio:.2f}× |"
-
-
-def _two_processes() -> Iterator[str]:
-    """What the machine itself gives for a second core, with nothing to share or wait for."""
-    command = [sys.executable, __file__, "depthwise", "tall", "1"]
-    alone = float(subprocess.check_output(command))
-    pair = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
-    ratio = sum(alone / float(process.communicate()[0]) for process in pair)
-    yield f"| Speed of two separate one-thread fits over one, 1M rows, depthwise | {ratio:.2f}× |"
+    """Two separate fits show what the machine gives for a second core, with nothing to share."""
+    for kind, shape in (
+        ("leafwise", "10k"),
+        ("leafwise", "100k"),
+        ("leafwise", "tall"),
+        ("forest", "100k"),
+    ):
+        command = [sys.executable, __file__, kind, shape, "1"]
+        pair = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
+        apart = sum(1 / float(process.communicate()[0]) for process in pair)
+        yield (
+            f"| Speed of two threads over that of two one-thread fits at once, {kind}, "
+            f"{SHAPES[shape].n_rows:,} rows | {1 / _fit_time(kind, shape) / apart:.2f}× |"
+        )
 
 
 def _portable() -> Iterator[str]:
@@ -57,12 +61,30 @@ def _portable() -> Iterator[str]:
         yield f"| Time of the portable path over the default, 100,000 rows, {kind} | {ratio} |"
 
 
+def _search_against_lightgbm() -> Iterator[str]:
+    ours, peers = boosting.contenders("leafwise", 100)
+    grid = {"learning_rate": [0.03, 0.05, 0.1, 0.2], "reg_lambda": [0.3, 1, 3, 10, 30]}
+    table = next(each for each in real_sets.TIMED if each.item == "mlc_churn")
+    X, _, y, _ = table.load()
+    seconds = [
+        best_time(partial(GridSearchCV(cls(**each.params, n_jobs=2), grid).fit, X, y), 0.1)
+        for cls, each in (
+            (LGBMClassifier, peers["LightGBM"]),
+            (ensemble_core.BoostedTreesClassifier, ours),
+        )
+    ]
+    yield (
+        f"| Speed of a search of 20 settings by 5 folds on {table.name}, over LightGBM's "
+        f"| {seconds[0] / seconds[1]:.1f}× |"
+    )
+
+
 def _search() -> Iterator[str]:
     X, _, y, _ = SHAPES["10k"].load()
     seconds = []
     for n_jobs in (None, 1):
         search = GridSearchCV(_model("leafwise", n_jobs), {"reg_lambda": [1, 3]}, n_jobs=2, cv=4)
-        seconds.append(best_time(partial(search.set_params(refit=False).fit, X, y), 30, 4))
+        seconds.append(best_time(partial(search.set_params(refit=False).fit, X, y), 5, 4))
     yield (
         "| Time of `GridSearchCV(n_jobs=2)` with our default threads, over one thread each "
         f"| {seconds[0] / seconds[1]:.2f}× |"
@@ -94,7 +116,7 @@ def _limits() -> Iterator[str]:
 
 def rows() -> Iterator[str]:
     """Yield the lines of the table that HEADER starts."""
-    for part in (_threads, _two_processes, _portable, _search, _neighbour, _limits):
+    for part in (_threads, _portable, _search_against_lightgbm, _search, _neighbour, _limits):
         yield from part()
 
 

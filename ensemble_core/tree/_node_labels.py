@@ -123,7 +123,7 @@ class NodeLabels:
             rows = [[str(int(number)) for number in row] for row in np.rint(value)]
         else:
             digits = self._options["precision"]
-            rows = [[str(round(number, digits)) for number in row] for row in value.tolist()]
+            rows = [[str(round(number, digits) + 0.0) for number in row] for row in value.tolist()]
         if value.size == 1:
             return rows[0][0]
         text = "\n".join(f"[{', '.join(row)}]" for row in rows)

@@ -213,7 +213,7 @@ def test_validation_rows_and_totals_are_those_of_a_local_fit(client, kind):
 
 
 @pytest.mark.parametrize("stops", [{}, STOPS])
-def test_offsets_and_exposures(stops):
+def test_offsets_and_exposures(client, stops):
     rows = X.assign(years=T.weight, shift=T.weight - 2)
     roles = {"exposure_feature": "years", "offset_feature": "shift"}
     assert_fits_as_locally(regressor(**SETS | stops, loss="poisson", **roles), rows, T.value)
@@ -222,7 +222,7 @@ def test_offsets_and_exposures(stops):
 
 
 @pytest.mark.parametrize("stops", [{}, STOPS])
-def test_ranking_needs_each_query_in_one_partition(stops):
+def test_ranking_needs_each_query_in_one_partition(client, stops):
     ids, cuts = pd.Series([f"q{row // 10}" for row in range(len(X))]), [0, 0, 400, 410]
     model = ec.BoostedTreesRanker(**SETS | stops, query_feature="query", random_state=0)
     expected = assert_fits_as_locally(model, X.assign(query=ids), T.value, T.weight, cuts)._booster
