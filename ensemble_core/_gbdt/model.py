@@ -43,7 +43,7 @@ def _zero_leaf(tree: TreeArrays) -> TreeArrays:
 
 def _recoded(arrays: TreeArrays, codes: dict[int, Ints]) -> TreeArrays:
     categories, offsets = arrays.categories.copy(), arrays.category_offsets
-    for node in np.flatnonzero(np.diff(offsets)):
+    for node in np.flatnonzero(np.diff(offsets)).tolist():
         if (new := codes.get(arrays.feature[node])) is not None:
             categories[offsets[node] : offsets[node + 1]] = np.sort(new[arrays.listed(node)])
     return arrays._replace(categories=categories)

@@ -114,7 +114,7 @@ def encode_in_order(
 def continued(previous: Booster | None, fresh: TargetEncoder | None) -> TargetEncoder | None:
     """Return the encoder that keeps the features of ``previous``, and adds ``fresh`` encodings."""
     if previous is None or fresh is None:
-        return fresh or (previous and previous.encoder)
+        return fresh if previous is None else previous.encoder
     n_inputs = previous.n_inputs
     earlier = previous.encoder or TargetEncoder(n_inputs, np.arange(n_inputs), [], [])
     return earlier.followed_by(fresh)

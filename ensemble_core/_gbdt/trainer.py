@@ -169,7 +169,7 @@ class Trainer:
     ) -> tuple[Dataset, Config]:
         seed = Stream.CATEGORY_ORDER.seed(config.seed)
         fresh, encodings = encode_in_order(dataset, config, seed) or (None, [])
-        earlier = previous and previous.encoder
+        earlier = None if previous is None else previous.encoder
         has_same_rows = earlier and fresh and not is_fold and earlier.ends_with(fresh)
         encoder = earlier if has_same_rows else continued(previous, fresh)
         if encoder is None:

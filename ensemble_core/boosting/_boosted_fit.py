@@ -136,10 +136,10 @@ class BoostedTrees(BoostedModel):
         return filled if getattr(self, "_keeps_columns", True) else as_targets(filled)
 
     def _keep_out_of_fold(self, dataset: Dataset, found: OutOfFold | None) -> None:
-        vars(self).pop("_out_of_fold", None)
+        self.__dict__.pop("_out_of_fold", None)
         if dataset.is_local:
             nothing = np.empty(0, np.int64), np.empty((0, self._booster.n_outputs))
-            self._out_of_fold = (dataset.n_given, *(found or nothing))
+            self._out_of_fold = dataset.n_given, *(found or OutOfFold(*nothing))
 
     def _objective(self, p: ResolvedParams, dataset: Dataset) -> Objective:
         raise NotImplementedError
@@ -240,7 +240,7 @@ class BoostedTrees(BoostedModel):
         return self
 
     def _note_offsets(self, dataset: Dataset, objective: Objective) -> None:
-        vars(self).pop("_mean_offsets", None)
+        self.__dict__.pop("_mean_offsets", None)
         if dataset.has_offset:
             self._mean_offsets = mean_offsets(dataset)
         is_plain = objective.loss in REGRESSION_LOSSES and objective.function is None
@@ -411,7 +411,7 @@ class BoostedTrees(BoostedModel):
             set_fitted(self, rounds, with_training_total(booster, dataset, config))
             found = None
             if holds_out and held is not None and held.is_local:
-                found = OutOfFold(held.places, raw_of(self._booster, held, self.n_jobs))
+                found = OutOfFold(np.asarray(held.places), raw_of(self._booster, held, self.n_jobs))
             self._keep_out_of_fold(dataset, found)
             if stopping:
                 scores = {label_of(name): getattr(self, name)[-1] for name in scoring.names}

@@ -72,7 +72,7 @@ def starting_booster(earlier: BoostedModel, schema: Schema) -> Booster:
 def _sum_offsets(part: Dataset) -> Ints:
     weights = np.ones(part.n_rows) if part.weights is None else part.weights
     terms = offset_terms(part.schema, part.features).values()
-    return np.array([_sums.partial_sum(weights * each) for each in (1.0, *terms)])
+    return np.array([_sums.partial_sum(each) for each in (weights, *(weights * t for t in terms))])
 
 
 def mean_offsets(dataset: Dataset) -> dict[int, float]:

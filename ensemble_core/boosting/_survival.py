@@ -161,7 +161,7 @@ class BoostedTreesSurvival(SurvivalMixin, BoostedValues, BoostedTrees):
             raise ValueError("The model to go on from has another loss or aft_distribution.")
         objective, self._family = config.objective, family
         for name in ("aft_scale_", "_baseline") * (previous is not self):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if family == "cox":
             return objective
         scale = objective.parameters[0]
