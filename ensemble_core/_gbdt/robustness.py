@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .._data import warn
 from .._native import _sums
+from .._native._objective import apply_link
 from .._utils.typing import Floats, Ints
 from .dataset import Dataset
 
@@ -52,31 +54,57 @@ def _fence(gaps: Floats) -> float:
     return 3 * float(edges.min(initial=np.inf))
 
 
-def clip_wild_targets(dataset: Dataset, predict: Callable[[Dataset], Floats]) -> Floats:
+def _offset_effect(rows: Dataset, training: Dataset, link: str) -> tuple[Any, Any]:
+    """Return what the offsets add to the targets, and their factor on them.
+
+    A small exposure counts as the median one, since a single event would make its rate wild.
+    """
+    if rows.offset is None or training.offset is None:
+        return 0.0, 1.0
+    if link != "exp":
+        return rows.offset, 1.0
+    return 0.0, apply_link("exp", np.maximum(rows.offset - np.median(training.offset), 0))
+
+
+def _without_offsets(rows: Dataset, training: Dataset, link: str) -> Floats:
+    shift, factor = _offset_effect(rows, training, link)
+    return (rows.y - shift) / factor
+
+
+def _with_offsets(y: Floats, is_new: Any, rows: Dataset, training: Dataset, link: str) -> Floats:
+    shift, factor = _offset_effect(rows, training, link)
+    return np.where(is_new, shift + factor * y, rows.y)
+
+
+def clip_wild_targets(dataset: Dataset, link: str, predict: Callable[[Dataset], Floats]) -> Floats:
     """Return the targets, with the few clipped that lie beyond a wide gap from all the others.
 
     ``predict`` gives out-of-fold predictions, so a value that the features explain is not wild.
+    Nor is one that its offset explains.
     """
-    y, medians = dataset.y, np.median(dataset.y, axis=0)
+    y = _without_offsets(dataset, dataset, link)
+    medians = np.median(y, axis=0)
     fences = np.array([_fence(gaps) for gaps in (y - medians).T])
     fenced = np.clip(y, medians - fences, medians + fences)
     if np.array_equal(fenced, y):
-        return y
+        return dataset.y
     predictions, clipped = predict(replace(dataset, y=fenced)), y.copy()
     is_wild = (fenced != y) & (np.abs(fenced - predictions) > fences / 2)
     for k in np.flatnonzero(is_wild.any(axis=0)):
         rows = is_wild[:, k]
         clipped[rows, k] = np.clip(y[rows, k], y[~rows, k].min(), y[~rows, k].max())
         warn(
-            f"{rows.sum()} target(s) such as {y[rows, k][0]:g} lie far beyond all the others, and "
-            "no feature explains them, so they were clipped. Give n_estimators to fit them as "
-            "they are."
+            f"{rows.sum()} target(s) such as {dataset.y[rows, k][0]:g} lie far beyond all the "
+            "others, and no feature explains them, so they were clipped. Give n_estimators to fit "
+            "them as they are."
         )
-    return clipped
+    return _with_offsets(clipped, is_wild, dataset, dataset, link)
 
 
-def within_reach(held: Floats, training: Floats) -> Floats:
+def within_reach(held: Dataset, training: Dataset, link: str) -> Floats:
     """Clip the validation targets that lie beyond a wide gap from all the training targets."""
-    low, high = training.min(axis=0), training.max(axis=0)
-    is_wild = np.maximum(low - held, held - high) / _WIDE_GAP > high - low
-    return np.where(is_wild & (is_wild.mean(axis=0) <= 0.1), np.clip(held, low, high), held)
+    y, known = (_without_offsets(rows, training, link) for rows in (held, training))
+    low, high = known.min(axis=0), known.max(axis=0)
+    is_wild = np.maximum(low - y, y - high) / _WIDE_GAP > high - low
+    is_wild &= is_wild.mean(axis=0) <= 0.1
+    return _with_offsets(np.clip(y, low, high), is_wild, held, training, link)

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from .._base import Estimator
 from .._data import NUMBER, Schema
+from .._data.roles import ROLES
 from .._ensemble.members import Params, clone_member, is_frozen, searched_values
 from .._tree.params import read_directions
 from .._utils.params import spelled_list
@@ -19,6 +20,7 @@ Move = Callable[[Drawn], Any]  # gives a parameter's value for a member's draw
 
 _WAY_OUT = "or draw no columns: set max_features=1.0 and bootstrap_features=False."
 _VALIDATION_SETS = ("X_val", "eval_set", "eval_X")
+_NEEDED = [f"{role}_feature" for role in ROLES]
 # Wrappers that hand X to their parts as it came.
 _TRANSPARENT = (
     Estimator,
@@ -87,6 +89,11 @@ _MOVERS = {
 
 def _by_column(name: str, value: Any) -> Any:
     """Return the value of a parameter if it speaks of particular columns, and otherwise None."""
+    if name in _NEEDED and value is not None:
+        raise ValueError(
+            f"The member's {name} names a column that a draw may leave out. Do without it, "
+            f"{_WAY_OUT}"
+        )
     if name not in _MOVERS or (isinstance(value, list | tuple | dict) and not value):
         return None
     if not isinstance(value, str):

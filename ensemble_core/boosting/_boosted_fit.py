@@ -223,8 +223,8 @@ class BoostedTrees(BoostedModel):
         held = self._read_rows(dataset.read_more, held_rows) if has_validation else None
         if _clips_targets(first, objective, dataset):
             predict = partial(predict_out_of_fold, configs[0])
-            dataset = replace(dataset, y=clip_wild_targets(dataset, predict))
-            held = held and replace(held, y=within_reach(held.y, dataset.y))
+            dataset = replace(dataset, y=clip_wild_targets(dataset, objective.link, predict))
+            held = held and replace(held, y=within_reach(held, dataset, objective.link))
         objective = self._prepared(configs[0], dataset, earlier)
         configs = [replace(config, objective=objective) for config in configs]
         self._note_offsets(dataset, objective)

@@ -93,3 +93,33 @@ def test_errors_name_their_cause():
         BoostedTreesClassifier(offset_feature="age").fit(X, y % 3)
     with pytest.warns(UserWarning, match="poisson"):
         model.set_params(loss="squared_error").fit(X, y)
+
+
+@pytest.mark.parametrize(("loss", "role"), [("poisson", "exposure"), ("squared_error", "offset")])
+@pytest.mark.parametrize("row", [3, 350])  # for training, and for validation
+def test_a_target_that_its_offset_explains_is_not_clipped(loss, role, row):
+    X, y = claims(400)
+    X.loc[row, "years"], y[row] = 1e6, 1e6
+    model = BoostedTreesRegressor(loss=loss, random_state=0, **{f"{role}_feature": "years"})
+    model.fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+    assert 0.3 < model.predict(X)[row] / 1e6 < 3
+    assert np.abs(np.delete(model.predict(X) - y, row)).mean() < 2
+    assert loss == "poisson" or model.validation_score_[-1] > -5
+
+
+def test_a_wild_count_is_clipped_but_not_one_event_in_a_short_exposure():
+    X, y = claims(400)
+    X.loc[5, "years"], y[5], y[3] = 1e-5, 1, 9999
+    model = BoostedTreesRegressor(loss="poisson", exposure_feature="years", n_folds=2)
+    with pytest.warns(UserWarning, match=r"^1 target\(s\) such as 9999"):
+        assert model.set_params(random_state=0).fit(X, y).predict(X).max() < 30
+
+
+@pytest.mark.parametrize("name", ["offset_feature", "exposure_feature"])
+@pytest.mark.parametrize("column", [1, "years"])
+def test_a_bag_that_draws_columns_refuses_an_offset(name, column):
+    X, y = claims(100)
+    member = BoostedTreesRegressor(loss="poisson", n_estimators=2, **{name: column})
+    with pytest.raises(ValueError, match=f"{name} names a column that a draw"):
+        ec.BaggingRegressor(member, 2, max_features=2).fit(X, y)
+    assert ec.BaggingRegressor(member, 2).fit(X, y).predict(X).shape == (100,)
