@@ -178,3 +178,24 @@ def test_errors_name_their_cause(model):
         clone(model).fit(X, np.column_stack([y.time + 1, y.time]))
     with pytest.raises(ValueError, match="times must be"):
         clone(model).fit(X, y).predict_survival_function(X, [1, np.nan])
+
+
+@pytest.mark.parametrize("codes", [(0, 0), (0, 1), (1, 2), (0, 2)])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_status_column_is_not_read_as_a_bound(codes, order):
+    X, y = lives(30)
+    table = np.column_stack([np.take(codes, y.event * 1), y.time + 2])
+    with pytest.raises(ValueError, match="make it boolean"):
+        clone(MODELS[1]).fit(X, table[:, ::order])
+
+
+def test_one_inspection_at_time_one_gives_bounds():
+    X, y = lives()
+    bounds = np.where((y.time < np.median(y.time))[:, None], [0, 1], [1, np.inf])
+    assert clone(MODELS[1]).set_params(aft_scale=1.0).fit(X, bounds).score(X, y) > 0.7
+
+
+def test_validation_rows_need_an_event():
+    X, y = lives(30)
+    with pytest.raises(ValueError, match="y_val has no events"):
+        clone(MODELS[0]).fit(X, y, X_val=X, y_val=pd.DataFrame(y).assign(event=False))

@@ -12,6 +12,7 @@ from ._labels import read_floats
 from ._source import as_array
 from ._tables import find_table, has_nulls
 
+_STATUS_CODES = (0, 1, 2)
 _FORMS = (
     "a structured array or a table of two columns: a boolean one, which is True for an event and "
     "False for a censored row, and the times"
@@ -57,12 +58,19 @@ def _read_times(column: np.ndarray, may_be_open: bool = False) -> Floats:
     return times + 0.0
 
 
+def _marks_events(column: Floats, other: Floats) -> bool:
+    """Tell whether a column of numbers looks like a status: 0 and 1, or the 1 and 2 of R."""
+    if len(np.unique(other)) > len(_STATUS_CODES):
+        return bool(np.isin(column, _STATUS_CODES).all())
+    return set(np.unique(column)) == {0, 1} and bool(np.isfinite(other).all())
+
+
 def _read_intervals(columns: list[np.ndarray], owner: str) -> Floats:
     lower, upper = _read_times(columns[0]), _read_times(columns[1], may_be_open=True)
-    if any(np.isin(each, (0, 1)).all() for each in (lower, upper)) and lower.any():
+    if _marks_events(lower, upper) or _marks_events(upper, lower):
         raise ValueError(
-            f"One column of y holds only 0 and 1. If it marks the events, make it boolean: {owner} "
-            "reads two columns of numbers as lower and upper bounds."
+            "One column of y holds only 0, 1 or 2. If it marks the events, make it boolean: "
+            f"{owner} reads two columns of numbers as lower and upper bounds."
         )
     if (wrong := np.flatnonzero(lower > upper)).size:
         raise ValueError(
@@ -87,10 +95,10 @@ def read_bounds(y: Any, owner: str, takes_intervals: bool) -> Floats:
     return np.column_stack([times, np.where(is_event.astype(bool), times, np.inf)])
 
 
-def check_events(bounds: Floats) -> None:
+def check_events(bounds: Floats, name: str = "y") -> None:
     """Refuse rows that say nothing of when an event comes."""
     if np.isinf(bounds[:, 1]).all():
-        raise ValueError("y has no events: every row is censored, or has weight 0.")
+        raise ValueError(f"{name} has no events: every row is censored, or has weight 0.")
 
 
 def cumulative_hazard(

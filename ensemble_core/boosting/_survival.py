@@ -136,8 +136,6 @@ class BoostedTreesSurvival(SurvivalMixin, BoostedValues, BoostedTrees):
             require(self._baseline[1].shape == self.event_times_.shape, "baseline hazard")
 
     def _objective(self, p: ResolvedParams, dataset: Dataset) -> Objective:
-        assert dataset.bounds is not None
-        check_events(dataset.bounds)
         if p["loss"] == "cox" and (p["aft_distribution"], p["aft_scale"]) != ("normal", "auto"):
             raise ValueError('aft_distribution and aft_scale need loss="aft".')
         scale = 1.0 if is_word(p["aft_scale"]) else p["aft_scale"]
@@ -149,6 +147,7 @@ class BoostedTreesSurvival(SurvivalMixin, BoostedValues, BoostedTrees):
         residuals = martingale_residuals(bounds) if len(bounds) else np.empty(0)
         dataset = super()._read_rows(read, rows._replace(y=residuals))
         own = dataset.own_rows(bounds)
+        check_events(own, "y or y_val")
         return replace(dataset, bounds=own, y=martingale_residuals(own)[:, None])
 
     def _splits(self, dataset: Dataset, rows: Rows) -> list[NDArray[np.bool_]]:
