@@ -7,6 +7,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from numbers import Complex, Integral, Real
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 
@@ -223,6 +224,8 @@ def read_cell(cell: Any, label: str) -> tuple[str, Any]:
         return NUMBER, int(cell)
     if isinstance(cell, Real | Decimal):
         return NUMBER, _read_real(cell, label)
+    if isinstance(cell, UUID):
+        return TEXT, str(cell)
     if isinstance(cell, Complex):
         refuse_complex(np.dtype(complex), label)
     return _read_pandas_cell(cell, label) or _read_temporal_cell(cell, label)

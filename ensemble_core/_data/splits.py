@@ -91,6 +91,8 @@ def _mask_of(rows: Any, n_rows: int, number: int) -> NDArray[np.bool_]:
 
 
 def _pairs_of(cv: Any, X: Any, y: Any, groups: Any, has_classes: bool) -> Any:
+    if len(getattr(groups, "shape", ())) == 2:  # a table of one column
+        groups = np.asarray(groups)[:, 0]
     if isinstance(cv, Integral):
         by_group = StratifiedGroupKFold if has_classes else GroupKFold
         cv = check_cv(cv, y, classifier=has_classes) if groups is None else by_group(cv)

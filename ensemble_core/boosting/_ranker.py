@@ -18,7 +18,7 @@ from .._gbdt.params import COLUMN, UNSCORED_RULES
 from .._gbdt.queries import read_queries
 from .._progress import Metric
 from .._utils.docstrings import with_parameters
-from .._utils.params import COUNT, one_of
+from .._utils.params import COUNT, check_params, one_of
 from ._boosted_fit import BoostedTrees, Rows
 
 
@@ -164,6 +164,7 @@ class BoostedTreesRanker(BoostedValues, BoostedTrees):
         counts as 0.
         """
         raw, owner = self._raw(X), type(self).__name__
+        check_params(owner, self._rules, {"k": self.k})
         options = {"owner": owner, "task": "regression", "schema": self._schema}
         dataset = read_dataset(X, y, sample_weight, **options).with_queries(groups)
         ndcg = Objective("ndcg", ranking=Ranking(int(self.k)))

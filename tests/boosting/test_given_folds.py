@@ -88,3 +88,10 @@ def test_out_of_fold_rows_keep_their_places_and_stay_out_of_files(tmp_path):
 def test_errors_name_their_cause(params, message):
     with pytest.raises(ValueError, match=message):
         BoostedTreesRegressor(**params).fit(*patients()[:2])
+
+
+def test_groups_may_be_a_table_of_one_column():
+    X, y, groups = patients()
+    model = BoostedTreesRegressor(cv=2, n_estimators=3, random_state=0)
+    expected = model.fit(X, y, groups=groups).oof_prediction_
+    assert_array_equal(model.fit(X, y, groups=groups[:, None]).oof_prediction_, expected)

@@ -1,5 +1,7 @@
 """The ranker: its gradients, its metric, its queries and its errors."""
 
+from uuid import UUID
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,3 +117,15 @@ def test_errors_name_their_cause():
     ]:
         with pytest.raises(ValueError, match=message):
             BoostedTreesRanker(**params).fit(**{"X": X, "y": y} | arguments)
+
+
+def test_query_ids_may_be_uuids():
+    X, y, ids = queries()
+    X = pd.DataFrame(X, columns=list("abcd")).assign(query=ids)
+    model = BoostedTreesRanker(query_feature="query", n_estimators=3, random_state=0)
+    expected = model.fit(X, y).predict(X)
+    X["query"] = [UUID(int=number) for number in ids.tolist()]
+    assert_array_equal(model.fit(X, y).predict(X), expected)
+    assert model.predict(X.iloc[0].to_dict()) == expected[0]
+    with pytest.raises(ValueError, match="'k' parameter"):
+        model.set_params(k=0).score(X, y)
