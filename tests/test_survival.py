@@ -199,3 +199,10 @@ def test_validation_rows_need_an_event():
     X, y = lives(30)
     with pytest.raises(ValueError, match="y_val has no events"):
         clone(MODELS[0]).fit(X, y, X_val=X, y_val=pd.DataFrame(y).assign(event=False))
+
+
+def test_a_missing_bound_is_told_to_be_infinite():
+    X, y = lives(30)
+    bounds = pd.DataFrame({"lower": y.time, "upper": np.where(y.event, y.time, np.nan)})
+    with pytest.raises(ValueError, match="open bound as 0 or inf"):
+        clone(MODELS[1]).fit(X, bounds)

@@ -49,6 +49,7 @@ class ColumnStats(NamedTuple):
         schema, doubtful = self._with_all_orders()
         if not (doubtful and self.from_dtype):
             return schema
+        doubtful -= set(self.roles.values())
         columns = sorted(doubtful - marked_columns(keeps_order, self.names, len(self.kinds)))
         if sample is None or not columns:
             as_sets = [index for index in columns if index in self.orders]

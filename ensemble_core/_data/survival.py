@@ -13,6 +13,7 @@ from ._source import as_array
 from ._tables import find_table, has_nulls
 
 _STATUS_CODES = (0, 1, 2)
+_MISSING = "y has a missing time or event. Give an open bound as 0 or inf, or else drop those rows."
 _FORMS = (
     "a structured array or a table of two columns: a boolean one, which is True for an event and "
     "False for a censored row, and the times"
@@ -23,7 +24,7 @@ def _columns_of(y: Any, owner: str) -> list[np.ndarray]:
     if y is None:
         raise ValueError(f"{owner} requires y to be passed, but the target y is None.")
     if has_nulls(y):
-        raise ValueError("y has a missing time or event. Drop those rows.")
+        raise ValueError(_MISSING)
     if (found := find_table(y)) is not None:
         columns = list(map(np.asarray, found[1].arrays(found[0])))
     elif (array := as_array(y, "y")).dtype.names and array.ndim == 1:
@@ -48,9 +49,7 @@ def _read_times(column: np.ndarray, may_be_open: bool = False) -> Floats:
         raise ValueError("The times in y are durations. Divide them by a unit, such as one day.")
     times = read_floats(column, "Each time in y")
     if np.isnan(times).any():
-        raise ValueError(
-            "y has a missing time. Drop those rows, or give an open bound as 0 or inf."
-        )
+        raise ValueError(_MISSING)
     if (times < 0).any():
         raise ValueError(f"Times cannot be negative, but y has the time {times.min():g}.")
     if not may_be_open and np.isinf(times).any():
@@ -88,8 +87,8 @@ def read_bounds(y: Any, owner: str, takes_intervals: bool) -> Floats:
         return _read_intervals(columns, owner)
     if flags.count(True) != 1:
         raise ValueError(
-            f"y of {owner} must be {_FORMS}. It has {flags.count(True)} boolean columns. Convert "
-            'events of 0 and 1 with astype(bool); lower and upper bounds need loss="aft".'
+            f"y of {owner} must be {_FORMS}. It has {flags.count(True)} boolean columns. Mark "
+            'the events by a comparison such as status == 1. Two bounds need loss="aft".'
         )
     is_event, times = columns[flags.index(True)], _read_times(columns[flags.index(False)])
     return np.column_stack([times, np.where(is_event.astype(bool), times, np.inf)])

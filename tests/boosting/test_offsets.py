@@ -123,3 +123,12 @@ def test_a_bag_that_draws_columns_refuses_an_offset(name, column):
     with pytest.raises(ValueError, match=f"{name} names a column that a draw"):
         ec.BaggingRegressor(member, 2, max_features=2).fit(X, y)
     assert ec.BaggingRegressor(member, 2).fit(X, y).predict(X).shape == (100,)
+
+
+def test_an_exposure_that_came_as_text_is_never_taken_for_codes():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.normal(size=400), "days": rng.integers(1, 41, 400)})
+    y = (rng.normal(size=41) ** 2)[X["days"]]
+    model = BoostedTreesRegressor(loss="poisson", exposure_feature="days", n_estimators=2)
+    expected = model.fit(X, y).predict(X)
+    assert_allclose(model.fit(X.astype({"days": str}), y).predict(X), expected)
