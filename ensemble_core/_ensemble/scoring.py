@@ -10,8 +10,8 @@ from sklearn.metrics import check_scoring
 from .._data.splits import draw_rows
 from .._gbdt.config import Stream
 from .._gbdt.dataset import Dataset
-from .._gbdt.defaults import is_word
 from .._gbdt.objective import Objective
+from .._gbdt.recipes import is_word
 from .._gbdt.trainer import EvalSet, Trainer
 from .._native._rounds import Rounds
 from .._progress import Figures, Metric

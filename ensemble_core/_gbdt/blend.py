@@ -30,7 +30,6 @@ class CVResult(NamedTuple):
     losses: Floats
     configs: Sequence[Config] = ()  # of each booster
     counts: Sequence[int] = ()  # the rounds of each output, or of all
-    was_cut: bool = False  # whether a callback stopped it before its time
     later_losses: Floats = np.empty((0, 2))  # of the rounds that were dropped
 
 
@@ -56,11 +55,14 @@ def blended(results: list[CVResult], weights: Floats, factors: Any = 1.0) -> Flo
     return base + factors * trees
 
 
-def stretch(results: list[CVResult], weights: Floats, losses_of: Losses) -> Floats:
+def stretch(
+    results: list[CVResult], weights: Floats, losses_of: Losses, most: float = np.inf
+) -> Floats:
     """Return the factors on all the trees, inverse temperatures, with the least loss."""
     base = _base(results, weights)
     trees = blended(results, weights) - base
-    return _STRETCHES[np.argmin([losses_of(base + each * trees) for each in _STRETCHES], axis=0)]
+    factors = _STRETCHES[most >= _STRETCHES]
+    return factors[np.argmin([losses_of(base + each * trees) for each in factors], axis=0)]
 
 
 def _base(results: list[CVResult], weights: Floats) -> Floats:
@@ -73,10 +75,14 @@ def _base(results: list[CVResult], weights: Floats) -> Floats:
     )
 
 
-def scaled(arrays: TreeArrays, factor: float) -> TreeArrays:
+def scaled(arrays: TreeArrays, factor: float, finish: Any = np.asarray) -> TreeArrays:
     """The impurities are scaled too, so that a tree's importance follows its weight."""
-    names = ("leaf_value", "inner_value", "leaf_impurity", "inner_impurity")
-    return arrays._replace(**{name: getattr(arrays, name) * factor for name in names})
+    return TreeArrays(*arrays[:8], *(finish(values * factor) for values in arrays[8:]))
+
+
+def _rounded(values: Floats) -> Floats:
+    """Keep float32's digits, but not its range, so that a file needs half the room."""
+    return ((values.view(np.int64) + (1 << 28)) & -(1 << 29)).view(np.float64)
 
 
 def merge(
@@ -91,7 +97,8 @@ def merge(
         for booster in result.boosters:
             for joint, trees, rate in zip(rounds, booster.rounds, booster.rates, strict=False):
                 joint += [
-                    scaled(tree, rate * share) for tree, share in zip(trees, shares, strict=True)
+                    scaled(tree, rate * share, _rounded)
+                    for tree, share in zip(trees, shares, strict=True)
                 ]
     base = _base(results, weights)
     return first.changed(

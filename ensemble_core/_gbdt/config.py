@@ -85,6 +85,8 @@ class Config:
     least_encoded : int
         The fewest categories of a column that "ordered_target" encodes. Two can be parted in only
         one way, so an encoding could only add noise.
+    prefers_sets : bool
+        Whether trees leave aside the encodings of the columns that they can split as sets.
     category_smoothing : float
         Histogram trees order categories by G / (H + this).
     min_category_rows : int
@@ -108,6 +110,7 @@ class Config:
     colsample: tuple[float, float, float] = (1.0, 1.0, 1.0)
     categorical_method: str = "partition"
     least_encoded: int = 3
+    prefers_sets: bool = False
     category_smoothing: float = 0.0
     min_category_rows: int = 1
     base_score: float | Sequence[float] | None = None

@@ -1,8 +1,9 @@
-"""Boost several recipes, each on several folds of one binned data set, and blend the results."""
+"""Try several recipes on folds of one binned data set, and blend the best on all the rows."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,18 +11,19 @@ import numpy as np
 from .._native._rounds import Rounds
 from .._progress import Figures, Progress
 from .._utils.typing import Floats, Ints
-from . import blend
+from . import blend, refit
 from .blend import CVResult
 from .calibration import needs_quantile_shift, raw_of, with_training_total
 from .config import Config, Stream
 from .dataset import Dataset
-from .folds import Fold, FoldTrainers, Stopping, refitted
+from .folds import Fold, FoldTrainers, Scoring, Stopping
 from .model import Booster
 from .ordered_encoding import continued, encode_in_order
 from .target_encoding import TargetEncoder
 from .train import Observer
 
-_CLEAR_GAIN = 0.01  # the share of the held-out loss for which a recipe is left out
+_WORTH_A_PLACE = 0.001  # the share of the held-out loss that a recipe must save the blend
+_NOISY = 6.0  # if the first recipe's learning rates add up to less, the table is noisy
 _OVER_MEDIAN = 3  # if most columns are useless, the median gain is what noise gains
 
 
@@ -29,13 +31,18 @@ class Candidate(NamedTuple):
     """How to boost one recipe.
 
     One that ``screens`` reads, in each fold, only the columns that earlier ones found useful. It is
-    left out if those are over a third, or if one that screened before it was not the best.
+    left out if those are over a third, or if one that screened before it was not the best. One that
+    ``needs_noise`` is only for a noisy table, and if that is False, only for another. On all the
+    rows it ``may_slow`` down, and may have ``limit`` rounds.
     """
 
     config: Config
     n_rounds: int
     stopping: Stopping
     screens: bool = False
+    needs_noise: bool | None = None
+    may_slow: bool = False
+    limit: float = math.inf
 
 
 class OutOfFold(NamedTuple):
@@ -54,6 +61,10 @@ class CVEnsemble(NamedTuple):
     losses: Floats
     out_of_fold: OutOfFold | None = None
     later_losses: Floats = np.empty((0, 2))  # if each recipe had gone on beyond its best round
+    configs: Mapping[int, Config] = {}  # of the recipes in the blend, by their numbers
+
+
+Snapshot = Callable[[CVEnsemble], Any]
 
 
 def _screened(configs: list[Config], earlier: list[CVResult]) -> list[Config] | None:
@@ -70,8 +81,8 @@ def _screened(configs: list[Config], earlier: list[CVResult]) -> list[Config] | 
     return screened if kept_share <= 1 / 3 else None
 
 
-def _figures(number: int, rounds: Rounds) -> Figures:
-    train_score, validation_score = -rounds.scores(only_last=True)[0, :2]
+def _figures(number: int, sign: int, rounds: Rounds) -> Figures:
+    train_score, validation_score = -sign * rounds.scores(only_last=True)[0, :2]
     return {"recipe": number + 1, "train score": train_score, "validation score": validation_score}
 
 
@@ -110,10 +121,19 @@ class _HeldOut:
     def out_of_fold(self, raw: Floats) -> OutOfFold:
         """Complete the predictions, and average those of a row that several folds held out."""
         places, rows = np.unique(
-            np.concatenate([p.places for p in self._parts]), return_inverse=True
+            np.concatenate([part.own_rows(np.arange(part.n_given)) for part in self._parts]),
+            return_inverse=True,
         )
         sums = np.column_stack([np.bincount(rows, column) for column in (raw + self._fixed).T])
         return OutOfFold(places, sums / np.bincount(rows)[:, None])
+
+    def scale_of(self, loss: float, base: Floats) -> float:
+        """Return what a change of the loss is set against: itself, or ten times its gain if less.
+
+        Some losses leave out a constant, so their size says nothing.
+        """
+        first = self.losses(np.tile(base, (len(self._y), 1))).sum()
+        return min(abs(loss), 10 * abs(first - loss))
 
     def loss_of_blend(self, results: list[CVResult]) -> float:
         """Return the whole loss of the best blend."""
@@ -127,85 +147,118 @@ def _after(previous: Booster | None, later: Booster) -> Booster:
     return later.changed(rounds=previous.rounds + later.rounds, rates=previous.rates + later.rates)
 
 
-def _snapshot(
-    snapshot: Callable[[CVEnsemble], Any], own: FoldTrainers, is_own: list[bool],
-    encoder: Callable[[], TargetEncoder | None], previous: Booster | None, rounds: Rounds,
-) -> Any:  # fmt: skip
-    mean = own.mean(rounds, encoder())
-    weights, lengths = [*map(float, is_own)], [len(mean.rounds) * each for each in is_own]
-    return snapshot(CVEnsemble(_after(previous, mean), weights, lengths, own.losses(rounds)))
+def _chosen(results: dict[int, CVResult], held: _HeldOut, factor: float) -> list[int]:
+    """Drop the recipe that the blend misses least, while that is little or the model too large."""
+    numbers, loss = list(results), held.loss_of_blend(list(results.values()))
+    leaves = {number: factor * refit.count_leaves(result) for number, result in results.items()}
+    scale = held.scale_of(loss, results[0].boosters[0].base)
+    while len(numbers) > 1:
+        rests = [[other for other in numbers if other != number] for number in numbers]
+        losses = [held.loss_of_blend([results[k] for k in rest]) for rest in rests]
+        is_light = sum(leaves[number] for number in numbers) <= refit.MOST_LEAVES
+        if is_light and min(losses) > loss + _WORTH_A_PLACE * scale:
+            break
+        costs = losses if is_light else (np.array(losses) - loss) / [leaves[k] for k in numbers]
+        numbers, loss = rests[np.argmin(costs)], losses[np.argmin(costs)]
+    return numbers
 
 
-def _blended(
-    dataset: Dataset, folds: list[Fold], config: Config, results: list[CVResult], n_recipes: int,
-    encoder: TargetEncoder | None, refits: bool, previous: Booster | None,
-) -> CVEnsemble:  # fmt: skip
-    held, numbers = _HeldOut(folds, config, previous), list(range(len(results)))
-    # Every recipe in a blend gets some weight. One that was cut short, or is far behind, may not
-    # deserve it.
-    for number in sorted(numbers, key=lambda number: -results[number].losses[-1, 1])[:-1]:
-        others = [other for other in numbers if other != number]
-        loss, without = (held.loss_of_blend([results[k] for k in ks]) for ks in (numbers, others))
-        if without < loss - _CLEAR_GAIN * abs(loss) * (not results[number].was_cut):
-            numbers = others
-    kept = [results[number] for number in numbers]
-    weights = blend.weigh([result.raw for result in kept], held.losses)
-    factors = blend.stretch(kept, weights, held.losses)
-    final = [refitted(result, dataset, previous) for result in kept] if refits else kept
-    booster = _after(previous, blend.merge(final, weights, factors, encoder))
-    raw = blend.blended(kept, weights, factors)
-    shift = held.shift(raw)
-    shares, n_rounds = np.zeros(n_recipes), np.zeros(n_recipes, int)
-    shares[numbers] = (weights * factors).mean(axis=1)
-    n_rounds[numbers] = [len(result.losses) - 1 for result in kept]
-    booster = with_training_total(booster.changed(base=booster.base + shift), dataset, config)
-    losses = blend.mean_losses(kept, weights.mean(axis=1))
-    n_later = min(len(result.later_losses) for result in kept)
-    later = np.tensordot(weights.mean(axis=1), [each.later_losses[:n_later] for each in kept], 1)
-    out_of_fold = held.out_of_fold(raw + shift)
-    return CVEnsemble(booster, shares.tolist(), n_rounds.tolist(), losses, out_of_fold, later)
-
-
-def fit_ensemble(
-    dataset: Dataset,
-    candidates: Sequence[Candidate],
-    folds: list[Fold],
-    refits: bool,
-    previous: Booster | None,
-    progress: Progress,
-    snapshots: Callable[[], Callable[[CVEnsemble], Any]],
-) -> CVEnsemble:
+class Search:
     """The candidates share their objective, seed, bins, threads and way of encoding categories.
 
-    If it ``refits``, the folds only choose the rounds and weights of boosters on all the rows. Each
-    booster starts from any ``previous`` one.
-
-    Their rounds, one after another, are the steps of ``progress``; each gets its models from a new
-    function of ``snapshots``. One that a stop leaves out has no weight and no rounds.
+    Each booster starts from any ``previous`` one. The folds' rounds, recipe after recipe, are the
+    steps of ``progress``. After a stop, the model is the mean of the folds' own boosters. Unless
+    the choice of the held rows ``is_random``, they may lie beyond the others, as under a trend, and
+    cannot ask for larger trees.
     """
-    shared, n_folds = candidates[0].config, len(folds)
-    results: list[CVResult] = []
 
-    @cache
-    def encoder() -> TargetEncoder | None:
+    def __init__(
+        self, dataset: Dataset, candidates: Sequence[Candidate], folds: list[Fold],
+        previous: Booster | None, progress: Progress, is_random: bool,
+    ) -> None:  # fmt: skip
+        self._dataset, self._candidates, self._folds = dataset, candidates, folds
+        self._previous, self._progress, self._shared = previous, progress, candidates[0].config
+        self._is_random = is_random
+        self._results: dict[int, CVResult] = {}
+
+    @cached_property
+    def _encoder(self) -> TargetEncoder | None:
         """Each fold learns from encodings of its own rows. New rows get those of all the rows."""
-        encoded = encode_in_order(dataset, shared, 0)
-        return continued(previous, encoded and encoded[0])
+        encoded = encode_in_order(self._dataset, self._shared, 0)
+        return continued(self._previous, encoded and encoded[0])
 
-    for number, candidate in enumerate(candidates):
-        config = replace(candidate.config, seed=Stream.RECIPES.seed(shared.seed, number))
-        configs: list[Config] | None = [config] * n_folds
-        if candidate.screens:
-            best = np.argmin([result.losses[-1, 1] for result in results])
-            if candidates[number - 1].screens and best != number - 1:
-                break
-            configs = _screened([config] * n_folds, results)
-        if configs is None or progress.is_stopped:
-            break
-        own = FoldTrainers(folds, configs, previous)
-        is_own = [other == number for other in range(len(candidates))]
-        model = partial(_snapshot, snapshots(), own, is_own, encoder, previous)
-        observer = Observer(progress, model, partial(_figures, number))
-        results.append(own.run(candidate.n_rounds, candidate.stopping, observer))
-        del own, model, observer  # or two recipes' rows would be in memory at once
-    return _blended(dataset, folds, shared, results, len(candidates), encoder(), refits, previous)
+    def _configs(self, number: int) -> list[Config] | None:
+        """Return a candidate's config for each fold, or None if it is not worth a try."""
+        candidate, results = self._candidates[number], self._results
+        seed = Stream.RECIPES.seed(self._shared.seed, number)
+        configs = [replace(candidate.config, seed=seed)] * len(self._folds)
+        if candidate.needs_noise is not None:
+            is_noisy = sum(results[0].boosters[0].rates) < _NOISY
+            return configs if is_noisy == candidate.needs_noise else None
+        if not candidate.screens:
+            return configs
+        best = min(results, key=lambda each: results[each].losses[-1, 1])
+        if self._candidates[number - 1].screens and best != number - 1:
+            return None
+        return _screened(configs, list(results.values()))
+
+    def _snapshot(self, snapshot: Snapshot, number: int, own: FoldTrainers, rounds: Rounds) -> Any:
+        mean = own.mean(rounds, self._encoder)
+        is_own = [other == number for other in range(len(self._candidates))]
+        weights, lengths = [*map(float, is_own)], [len(mean.rounds) * each for each in is_own]
+        return snapshot(
+            CVEnsemble(_after(self._previous, mean), weights, lengths, own.losses(rounds))
+        )
+
+    def run(self, snapshots: Callable[[], Snapshot], scoring: Scoring | None) -> CVEnsemble:
+        """Each recipe gets the models for its callbacks from a new function of ``snapshots``."""
+        for number, candidate in enumerate(self._candidates):
+            if self._progress.is_stopped or (configs := self._configs(number)) is None:
+                continue
+            own = FoldTrainers(self._folds, configs, self._previous, scoring)
+            model = partial(self._snapshot, snapshots(), number, own)
+            observer = Observer(self._progress, model, partial(_figures, number, own.sign))
+            self._results[number] = own.run(candidate.n_rounds, candidate.stopping, observer)
+            del own, model, observer  # or two recipes' rows would be in memory at once
+        return self._blended()
+
+    def _report(self, done: int, total: int) -> None:
+        self._progress.note({"recipe": len(self._candidates), "refit": f"{done}/{total}"})
+
+    def _refitted(self, numbers: list[int], factor: float) -> list[CVResult]:
+        kept, first = [self._results[number] for number in numbers], self._candidates[0]
+        if self._progress.is_stopped:
+            return kept
+        n_leaves = factor * sum(map(refit.count_leaves, kept))
+        slowing = refit.slowing_for(n_leaves, self._dataset.n_rows) if first.may_slow else 1.0
+        longest = max(1, *(max(result.counts) for result in kept))
+        slowing = max(1.0, min(slowing, first.limit / (factor * longest)))
+        options = self._dataset, self._previous, factor, slowing, first.limit, self._report
+        return [refit.refitted(result, *options) for result in kept]
+
+    def _blended(self) -> CVEnsemble:
+        held, n_recipes = _HeldOut(self._folds, self._shared, self._previous), len(self._candidates)
+        n_fold_rows = float(np.mean([fold.training.n_rows for fold in self._folds]))
+        factor = refit.more_rounds(self._dataset.n_rows, n_fold_rows)
+        numbers = _chosen(self._results, held, factor)
+        kept = [self._results[number] for number in numbers]
+        weights = blend.weigh([result.raw for result in kept], held.losses)
+        factors = blend.stretch(kept, weights, held.losses, np.inf if self._is_random else 1.0)
+        raw = blend.blended(kept, weights, factors)
+        final, shift = self._refitted(numbers, factor), held.shift(raw)
+        booster = _after(self._previous, blend.merge(final, weights, factors, self._encoder))
+        booster = booster.changed(base=booster.base + shift)
+        shares, n_rounds = np.zeros(n_recipes), np.zeros(n_recipes, int)
+        shares[numbers] = (weights * factors).mean(axis=1)
+        n_rounds[numbers] = [len(result.losses) - 1 for result in final]
+        n_later = min(len(result.later_losses) for result in kept)
+        later = [each.later_losses[:n_later] for each in kept]
+        return CVEnsemble(
+            with_training_total(booster, self._dataset, self._shared),
+            shares.tolist(),
+            n_rounds.tolist(),
+            blend.mean_losses(final, weights.mean(axis=1)),
+            held.out_of_fold(raw + shift),
+            np.tensordot(weights.mean(axis=1), later, 1),
+            {number: result.configs[0] for number, result in zip(numbers, final, strict=True)},
+        )

@@ -45,6 +45,7 @@ from .target_encoding import TargetEncoder
 
 _BY_ROW = ("y", "weights", "offset", "groups", "queries", "row_keys", "bounds", "encodings")
 _MOST_TRIES = 10  # to find groups whose classes all stay in training
+_ENOUGH_QUERIES = 100
 Sample = tuple[Features, Floats, Floats | None]  # a table, its targets and its weights
 
 
@@ -249,6 +250,17 @@ class Dataset:
             places=rows if self.places is None else self.places[rows],
             codes=None if self.codes is None else self.codes.take(rows),
         )
+
+    def thinned(self, share: float, seed: int) -> "Dataset":
+        """Return about a share of the rows, or of the queries."""
+        if share >= 1:
+            return self
+        is_kept = uniforms(seed, 0, self.n_rows) < share
+        if self.queries is not None and self.groups is not None:
+            is_kept = group_draws(self.groups, seed) < share
+            if len(np.unique(self.groups[is_kept])) < _ENOUGH_QUERIES:
+                return self
+        return self.subset(is_kept)
 
     def hold_out(self, size: float, seed: int) -> tuple["Dataset", "Dataset"]:
         """Split off a share of the rows, or a count if ``size`` is an int, class by class.

@@ -1,21 +1,19 @@
 """What each "auto" of ``BoostedTrees*`` comes to. docs/boosting.md has the rules in words."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from .config import FEW_CATEGORIES
 from .objective import regression_facts
+from .recipes import NEEDS_NOISE, ResolvedParams, feature_share, is_word, list_recipes
 from .table_stats import TableStats
-
-ResolvedParams = dict[str, Any]
 
 # With fewer rows, held-out scores are too noisy to stop by.
 _ROWS_TO_STOP_EARLY = 60
 _ROWS_TO_CALIBRATE = 15  # quantiles need held-out rows even so
 _WIDE = 16  # from this many columns, so many may be useless that it pays to screen them
-_TINY_ROWS, _SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 3000, 8000, 100_000, 500_000
+_ROWS_TO_HALVE = 10_000  # from so many, half of the rows choose about as well as all
 _HEAVY_WORK = 5_000_000
+_ENOUGH_TO_VALIDATE, _ENOUGH_TO_SEARCH = 50_000, 300_000
 LEAST_HESSIAN = 1e-3  # as in LightGBM and scikit-learn
 
 PLAIN: ResolvedParams = {
@@ -41,38 +39,30 @@ class Recipe(NamedTuple):
     params: ResolvedParams
     choices: ResolvedParams
     is_open: frozenset[str]
+    name: str = "plain"
     screens: bool = False  # whether it reads only the columns that earlier recipes found useful
 
     @classmethod
-    def of(cls, given: ResolvedParams, choices: ResolvedParams) -> "Recipe":
+    def of(cls, given: ResolvedParams, choices: ResolvedParams, name: str = "plain") -> "Recipe":
         """Put the choices in the place of each "auto", and of the random state."""
-        is_open = {name for name in choices if is_word(given.get(name))}
+        is_open = {key for key in choices if is_word(given.get(key))}
         if "learning_rate" in is_open:  # one that the user gives does not grow
             is_open.add("rate_growth")
-        chosen = {name: choices[name] for name in (*is_open, "random_state")}
-        return cls(given | {"rate_growth": 0.0} | chosen, choices, frozenset(is_open))
+        chosen = {key: choices[key] for key in (*is_open, "random_state")}
+        return cls(given | {"rate_growth": 0.0} | chosen, choices, frozenset(is_open), name)
 
 
 class FitPlan(NamedTuple):
-    """The recipes to boost, each on ``n_folds`` folds. Unless it ``blends``, there is one of each.
+    """If it ``blends``, ``n_folds`` folds choose among the recipes. Otherwise there is one.
 
-    Folds of blocks leave gaps in what each booster knows, so then it ``refits`` on all the rows.
+    Folds that ``hold_blocks`` of rows out stop late, for the sake of the rows among the known ones.
     """
 
     recipes: list[Recipe]
     n_folds: int
-    refits: bool = False
-    blends: bool = False  # which with the caller's ``cv`` it may do on one fold
-
-
-def _feature_share(stats: TableStats) -> float:
-    """The share of the features that a tree sees: 150 of them, or a fifth if that is more."""
-    return min(1.0, max(0.2, 150 / stats.width))
-
-
-def is_word(value: Any, word: str = "auto") -> bool:
-    """Compare a parameter, which may be an array, with a word."""
-    return isinstance(value, str) and value == word
+    hold_blocks: bool = False
+    blends: bool = False
+    search_share: float = 1.0  # of the rows, which are all that the folds divide
 
 
 def _has_evidence(params: ResolvedParams, stats: TableStats) -> bool:
@@ -102,7 +92,6 @@ def _obstacle_to_folds(params: ResolvedParams, stops: bool, has_validation: bool
         "X_val": has_validation,
         "validation_fraction=None": params["validation_fraction"] is None,
         "a loss function": callable(params["loss"]),
-        'a scoring other than "loss"': not is_word(params["scoring"], "loss"),
     }
     return next((name for name, applies in obstacles.items() if applies), None)
 
@@ -128,63 +117,17 @@ def _count_folds(
         if params["n_folds"] > 1 and obstacle:
             raise ValueError(f"n_folds={params['n_folds']} cannot be combined with {obstacle}.")
         return int(params["n_folds"])
-    is_open = all(map(is_word, (params["n_estimators"], params["validation_fraction"])))
-    if not is_open or params["warm_start"] or obstacle:
+    if obstacle or not _may_blend(params, stats):
         return 1
-    if not _has_evidence(params, stats) or stats.n_rows >= _HUGE_ROWS or not stats.is_local:
-        return 1
-    work = stats.n_rows * stats.width * _feature_share(stats) * stats.n_outputs
-    if stats.n_rows >= _LARGE_ROWS or work > _HEAVY_WORK:
-        return 2
-    return min(6 if params["loss"] == "log_loss" else 5, stats.n_groups or 6)
+    work = stats.n_rows * stats.width * feature_share(stats) * stats.n_outputs
+    is_ample = stats.evidence >= _ROWS_TO_HALVE or work > _HEAVY_WORK
+    return min(2 if is_ample and not stats.n_groups else 4, stats.n_groups or 4)
 
 
-def _recipes(stats: TableStats, params: ResolvedParams) -> list[ResolvedParams]:
-    """The first is the one to use alone. Sizes count distinct rows, and limits grow with copies."""
-    n_rows, repeats = stats.n_distinct, stats.grouping.repeats
-    growth = max(1.0, n_rows / _SMALL_ROWS) ** 0.5
-    is_quick = stats.n_outputs > 2 or stats.n_rows >= _HUGE_ROWS
-    rate = params["learning_rate"]
-    shared = {
-        "n_estimators": 500 if is_word(rate) else round(min(max(100 / rate, 500), 5000)),
-        "learning_rate": 0.12 if is_quick else 0.06,
-        "rate_growth": 0.005 if is_quick else 0.01,
-        "n_iter_no_change": 20 if is_quick else 30,
-        "colsample_bytree": _feature_share(stats),
-        "max_bins": max(63, round(255 * _feature_share(stats) ** 2)),
-    }
-    drawn: ResolvedParams = shared | {
-        "splitter": "random",
-        "max_leaves": min(128, round(32 * growth)),
-        "min_samples_leaf": round(3 * repeats),
-        "reg_lambda": 0.5 * repeats,
-        "colsample_bynode": 0.8,
-    }
-    best: ResolvedParams = shared | {
-        "max_leaves": min(128, round(6 * growth**2)),
-        "min_samples_leaf": round(min(10, n_rows // 20 + 1) * repeats),
-        "reg_lambda": 2.0 * repeats,
-        "colsample_bynode": min(0.6, max(0.3, 0.6 * n_rows / _LARGE_ROWS)),
-    }
-    additive: ResolvedParams = drawn | {
-        "learning_rate": 0.2,
-        "max_leaves": 2,
-        "min_samples_leaf": best["min_samples_leaf"],
-        "colsample_bynode": 0.5,
-    }
-    if regression_facts(params["loss"]).leaves == "quantile":  # a leaf needs rows in the tail
-        tail = np.min(np.minimum(params["quantile"], np.subtract(1, params["quantile"])))
-        least = round(min(1.5 / tail, n_rows / 20) * repeats)
-        for recipe in (drawn, best, additive):
-            recipe["min_samples_leaf"] = max(recipe["min_samples_leaf"], least)
-    recipes = [drawn, best] if n_rows < _LARGE_ROWS else [best, drawn]
-    if n_rows < _TINY_ROWS and all(map(is_word, (params["max_leaves"], params["max_depth"]))):
-        recipes.append(additive)
-    if params["grow_policy"] in ("depthwise", "symmetric"):
-        for recipe in recipes:
-            depth = 1 if recipe is additive else recipe["max_leaves"].bit_length()
-            recipe |= {"max_depth": depth, "max_leaves": None}
-    return recipes
+def _may_blend(params: ResolvedParams, stats: TableStats) -> bool:
+    is_open = all(map(is_word, (params["n_estimators"], params["n_folds"])))
+    is_suited = _has_evidence(params, stats) and stats.is_local
+    return is_open and is_suited and not callable(params["loss"])
 
 
 def _cautious(params: ResolvedParams, stats: TableStats) -> ResolvedParams:
@@ -201,13 +144,14 @@ def _cautious(params: ResolvedParams, stats: TableStats) -> ResolvedParams:
 
 def _choose(
     params: ResolvedParams, stats: TableStats, has_validation: bool
-) -> list[ResolvedParams]:
-    """Return, for each recipe, a value for every parameter that can be "auto"."""
+) -> tuple[dict[str, ResolvedParams], bool]:
+    """Return each recipe's value for every parameter that can be "auto", and whether they blend."""
     stops = _stops_early(params, stats, has_validation)
     n_folds = _count_folds(params, stats, stops, has_validation)
     is_leafwise = params["grow_policy"] in ("auto", "leafwise")
     has_many_categories = stats.most_categories > FEW_CATEGORIES and stats.is_local
     facts, blends = regression_facts(params["loss"]), n_folds > 1 or stats.n_splits > 0
+    blends = blends or (has_validation and stops and _may_blend(params, stats))
     plain = PLAIN | {
         "early_stopping": bool(stops),
         "n_folds": n_folds,
@@ -222,12 +166,12 @@ def _choose(
     is_open = all(map(is_word, (params["n_estimators"], params["early_stopping"])))
     is_open = stats.n_splits > 0 or (is_open and not stops and not callable(params["loss"]))
     if is_open and not _has_evidence(params, stats):
-        return [plain | _cautious(params, stats)]
+        return {"cautious": plain | _cautious(params, stats)}, blends
     if not blends and not (stops and is_word(params["n_estimators"])):
-        return [plain]
-    if blends:
-        plain["validation_fraction"] = 1 / max(5, n_folds) if n_folds > 2 else 0.1
-    return [plain | recipe for recipe in _recipes(stats, params)][: None if blends else 1]
+        return {"plain": plain}, False
+    alone = min(0.1, _ENOUGH_TO_VALIDATE / stats.n_rows)
+    plain["validation_fraction"] = 1 / n_folds if n_folds > 1 else alone
+    return {name: plain | own for name, own in list_recipes(stats, params, blends).items()}, blends
 
 
 def needs_grouping(params: ResolvedParams, has_validation: bool) -> bool:
@@ -255,9 +199,12 @@ def resolve(params: ResolvedParams, stats: TableStats, has_validation: bool, see
     for given, other in (("max_depth", "max_leaves"), ("max_leaves", "max_depth")):
         if isinstance(params[given], int):  # which lifts the automatic limit on the other
             shared[other] = None
-    recipes = [Recipe.of(params, each | shared) for each in _choose(params, stats, has_validation)]
+    choices, blends = _choose(params, stats, has_validation)
+    recipes = [Recipe.of(params, each | shared, name) for name, each in choices.items()]
     if len(recipes) > 1 and stats.n_features >= _WIDE and is_word(params["colsample_bytree"]):
-        recipes += [recipe._replace(screens=True) for recipe in recipes[1::-1]]
-    n_folds, is_given = recipes[0].params["n_folds"], stats.n_groups or stats.n_splits
-    refits = stats.grouping.starts is not None and not is_given
-    return FitPlan(recipes, n_folds, refits, n_folds > 1 or stats.n_splits > 0)
+        steady = [recipe for recipe in recipes if recipe.name not in NEEDS_NOISE]
+        recipes += [recipe._replace(screens=True) for recipe in steady[::-1]]
+    has_blocks = stats.grouping.starts is not None and not (stats.n_groups or stats.n_splits)
+    is_open = is_word(params["n_folds"]) and is_word(params["validation_fraction"])
+    share = min(1.0, _ENOUGH_TO_SEARCH / stats.evidence) if is_open and stats.evidence else 1.0
+    return FitPlan(recipes, recipes[0].params["n_folds"], has_blocks, blends, share)

@@ -29,13 +29,16 @@ from .trainer import Trainer, with_bins
 _LARGE_TABLE = 5_000_000
 
 Stopping = Callable[[int, list[float]], EarlyStopping]  # of a metric's number and its values so far
+Scoring = Callable[
+    [Trainer, Dataset], Any
+]  # adds scores of a trainer's rows, and then of held ones
 
 
 class Fold(NamedTuple):
     """The rows that one booster learns from, and those that it is judged by."""
 
     training: Dataset
-    held: Any  # a Dataset; None only for a refit on all the rows
+    held: Dataset
 
 
 def make_folds(dataset: Dataset, n_folds: int, share: float, config: Config) -> list[Fold]:
@@ -77,41 +80,35 @@ def _of_known_classes(dataset: Dataset, kept: Any, held: Any) -> Any:
     return is_known if is_known.any() else held
 
 
-def leave_gaps(folds: Sequence[Fold], dataset: Dataset) -> bool:
-    """Tell whether some row is in no fold's training rows, or some fold lacks a class."""
-    is_seen = np.zeros(dataset.n_given, bool)
-    for training, _ in folds:
-        is_seen[training.places] = True
-    if dataset.classes is not None:
-        n_classes = len(np.unique(dataset.y))
-        if any(len(np.unique(training.y)) < n_classes for training, _ in folds):
-            return True
-    return bool(is_seen.sum() < dataset.n_rows)
+def _add_losses(trainer: Trainer, held: Dataset) -> None:
+    trainer.add_loss(trainer.training)
+    trainer.add_loss(trainer.add_eval_set(held), by_output=trainer.objective.n_parts > 1)
 
 
 def _start(
-    folds: Sequence[Fold], configs: Sequence[Config], previous: Booster | None
+    folds: Sequence[Fold],
+    configs: Sequence[Config],
+    previous: Booster | None,
+    scoring: Scoring | None,
 ) -> tuple[list[Trainer], int]:
     """Return a trainer for each fold, with a seed of its own, and how many can run at a time."""
     n_threads = thread_count(configs[0].n_jobs)
     is_large = folds[0].training.features.size > _LARGE_TABLE
-    n_together = 1 if is_large or configs[0].dropout else min(n_threads, len(folds))
+    n_together = 1 if is_large or configs[0].dropout or scoring else min(n_threads, len(folds))
 
     def start(number: int) -> Trainer:
         config, (training, held) = configs[number], folds[number]
         seed = Stream.FOLDS.seed(config.seed, number)
         config = replace(config, seed=seed, n_jobs=n_threads // n_together)
         trainer = Trainer(training, config, previous, is_fold=True)
-        if held is not None:
-            trainer.add_loss(trainer.training)
-            trainer.add_loss(trainer.add_eval_set(held), by_output=config.objective.n_parts > 1)
+        (scoring or _add_losses)(trainer, held)
         return trainer
 
     with ThreadPoolExecutor(n_together) as pool:
         return list((map if n_together == 1 else pool.map)(start, range(len(folds)))), n_together
 
 
-def _cut(trainers: Sequence[Trainer], first: int, counts: Sequence[int]) -> list[Booster]:
+def cut_back(trainers: Sequence[Trainer], first: int, counts: Sequence[int]) -> list[Booster]:
     """Keep so many rounds of each output, from number ``first`` on."""
     boosters = [trainer.booster([first + count for count in counts]) for trainer in trainers]
     return [each.after(first).changed(base=each.base) for each in boosters] if first else boosters
@@ -120,27 +117,29 @@ def _cut(trainers: Sequence[Trainer], first: int, counts: Sequence[int]) -> list
 class FoldTrainers:
     """One recipe on every fold. Its metrics are the training loss, and the held-out loss.
 
-    The boosters that it returns have only the rounds after any ``previous`` ones.
+    With a ``scoring``, the losses are minus its scores. The boosters that it returns have only the
+    rounds after any ``previous`` ones.
     """
 
     def __init__(
-        self, folds: list[Fold], configs: list[Config], previous: Booster | None = None
-    ) -> None:
+        self, folds: list[Fold], configs: list[Config], previous: Booster | None = None,
+        scoring: Scoring | None = None,
+    ) -> None:  # fmt: skip
         self._folds, self._configs = folds, configs
-        self._first = len(previous.rounds) if previous else 0
-        self._trainers, self._n_together = _start(folds, configs, previous)
-        losses = np.array([trainer.native.measure_now() for trainer in self._trainers])
-        self._first_losses = (losses.T * shares_of(self._trainers)).sum(axis=1)
+        self._first, self.sign = len(previous.rounds) if previous else 0, -1 if scoring else 1
+        self._trainers, self._n_together = _start(folds, configs, previous, scoring)
+        values = np.array([trainer.native.measure_now() for trainer in self._trainers])
+        self._first_values = (values.T * shares_of(self._trainers)).sum(axis=1)
         self._mean: Booster | None = None
 
     def losses(self, rounds: Rounds) -> Floats:
         """Return both mean losses, before the first round and after each."""
-        return np.vstack([self._first_losses, rounds.scores()])[:, :2]
+        return self.sign * np.vstack([self._first_values, rounds.scores()])[:, :2]
 
     def mean(self, rounds: Rounds, encoder: TargetEncoder | None) -> Booster:
         """Return the mean of the folds so far. Each round is scaled only once."""
         mean, nothing = None if self._configs[0].dropout else self._mean, np.empty(0)
-        parts = _cut(self._trainers, self._first, [rounds.n_rounds - self._first])
+        parts = cut_back(self._trainers, self._first, [rounds.n_rounds - self._first])
         parts = [each.after(len(mean.rounds)) for each in parts] if mean else parts
         fresh = blend.merge([CVResult(parts, nothing, nothing)], np.ones((1, 1)), 1.0, encoder)
         self._mean = mean.extended(fresh.rounds, fresh.rates) if mean else fresh
@@ -149,28 +148,18 @@ class FoldTrainers:
     def run(self, n_rounds: int, stopping: Stopping, observer: Observer | None = None) -> CVResult:
         """Boost until each part of the held-out loss has stopped, and cut each back to its best."""
         n_parts, n_jobs = self._configs[0].objective.n_parts, self._configs[0].n_jobs
-        metrics = range(2, 2 + n_parts) if n_parts > 1 else [1]
-        rules = [stopping(metric, [self._first_losses[metric]]) for metric in metrics]
+        metrics = range(2, 2 + n_parts) if n_parts > 1 and self.sign > 0 else [1]
+        rules = [stopping(metric, [self._first_values[metric]]) for metric in metrics]
         limit = self._first + n_rounds
         rounds = train(self._trainers, limit, rules, observer, self._n_together, needs_all=True)
         counts = [rule.best_round for rule in rules]
-        boosters = _cut(self._trainers, self._first, counts)
+        boosters = cut_back(self._trainers, self._first, counts)
         raws = [
             booster.raw(for_prediction(fold.held.table()), n_jobs)
             for booster, fold in zip(boosters, self._folds, strict=True)
         ]
         losses, later = np.split(self.losses(rounds), [max(counts) + 1])
-        return CVResult(
-            boosters, np.concatenate(raws), losses, self._configs, counts, rounds.goes_on, later
-        )
-
-
-def refitted(result: CVResult, dataset: Dataset, previous: Booster | None) -> CVResult:
-    """Boost the same rounds again on all the rows, with two seeds."""
-    trainers, n_together = _start([Fold(dataset, None)] * 2, [*result.configs] * 2, previous)
-    first = trainers[0].n_rounds
-    train(trainers, first + max(result.counts), n_together=n_together)
-    return result._replace(boosters=_cut(trainers, first, result.counts))
+        return CVResult(boosters, np.concatenate(raws), losses, self._configs, counts, later)
 
 
 def boost_out_of_fold(config: Config, dataset: Dataset) -> Floats:
@@ -185,7 +174,7 @@ def boost_out_of_fold(config: Config, dataset: Dataset) -> Floats:
     folds = make_folds(with_bins(numbered, quick), 4, 1 / 4, quick)
     trainers, raw = FoldTrainers(folds, [quick] * len(folds)), dataset.y.copy()
     result = trainers.run(100, lambda metric, first: EarlyStopping(metric, 5, 0.0, first))
-    raw[np.concatenate([fold.held.places for fold in folds])] = result.raw
+    raw[np.concatenate([np.asarray(fold.held.places) for fold in folds])] = result.raw
     return raw if dataset.offset is None else raw + dataset.offset
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from itertools import accumulate, chain, pairwise
 from operator import index
 from typing import Any
 
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 
 from .._data import Features, Schema
 from .._native._serving import RowServer
-from .._storage import Stored, require
-from .._tree.arrays import LEAF, TreeArrays, WeightedTree, compact, expand
+from .._storage import Stored, joined_states, require
+from .._tree.arrays import LEAF, TreeArrays, WeightedTree, compact, expand_many
 from .._tree.links import LINKS, apply_link
 from .._tree.predictor import Predictor
 from .._tree.structure import Tree
@@ -55,8 +56,9 @@ def terms_of(rounds: Sequence[Round], rates: Sequence[float], n_outputs: int) ->
     for trees, rate in zip(rounds, rates, strict=True):
         first_output = 0
         for arrays in trees:
-            terms.append(WeightedTree(arrays, arrays.leaf_value * rate, first_output % n_outputs))
-            first_output += arrays.leaf_value.shape[1]
+            values = arrays.leaf_value if rate == 1 else arrays.leaf_value * rate
+            terms.append(WeightedTree(arrays, values, first_output % n_outputs))
+            first_output += values.shape[1]
     return terms
 
 
@@ -113,7 +115,8 @@ class Booster(Stored):
         return {
             "link": self.link,
             "base": self.base,
-            "rounds": [[compact(arrays) for arrays in trees] for trees in self.rounds],
+            "rounds": list(map(len, self.rounds)),
+            "trees": joined_states(map(compact, chain.from_iterable(self.rounds))),
             "rates": np.array(self.rates),
             "n_inputs": self.n_inputs,
             "encoder": self.encoder,
@@ -126,7 +129,9 @@ class Booster(Stored):
         is_encoder = isinstance(encoder, TargetEncoder) and encoder.n_inputs == n_inputs
         require(encoder is None or is_encoder, "encoder")
         n_features = n_inputs if encoder is None else len(encoder.sources)
-        rounds = [[expand(tree, n_features) for tree in trees] for trees in state["rounds"]]
+        trees, ends = expand_many(state["trees"], n_features), [0, *accumulate(state["rounds"])]
+        rounds = [trees[first:stop] for first, stop in pairwise(ends)]
+        require(list(map(len, rounds)) == state["rounds"] and ends[-1] == len(trees), "rounds")
         base, rates = np.array(state["base"], np.float64), np.array(state["rates"], np.float64)
         widths = {sum(arrays.leaf_value.shape[1] for arrays in trees) for trees in rounds}
         is_whole = base.ndim == 1 and base.size and all(w and w % base.size == 0 for w in widths)

@@ -15,7 +15,7 @@ from .._native._learner import TreeLearner
 from .._native._nodes import FlatTreeOwner
 from .._native._shard import Shard, Shards
 from .._native._unpacking import unpack
-from .._tree.arrays import TreeArrays, compact
+from .._tree.arrays import TreeArrays, as_arrays, compact
 from .._tree.builder import Grower
 from .._tree.pruning import prune
 from .._tree.structure import Tree
@@ -24,11 +24,10 @@ from .config import Config, Stream
 from .dataset import Dataset
 from .dropout import Dropper
 from .model import Booster
-from .objective import LOSSES
+from .objective import LOSSES, Objective
 from .ordered_encoding import continued, encode_in_order, with_encodings
 
 _SHARED_TREE_ROWS = 50_000  # for each thread, from which they share one tree well
-_AS_ARRAYS = partial(tuple.__new__, TreeArrays)  # ``_make`` would run Python for each tree
 
 
 class EvalSet(NamedTuple):
@@ -178,6 +177,10 @@ class Trainer:
             encodings = encoder.encode(dataset.table())[:n_earlier] + encodings
         dataset, self._encoding_bins = with_encodings(dataset, encoder, encodings, config)
         features = encoder.features_by_output(fresh)
+        if config.prefers_sets:
+            features[:, len(encoder.kept) :] &= ~np.isin(encoder.sources, encoder.kept)[
+                len(encoder.kept) :
+            ]
         if config.features is not None:
             features &= config.features[encoder.sources] > 0
         tree_config = encoder.translate(config.tree_config)
@@ -188,6 +191,11 @@ class Trainer:
         if self._dropper is not None:
             self._dropper.add_rows(dataset.table(), rows.shard.raw)
         return rows
+
+    @property
+    def objective(self) -> Objective:
+        """What it minimises."""
+        return self._config.objective
 
     @property
     def n_rounds(self) -> int:
@@ -204,7 +212,7 @@ class Trainer:
         """Return every round so far, with the rate that it had before any dropout."""
         fields, rates = self.native.take_trees()
         if rates:
-            trees, width = list(map(_AS_ARRAYS, fields)), self._booster.n_outputs
+            trees, width = list(map(as_arrays, fields)), self._booster.n_outputs
             rounds = [trees[first : first + width] for first in range(0, len(trees), width)]
             self._booster = self._booster.extended(rounds, rates)
         return self._booster

@@ -142,6 +142,13 @@ class Progress:
         self.is_stopped = self._close_step(model) or any(stops)
         return self.is_stopped
 
+    def note(self, figures: Figures) -> None:
+        """Show figures of some work that is no step."""
+        if self._display is not None:
+            self.figures = figures
+            self._status.tick()
+            self._display.show()
+
     def gather(
         self,
         make: Callable[[Any], Iterable[Member]],

@@ -7,5 +7,6 @@ private modules are free to move.
 from ._alignment import aligned
 from ._files import load, save
 from ._foreign import read_trusted
+from ._migrations import joined_states
 from ._requests import restore_requests, with_plain_requests
 from ._stored import FORMAT_VERSION, Stored, rebuild, require

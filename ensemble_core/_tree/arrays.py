@@ -1,11 +1,12 @@
 """The plain arrays that describe a fitted tree, and their compact stored form."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._native._unpacking import unpack
+from .._native._unpacking import unpack, unpack_many
 from .._storage import require
 
 LEAF = -1
@@ -47,6 +48,9 @@ class TreeArrays(NamedTuple):
         return (
             self.categories[offsets[node] : offsets[node + 1]] if offsets.size else self.categories
         )
+
+
+as_arrays = partial(tuple.__new__, TreeArrays)  # ``_make`` would run Python for each tree
 
 
 class WeightedTree(NamedTuple):
@@ -125,3 +129,14 @@ def expand(state: dict[str, Any], n_features: int) -> TreeArrays:
     require(state.keys() == {"n_nodes", "width", "data"}, "tree, which has other parts")
     owner = unpack(state["data"], state["n_nodes"], state["width"], n_features)
     return TreeArrays(*owner.arrays())
+
+
+def expand_many(runs: list[dict[str, Any]], n_features: int) -> list[TreeArrays]:
+    """The same for the result of ``joined_states``."""
+    return [
+        tree
+        for run in runs
+        for tree in map(
+            as_arrays, unpack_many(run["data"], run["n_nodes"], run["width"], n_features)
+        )
+    ]

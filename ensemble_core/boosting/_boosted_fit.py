@@ -15,21 +15,14 @@ from .._ensemble.boosted_model import BoostedModel
 from .._ensemble.scoring import RECORDS, Scoring, add_scoring, label_of, shown_metric
 from .._gbdt.calibration import raw_of, with_held_out_quantiles, with_training_total
 from .._gbdt.config import Config, Stream
-from .._gbdt.cv import Candidate, CVEnsemble, OutOfFold, fit_ensemble
+from .._gbdt.cv import Candidate, CVEnsemble, OutOfFold, Search
 from .._gbdt.dataset import Dataset
-from .._gbdt.defaults import (
-    FitPlan,
-    Recipe,
-    ResolvedParams,
-    is_word,
-    needs_grouping,
-    needs_values,
-    resolve,
-)
-from .._gbdt.folds import Fold, folds_of, leave_gaps, make_folds, predict_out_of_fold
+from .._gbdt.defaults import FitPlan, Recipe, needs_grouping, needs_values, resolve
+from .._gbdt.folds import Fold, folds_of, make_folds, predict_out_of_fold
 from .._gbdt.model import Booster
 from .._gbdt.objective import REGRESSION_LOSSES, Objective
 from .._gbdt.params import SHARED_RULES, WEIGHED, config_from
+from .._gbdt.recipes import NEEDS_NOISE, ResolvedParams, is_word
 from .._gbdt.robustness import clip_wild_targets, with_capped_weights, within_reach
 from .._gbdt.table_stats import TableStats, measure_table
 from .._gbdt.train import Observer, train
@@ -82,12 +75,42 @@ def _clips_targets(recipe: Recipe, objective: Objective, dataset: Dataset) -> bo
     )
 
 
-def _described(dataset: Dataset, recipe: Recipe, weight: float, n_iter: int) -> ResolvedParams:
+def _described(
+    dataset: Dataset, recipe: Recipe, weight: float, n_iter: int, config: Config | None = None
+) -> ResolvedParams:
     """Return an entry of ``recipes_``: the values that were used, given or chosen."""
     used = {name: recipe.params[name] for name in recipe.choices if name != "random_state"}
     for name in recipe.is_open.intersection(WEIGHED):  # on the scale of the given weights
         used[name] /= dataset.as_given_limit(1.0)
-    return used | {"weight": weight, "n_iter": n_iter}
+    if config is not None:
+        used |= {"learning_rate": config.learning_rate, "rate_growth": config.rate_growth}
+    return used | {
+        "name": recipe.name + " on useful columns" * recipe.screens,
+        "weight": weight,
+        "n_iter": n_iter,
+    }
+
+
+def _candidate(recipe: Recipe, config: Config, options: dict[str, Any]) -> Candidate:
+    p, is_open = recipe.params, recipe.is_open
+    return Candidate(
+        config,
+        p["n_estimators"],
+        partial(_early_stopping, p, config.objective, **options),
+        recipe.screens,
+        NEEDS_NOISE.get(recipe.name),
+        may_slow="learning_rate" in is_open,
+        limit=np.inf if "n_estimators" in is_open else p["n_estimators"],
+    )
+
+
+def _config(recipe: Recipe, first: Recipe, objective: Objective, dataset: Dataset) -> Config:
+    """The trees of all the recipes must read one table, so each has the first's encodings."""
+    method = first.params["categorical_method"]
+    config = config_from(
+        recipe.params | {"categorical_method": method}, objective, dataset, recipe.is_open
+    )
+    return replace(config, prefers_sets=recipe.params["categorical_method"] != method)
 
 
 class BoostedTrees(BoostedModel):
@@ -114,7 +137,7 @@ class BoostedTrees(BoostedModel):
     def apply(self, X: Any) -> NDArray[np.int64]:
         """Return the node that is each row's leaf, of shape (rows, rounds, trees in a round).
 
-        A round's trees are in the order of recipe, fold and output. When a recipe has ended, the
+        A round's trees are in the order of recipe and output. When a recipe has ended, the
         others move up, and the round is filled with 0.
         """
         features = self._read(X)
@@ -213,8 +236,8 @@ class BoostedTrees(BoostedModel):
         objective = self._objective(first.params, dataset)
         objective.check_targets(dataset)
         configs = [
-            replace(config_from(p, objective, dataset, is_open), features=stats.features)
-            for p, _, is_open, _ in plan.recipes
+            replace(_config(recipe, first, objective, dataset), features=stats.features)
+            for recipe in plan.recipes
         ]
         if first.params["early_stopping"] and stats.grouping.has_groups and not stats.n_groups:
             dataset = dataset.grouped(stats.grouping, merges=plan.blends)
@@ -229,7 +252,9 @@ class BoostedTrees(BoostedModel):
         configs = [replace(config, objective=objective) for config in configs]
         self._note_offsets(dataset, objective)
         if plan.blends:
-            folds = self._folds(dataset, splits, plan, configs[0])
+            folds = (
+                [Fold(dataset, held)] if held else self._folds(dataset, splits, plan, configs[0])
+            )
             self._fit_folds(dataset, folds, rows[:3], plan, configs, previous)
         else:
             self._fit_alone(dataset, held, rows[:3], first, configs[0], previous, resumes)
@@ -288,30 +313,28 @@ class BoostedTrees(BoostedModel):
             return folds_of(dataset, [dataset.own_rows(sides.T).T for sides in splits], config)
         size = plan.recipes[0].params["validation_fraction"]
         share = size / dataset.n_rows if isinstance(size, int) else size
+        dataset = dataset.thinned(plan.search_share, Stream.GROUPING.seed(config.seed))
         return make_folds(dataset, plan.n_folds, share, config)
 
     def _fit_folds(
         self, dataset: Dataset, folds: list[Fold], data: Data, plan: FitPlan, configs: list[Config],
         previous: Booster | None,
     ) -> None:  # fmt: skip
-        refits, n_earlier = (
-            plan.refits or leave_gaps(folds, dataset),
-            len(previous.rounds) if previous else 0,
+        n_earlier, p = len(previous.rounds) if previous else 0, plan.recipes[0].params
+        scoring = (
+            None if is_word(p["scoring"], "loss") else partial(add_scoring, self, p["scoring"])
         )
-        slack = _BLOCK_SLACK if plan.refits else 0.0
+        options = {"is_gain": scoring is not None, "slack": _BLOCK_SLACK * plan.hold_blocks}
         candidates = [
-            Candidate(
-                config,
-                p["n_estimators"],
-                partial(_early_stopping, p, config.objective, slack=slack),
-                screens,
-            )
-            for (p, _, _, screens), config in zip(plan.recipes, configs, strict=True)
+            _candidate(*pair, options) for pair in zip(plan.recipes, configs, strict=True)
         ]
 
         def set_fitted(model: Self, ensemble: CVEnsemble) -> Self:
             results = zip(plan.recipes, ensemble.weights, ensemble.n_rounds, strict=True)
-            model.recipes_ = [_described(dataset, *result) for result in results]
+            model.recipes_ = [
+                _described(dataset, *each, ensemble.configs.get(k))
+                for k, each in enumerate(results)
+            ]
             model._n_blended = len(plan.recipes)
             model.n_iter_, model.do_early_stopping_ = n_earlier + max(ensemble.n_rounds), True
             scores = np.pad(-ensemble.losses.T, [(0, 0), (n_earlier, 0)], constant_values=np.nan)
@@ -322,16 +345,19 @@ class BoostedTrees(BoostedModel):
             model._choices = model._choices | alone | {"rate_growth": 0.0}
             return model._set_fitted(ensemble.booster, dataset)
 
+        has_validation = folds[0].training is dataset
+        is_random = not (has_validation or plan.hold_blocks or p["cv"] is not None)
         snapshots = partial(self._snapshots, dataset.X, set_fitted)
         metric = shown_metric(self, configs[0].objective, [fold[:2] for fold in folds])
         limit, n_recipes = sum(each.n_rounds for each in candidates), len(candidates)
         with track(
             self, data, "round", limit, pace="may_stop", n_recipes=n_recipes, metric=metric
         ) as progress:
-            ensemble = fit_ensemble(
-                dataset, candidates, folds, refits, previous, progress, snapshots
+            ensemble = Search(dataset, candidates, folds, previous, progress, is_random).run(
+                snapshots, scoring
             )
-            set_fitted(self, ensemble)._keep_out_of_fold(dataset, ensemble.out_of_fold)
+            found = None if has_validation else ensemble.out_of_fold
+            set_fitted(self, ensemble)._keep_out_of_fold(dataset, found)
             progress.figures = {"validation score": self.validation_score_[-1]}
 
     def _scoring(

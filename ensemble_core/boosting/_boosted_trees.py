@@ -7,10 +7,10 @@ from sklearn.base import MultiOutputMixin
 
 from .._ensemble.boosted_model import BoostedClassifier, BoostedRegressor
 from .._gbdt.dataset import Dataset
-from .._gbdt.defaults import ResolvedParams
 from .._gbdt.objective import LOSSES, REGRESSION_LOSSES, Objective, class_objective
 from .._gbdt.param_docs import OWN_ATTRIBUTES, PARAM_DOCS
 from .._gbdt.params import AUTO, SHARED_RULES
+from .._gbdt.recipes import ResolvedParams
 from .._utils.docstrings import with_parameters
 from .._utils.params import ARRAY_LIKE, CALLABLE, NONE, Rule, instance, one_of, real
 from ._boosted_fit import BoostedTrees

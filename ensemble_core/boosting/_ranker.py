@@ -11,11 +11,11 @@ from .._base import fit_method
 from .._data.splits import read_splits
 from .._ensemble.boosted_model import BoostedValues
 from .._gbdt.dataset import Dataset, read_dataset
-from .._gbdt.defaults import ResolvedParams
 from .._gbdt.objective import RANKING_LOSSES, Objective, Ranking
 from .._gbdt.param_docs import OWN_ATTRIBUTES, PARAM_DOCS
 from .._gbdt.params import COLUMN, UNSCORED_RULES
 from .._gbdt.queries import read_queries
+from .._gbdt.recipes import ResolvedParams
 from .._progress import Metric
 from .._utils.docstrings import with_parameters
 from .._utils.params import COUNT, check_params, one_of

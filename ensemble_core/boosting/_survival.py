@@ -16,10 +16,10 @@ from .._gbdt.aft_scale import best_scale, fit_scale
 from .._gbdt.calibration import raw_of
 from .._gbdt.config import Config
 from .._gbdt.dataset import Dataset
-from .._gbdt.defaults import ResolvedParams, is_word
 from .._gbdt.objective import Objective
 from .._gbdt.param_docs import OWN_ATTRIBUTES, PARAM_DOCS
 from .._gbdt.params import AUTO, UNSCORED_RULES
+from .._gbdt.recipes import ResolvedParams, is_word
 from .._native._aft import DISTRIBUTIONS
 from .._native._objective import apply_link
 from .._storage import require

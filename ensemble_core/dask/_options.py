@@ -6,8 +6,8 @@ from typing import Any
 from sklearn.callback import ScoringMonitor
 
 from .._ensemble.boosted_model import BoostedModel
-from .._gbdt.defaults import is_word
 from .._gbdt.objective import LOSSES
+from .._gbdt.recipes import is_word
 from .._progress import callbacks_of
 from ..boosting import BoostedTreesRanker, BoostedTreesSurvival
 from ..boosting._boosted_fit import BoostedTrees

@@ -4,7 +4,7 @@ from libc.math cimport NAN, isnan
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from ._nodes cimport FlatTree, FlatTreeOwner
+from ._nodes cimport FlatTree, FlatTreeOwner, arrays_of
 from ._support cimport Vector, from_bits
 
 cdef enum:
@@ -203,17 +203,37 @@ cdef int read_values(Bytes* source, FlatTree* tree, int flags) except -1:
     return 0
 
 
+cdef int read_tree(Bytes* source, FlatTree* tree, n_nodes, width, n_features) except -1:
+    cdef int flags = take(source, 1)[0]
+    if not (0 < n_nodes <= INT32_MAX and 0 < width <= INT32_MAX and 0 < n_features <= INT32_MAX):
+        refuse("a size is out of range")
+    tree.width = width
+    read_links(source, tree, n_nodes)
+    read_splits(source, tree, n_features)
+    read_values(source, tree, flags)
+    return refuse("it holds more than a tree") if flags > VALUES_ARE_TOTALS | HAS_INNER else 0
+
+
 def unpack(bytes data not None, n_nodes, width, n_features):
     """Return the owner of a tree's arrays, in which every index is in range."""
     cdef Bytes source = Bytes(<const uint8_t*><const char*>data, len(data))
     cdef FlatTreeOwner owner = FlatTreeOwner.__new__(FlatTreeOwner)
-    cdef int flags = take(&source, 1)[0]
-    if not (0 < n_nodes <= INT32_MAX and 0 < width <= INT32_MAX and 0 < n_features <= INT32_MAX):
-        refuse("a size is out of range")
-    owner.tree.width = width
-    read_links(&source, &owner.tree, n_nodes)
-    read_splits(&source, &owner.tree, n_features)
-    read_values(&source, &owner.tree, flags)
-    if source.n_left or flags > VALUES_ARE_TOTALS | HAS_INNER:
+    read_tree(&source, &owner.tree, n_nodes, width, n_features)
+    if source.n_left:
         refuse("it holds more than a tree")
     return owner
+
+
+def unpack_many(bytes data not None, list sizes, width, n_features):
+    """Return the arrays of several trees of one width, whose bytes lie end to end."""
+    cdef Bytes source = Bytes(<const uint8_t*><const char*>data, len(data))
+    cdef Vector[FlatTree] trees
+    cdef int64_t i
+    if len(sizes) > len(data):
+        refuse("it holds fewer trees than it lists")
+    trees.resize_or_raise(len(sizes))
+    for i in range(len(sizes)):
+        read_tree(&source, &trees[i], sizes[i], width, n_features)
+    if source.n_left:
+        refuse("it holds more than its trees")
+    return arrays_of(trees.data(), trees.size())
