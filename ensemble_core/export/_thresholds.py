@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import EMPTY, NUMBER
+from .._formats.float32 import moved
 from .._native import _topology
 from .._tree.arrays import LEAF, UNDEFINED, WeightedTree
 from .._tree.tree_sum import TreeSum
 from .._utils.typing import Floats
 from ._columns import label_of
-from ._float32 import moved
 
 _MOST_ADDED_NODES = 1_000_000
 

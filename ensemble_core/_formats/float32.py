@@ -72,3 +72,30 @@ def moved(thresholds: Floats, *, rounds_input: bool) -> Floats:
     mended = np.where(goes_left, single if rounds_input else above, below)
     result[in_range[is_wrong]] = mended[is_wrong]
     return result
+
+
+def _floor(values: Floats) -> NDArray[np.float32]:
+    """Return the largest float32 number that is at most each value."""
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+        return np.where(single > values, np.nextafter(single, np.float32(-np.inf)), single)
+
+
+def on_float64(thresholds: Floats) -> Floats:
+    """Return each u for which ``x <= u`` says the same as ``float32(x) <= threshold``."""
+    low = _floor(thresholds)
+    with np.errstate(over="ignore", invalid="ignore"):
+        middle = (low.astype(np.float64) + np.nextafter(low, np.float32(np.inf))) / 2
+        exact = np.where(middle.astype(np.float32) == low, middle, np.nextafter(middle, -np.inf))
+    return np.where(np.isfinite(middle), exact, low)
+
+
+def on_float32(thresholds: Floats) -> NDArray[np.float32]:
+    """Return the finite t for which ``float32(x) <= t`` is nearest to ``x <= threshold``.
+
+    It undoes ``on_float64``. The next float32 number above t is finite too.
+    """
+    is_image = on_float64(thresholds) == thresholds
+    single = _floor(np.where(is_image, thresholds, moved(thresholds, rounds_input=True)))
+    largest = np.finfo(np.float32).max
+    return np.clip(single, -largest, np.nextafter(largest, np.float32(0)))

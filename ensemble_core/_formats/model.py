@@ -1,0 +1,137 @@
+"""A booster as another library sees it: with its objective, its codes and its node numbers."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data import Schema, column_label
+from .._gbdt.model import Booster
+from .._storage import Stored, require
+from .._utils.typing import Floats, Ints
+from .nodes import Nodes, nodes_of
+
+CODE_LIMIT = 2**24  # the libraries hold a category's code in a float32 number
+
+
+class NotExactError(ValueError):
+    """A sound model has a part that the other side of a conversion cannot hold."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LibraryModel(Stored):
+    """What one of the libraries' model files holds. It never changes once made.
+
+    Attributes
+    ----------
+    schema : Schema
+    booster : Booster
+        Its link gives what the library predicts, so two classes have "sigmoid".
+    objective : str
+        As the library spells it.
+    sigmoid : float
+        A factor on the raw score, before the link.
+    is_average : bool
+        Whether the raw score is also divided by the number of rounds, before the link.
+    classes : ndarray or None
+    levelled : list of int
+        The columns in which the library's code of a category is its position in the schema. In any
+        other, a category is a number, and its own code.
+    hashed : list of int
+        The columns whose categories are CatBoost's hashes of the input's values.
+    missing : float
+        A value that is read as NaN.
+    absent_is_missing : bool
+        Whether the entries that a sparse matrix leaves out are NaN, or 0.
+    numbers : list
+        For some first rounds, and each of their trees, the library's number of each node.
+    notes : dict
+        Whatever else the format holds.
+    """
+
+    _stored_name = "LibraryModel"
+
+    schema: Schema
+    booster: Booster
+    objective: str
+    sigmoid: float = 1.0
+    is_average: bool = False
+    classes: NDArray[Any] | None = None
+    levelled: list[int] = field(default_factory=list)
+    hashed: list[int] = field(default_factory=list)
+    missing: float = math.nan
+    absent_is_missing: bool = False
+    numbers: list[list[Ints]] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        require(self.booster.n_inputs == self.schema.n_features, "booster")
+
+    @property
+    def n_rounds(self) -> int:
+        """How many rounds there are."""
+        return len(self.booster.rounds)
+
+    def scale(self, n_rounds: int) -> float:
+        """Return the factor on the raw score of so many rounds, before the link."""
+        return self.sigmoid / (max(n_rounds, 1) if self.is_average else 1)
+
+    def respond(self, raw: Floats, n_rounds: int) -> Floats:
+        """Return what the library predicts from the raw scores of so many rounds."""
+        scale = self.scale(n_rounds)
+        return self.booster.respond(raw if scale == 1 else raw * scale)
+
+    def of_rounds(self, rounds: Iterable[int], keeps_base: bool = True) -> "LibraryModel":
+        """Return the model of some rounds."""
+        booster, kept = self.booster, list(rounds)
+        base = booster.base if keeps_base else np.zeros_like(booster.base)
+        trees, rates = [booster.rounds[i] for i in kept], [booster.rates[i] for i in kept]
+        n_numbered = next((k for k, i in enumerate(kept) if i >= len(self.numbers)), len(kept))
+        return replace(
+            self,
+            booster=booster.changed(base=base, start=base, rounds=trees, rates=rates),
+            numbers=[self.numbers[i] for i in kept[:n_numbered]],
+        )
+
+    def trees(self, round_: int) -> Iterator[tuple[int, Nodes, bool]]:
+        """Yield a round's trees of one output each: that output, the nodes in preorder, and whether
+        they have the library's numbers."""
+        booster, output, is_numbered = self.booster, 0, round_ < len(self.numbers)
+        for place, arrays in enumerate(booster.rounds[round_]):
+            nodes = nodes_of(arrays, booster.rates[round_])
+            if is_numbered:
+                nodes = nodes._replace(number=self.numbers[round_][place])
+            for values in nodes.value.T:
+                yield output % booster.n_outputs, nodes._replace(value=values[:, None]), is_numbered
+                output += 1
+
+    def codes(self, column: int) -> Ints:
+        """Return the library's code of each of a column's categories."""
+        known: Any = self.schema.categories[column]
+        if column in self.levelled:
+            return np.arange(len(known))
+        if not are_codes(known, least=-1):  # XGBoost's reader adds -1, for unseen values
+            raise NotExactError(
+                f"{column_label(self.schema.names, column)} has categories that are not whole "
+                "numbers from 0 to 2**24, as the format needs. The functions of "
+                "ensemble_core.export write such a model, and return a code for each category."
+            )
+        return known.astype(np.int64)
+
+    def levels(self, column: int) -> list[Any]:
+        """Return a column's categories as plain values, with whole numbers as ints."""
+        known: Any = self.schema.categories[column]
+        is_whole = known.dtype == np.float64 and (np.abs(known) < 2**53).all()
+        is_whole = is_whole and (known == np.floor(known)).all()
+        return (known.astype(np.int64) if is_whole else known).tolist()
+
+
+def are_codes(categories: NDArray[Any], least: int = 0, limit: int = CODE_LIMIT) -> bool:
+    """Tell whether these categories can be their own codes."""
+    return categories.dtype == np.float64 and bool(
+        ((least <= categories) & (categories < limit) & (categories == np.floor(categories))).all()
+    )
