@@ -3,7 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
-from . import bagging, boosting, compat, diagnostics, explain, export, forest, plot, tree
+from . import bagging, boosting, compat, convert, diagnostics, explain, export, forest, plot, tree
 from . import mlflow as mlflow  # not in __all__, where it would hide the library
 from ._storage import load, save
 from ._utils.params import InvalidParameterError
@@ -38,6 +38,7 @@ __all__ = [
     "VotingClassifier",
     "VotingRegressor",
     "compat",
+    "convert",
     "diagnostics",
     "explain",
     "export",

@@ -89,7 +89,7 @@ def small_instance(cls):
     parameters = inspect.signature(cls).parameters
     if any(p.default is p.empty and p.kind != p.VAR_KEYWORD for p in parameters.values()):
         return None
-    return cls(**dict.fromkeys({"n_estimators", "iterations", "max_iter"} & parameters.keys(), 5))
+    return cls(**dict.fromkeys({"n_estimators", "iterations", "max_iter"} & parameters.keys(), 6))
 
 
 ESTIMATORS = [each for each in map(small_instance, CLASSES) if each is not None] + EXAMPLES

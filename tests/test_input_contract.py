@@ -63,7 +63,8 @@ def assert_same(cls, actual, expected):
 
 
 def accuracy(cls, X, y):
-    return small(cls, 30, early_stopping=False).fit(X, y).score(X, y)
+    options = {"min_data_in_bin": 1} if cls.__name__.startswith("LGBM") else {}
+    return small(cls, 30, early_stopping=False).set_params(**options).fit(X, y).score(X, y)
 
 
 @every_model
@@ -72,17 +73,20 @@ def test_the_same_values_give_the_same_model(cls):
     expected = outputs(fitted(cls, X), X)
     frozen = np.asfortranarray(X)
     frozen.flags.writeable = False
+    # XGBoost reads an absent entry as missing, so there the zeros are stored.
+    stored = sparse.coo_array(np.ones(X.shape) if cls.__name__.startswith("XGB") else X)
+    stored.data = X[stored.coords]
     for container in (
         frozen,
         X.tolist(),
         X.astype(object),
-        sparse.coo_array(X),
+        stored,
         pd.DataFrame(X, columns=names),
         pl.DataFrame(X, names, nan_to_null=True),
         pa.table(list(X.T), names),
     ):
         assert_same(cls, outputs(fitted(cls, container), container), expected)
-    assert_same(cls, outputs(fitted(cls, sparse.csr_matrix(X)), X), expected)
+    assert_same(cls, outputs(fitted(cls, sparse.csr_matrix(stored)), X), expected)
     assert_array_equal(X, awkward_table(np.random.default_rng(0), N))
 
 

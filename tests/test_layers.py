@@ -13,9 +13,18 @@ ROOT = Path(ensemble_core.__file__).parent
 ENGINE = Path(__file__).parents[1] / "pyx"
 # A part imports only from earlier layers. Parts of one layer are independent of each other.
 LAYERS = [
-    *("_native", "_utils", "_storage", "_data", "_base _progress", "_tree", "_gbdt", "tree"),
+    *(
+        "_native",
+        "_utils",
+        "_storage",
+        "_data",
+        "_base _progress",
+        "_tree",
+        "_gbdt",
+        "tree _formats",
+    ),
     *("_ensemble", "forest bagging boosting voting compat", "_member_predictions"),
-    "diagnostics explain export plot dask mlflow",
+    "convert diagnostics explain export plot dask mlflow",
 ]
 # The files at the top of pyx/, which hold the criteria, are the part ".".
 ENGINE_LAYERS = ["common", "data model", ".", "exact hist predict", "boosting explain voting"]

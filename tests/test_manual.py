@@ -96,6 +96,10 @@ def test_the_reference_lists_each_public_name_once(modules, listed):
     public = {f"ensemble_core.{name}" for name in top}
     for module in modules:
         public |= {f"{module.__name__}.{name}" for name in offered(module) - top}
+    for library in ("xgboost", "lightgbm", "catboost"):
+        module = getattr(ensemble_core.compat, library)
+        own = offered(module) - offered(ensemble_core.compat)
+        public |= {f"{module.__name__}.{name}" for name in own}
     assert sorted(listed) == sorted(public)
 
 
@@ -117,10 +121,11 @@ def test_everything_in_the_reference_has_a_docstring(conf, listed):
 def test_every_parameter_of_a_constructor_is_documented(cls):
     section = re.search(r"(?ms)^Parameters\n-+\n(.*?)(^[\w ]+\n-+$|\Z)", inspect.getdoc(cls))[1]
     headings = re.findall(r"(?m)^(\w[\w, ]*?)(?: : .*)?$", section)
-    accepted = {*inspect.signature(cls).parameters, *getattr(cls, "_rare", ())} - {"kwargs"}
+    accepted = {*inspect.signature(cls).parameters} - {"kwargs"}
     assert sorted(name for each in headings for name in each.split(", ")) == sorted(accepted)
-    aliases = " ".join(getattr(cls, "_aliases", {}).values()).split()
-    assert [alias for alias in aliases if f"``{alias}``" not in section] == []
+    table = cls._native_class._table.parameters if hasattr(cls, "_native_class") else {}
+    aliases = " ".join(each.aliases for each in table.values() if each.meaning).split()
+    assert [alias for alias in aliases if alias not in cls.__doc__] == []
 
 
 def test_a_class_is_shown_with_the_methods_of_its_private_bases(conf):

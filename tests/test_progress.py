@@ -357,7 +357,7 @@ def test_verbose_2_prints_every_step(pattern, n_steps, words, capsys):
 
 def test_the_compat_classes_print_only_their_namesakes_lines(capsys):
     compat.CatBoostRegressor(iterations=2, verbose=1).set_callbacks(Quiet()).fit(X, Y)
-    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["[0]", "[1]"]
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["0:", "1:"]
 
 
 IN_TERMINAL = """

@@ -1,14 +1,24 @@
 """The input layer: the only place that knows tables, sparse formats, labels and weights."""
 
-from ._categories import common_order
-from ._column import DATE, EMPTY, INTERVAL, NUMBER, ends_of
-from ._features import Features, for_prediction, stack, take_columns, take_rows, to_csc, to_csr
+from ._categories import as_categories, common_order
+from ._column import DATE, EMPTY, INTERVAL, MIXED, NUMBER, ORDERED, TEXT, ends_of
+from ._features import (
+    Features,
+    for_prediction,
+    stack,
+    take_columns,
+    take_rows,
+    to_csc,
+    to_csr,
+    with_absent_missing,
+)
 from ._labels import (
     distinct_labels,
     encode_labels,
     group_ids,
     label_keys,
     open_y,
+    read_floats,
     read_groups,
     read_labels,
     read_targets,

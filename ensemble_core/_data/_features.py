@@ -27,12 +27,33 @@ def dense_features(array: np.ndarray) -> np.ndarray:
     return array if array.flags.aligned else array.copy(order="K")
 
 
+class _MissingByRow(sparse.csr_array):
+    absent = np.nan
+
+
+class _MissingByColumn(sparse.csc_array):
+    absent = np.nan
+
+
+def with_absent_missing(features: Any) -> Features:
+    """Return sparse features whose absent entries the boosters read as NaN, and not as 0."""
+    kind, plain = (
+        _MissingByRow if features.format == "csr" else _MissingByColumn,
+        for_scipy(features),
+    )
+    return for_engine(kind((plain.data, plain.indices, plain.indptr), shape=plain.shape))
+
+
+def _like(features: Any, made: Any) -> Any:
+    return with_absent_missing(made) if hasattr(features, "absent") else made
+
+
 def _compressed(features: Any, layout: str) -> Any:
     if isinstance(features, np.ndarray):
         return for_engine(sparse.coo_array(features).asformat(layout))
     if features.format == layout:
         return features
-    return for_engine(for_scipy(features).asformat(layout))
+    return _like(features, for_engine(for_scipy(features).asformat(layout)))
 
 
 def to_csr(features: Features) -> sparse.csr_array:
@@ -64,7 +85,7 @@ def _take(features: Any, selection: ArrayLike | slice, axis: int) -> Features:
     positions = as_positions(selection, features.shape[axis])
     if not isinstance(features, np.ndarray):
         matrix = for_scipy(features)
-        return for_engine(matrix[:, positions] if axis else matrix[positions])
+        return _like(features, for_engine(matrix[:, positions] if axis else matrix[positions]))
     if features.flags.f_contiguous:
         return features.T.take(positions, axis=1 - axis).T
     return features.take(positions, axis=axis)

@@ -73,7 +73,10 @@ def _table(
         np.clip(np.nan_to_num(weights), 0, 2**31).round().astype(np.int64),
         np.zeros(len(left)),
         numbers,
-        {node: np.array([hashes[places[node]]], np.int64) for node in np.flatnonzero(is_set).tolist()},
+        {
+            node: np.array([hashes[places[node]]], np.int64)
+            for node in np.flatnonzero(is_set).tolist()
+        },
     )
 
 
@@ -171,7 +174,9 @@ def from_document(document: Any) -> LibraryModel:
         pairs = [arrays_of(nodes, n_features, has_means=False, has_gains=False) for nodes in trees]
         rounds, rates = [[arrays] for arrays, _ in pairs], [float(scale)] * len(trees)
         return LibraryModel(
-            schema_of(n_features, read_names(names if has_names else [], n_features), categories, {}),
+            schema_of(
+                n_features, read_names(names if has_names else [], n_features), categories, {}
+            ),
             Booster(link, np.broadcast_to(base, width).copy(), rounds, rates, n_features),
             str(loss),
             classes=_classes(info, loss, width),
@@ -179,6 +184,13 @@ def from_document(document: Any) -> LibraryModel:
             numbers=[[numbers] for _, numbers in pairs],
             notes={"threshold": float(info.get("binclass_probability_threshold", 0.5))},
         )
+
+
+def read(data: bytes) -> LibraryModel:
+    """Return the model that a file's bytes hold."""
+    with damage_reported(SUBJECT):
+        document = json.loads(data)
+    return from_document(document)
 
 
 def _float_features(model: LibraryModel, trees: Sequence[Nodes]) -> list[dict[str, Any]]:

@@ -98,7 +98,8 @@ def _nodes(fields: dict[str, str]) -> tuple[Nodes, set[int]]:
     missing_left = np.where(missing_types == NO_MISSING, given >= 0, kinds & DEFAULT_LEFT != 0)
     counts, weights = both("count", np.int64), both("weight", np.float64)
     nodes = Nodes(
-        *(padded(np.where(side < 0, n_splits + ~side, side), -1) for side in (left, right)),
+        padded(np.where(left < 0, n_splits + ~left, left), -1),
+        padded(np.where(right < 0, n_splits + ~right, right), -1),
         padded(read("split_feature", np.int64)),
         padded(threshold),
         padded(missing_left & ~is_set),
@@ -126,8 +127,8 @@ def _levels(frame_levels: Any, seen: dict[int, Ints]) -> dict[int, list[Any]]:
 
 def _categories(
     trees: Sequence[Nodes], infos: list[str], frame_levels: Any, parameters: dict[str, str]
-) -> tuple[dict[int, list[Any]], list[int]]:
-    """Restate the trees' sets, in place, as positions. Also return the columns that have levels."""
+) -> tuple[dict[int, list[Any]], dict[int, list[Any]]]:
+    """Restate the trees' sets, in place, as positions. Return the categories and the levels."""
     seen = codes_in_sets(trees, len(infos))
     listed = parameters.get("categorical_feature", "").split(",")
     for column, info in enumerate(infos):
@@ -142,8 +143,8 @@ def _categories(
         for node, codes in nodes.sets.items():
             nodes.sets[node] = positions_among(known[int(nodes.feature[node])], codes)
     if levels:
-        return levels, sorted(levels)
-    return {column: codes.tolist() for column, codes in seen.items() if len(codes)}, []
+        return levels, levels
+    return {column: codes.tolist() for column, codes in seen.items() if len(codes)}, {}
 
 
 def _objective(text: str) -> tuple[str, str, float]:
@@ -178,8 +179,8 @@ def read(data: str | bytes) -> LibraryModel:
         if not end or "max_feature_idx" not in header:
             raise ValueError("its list of trees has no start or no end")
         n_features = read_count(int(header["max_feature_idx"]) + 1, "num_feature", MOST_FEATURES)
-        n_outputs = header.get("num_tree_per_iteration", header["num_class"])
-        n_outputs = read_count(n_outputs, "num_tree_per_iteration", MOST_OUTPUTS)
+        stated = header.get("num_tree_per_iteration", header["num_class"])
+        n_outputs = read_count(stated, "num_tree_per_iteration", MOST_OUTPUTS)
         names = read_names(header["feature_names"].split(" "), n_features)
         infos = read_names(header["feature_infos"].split(" "), n_features) or []
         n_trees = len(header["tree_sizes"].split()) if "tree_sizes" in header else len(blocks)
@@ -191,7 +192,7 @@ def read(data: str | bytes) -> LibraryModel:
         if {ZERO_IS_MISSING, NAN_IS_MISSING} <= missing_types:
             raise NotExactError("Only some rounds of this LightGBM model have zero_as_missing.")
         parameters, frame_levels = _footer(footer)
-        categories, levelled = _categories(trees, infos, frame_levels, parameters)
+        categories, levels = _categories(trees, infos, frame_levels, parameters)
         name, link, sigmoid = _objective(header.get("objective", ""))
         pairs = [arrays_of(nodes, n_features) for nodes in trees]
         starts = range(0, n_trees, n_outputs)
@@ -210,7 +211,7 @@ def read(data: str | bytes) -> LibraryModel:
             name,
             sigmoid=sigmoid,
             is_average="average_output" in header,
-            levelled=levelled,
+            levels=levels,
             missing=0.0 if ZERO_IS_MISSING in missing_types else math.nan,
             absent_is_missing=ZERO_IS_MISSING in missing_types,
             numbers=[[numbers for _, numbers in pairs[i : i + n_outputs]] for i in starts],

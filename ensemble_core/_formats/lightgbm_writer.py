@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.typing import Floats, Ints
+from .._utils.typing import Ints
 from .lightgbm_reader import (
     DEFAULT_LEFT,
     IS_SET,
@@ -163,18 +163,8 @@ def feature_infos(model: LibraryModel) -> list[str]:
 
 def frame_levels(model: LibraryModel) -> Any:
     """Return the categories by which LightGBM recodes the category columns of a frame."""
-    return model.notes.get("pandas_categorical", list(map(model.levels, model.levelled)) or None)
-
-
-def importances(model: LibraryModel, by_gain: bool) -> Floats:
-    """Return each feature's number of splits, or their total gain."""
-    n_features = model.schema.n_features
-    totals = np.zeros(n_features)
-    for round_ in range(model.n_rounds):
-        for _, nodes, _ in model.trees(round_):
-            gains = nodes.gain[nodes.is_split] if by_gain else None
-            totals += np.bincount(nodes.feature[nodes.is_split], gains, n_features)
-    return totals
+    own = [model.levels[column] for column in sorted(model.levels)]
+    return model.notes.get("pandas_categorical", own or None)
 
 
 def to_text(model: LibraryModel, by_gain: bool = False) -> str:
@@ -196,8 +186,10 @@ def to_text(model: LibraryModel, by_gain: bool = False) -> str:
         f"feature_infos={' '.join(feature_infos(model))}",
         f"tree_sizes={_joined(list(map(len, trees)))}",
     ]
-    totals = importances(model, by_gain).astype(np.int64)
-    ranked = [f"{names[j]}={totals[j]}" for j in np.argsort(-totals, kind="stable") if totals[j] > 0]
+    totals = model.split_totals[int(by_gain)].astype(np.int64)
+    ranked = [
+        f"{names[j]}={totals[j]}" for j in np.argsort(-totals, kind="stable") if totals[j] > 0
+    ]
     footer = ["end of trees", "", "feature_importances:", *ranked, ""]
     if parameters := model.notes.get("parameters"):
         lines = [f"[{name}: {value}]" for name, value in parameters.items()]

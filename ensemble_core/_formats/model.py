@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,9 @@ class LibraryModel(Stored):
     is_average : bool
         Whether the raw score is also divided by the number of rounds, before the link.
     classes : ndarray or None
-    levelled : list of int
-        The columns in which the library's code of a category is its position in the schema. In any
-        other, a category is a number, and its own code.
+    levels : dict of list
+        By column, the categories in the order of the library's codes. In any other categorical
+        column, a category is a number, and its own code.
     hashed : list of int
         The columns whose categories are CatBoost's hashes of the input's values.
     missing : float
@@ -53,6 +54,7 @@ class LibraryModel(Stored):
     """
 
     _stored_name = "LibraryModel"
+    _transient = ("_codes", "split_totals")
 
     schema: Schema
     booster: Booster
@@ -60,7 +62,7 @@ class LibraryModel(Stored):
     sigmoid: float = 1.0
     is_average: bool = False
     classes: NDArray[Any] | None = None
-    levelled: list[int] = field(default_factory=list)
+    levels: dict[int, list[Any]] = field(default_factory=dict)
     hashed: list[int] = field(default_factory=list)
     missing: float = math.nan
     absent_is_missing: bool = False
@@ -109,12 +111,37 @@ class LibraryModel(Stored):
                 yield output % booster.n_outputs, nodes._replace(value=values[:, None]), is_numbered
                 output += 1
 
+    @cached_property
+    def split_totals(self) -> Floats:
+        """Rows of each input column's number of splits, their total gain and their total weight."""
+        booster = self.booster
+        totals = np.zeros((3, booster.n_features))
+        for arrays in (arrays for trees in booster.rounds for arrays in trees):
+            nodes = nodes_of(arrays)
+            splits = np.flatnonzero(nodes.is_split)
+            amounts = np.ones(len(splits)), nodes.gain[splits], nodes.weight[splits]
+            np.add.at(totals.T, nodes.feature[splits], np.column_stack(amounts))
+        if booster.encoder is None:
+            return totals
+        return np.array([np.bincount(booster.encoder.sources, t, booster.n_inputs) for t in totals])
+
+    @cached_property
+    def _codes(self) -> dict[int, Ints]:
+        return {}
+
     def codes(self, column: int) -> Ints:
         """Return the library's code of each of a column's categories."""
+        if column not in self._codes:
+            self._codes[column] = self._find_codes(column)
+        return self._codes[column]
+
+    def _find_codes(self, column: int) -> Ints:
+        """XGBoost's reader adds a category for unseen values, which is -1 or has no level."""
         known: Any = self.schema.categories[column]
-        if column in self.levelled:
-            return np.arange(len(known))
-        if not are_codes(known, least=-1):  # XGBoost's reader adds -1, for unseen values
+        if column in self.levels:
+            places = {level: code for code, level in enumerate(self.levels[column])}
+            return np.array([places.get(value, len(places)) for value in known.tolist()], np.int64)
+        if not are_codes(known, least=-1 if self.schema.options_of(column).unseen_code == 0 else 0):
             raise NotExactError(
                 f"{column_label(self.schema.names, column)} has categories that are not whole "
                 "numbers from 0 to 2**24, as the format needs. The functions of "
@@ -122,12 +149,11 @@ class LibraryModel(Stored):
             )
         return known.astype(np.int64)
 
-    def levels(self, column: int) -> list[Any]:
-        """Return a column's categories as plain values, with whole numbers as ints."""
-        known: Any = self.schema.categories[column]
-        is_whole = known.dtype == np.float64 and (np.abs(known) < 2**53).all()
-        is_whole = is_whole and (known == np.floor(known)).all()
-        return (known.astype(np.int64) if is_whole else known).tolist()
+
+def as_levels(categories: NDArray[Any]) -> list[Any]:
+    """Return categories as plain values, with whole numbers as ints."""
+    is_whole = are_codes(categories, least=-(2**53), limit=2**53)
+    return (categories.astype(np.int64) if is_whole else categories).tolist()
 
 
 def are_codes(categories: NDArray[Any], least: int = 0, limit: int = CODE_LIMIT) -> bool:

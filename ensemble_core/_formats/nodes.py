@@ -46,6 +46,11 @@ class Nodes(NamedTuple):
         missing_left[nodes] = ~missing_left[nodes]
         return self._replace(left=left, right=right, missing_left=missing_left)
 
+    def mean_values(self) -> Floats:
+        """Return the weighted mean of each node's leaves, for a tree in preorder."""
+        totals = np.where(self.is_split[:, None], 0, self.value) * self.weight[:, None]
+        return _summed(self.right.astype(np.int32), totals) / self.weight[:, None]
+
     def parents(self) -> Ints:
         """Return each node's parent; -1 at the root."""
         parents, splits = np.full(len(self.left), -1), np.flatnonzero(self.is_split)
@@ -75,7 +80,7 @@ def _without_idle_splits(nodes: Nodes) -> Nodes:
 
 def _listed(nodes: Nodes, order: Ints, is_split: NDArray[np.bool_]) -> tuple[Ints, Any]:
     """Return ``category_offsets`` and ``categories``."""
-    places = np.flatnonzero(is_split & np.isin(order, list(nodes.sets))) if nodes.sets else []
+    places: Any = np.flatnonzero(is_split & np.isin(order, list(nodes.sets))) if nodes.sets else []
     if not len(places):
         return np.zeros(0, np.int64), np.zeros(0, np.int32)
     sets, sizes = [nodes.sets[node] for node in order[places].tolist()], np.zeros_like(order)

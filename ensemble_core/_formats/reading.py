@@ -22,6 +22,8 @@ MOST_OUTPUTS = 1 << 16
 _FAULTS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 # An array of nulls or booleans with a large count, which takes no room in the file.
 _BOTTOMLESS = re.compile(rb"\[\$[ZTFN]#[IlL]")
+# A key whose list has a count of 0, after which the decoder would read one byte too many.
+_EMPTY_LIST = re.compile(rb"(L\0{7}.[a-z_]{3,32})\[#L\0{8}", re.DOTALL)
 
 
 @contextmanager
@@ -55,7 +57,7 @@ def parse_document(data: bytes) -> Any:
     if _BOTTOMLESS.search(data):
         raise ValueError("it has an array of no values, which XGBoost never writes")
     try:
-        return decoder.loadb(data, no_bytes=True)
+        return decoder.loadb(_EMPTY_LIST.sub(rb"\1[]", data), no_bytes=True)
     except MemoryError:
         raise ValueError("it claims more than the memory holds") from None
 

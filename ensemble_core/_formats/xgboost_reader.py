@@ -1,5 +1,6 @@
 """Read XGBoost's JSON and UBJSON models, from release 1.0 on."""
 
+import itertools
 import json
 import math
 from collections.abc import Sequence
@@ -101,7 +102,7 @@ def _levels(cats: dict[str, Any], own: dict[str, Any]) -> dict[int, list[Any]]:
             )
         elif len(ends):
             text = data.astype(np.uint8).tobytes().decode()
-            levels[column] = [text[start:stop] for start, stop in zip(ends, ends[1:], strict=False)]
+            levels[column] = [text[start:stop] for start, stop in itertools.pairwise(ends)]
     return {column: values for column, values in levels.items() if values}
 
 
@@ -160,7 +161,7 @@ def _rounds(model: dict[str, Any], trees: Sequence[Nodes], n_outputs: int) -> li
     if ends[0] != 0 or ends[-1] != len(trees):
         raise ValueError("its rounds do not hold all its trees")
     rounds = []
-    for start, stop in zip(ends, ends[1:], strict=False):
+    for start, stop in itertools.pairwise(ends):
         places = np.argsort(outputs[start:stop], kind="stable").reshape(n_groups, -1).T + start
         if not 0 <= start < stop <= len(trees) or (outputs[places] != np.arange(n_groups)).any():
             raise ValueError("a round lacks a tree for some output")
@@ -229,7 +230,7 @@ def from_document(document: Any) -> LibraryModel:
             booster,
             objective["name"],
             classes=_classes(learner, own, booster.n_outputs),
-            levelled=sorted(levels),
+            levels=levels,
             missing=math.nan if missing is None else float(missing),
             absent_is_missing=True,
             numbers=numbers,

@@ -1,5 +1,6 @@
 """Write a model as XGBoost's JSON or UBJSON."""
 
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ def _with_unseen_left(model: LibraryModel, nodes: Nodes) -> Nodes:
         column = int(nodes.feature[node])
         codes = model.codes(column)
         lists_unseen = model.schema.options_of(column).unseen_code in listed.tolist()
-        sets[node] = np.delete(codes, listed) if lists_unseen else codes[listed]
+        sets[node] = np.sort(np.delete(codes, listed) if lists_unseen else codes[listed])
         if nodes.missing_left[node] == lists_unseen:
             mirrored.append(node)
         if not len(sets[node]):  # only missing values go right, but a set cannot be empty
@@ -54,7 +55,9 @@ def round_trees(model: LibraryModel, round_: int) -> list[tuple[int, Nodes]]:
     trees = []
     for output, nodes, is_numbered in model.trees(round_):
         nodes = _with_unseen_left(model, nodes) if nodes.sets else nodes
-        trees.append((output, nodes if is_numbered else nodes._replace(number=_level_numbers(nodes))))
+        trees.append(
+            (output, nodes if is_numbered else nodes._replace(number=_level_numbers(nodes)))
+        )
     return sorted(trees, key=lambda pair: pair[0])
 
 
@@ -128,7 +131,7 @@ def _cats(levels: dict[int, list[Any]], n_features: int) -> dict[str, Any] | Non
             ends = np.cumsum([0, *map(len, values)] if values else [], dtype=np.int32)
             data = "".join(values).encode(errors="replace")[: sum(map(len, values))]
             entries.append({"offsets": ends, "values": np.frombuffer(data, np.int8)})
-            keys = [data[start:stop] for start, stop in zip(ends, ends[1:], strict=False)]
+            keys = [data[start:stop] for start, stop in itertools.pairwise(ends)]
         else:
             return None
         orders.append(np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int32))
@@ -223,7 +226,7 @@ def document_of(model: LibraryModel) -> dict[str, Any]:
             outputs.append(output)
             shifts[output] = 0
         ends.append(len(trees))
-    levels = {column: model.levels(column) for column in model.levelled}
+    levels = model.levels
     cats = _cats(levels, n_features)
     n_parallel = ends[1] // model.booster.n_outputs if trees else 1
     inner = {

@@ -1,7 +1,7 @@
 """Choose each feature's bins from a sample of the rows."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,9 +44,9 @@ def _offsets(sizes: Ints) -> Ints:
     return offsets
 
 
-def sample_share(n_rows: int, max_bins: int) -> float:
+def sample_share(n_rows: int, max_bins: int, n_sampled: int | None = None) -> float:
     """Return the share of the rows from which bins are cut; 1 or more is all."""
-    return max(_SAMPLE_ROWS, _ROWS_PER_BIN * int(max_bins)) / n_rows
+    return (n_sampled or max(_SAMPLE_ROWS, _ROWS_PER_BIN * int(max_bins))) / n_rows
 
 
 def merged_extremes(parts: Sequence[Extremes], k: int) -> Extremes:
@@ -69,14 +69,15 @@ def cut_bins(
     table: Features,
     y: Floats | None,
     weights: Floats | None,
+    least_rows: int = 1,
 ) -> Bins:
     """Cut each numeric column of a sample into at most ``max_bins`` bins of about equal weight.
 
-    The ``extremes`` of all the rows bring the rare values that the sample missed.
+    The ``extremes`` of all the rows bring the rare values that the sample missed. With
+    ``least_rows`` above 1, values with fewer rows share a bin with the next of the same sign.
     """
-    columns = Columns(
-        table, n_categories, max_bins=max_bins, weights=weights, extra=extremes, n_threads=n_threads
-    )
+    options: dict[str, Any] = {"max_bins": max_bins, "least_rows": least_rows, "extra": extremes}
+    columns = Columns(table, n_categories, weights=weights, n_threads=n_threads, **options)
     inner = [columns.edges(feature) for feature in range(len(n_categories))]
     sizes = np.where(n_categories > 0, n_categories, [len(cuts) + 1 for cuts in inner])
     offsets = _offsets(sizes.astype(np.int64) + 1)

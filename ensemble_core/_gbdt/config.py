@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from .._native._keyed_draws import substream
 from .._tree.config import TreeConfig
-from .._utils.typing import Mask
+from .._utils.typing import Floats, Mask
 from .objective import Objective
 
 # With more, a column's rare categories gain from target encodings beside its sets.
@@ -31,9 +31,10 @@ class Stream(IntEnum):
 
 @dataclass(frozen=True)
 class Sampling:
-    """Which rows each round sees: ``method`` is "uniform", "goss" or "mvs".
+    """Which rows each round sees: ``method`` is "uniform", "goss", "mvs" or "bayesian".
 
     ``share`` is the part of the rows that is kept; under "goss", of those that it would keep.
+    "bayesian" keeps all, and weighs each by an exponential draw to the power ``temperature``.
     """
 
     method: str = "uniform"
@@ -41,6 +42,7 @@ class Sampling:
     top_rate: float = 0.2
     other_rate: float = 0.1
     period: int = 1  # how many rounds in a row share one uniform sample
+    temperature: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,18 @@ class Config:
         In a histogram tree, categories with fewer rows in a node go with its missing values.
     base_score : float, sequence or None
         On the raw scale. None is the constant with the least loss.
+    missing_as : ndarray or None
+        For each input column, the value whose side missing ones take at a histogram split that saw
+        none. None is the heavier side.
+    score_noise : float
+        Histogram trees add this much of the gradients' spread, as noise, to the root of each cut's
+        score. It fades once the learning rates add up to ln(rows).
+    prunes_below : float
+        An exact tree loses, from the leaves up, each split that gains less.
+    weighs_by_hessian : bool
+        Whether a node's weight is the sum of its Hessians, and not of its rows' weights.
+    zeroes_stumps : bool
+        Whether a tree with no split adds 0.
     histogram_bytes : int
         About how much memory may hold histograms for later subtraction. It changes no result.
     """
@@ -114,6 +128,11 @@ class Config:
     category_smoothing: float = 0.0
     min_category_rows: int = 1
     base_score: float | Sequence[float] | None = None
+    missing_as: Floats | None = None
+    score_noise: float = 0.0
+    prunes_below: float = 0.0
+    weighs_by_hessian: bool = False
+    zeroes_stumps: bool = False
     seed: int = 0
     n_jobs: int | None = None
     histogram_bytes: int = 1 << 28

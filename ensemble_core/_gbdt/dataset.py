@@ -338,12 +338,19 @@ class Dataset:
         find = partial(_extremes, k, stops_when_full, n_jobs)
         return merged_extremes(self.on_each_table(find), k)
 
-    def find_bins(self, max_bins: int, seed: int, n_jobs: int | None) -> Bins:
+    def find_bins(
+        self,
+        max_bins: int,
+        seed: int,
+        n_jobs: int | None,
+        least_rows: int = 1,
+        n_sampled: int | None = None,
+    ) -> Bins:
         """Cut bins from a sample of the rows, and from the rare values that it may miss."""
-        share = sample_share(self.n_rows, max_bins)
+        share = sample_share(self.n_rows, max_bins, n_sampled)
         extremes = self.extremes(max_bins // 2 + 1, n_jobs) if share < 1 else None
         cut = partial(cut_bins, self.n_categories, max_bins, thread_count(n_jobs), extremes)
-        return self.on_sample(share, seed, cut)
+        return self.on_sample(share, seed, partial(cut, least_rows=least_rows))
 
     def binned(self, bins: Bins, n_jobs: int | None) -> "Dataset":
         """Return the same rows, with their codes under ``bins``."""
@@ -393,6 +400,8 @@ def read_dataset(X: Any, y: Any, sample_weight: Any, **options: Any) -> Dataset:
 
 class RemoteInput(ABC):
     """Stands for X, y and the weights in a ``fit`` whose rows lie in other processes."""
+
+    is_weighted: bool
 
     @abstractmethod
     def read(self, *, owner: str, task: str, **options: Any) -> Dataset:

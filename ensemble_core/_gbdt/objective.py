@@ -72,8 +72,8 @@ class Objective:
     loss : str
         A key of ``LOSSES``.
     parameter : float or tuple of float
-        Huber's δ, the quantile, Tweedie's power, the scale of "aft" or a factor on the softmax
-        Hessian, for all outputs or for each.
+        Huber's δ, the quantile, Tweedie's power, the scale of "aft" or a factor on the Hessian of
+        the softmax, Poisson or a ranking loss, for all outputs or for each.
     function : callable or None
         A user's ``(y, raw) -> (gradient, hessian)``. Then ``loss`` gives only the link.
     huber_alpha : float or None

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data import Features
 from .._native import _metrics, _trainer
 from .._native._exact_learner import ExactLearner
 from .._native._hist_learner import HistLearner
@@ -17,9 +18,10 @@ from .._native._shard import Shard, Shards
 from .._native._unpacking import unpack
 from .._tree.arrays import TreeArrays, as_arrays, compact
 from .._tree.builder import Grower
-from .._tree.pruning import prune
+from .._tree.pruning import prune, prune_weak_splits
 from .._tree.structure import Tree
 from .._utils.threads import thread_count
+from .._utils.typing import Floats
 from .config import Config, Stream
 from .dataset import Dataset
 from .dropout import Dropper
@@ -52,8 +54,9 @@ def with_bins(dataset: Dataset, config: Config) -> Dataset:
     return dataset.binned(bins, config.n_jobs)
 
 
-def _pruned(n_features: int, alpha: float, grown: FlatTreeOwner) -> FlatTreeOwner:
-    tree, _ = prune(Tree(TreeArrays(*grown.arrays()), n_features), alpha)
+def _pruned(n_features: int, config: Config, grown: FlatTreeOwner) -> FlatTreeOwner:
+    tree, alpha = Tree(TreeArrays(*grown.arrays()), n_features), config.tree_config.ccp_alpha
+    tree = prune(tree, alpha)[0] if alpha else prune_weak_splits(tree, config.prunes_below)
     state = compact(tree._arrays)
     return unpack(state["data"], state["n_nodes"], state["width"], n_features)
 
@@ -81,8 +84,9 @@ def _learners(training: EvalSet, config: Config) -> list[TreeLearner]:
         row_share=config.sampling.share,
         keeps_inner=True,  # whose values do not follow from Newton steps
     )
-    pruner = partial(_pruned, len(n_categories), alpha) if alpha else None
-    return [ExactLearner(shard, grower.native, tree_config.criterion == "newton", pruner)]
+    pruner = partial(_pruned, len(n_categories), config) if alpha or config.prunes_below else None
+    is_newton = tree_config.criterion == "newton"
+    return [ExactLearner(shard, grower.native, is_newton, pruner, config.weighs_by_hessian)]
 
 
 def _count_features(config: Config, n_features: int) -> tuple[int, Config]:
@@ -156,7 +160,7 @@ class Trainer:
         n_rounds, self._dropper = len(self._booster.rounds), None
         if config.dropout is not None:  # the native trainer owns it: a cycle would keep the rows
             self._dropper = Dropper(weakref.proxy(self), config, n_rounds * is_fold)
-        self.training = self._open(dataset)
+        self.training = self._open(dataset, self._objective, self._booster)
         learners = _learners(self.training, config)
         self.native = _trainer.Trainer(
             self._objective, self.training.shards, learners, config, per_tree, n_rounds
@@ -184,10 +188,12 @@ class Trainer:
         if config.features is not None:
             features &= config.features[encoder.sources] > 0
         tree_config = encoder.translate(config.tree_config)
+        if config.missing_as is not None:
+            config = replace(config, missing_as=config.missing_as[encoder.sources])
         return dataset, replace(config, tree_config=tree_config, features=features.view(np.uint8))
 
-    def _open(self, dataset: Dataset) -> EvalSet:
-        rows = EvalSet(dataset, dataset.shards(self._objective, self._booster, self._config.n_jobs))
+    def _open(self, dataset: Dataset, objective: Any, start: Booster) -> EvalSet:
+        rows = EvalSet(dataset, dataset.shards(objective, start, self._config.n_jobs))
         if self._dropper is not None:
             self._dropper.add_rows(dataset.table(), rows.shard.raw)
         return rows
@@ -224,16 +230,26 @@ class Trainer:
         )
         if not self.n_rounds and is_lost and self.native.has_gradient:
             raise ValueError("The loss is too small for float64 to score. Scale up the targets.")
+        self._config.objective.check_targets(dataset)
+        self.eval_weight = dataset.weight
+        return self._add_rows(dataset, self._objective)
+
+    def follow(self, features: Features, offset: Floats | None) -> Floats:
+        """Return the raw predictions of rows with no targets. They stay up to date from now on."""
+        schema, blank = self.training.dataset.schema, np.zeros((features.shape[0], 1))
+        objective = Objective("squared_error", self._booster.n_outputs).compiled()
+        rows = self._add_rows(Dataset(features, blank, None, schema, offset=offset), objective)
+        return rows.shard.raw
+
+    def _add_rows(self, dataset: Dataset, objective: Any) -> EvalSet:
         config, encoder = self._config, self.grown().encoder
-        config.objective.check_targets(dataset)
         if self._input_bins is not None and dataset.bins is not self._input_bins:
             dataset = dataset.binned(self._input_bins, config.n_jobs)
         if encoder is not None:
             encodings = encoder.encode(dataset.table())
             dataset, _ = with_encodings(dataset, encoder, encodings, config, self._encoding_bins)
-        eval_set = self._open(dataset)
+        eval_set = self._open(dataset, objective, self.booster())
         self.native.add_eval_set(eval_set.shards)
-        self.eval_weight = dataset.weight
         return eval_set
 
     def add_loss(self, rows: EvalSet, by_output: bool = False) -> int:

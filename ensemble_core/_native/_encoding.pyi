@@ -12,6 +12,7 @@ class Columns:
         n_categories: NDArray[np.int32],
         *,
         max_bins: int = 0,
+        least_rows: int = 1,
         weights: NDArray[np.float64] | None = None,
         presort: bool = False,
         leave_raw: bool = False,

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 from ._objective import Objective
 from ._shard import Shard, Shards
@@ -14,3 +15,5 @@ class FunctionMetric(Metric):
 
 class NamedMetric(Metric):
     def __init__(self, shard: Shard, name: str, level: float) -> None: ...
+
+def score_of(name: str, y: Any, p: Any, weights: Any, level: float = 0.5) -> float: ...

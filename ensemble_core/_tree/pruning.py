@@ -31,8 +31,18 @@ def prune(tree: Tree, alpha: float) -> tuple[Tree, NDArray[np.intp]]:
 
     Also returns the new leaf that each old leaf has become part of.
     """
+    return _collapsed(tree, np.flatnonzero(_links(tree)[0] <= alpha))
+
+
+def prune_weak_splits(tree: Tree, least_gain: float) -> Tree:
+    """Collapse each subtree in which every split gains less than so much."""
+    is_strong = tree._gains(tree._subtree_sums(tree._arrays.leaf_weight)) >= least_gain
+    n_strong = tree._subtree_sums(np.zeros(tree.n_leaves), is_strong * 1.0)  # type: ignore[arg-type]
+    return _collapsed(tree, np.flatnonzero((n_strong == 0) & (tree._arrays.right != LEAF)))[0]
+
+
+def _collapsed(tree: Tree, collapses: NDArray[np.intp]) -> tuple[Tree, NDArray[np.intp]]:
     old = tree._arrays
-    collapses = np.flatnonzero(_links(tree)[0] <= alpha)
     # In preorder, a node's descendants are the range that follows it.
     n_leaves_under = tree._subtree_sums(np.ones(tree.n_leaves)).astype(np.intp)
     ends = collapses + 2 * n_leaves_under[collapses] - 1

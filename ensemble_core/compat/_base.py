@@ -1,75 +1,104 @@
-"""What the three libraries' classes share: keyword parameters, aliases, and running a fit."""
+"""What the three libraries' estimators share: keyword parameters, and a booster of the library."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
-from dataclasses import replace
-from types import SimpleNamespace
-from typing import Any, ClassVar, Self, cast
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import parameter_defaults
-from .._ensemble.boosted_model import BoostedModel
-from .._gbdt.calibration import with_training_total
-from .._gbdt.config import Config
-from .._gbdt.dataset import Dataset
-from .._gbdt.defaults import PLAIN
-from .._gbdt.objective import Objective
-from .._gbdt.params import config_from
-from .._gbdt.train import Observer, train
-from .._gbdt.trainer import Trainer
-from .._native._rounds import Rounds
-from .._progress import Data, track
-from .._utils.params import InvalidParameterError, Rule, check_params, integer, real
+from .._data import (
+    Features,
+    encode_labels,
+    open_source,
+    open_y,
+    read_labels,
+    read_targets,
+    read_weights,
+    warn,
+)
+from .._ensemble.boosted_model import BoostedClassifier, BoostedValues
+from .._formats.model import LibraryModel
+from .._gbdt.dataset import RemoteInput
+from .._gbdt.model import Booster
+from .._native._objective import LINKS
+from .._progress import Data, Running, track
+from .._storage import require
+from .._tree.tree_sum import TreeSum
+from .._utils.params import check_params
 from .._utils.typing import Floats
-from ._evaluation import Evaluation, listed
+from ._booster import LibraryBooster, Watcher
+from ._parameters import Parameter, defaults_of, listed
+from ._reader import explainable
+from ._rows import Rows, text_levels
 
-SHARE, POSITIVE, PENALTY = real(0.0, 1.0, "right"), real(0.0, closed="neither"), real(0.0)
-_OFF = {
-    **dict.fromkeys(("max_delta_step", "max_leaves", "interaction_cst", "base_score")),
-    **dict.fromkeys(("reg_alpha", "leaf_penalty", "top_rate"), 0.0),
-    **dict.fromkeys(("subsample", "other_rate", "colsample_bylevel"), 1.0),
-    "min_samples_leaf": 1,
-    "categorical_method": "partition",
-    "tree_method": "hist",
-    "sampling_method": "uniform",
-}
+History = dict[str, dict[str, list[float]]]
 
 
-def only(*values: Any) -> Rule:
-    """Accept the few values that describe what this engine does."""
-    return Rule(
-        lambda value: np.isscalar(value) and value in values,
-        " or ".join(map(repr, values)) + " (other values are not supported)",
-    )
+@dataclass(frozen=True)
+class LibraryTreeSum(TreeSum):
+    """A sum of trees that reads its input as the estimator does."""
+
+    reader: Any = None
+
+    def read(self, X: Any) -> Features:
+        return explainable(self.reader(X))
 
 
-def config_of(
-    objective: Objective, dataset: Dataset, limits: Mapping[str, float], **params: Any
-) -> Config:
-    """Configure a booster by the parameters of ``BoostedTrees*``; others are turned off.
+class CompatBooster(BoostedValues):
+    """An estimator around a booster of the library's interface, which is its ``_native``.
 
-    ``limits`` are the library's own limits on sums of weights, for where ``params`` has none.
-    """
-    defaults = {name: value for name, value in limits.items() if params.get(name) is None}
-    return config_from(PLAIN | _OFF | params | defaults, objective, dataset, defaults)
-
-
-class CompatBooster(BoostedModel):
-    """A booster that takes another library's parameters.
-
-    Beside those of its signature it takes, as keywords, the ``_rare`` ones and ``_aliases``.
-    None stands for the default.
+    It takes any of that booster's parameters as a keyword, and ``_own`` ones beside them.
+    ``_booster`` is made from the model, for the methods that all our boosters share.
     """
 
-    _rare: ClassVar[dict[str, Any]] = {}
-    _aliases: ClassVar[dict[str, str]] = {}  # for each parameter, its other names
+    _task: ClassVar[Any]
+    _native_class: ClassVar[type[LibraryBooster]]
+    _own: ClassVar[dict[str, Parameter]] = {}
+    _transient = ("_booster", "_source")
+
     _keywords: dict[str, Any]
+    _native: Any
+    _source: LibraryModel
 
     def _keep_params(self, arguments: dict[str, Any]) -> None:
         named = {name: value for name, value in arguments.items() if name != "kwargs"}
         super()._keep_params(named | {"_keywords": arguments["kwargs"]})
+
+    def __getattr__(self, name: str) -> Any:
+        state = vars(self)
+        if name in state.get("_keywords", ()) and not name.startswith("_"):
+            return state["_keywords"][name]
+        if name in ("n_features_in_", "feature_names_in_", "classes_", "evals_result_"):
+            self._fitted_schema()
+        return object.__getattribute__(self, name)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_native" in vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        stored = {name: value for name, value in state.items() if name != "_booster"}
+        super().__setstate__(defaults_of(type(self), True) | stored)
+        if "_native" in state:
+            require(isinstance(self._native, self._native_class), "booster")
+            self._adopt(self._native)
+        elif "_booster" in state:  # as the first release stored it
+            self._adopt(self._native_of_release_1(state))
+
+    def _native_of_release_1(self, state: dict[str, Any]) -> Any:
+        booster, schema = state["_booster"], state["_schema"]
+        link = "sigmoid" if booster.link == "logistic" else booster.link
+        texts = text_levels(schema)
+        objective, classes = self._native_class._objective_of_link[link], state.get("classes_")
+        model = LibraryModel(
+            schema, booster.changed(link=link), objective, classes=classes, levels=texts
+        )
+        return self._native_class._of(model)
+
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        return sorted(defaults_of(cls, False))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters, with those that were given as extra keywords."""
@@ -77,106 +106,229 @@ class CompatBooster(BoostedModel):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. One that is not supported is refused by ``fit``."""
-        named = super().get_params(deep=False)
+        named = defaults_of(type(self), False)
         self.__dict__.update({name: params.pop(name) for name in named if name in params})
         self._keywords = self._keywords | params
         return self
 
+    def _library_params(self) -> dict[str, Any]:
+        """Return the parameters of the library's booster. A default yields to an alias."""
+        mains = self._native_class._table.mains
+        spelt = {mains.get(name) for name, value in self._keywords.items() if value is not None}
+        named = {
+            name: value
+            for name, default in defaults_of(type(self), True).items()
+            if name not in self._own and (value := getattr(self, name)) is not None
+            if mains[name] not in spelt or repr(value) != repr(default)
+        }
+        return named | self._keywords
+
+    def _resolved(self) -> dict[str, Any]:
+        table = self._native_class._table
+        return table.resolve(self._library_params(), type(self).__name__, warns=False)
+
     def _check_params(self) -> None:
-        self._settings()
+        own = {name: getattr(self, name) for name in self._own if getattr(self, name) is not None}
+        check_params(type(self).__name__, {name: self._own[name].rule for name in own}, own)
+        self._resolved()
 
-    @classmethod
-    def _defaults(cls) -> dict[str, Any]:
-        """Return the default of every parameter, under its main name."""
-        return parameter_defaults(cast(type, cls)) | cls._rare
+    def _n_kept(self, native: Any) -> int:
+        """Return how many rounds predict by default."""
+        return native._model.n_rounds
 
-    def _settings(self) -> SimpleNamespace:
-        """Return each parameter's checked value, under its main name."""
-        owner, defaults = type(self).__name__, self._defaults()
-        signature = defaults.keys() - self._rare.keys()
-        mains = {alias: main for main, names in self._aliases.items() for alias in names.split()}
-        values = dict(defaults)
-        spellings: dict[str, str] = {}
-        for name, value in (self._params() | self._keywords).items():
-            main = mains.get(name, name)
-            if main not in defaults:
-                raise InvalidParameterError(f"The {name!r} parameter is not supported by {owner}.")
-            if value is None or (name in signature and repr(value) == repr(defaults[name])):
-                continue
-            check_params(owner, {name: self._rules[main]}, {name: value})
-            if spellings.setdefault(main, name) != name:
-                raise InvalidParameterError(
-                    f"{spellings[main]!r} and {name!r} are one parameter of {owner}: give only one."
+    def _predicting(self, model: LibraryModel, rounds: range, keeps_base: bool = True) -> Booster:
+        """Return the booster whose link gives this estimator's predictions from some rounds."""
+        booster, scale = model.booster, model.scale(len(rounds))
+        if len(rounds) < model.n_rounds or not keeps_base:
+            booster = model.of_rounds(rounds, keeps_base).booster
+        if scale != 1:
+            rates = [rate * scale for rate in booster.rates]
+            booster = booster.changed(base=booster.base * scale, rates=rates)
+        is_binary = self._task == "classification" and booster.n_outputs == 1
+        return (
+            booster.changed(link="logistic") if is_binary and booster.link == "sigmoid" else booster
+        )
+
+    def _adopt(self, native: Any, keeps_all: bool = False) -> Self:
+        """Become the fitted estimator of a library's booster."""
+        self.__dict__.pop("_known", None)
+        self._native, self._source = native, native._model
+        model = self._source
+        self._booster = self._predicting(
+            model, range(model.n_rounds if keeps_all else min(self._n_kept(native), model.n_rounds))
+        )
+        self._set_schema(model.schema)
+        self.n_trees_per_iteration_ = model.booster.n_outputs
+        if self._task == "classification":
+            plain = np.arange(max(model.booster.n_outputs, 2))
+            self.classes_ = plain if model.classes is None else model.classes
+            self.n_classes_ = len(self.classes_)
+        return self
+
+    def _fitted_schema(self) -> Any:
+        schema = super()._fitted_schema()
+        if self._native._held is self._source:
+            return schema
+        return self._adopt(self._native)._schema  # someone has changed the booster
+
+    def _fitted_native(self) -> Any:
+        self._fitted_schema()
+        return self._native
+
+    def _missing_value(self) -> float | None:
+        """Return the value that stands for NaN, if it is not the model's own."""
+        return None
+
+    def _read(self, X: Any, validates: bool | None = None) -> Features:
+        self._fitted_schema()
+        reader = self._native._reader or self._native._reader_of_model()
+        return reader.read(X, type(self).__name__, validates, self._missing_value())
+
+    def _tree_sum(self, caller: str) -> TreeSum:
+        view, model = super()._tree_sum(caller), self._source
+        if caller.startswith("to_") and caller not in ("to_xgboost", "to_lightgbm"):
+            missing = model.missing if self._missing_value() is None else self._missing_value()
+            if model.hashed or missing == missing or view.link not in LINKS:
+                raise ValueError(
+                    f"{caller} cannot express this {view.owner}: it hashes its categories, reads a "
+                    f"number as missing, or has a link ({view.link}) that the target lacks."
                 )
-            values[main] = value
-        return SimpleNamespace(**values)
+        view = replace(view, predictor=self._explained_predictor(view))
+        return LibraryTreeSum(**vars(view), reader=self._read)
 
-    def _read_sets(self, dataset: Dataset, eval_set: Any, weights: Any) -> list[Dataset]:
-        pairs = [eval_set] if isinstance(eval_set, tuple) else listed(eval_set)
-        weights = [None] * len(pairs) if weights is None else weights
-        if len(weights) != len(pairs) or not all(
-            isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs
+    def _explained_predictor(self, view: TreeSum) -> Any:
+        return view.predictor
+
+    def _fill_rows(self, rows: Rows, X: Any, label: Any, weight: Any) -> Any:
+        """Give a library's empty table the arguments of ``fit``, as our rules read them."""
+        rows._changed(_data=X, _label=label, _keeps_our_rules=True, _missing=self._missing_value())
+        if weight is not None:
+            is_by_query = self.__sklearn_tags__().estimator_type is None and np.ndim(weight) == 1
+            rows._changed(
+                _weight=read_weights(weight, len(weight) if is_by_query else rows._shape[0])
+            )
+        return rows
+
+    def _training_rows(
+        self, rows: Rows, X: Any, y: Any, weight: Any, **options: Any
+    ) -> tuple[Any, NDArray[Any] | None]:
+        """Return the filled table, with class numbers for labels, and any classes.
+
+        ``options`` are those of ``_read_dataset``, for rows on Dask.
+        """
+        owner, tags = type(self).__name__, self.__sklearn_tags__()
+        if isinstance(X, RemoteInput):
+            multi_output = tags.target_tags.multi_output and self._task == "regression"
+            dataset = self._read_dataset(
+                X, y, weight, resumes=False, multi_output=multi_output, **options
+            )
+            rows._changed(_remote=dataset)
+            return rows, dataset.classes
+        check_table(X, owner)
+        if self._task == "regression":
+            label = read_targets(y, owner=owner, multi_output=tags.target_tags.multi_output)
+            return self._fill_rows(
+                rows, X, label[:, 0] if label.shape[1] == 1 else label, weight
+            ), None
+        if (
+            getattr(tags.classifier_tags, "multi_label", False)
+            and open_y(y, owner, True)[0].shape[1] > 1
         ):
-            raise ValueError("eval_set must be a list of (X, y), and its weights a list as long.")
-        plain = replace(dataset, class_weight=None) if pairs else dataset
-        return [plain.read_more(X, y, w) for (X, y), w in zip(pairs, weights, strict=True)]
+            label = read_targets(y, owner=owner, multi_output=True)
+            return self._fill_rows(rows, X, label, weight), None
+        codes, (classes,) = read_labels(y, owner=owner)
+        return self._fill_rows(rows, X, codes[:, 0].astype(np.float64), weight), classes
 
-    def _boost(
+    def _held_rows(self, rows: Rows, X: Any, y: Any, weight: Any, classes: Any) -> Any:
+        """The same for an evaluation set."""
+        if classes is None:
+            label = read_targets(y, owner=type(self).__name__, multi_output=True)
+        else:
+            label = encode_labels(y, [classes]).astype(np.float64)
+        check_table(X, type(self).__name__)
+        return self._fill_rows(rows, X, label[:, 0] if label.shape[1] == 1 else label, weight)
+
+    def _run(
         self,
-        dataset: Dataset,
+        native: Any,
         data: Data,
-        config: Config,
         n_rounds: int,
-        evaluation: Evaluation,
-        note: Callable[[Self, int], None],
-        *,
-        keeps_best: bool,
-        positive_weight: float = 1.0,
-    ) -> None:
-        """Fit. ``note(model, best number of rounds)`` sets the library's own attributes."""
-        training = dataset
-        if positive_weight != 1:
-            if dataset.classes is None or len(dataset.classes) != 2:
-                raise ValueError("scale_pos_weight and is_unbalance need two classes.")
-            factors = np.where(dataset.y[:, 0] == 1, float(positive_weight), 1.0)
-            weights = factors if dataset.weights is None else factors * dataset.weights
-            training = replace(dataset, weights=weights)
-        trainer = Trainer(training, config)
-        stopping = evaluation.attach(trainer, dataset, n_rounds)
+        classes: Any,
+        run: Callable[[Watcher], Any],
+        note: Callable[[Self], Any],
+    ) -> Self:
+        """Have ``run`` add the rounds, and return the booster.
 
-        def set_fitted(model: Self, rounds: Rounds, is_final: bool = False) -> Self:
-            best = evaluation.best(rounds) if is_final or not keeps_best else rounds.n_rounds
-            model.evals_result_ = evaluation.history(rounds)
-            model._set_fitted(trainer.booster().first(best if keeps_best else n_rounds), dataset)
-            note(model, best)
+        ``note(model)`` sets the library's own attributes.
+        """
+        running = Running(data[0])
+
+        def adopt(model: Self, own: Any, keeps_all: bool) -> Self:
+            own._hold(replace(own._model, classes=classes))
+            note(model._adopt(own, keeps_all))
             return model
 
-        # The evaluation prints the library's lines, which is all that ``verbose`` means there.
+        def snapshot() -> Any:
+            model, plan = adopt(copy(self), native._frozen(), True), native._fit.plan
+            is_additive = not plan.is_forest and plan.config.dropout is None
+            return model._following(running, data[0]) if is_additive else model
+
+        # The library's own lines are all that ``verbose`` means here.
         with track(self, data, "round", n_rounds, verbose=0) as progress:
-            show = evaluation.show if evaluation.period and evaluation.sets else None
-            observer = Observer(progress, self._snapshots(dataset.X, set_fitted), callback=show)
-            set_fitted(self, train([trainer], n_rounds, stopping, observer), is_final=True)
-            booster = with_training_total(self._booster, dataset, config, is_drop_in=True)
-            self._set_fitted(booster, dataset)
-            evaluation.warn_of_nan(self.evals_result_)
+            return adopt(self, run(Watcher(progress, snapshot)), False)
 
-    def _first(self, n_rounds: int | None) -> Self:
-        """Return the model of the first rounds; 0 and None are all."""
-        self._fitted_schema()
-        if not n_rounds or n_rounds == len(self._booster.rounds):
-            return self
-        rule = {"number of rounds": integer(0, len(self._booster.rounds))}
-        check_params(type(self).__name__, rule, {"number of rounds": n_rounds})
-        model = copy(self)
-        model._booster = self._booster.first(n_rounds)
-        return model
 
-    def _split_counts(self) -> NDArray[Any]:
-        self._fitted_schema()
-        features = np.concatenate([t.feature for trees in self._booster.rounds for t in trees])
-        return np.bincount(features[features >= 0], minlength=self.n_features_in_)
+class CompatClassifier(BoostedClassifier):
+    """A classifier whose library may predict with a sigmoid for each class, or with no link."""
 
-    def _total_gains(self) -> Floats:
-        """Twice the formula's gain, as the libraries count it, in units of the rows' weight."""
-        self._fitted_schema()
-        return 2 * self._booster.gains * self._booster.rounds[0][0].leaf_weight.sum()
+    def _is_multilabel(self) -> bool:
+        model = vars(self)["_source"]
+        is_one_of_many = model.objective in ("multiclassova", "MultiClassOneVsAll")
+        return self._booster.link == "sigmoid" and not is_one_of_many
+
+    def _labels(self, raw: Floats) -> NDArray[Any]:
+        return (raw > 0).astype(np.int64) if self._is_multilabel() else super()._labels(raw)
+
+    def _probabilities(self, raw: Floats) -> Floats:
+        values = self._booster.respond(raw)
+        is_one_of_two = values.shape[1] == 1 and len(self.classes_) == 2
+        return np.hstack([1 - values, values]) if is_one_of_two else values
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """Yield ``predict_proba`` as it stands after each round."""
+        return map(self._probabilities, self._staged_raw(X))
+
+
+def check_table(X: Any, owner: str) -> None:
+    """Refuse what has not the shape of a table."""
+    open_source(X, owner, "csc" if getattr(X, "format", None) == "csc" else "csr")
+
+
+def evaluation_pairs(eval_set: Any, **lists: Any) -> list[tuple[Any, ...]]:
+    """Return each (X, y) with its entry of every list, which may be None or a dict by position."""
+    pairs = (
+        [eval_set] if isinstance(eval_set, tuple) and not _is_pairs(eval_set) else listed(eval_set)
+    )
+    if not _is_pairs(pairs, (tuple, list)):
+        raise ValueError("eval_set must be a list of (X, y).")
+    columns = []
+    for name, given in lists.items():
+        if given is None or isinstance(given, Mapping):
+            given = [(given or {}).get(k) for k in range(len(pairs))]
+        if len(given) != len(pairs):
+            raise ValueError(f"{name} has {len(given)} entries, but there are {len(pairs)} sets.")
+        columns.append(given)
+    return [(*pair, *rest) for pair, *rest in zip(pairs, *columns, strict=True)]
+
+
+def _is_pairs(items: Any, kinds: Any = tuple) -> bool:
+    return all(isinstance(item, kinds) and len(item) == 2 for item in items)
+
+
+def warn_of_nan(history: History) -> None:
+    """Name each metric that had no value."""
+    for name, records in history.items():
+        for key, values in records.items():
+            if np.isnan(values).all():
+                cause = "one class only, or values outside the metric's domain"
+                warn(f"{key} is NaN on {name}, which has {cause}.")

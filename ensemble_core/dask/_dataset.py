@@ -158,7 +158,7 @@ class DaskInput(RemoteInput):
     def __init__(
         self, session: Session, X: Any, y: Any, sample_weight: Any, fit_params: dict[str, Any]
     ) -> None:
-        self._session, self._is_weighted = session, sample_weight is not None
+        self._session, self.is_weighted = session, sample_weight is not None
         groups, self._groups_val = fit_params.get("groups"), fit_params.get("groups_val")
         self._given = partitions(session, X, y=y, sample_weight=sample_weight, groups=groups)
 
@@ -169,14 +169,14 @@ class DaskInput(RemoteInput):
             self._session, self._given, owner, options["multi_output"], None if schema else stats
         )
         classes = _reading.classes_of(opened) if task == "classification" else None
-        pieces = _reading.as_examples(opened, classes, class_weight, self._is_weighted)
+        pieces = _reading.as_examples(opened, classes, class_weight, self.is_weighted)
         if schema is None:
             if pieces.n_rows < opened.n_rows:  # a row of weight 0 brings no category
                 all_stats = pieces.ask(stats, pieces.given)
             schema = _reading.schema_of(all_stats, pieces, classes, options["keeps_order"])
             check_offset_kinds(schema)
         lift = None
-        if self._is_weighted or class_weight is not None:
+        if self.is_weighted or class_weight is not None:
             pieces, lift = _reading.with_lifted_weights(pieces)
         n_outputs = pieces.n_targets  # which also checks that the partitions agree
         if classes is not None and len(classes) > 2:  # two share one output

@@ -12,12 +12,15 @@ from .._progress import callbacks_of
 from ..boosting import BoostedTreesRanker, BoostedTreesSurvival
 from ..boosting._boosted_fit import BoostedTrees
 from ..boosting._hist_gradient_fit import HistGradientBoosting
-from ..compat._lightgbm import OBJECTIVES, LGBMModel
-from ..compat._xgboost import XGBModel
+from ..compat.lightgbm import LGBMModel
+from ..compat.lightgbm._plan import REFITTED
+from ..compat.lightgbm._table import OBJECTIVES
+from ..compat.xgboost import XGBModel
 
 _REFITS = "its leaves are refitted on every row's residual"
 _RANKS = "it ranks the gradients of all the rows"
 _EXACT = "exact splits need all the rows in one place"
+_DROPS = "dropped trees are walked in the client's process"
 _FUNCTION = "a function is given all the rows at once"
 _EVAL_SET = "it needs an eval_set; BoostedTrees* can stop early"
 _POSITIVES = "give sample_weight in its place"
@@ -47,19 +50,22 @@ _OURS: Obstacles = {
     "tree_method": _among("exact", why=_EXACT),
     "categorical_method": _among("ordered_target", why="target encodings need the raw features"),
     "cv": lambda value: None if value is None else "each fold would need its own copy of the rows",
-    "dropout_rate": _unless(0, why="dropped trees are walked in the client's process"),
+    "dropout_rate": _unless(0, why=_DROPS),
     "n_folds": _unless("auto", 1, why="each fold would need its own copy of the rows"),
 }
 _XGBOOST: Obstacles = {
     "objective": _among("reg:absoluteerror", "reg:quantileerror", why=_REFITS),
     "tree_method": _among("exact", why=_EXACT),
+    "booster": _among("dart", why=_DROPS),
+    "sampling_method": _among("gradient_based", why=_RANKS),
     "scale_pos_weight": _unless(1, why=_POSITIVES),
     "early_stopping_rounds": _unless(None, 0, why=_EVAL_SET),
 }
-_REFITTED = [name for name, (loss, _) in OBJECTIVES.items() if LOSSES[loss].leaves != "newton"]
+_REFITTED = [name for name, main in OBJECTIVES.items() if main in REFITTED]
 _LIGHTGBM: Obstacles = {
     "objective": _among(*_REFITTED, why=_REFITS),
-    "boosting_type": _among("goss", why=_RANKS),
+    "boosting": lambda value: {"goss": _RANKS, "dart": _DROPS}.get(value),
+    "reg_sqrt": _unless(False, why="take the roots of y beforehand"),
     "data_sample_strategy": _among("goss", why=_RANKS),
     "scale_pos_weight": _unless(1, why=_POSITIVES),
     "is_unbalance": _unless(False, why='give class_weight="balanced" in its place'),
@@ -77,7 +83,8 @@ def check_booster(model: BoostedModel, fit_params: dict[str, Any]) -> None:
         params, obstacles, passed = model.get_params(), _OURS, _VALIDATION
         passed += ("groups", "groups_val") if isinstance(model, BoostedTreesRanker) else ()
     elif isinstance(model, XGBModel | LGBMModel):
-        params, passed = vars(model._settings()), ("categorical_feature", "verbose")
+        params = {name: getattr(model, name) for name in model._own} | model._resolved()
+        passed = ("categorical_feature", "verbose")
         obstacles = _XGBOOST if isinstance(model, XGBModel) else _LIGHTGBM
     else:
         needs = "MVS and target encodings" if "CatBoost" in owner else "exact splits"

@@ -13,11 +13,12 @@ from sklearn.utils import Bunch
 from .._data import INTERVAL, Features, Schema, ends_of, take_columns, to_csr
 from .._data.roles import offset_terms
 from .._native._dependence import sum_on_grid
+from .._tree.shapley import covered
 from .._tree.tree_sum import TreeSum, tree_sum
 from .._utils.params import ARRAY_LIKE, COUNT, NONE, Rule, check_params, instance, real
 from .._utils.threads import thread_count
 from .._utils.typing import Floats
-from ._covers import covered, reported_outputs
+from ._outputs import reported_outputs
 
 _SHARE = real(0.0, 1.0)
 _RULES = {

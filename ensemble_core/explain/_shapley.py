@@ -1,44 +1,21 @@
 """Shapley values of a sum of trees."""
 
-import math
-from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.special import roots_legendre
 
 from .._data.roles import offset_terms
-from .._native._shapley import add_shapley_values
+from .._tree.shapley import symmetrised, tree_shares
 from .._tree.tree_sum import TreeSum
-from .._utils.threads import thread_count
 from .._utils.typing import Floats
-from ._covers import covered, reported_outputs
+from ._outputs import reported_outputs
 from ._votes import WeightedSums, weighted_sums
 
 
-@cache
-def _gauss_legendre(n_points: int) -> Floats:
-    points, weights = roots_legendre(n_points)
-    return np.array([(points + 1) / 2, weights / 2])
-
-
-def _rule_for(n_players: int) -> Floats:
-    """Return points and weights on [0, 1] for paths that test this many columns.
-
-    With d columns, d / 2 points are exact. Each factor of the integrand is at most cosh(s) on the
-    Bernstein ellipse of radius exp(s), so n points err by about exp(−2 n² / d): beyond d = 96,
-    fewer than d / 2 leave an error of exp(−48), far below that of rounding.
-    """
-    return _gauss_legendre(math.ceil(min(n_players / 2, math.sqrt(24 * n_players))))
-
-
 def _of_sum(view: TreeSum, X: Any, weight: float, has_pairs: bool) -> tuple[Floats, Floats]:
-    features, trees = view.read(X), covered(view)
-    n_rows, n_features = features.shape
-    values = np.zeros((n_rows, n_features, n_features if has_pairs else 1, view.n_outputs))
-    table, n_threads = view.table(features), thread_count(view.n_jobs)
-    add_shapley_values(trees, table, values, weight * view.scale, _rule_for, n_threads)
-    base = (view.base + view.scale * trees.mean)[None].repeat(n_rows, axis=0)
+    features = view.read(X)
+    values, mean_output = tree_shares(view, features, has_pairs, weight)
+    base = mean_output[None].repeat(len(values), axis=0)
     for column, term in offset_terms(view.schema, features).items():
         mean = view.mean_offsets[column]
         values[:, column, column if has_pairs else 0] += weight * (term - mean)[:, None]
@@ -126,10 +103,4 @@ def shap_interaction_values(model: Any, X: Any) -> tuple[Floats, Floats]:
     [[2.0, 1.0], [1.0, 2.0]]
     """
     values, base = explained(weighted_sums(model, "shap_interaction_values"), X, has_pairs=True)
-    diagonal = np.arange(values.shape[1])
-    for matrix in values:  # a row at a time, as the whole may fill much of the memory
-        own = matrix[diagonal, diagonal]
-        matrix[diagonal, diagonal] = 0
-        matrix[:] = (matrix + matrix.swapaxes(0, 1)) / 2
-        matrix[diagonal, diagonal] = own - matrix.sum(axis=1)
-    return _without_lone_output(values), _without_lone_output(base)
+    return _without_lone_output(symmetrised(values)), _without_lone_output(base)

@@ -36,7 +36,7 @@ cdef inline double value_at(const MatrixView* X, int64_t row, int32_t column) no
     cdef int32_t* stop = <int32_t*>X.indices + X.indptr[row + 1]
     cdef int32_t* entry = lower_bound(<int32_t*>X.indices + X.indptr[row], stop, column)
     if entry == stop or entry[0] != column:
-        return 0
+        return X.absent
     return (<const double*>X.data)[entry - X.indices]
 
 
@@ -83,12 +83,16 @@ cdef class ExactLearner(TreeLearner):
     cdef Shard shard
     cdef TreeGrower grower
     cdef object prune
-    cdef bint is_second_order
+    cdef bint is_second_order, weighs_by_hessian
     cdef FlatTree* tree  # the last
     cdef Vector[double] targets, hessians, weights
     cdef Vector[int32_t] features, other_leaves
 
-    def __init__(self, Shard training, TreeGrower grower, bint is_second_order, prune):
+    def __init__(
+        self, Shard training, TreeGrower grower, bint is_second_order, prune,
+        bint weighs_by_hessian=False,
+    ):
+        self.weighs_by_hessian = weighs_by_hessian
         self.training = self.shard = training
         self.grower, self.is_second_order, self.prune = grower, is_second_order, prune
         self.n_features = grower.args.X.n_columns
@@ -122,6 +126,8 @@ cdef class ExactLearner(TreeLearner):
             find_leaves(tree, self.shard, &self.leaves)
         if not self.is_second_order:
             self.take_newton_steps()
+        elif self.weighs_by_hessian:
+            self.reweigh()
         return 0
 
     cdef int prune_tree(self) except -1 with gil:
@@ -130,6 +136,27 @@ cdef class ExactLearner(TreeLearner):
         cdef FlatTreeOwner pruned = self.prune(grown)
         swap[FlatTree](pruned.tree, self.tree[0])
         return 0
+
+    cdef void reweigh(self) noexcept nogil:
+        """Make each node's weight the sum of its Hessians. Weight × impurity stays as it is."""
+        cdef FlatTree* tree = self.tree
+        cdef int64_t i, node, n = tree.right.size(), leaf = tree.leaf_value.size()
+        cdef Vector[double] covers, old, new
+        covers.assign(leaf, FLAT)
+        old.resize(n)
+        new.resize(n)
+        for i in range(self.shard.n_rows):
+            covers[self.leaves[i]] += self.hessians[i] * self.weights[i]
+        for node in range(n - 1, -1, -1):
+            if tree.right[node] < 0:
+                leaf -= 1
+                old[node], new[node] = tree.leaf_weight[leaf], covers[leaf]
+                tree.leaf_weight[leaf] = new[node]
+                tree.leaf_impurity[leaf] *= old[node] / new[node]
+            else:
+                old[node] = old[node + 1] + old[tree.right[node]]
+                new[node] = new[node + 1] + new[tree.right[node]]
+                tree.inner_impurity[node - leaf] *= old[node] / new[node]
 
     cdef void take_newton_steps(self) noexcept nogil:
         """The tree was fitted to the negative gradient, so its leaves hold the mean of that."""

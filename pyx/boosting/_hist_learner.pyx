@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from libc.math cimport ceil, frexp, isfinite, ldexp
+from libc.math cimport ceil, frexp, isfinite, ldexp, sqrt
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport llabs
 
 from ._binned_rows cimport list_leaf_of_row
 from ._col_sampler cimport interactions_of
+from ._elementary cimport exponential
 from ._growing_tree cimport FinalizeArgs, finalize, list_leaves
 from ._hist_bin cimport GradientQuantizer, HistBin, count_of
 from ._hist_builder cimport (
@@ -68,7 +69,9 @@ cdef class HistLearner(TreeLearner):
     cdef bint is_local
     cdef Stripes stripes  # if the rows are elsewhere
     cdef Vector[int64_t] leaf_nodes
-    cdef const double[::1] edges
+    cdef const double[::1] edges, missing_as
+    cdef double score_noise
+    cdef bint weighs_by_hessian
     cdef object keep_alive
 
     def __init__(self, Shards training, bins, config, int n_threads):
@@ -90,6 +93,10 @@ cdef class HistLearner(TreeLearner):
         self.leaf_penalty = limits["leaf_penalty"]
         self.min_child_weight = limits["min_child_weight"]
         self.category_smoothing = config.category_smoothing
+        self.missing_as, self.weighs_by_hessian = config.missing_as, config.weighs_by_hessian
+        self.score_noise = config.score_noise
+        if self.score_noise and self.is_local:
+            (<Shard>training).use_squares()
         f.policy = POLICIES[config.grow_policy]
         f.max_depth, f.max_leaves = limits["max_depth"], limits["max_leaf_nodes"] or training.n_rows
         if f.policy == SYMMETRIC and limits["max_leaf_nodes"]:
@@ -149,6 +156,10 @@ cdef class HistLearner(TreeLearner):
         cdef double noise = args.squares * quantizer.g_scale * quantizer.g_scale
         noise /= 2 * args.h * quantizer.h_scale
         f.config.noise_gain = noise if isfinite(noise) else 0
+        cdef double remaining = self.training.n_rows * exponential(-min(args.progress, 700.0))
+        f.config.score_noise = (
+            self.score_noise * sqrt(2 * f.config.noise_gain) * remaining / (1 + remaining)
+        )
         self.training.start_tree(args.output, args.is_allowed, quantizer)
         list_features(f, args.is_allowed)
         f.col_sampler.tree_seed = args.seed
@@ -194,8 +205,10 @@ cdef class HistLearner(TreeLearner):
         self.sum_leaves(quantizer, &sums)
         cdef FinalizeArgs args = FinalizeArgs(
             &f.tree, &f.config, &self.edges[0], self.leaf_nodes.data(), sums.data(),
-            self.regularization, value_unit, tree,
+            self.regularization, value_unit, tree, NULL, self.weighs_by_hessian,
         )
+        if self.missing_as is not None:
+            args.missing_as = &self.missing_as[0]
         finalize(&args)
         return self.follow(self.training)
 

@@ -10,6 +10,7 @@ cdef struct TreeArgs:
     uint64_t seed
     const uint8_t* is_allowed  # a mask of features; NULL for all
     double g, h, squares  # the output's Σ|g|, Σh and Σg²
+    double progress  # the rounds so far, times the learning rate
 
 
 cdef class TreeLearner:

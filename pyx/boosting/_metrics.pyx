@@ -1,5 +1,7 @@
 """What can be measured after each round: the loss, a function, or a metric of the predictions."""
 
+import numpy as np
+
 from libc.math cimport NAN, fabs, lgamma, log, log1p, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
@@ -9,6 +11,7 @@ from ._shard cimport Shard
 from ._sorting cimport index_of, sort_by_value
 from ._sums cimport ExactSum, add_terms, value_of_sum
 from ._support cimport Vector, order_key
+from ._worker_pool cimport run_raising_task
 
 NAMES = (
     "mse", "rmse", "mae", "mape", "floored_mape", "rmsle", "pinball", "poisson", "poisson_nloglik",
@@ -184,6 +187,22 @@ cdef double area_score(
     return total
 
 
+cdef struct ScoreArgs:
+    Kind kind
+    RowData* rows
+    const double* p
+    int64_t width
+    double level, weight
+
+
+cdef double named_score(ScoreArgs r) noexcept nogil:
+    if r.kind < LOG_LOSS:
+        return regression_score(r.kind, r.rows, r.p, r.width, r.level, r.weight)
+    if r.kind < AUC:
+        return class_score(r.kind, r.rows, r.p, r.width, r.weight)
+    return area_score(r.kind, r.rows, r.p, r.width, r.weight)
+
+
 cdef class NamedMetric(Metric):
     """One of ``NAMES``, on a shard's means or class probabilities. ``level`` is for "pinball"."""
 
@@ -202,10 +221,35 @@ cdef class NamedMetric(Metric):
         cdef int64_t width = response_width(self.objective.link, self.objective.n_outputs)
         cdef double* p = self.predictions.room(rows.n_rows * width)
         respond(self.objective.link, rows.raw, rows.n_rows, self.objective.n_outputs, p)
-        if self.kind < LOG_LOSS:
-            value[0] = regression_score(self.kind, rows, p, width, self.level, self.rows.weight)
-        elif self.kind < AUC:
-            value[0] = class_score(self.kind, rows, p, width, self.rows.weight)
-        else:
-            value[0] = area_score(self.kind, rows, p, width, self.rows.weight)
+        value[0] = named_score(ScoreArgs(self.kind, rows, p, width, self.level, self.rows.weight))
         return 0
+
+
+cdef int score_task(void* context) except -1 nogil:
+    (<ScoreArgs*>context).level = named_score((<ScoreArgs*>context)[0])
+    return 0
+
+
+def score_of(
+    str name, const double[:, :] y, const double[:, :] p, const double[::1] weights,
+    double level=0.5,
+):
+    """Return one of ``NAMES``, of means for each target, or of a probability for each class."""
+    cdef Kind kind = <Kind><int>NAMES.index(name)
+    cdef const double[:, ::1] targets = np.ascontiguousarray(y), scores = np.ascontiguousarray(p)
+    cdef int64_t i, n = y.shape[0], width = p.shape[1]
+    if (
+        n == 0 or width == 0 or p.shape[0] != n or y.shape[1] != (width if kind < LOG_LOSS else 1)
+        or weights is not None and weights.shape[0] != n
+    ):
+        raise ValueError("The labels, predictions and weights differ in size.")
+    for i in range(0 if kind < LOG_LOSS else n):
+        if not 0 <= targets[i, 0] < width:
+            raise ValueError(f"A label is {targets[i, 0]:g}, but the model has {width} classes.")
+    cdef RowData rows = RowData(n, y.shape[1], &targets[0, 0], NULL, NULL)
+    cdef ScoreArgs args = ScoreArgs(kind, &rows, &scores[0, 0], width, level, n)
+    if weights is not None:
+        rows.weights, args.weight = &weights[0], np.sum(weights)
+    with nogil:
+        run_raising_task(score_task, &args)
+    return args.level  # where the task left its result

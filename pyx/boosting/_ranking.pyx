@@ -56,7 +56,7 @@ cdef cppclass RankArgs:
     const double* discounts  # by position
     int64_t k, n_top
     bint is_map, is_pairwise, normalises
-    double empty_score
+    double empty_score, hessian_factor
     RowData rows
     double* gradients
     bint needs_squares
@@ -135,7 +135,7 @@ cdef void differentiate_query(
     for i in range(q.n):
         out = r.gradients + 2 * rows[index_of(space.keys[i])]
         out[0] = pairs[2 * i] = factor * q.g[i]
-        out[1] = pairs[2 * i + 1] = factor * q.h[i]
+        out[1] = pairs[2 * i + 1] = factor * q.h[i] * r.hessian_factor
     add_magnitudes(pairs, q.n, r.needs_squares, sums)
 
 
@@ -203,6 +203,7 @@ cdef class RankObjective(Objective):
         r.is_map, r.is_pairwise = loss == "map", loss == "pairwise"
         r.k, r.n_top = min(options.k or longest, longest), min(options.top or longest, longest)
         r.normalises, r.empty_score = options.normalises, options.empty_score
+        r.hessian_factor = self.parameters[0]
         cdef const double[::1] discounts = list_discounts(longest, longest if options.is_smooth else r.k)
         cdef const double[::1] gains = self.scaled_gains(labels[order], np.asarray(starts), sizes)
         cuts = np.searchsorted(starts, np.arange(0, len(labels), BLOCK_ROWS))

@@ -6,6 +6,7 @@ cdef enum SamplingMethod:
     UNIFORM
     GOSS
     MVS
+    BAYESIAN
 
 
 cdef struct SamplingConfig:
@@ -13,6 +14,7 @@ cdef struct SamplingConfig:
     SamplingMethod method
     double share, top_rate, other_rate
     int64_t period
+    double temperature
 
 
 cdef SamplingConfig read_sampling(sampling) except *
@@ -27,6 +29,9 @@ cdef double uniform_bound(int64_t n_rows, double share, uint64_t seed) noexcept 
 cdef void sample_by_gradient(
     Shard shard, SamplingConfig config, double g, double h, uint64_t survey_seed, uint64_t seed
 ) noexcept nogil
+
+# Multiply each row's gradients by an exponential draw to the power ``temperature``.
+cdef void weigh_at_random(Shard shard, double temperature, uint64_t seed) noexcept nogil
 
 # Mark up to ``wanted`` of the ``n`` features, ``among`` those of another mask unless it is NULL.
 cdef void sample_columns(

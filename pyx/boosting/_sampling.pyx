@@ -3,6 +3,7 @@
 from libc.math cimport nextafter, sqrt
 from libcpp.algorithm cimport nth_element
 
+from ._elementary cimport exponential, logarithm
 from ._sorting cimport index_of, sort_by_value
 from ._support cimport Vector, keyed_bits, order_key, unit_interval
 
@@ -24,8 +25,9 @@ cdef struct Chances:
 
 cdef SamplingConfig read_sampling(sampling) except *:
     return SamplingConfig(
-        {"uniform": UNIFORM, "goss": GOSS, "mvs": MVS}[sampling.method], sampling.share,
-        sampling.top_rate, sampling.other_rate, sampling.period,
+        {"uniform": UNIFORM, "goss": GOSS, "mvs": MVS, "bayesian": BAYESIAN}[sampling.method],
+        sampling.share, sampling.top_rate, sampling.other_rate, sampling.period,
+        sampling.temperature,
     )
 
 
@@ -47,6 +49,17 @@ cdef double uniform_bound(int64_t n_rows, double share, uint64_t seed) noexcept 
     if n_rows > EXACT_ROWS:
         return max(share, 50.0 / n_rows)
     return nextafter(ranked_draw(seed, n_rows, max(1, <int64_t>(share * n_rows)) - 1), 1)
+
+
+cdef void weigh_at_random(Shard shard, double temperature, uint64_t seed) noexcept nogil:
+    cdef int64_t i, k, n = shard.n_rows
+    cdef double weight
+    for i in range(n):
+        weight = max(-logarithm(1 - draw(seed, i)), 1e-300)
+        weight = exponential(min(max(temperature * logarithm(weight), -300.0), 300.0))
+        for k in range(shard.objective.n_outputs):
+            shard.pairs[2 * (k * n + i)] *= weight
+            shard.pairs[2 * (k * n + i) + 1] *= weight
 
 
 cdef void sample_columns(

@@ -121,6 +121,10 @@ cdef class Shard(Shards):
         view.binned.builder.n_threads = n_threads
         return view
 
+    def use_squares(self):
+        """Have Σg² found with the gradients from now on."""
+        (<Shard>(self.owner or self)).needs_squares = True
+
     @property
     def is_sampled(self):
         """A copy of the mask of the last round's rows."""

@@ -26,7 +26,9 @@ cdef class Trainer:
     cdef ThreadTuner tuner
     cdef LeafRefit leaf_refit  # None under Newton steps
     cdef SamplingConfig sampling
-    cdef double learning_rate, rate_growth
+    cdef public double learning_rate
+    cdef double rate_growth
+    cdef bint zeroes_stumps
     cdef uint64_t seed
     cdef const uint8_t[:, ::1] features  # a mask for each output, or one for all; or None
     cdef int64_t n_features, features_per_tree, n_scores

@@ -7,12 +7,14 @@ from ._learner cimport TreeArgs, TreeLearner
 from ._nodes cimport arrays_of
 from ._objective cimport IDENTITY, NEWTON
 from ._sampling cimport (
+    BAYESIAN,
     GOSS,
     UNIFORM,
     read_sampling,
     sample_by_gradient,
     sample_columns,
     uniform_bound,
+    weigh_at_random,
 )
 from ._shard cimport Shard
 from ._sums cimport value_of_sum
@@ -106,6 +108,11 @@ cdef class Trainer:
         self.learning_rate, self.rate_growth = config.learning_rate, config.rate_growth
         self.seed, self.n_rounds = config.seed, n_rounds
         self.features, self.features_per_tree = config.features, features_per_tree
+        self.zeroes_stumps = config.zeroes_stumps
+        self.differentiate_now()
+
+    def differentiate_now(self):
+        """Find the gradients again, since the raw predictions or a user's function have changed."""
         with nogil:
             run_raising_task(start_task, <void*>self)
 
@@ -172,6 +179,12 @@ cdef class Trainer:
         cdef SamplingConfig config = self.sampling
         cdef double g = 0, h = 0
         cdef int64_t k, width = self.objective.n_outputs
+        if config.method == BAYESIAN:
+            weigh_at_random(
+                <Shard>self.training, config.temperature, seed_of(self, ROWS, self.n_rounds)
+            )
+            (<Shard>self.training).sum_magnitudes(self.sums.data())
+            return 0
         if config.share == 1 and config.method != GOSS:
             return 0
         if config.method != UNIFORM:
@@ -196,7 +209,7 @@ cdef class Trainer:
         cdef TreeArgs args = TreeArgs(
             output, keyed_bits(seed_of(self, TREES, self.n_rounds), output), NULL,
             value_of_sum(&self.sums[output].g), value_of_sum(&self.sums[output].h),
-            value_of_sum(&self.sums[output].squares),
+            value_of_sum(&self.sums[output].squares), self.n_rounds * self.learning_rate,
         )
         if self.features is not None:
             args.is_allowed = &self.features[output % self.features.shape[0], 0]
@@ -214,6 +227,8 @@ cdef class Trainer:
         elif self.objective.link != IDENTITY:
             bound_steps(&tree.leaf_value, rate)
             bound_steps(&tree.inner_value, rate)
+        if self.zeroes_stumps and tree.leaf_value.size() == 1:
+            tree.leaf_value[0] = 0
         cdef double* values = seat.values.room(tree.leaf_value.size())
         for i in range(<int64_t>tree.leaf_value.size()):
             values[i] = tree.leaf_value[i] * rate

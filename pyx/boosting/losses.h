@@ -90,9 +90,10 @@ ENSEMBLE_LOSS(6, "quantile", IDENTITY, "real", QUANTILE, "quantile") {
     return {g * error, g, 1.0};
 }
 
+// Here a is a factor on the Hessian.
 ENSEMBLE_LOSS(7, "poisson", EXP, "counts") {
     const double mean = bounded_exp(z);
-    return {mean - y * z, mean - y, mean};
+    return {mean - y * z, mean - y, a * mean};
 }
 
 ENSEMBLE_LOSS(8, "gamma", EXP, "positive") {

@@ -90,8 +90,7 @@ cdef void open_column(void* context, int64_t j, int _worker) noexcept nogil:
     """256 bins start as bytes, in the hope that no value is missing."""
     cdef BinningArgs* r = <BinningArgs*>context
     cdef BinnedColumn* column = &r.table.columns[j]
-    cdef double zero = 0
-    find_codes(r, j, &zero, 1, &column.zero_code)
+    find_codes(r, j, &r.X.absent, 1, &column.zero_code)
     column.is_wide = missing_code(r.table, j) > 256
     if r.X.indptr != NULL:
         bin_sparse_column(r, j)

@@ -37,7 +37,7 @@ cdef cppclass EncodeArgs:
     const int32_t* n_categories
     const double* weights
     double total_weight
-    int64_t max_bins
+    int64_t max_bins, least_rows
     bint presort, leave_raw, counts_few
     const int64_t* extra_offsets  # NULL if there are no extra values
     const double* extra_values
@@ -47,7 +47,7 @@ cdef cppclass EncodeArgs:
 cdef int64_t read_column(
     MatrixView* X, int64_t j, Column* column, EncodeWorkspace* s
 ) noexcept nogil:
-    """Copy the entries to ``s.values``. A sparse column ends with one more: its absent zeros."""
+    """Copy the entries to ``s.values``. A sparse column ends with one more: its absent ones."""
     cdef int64_t i, n = X.n_rows
     cdef double* values
     if X.indptr == NULL:
@@ -61,7 +61,7 @@ cdef int64_t read_column(
     values = s.values.room(n + 1)
     for i in range(n):
         values[i] = (<const double*>X.data)[X.indptr[j] + i]
-    values[n] = 0
+    values[n] = X.absent
     return n + (n < X.n_rows)
 
 
@@ -229,6 +229,34 @@ cdef void merge_into_bins(Column* column, EncodeWorkspace* s, int64_t max_bins) 
     column.n_codes = bin_of_rank[n] = column.high.size()
 
 
+cdef inline int sign_of(double value) noexcept nogil:
+    return (value > 0) - (value < 0)
+
+
+cdef void merge_rare_values(
+    EncodeArgs* args, Column* column, EncodeWorkspace* s, int64_t n
+) noexcept nogil:
+    """End a bin once it has ``least_rows``, or where the sign changes."""
+    cdef int64_t i, rank, n_codes = column.n_codes
+    cdef uint32_t* bin_of_rank = s.bin_of_rank.room(n_codes + 1)
+    cdef double filled = 0
+    s.mass.assign(n_codes + 1, 0)
+    for i in range(n):
+        s.mass[s.ranks[i]] += args.X.n_rows - i if i == n - 1 else 1  # with any absent entries
+    for rank in range(n_codes):
+        if column.low.size() == column.high.size():
+            column.low.push_back(s.distinct[rank])
+        bin_of_rank[rank] = column.high.size()
+        filled += s.mass[rank]
+        if (
+            rank == n_codes - 1 or filled >= args.least_rows
+            or sign_of(s.distinct[rank]) != sign_of(s.distinct[rank + 1])
+        ):
+            column.high.push_back(s.distinct[rank])
+            filled = 0
+    column.n_codes = bin_of_rank[n_codes] = column.high.size()
+
+
 cdef void read_categories(
     Column* column, EncodeWorkspace* s, int64_t n, int32_t size
 ) noexcept nogil:
@@ -278,7 +306,7 @@ cdef void encode_column(void* context, int64_t j, int worker) noexcept nogil:
     cdef EncodeArgs* args = <EncodeArgs*>context
     cdef Column* column = &args.columns[0][j]
     cdef EncodeWorkspace* s = &args.scratch[worker]
-    cdef int64_t i, n, n_values
+    cdef int64_t i, n, n_values, n_bins
     if args.leave_raw and args.n_categories[j] == 0 and not args.counts_few:
         return
     n = read_column(args.X, j, column, s)
@@ -290,10 +318,14 @@ cdef void encode_column(void* context, int64_t j, int worker) noexcept nogil:
             if args.leave_raw:
                 return
             rank_values(column, s, n_values)
-        if 0 < args.max_bins < column.n_codes:
-            weigh_ranks(args, column, s, n)
-            raise_light_masses(s.mass.data(), column.n_codes, args.max_bins)
-            merge_into_bins(column, s, args.max_bins)
+        if 0 < args.max_bins < column.n_codes or args.least_rows > 1:
+            if args.max_bins < column.n_codes:
+                n_bins = min(args.max_bins, max(args.X.n_rows // args.least_rows, 2))
+                weigh_ranks(args, column, s, n)
+                raise_light_masses(s.mass.data(), column.n_codes, n_bins)
+                merge_into_bins(column, s, n_bins)
+            else:
+                merge_rare_values(args, column, s, n)
             for i in range(n):
                 s.ranks[i] = s.bin_of_rank[s.ranks[i]]
         elif (
@@ -339,8 +371,9 @@ def whole_masses(weights):
 cdef class Columns:
     """The encoded columns of ``X`` (dense or CSC), shared by every tree grown on it.
 
-    ``max_bins=0`` keeps every distinct value. ``presort`` keeps the order of the rows for
-    columns of many values. ``leave_raw`` skips dense numeric columns, for random splits.
+    ``max_bins=0`` keeps every distinct value; otherwise a bin has about ``least_rows`` or more.
+    ``presort`` keeps the order of the rows for columns of many values.
+    ``leave_raw`` skips dense numeric columns, for random splits.
     ``by_row`` is ``X`` again, in the layout that is best for small nodes; with it, columns of few
     values are encoded even so, for the large ones. ``lists_stored`` helps small nodes pass over
     the sparse columns in which they have nothing. ``extra`` has, as offsets and
@@ -348,7 +381,7 @@ cdef class Columns:
     """
 
     def __init__(
-        self, X, const int32_t[::1] n_categories, *, int64_t max_bins=0,
+        self, X, const int32_t[::1] n_categories, *, int64_t max_bins=0, int64_t least_rows=1,
         const double[::1] weights=None, bint presort=False, bint leave_raw=False, by_row=None,
         bint lists_stored=False, tuple extra=None, int n_threads=1,
     ):
@@ -374,7 +407,7 @@ cdef class Columns:
         args.X = &self.matrix.view
         args.columns, args.stored = &self.columns, &self.stored
         args.n_categories = &n_categories[0]
-        args.max_bins = max_bins
+        args.max_bins, args.least_rows = max_bins, max(least_rows, 1) if max_bins else 1
         args.presort = presort
         args.leave_raw = leave_raw and max_bins == 0 and args.X.indptr == NULL
         args.counts_few = by_row is not None

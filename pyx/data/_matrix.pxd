@@ -10,6 +10,7 @@ cdef struct MatrixView:
     bint is_float32
     const int64_t* indptr  # NULL if dense
     const int32_t* indices
+    double absent  # the value of an entry that a sparse matrix leaves out: 0 or NaN
 
 
 cdef class Matrix:

@@ -25,7 +25,7 @@ cdef class Matrix:
             with cython.boundscheck(False):  # no value may be stored
                 self.view.data = <const char*>&data[0]
                 self.view.indices = &indices[0]
-            self.view.indptr = &indptr[0]
+            self.view.indptr, self.view.absent = &indptr[0], getattr(X, "absent", 0)
             return
         PyObject_GetBuffer(X, &self.buffer, PyBUF_RECORDS_RO)
         self.view.is_float32 = strcmp(self.buffer.format, "f") == 0

@@ -48,10 +48,13 @@ cdef struct FinalizeArgs:
     LeafRegularization regularization  # in real units
     double value_unit
     FlatTree* tree
+    const double* missing_as  # by feature, or NULL: see ``Config``
+    bint weighs_by_hessian
 
 
 # Write the leaves in preorder.
 cdef void list_leaves(GrowingTree* growing, int64_t* leaves) noexcept nogil
 
-# Write the tree in preorder. Codes whose side is UNDECIDED go to the heavier child.
+# Write the tree in preorder. Codes whose side is UNDECIDED go to the heavier child, or
+# as ``missing_as`` says.
 cdef void finalize(FinalizeArgs* h) noexcept nogil

@@ -6,6 +6,7 @@ from ._nodes cimport Node, NodeBuffer, add_node, flatten
 from ._tree cimport LeafRegularization, leaf_gain, leaf_value
 
 cdef double FLAT = 1e-150  # below this curvature, a Newton step means nothing
+cdef double LEAST_COVER = 1e-30  # of the root's, since a weight cannot be 0
 
 
 cdef struct Sums:
@@ -46,6 +47,7 @@ cdef void follow_heavier_sides(FinalizeArgs* h, const Sums* sums) noexcept nogil
     cdef GrowingTree* growing = h.growing
     cdef Vector[double] left_excess
     cdef int64_t i, code, left
+    cdef double threshold
     cdef SplitRule split_rule
     cdef uint8_t* sides
     left_excess.assign(growing.split_rules.size(), 0)
@@ -57,6 +59,9 @@ cdef void follow_heavier_sides(FinalizeArgs* h, const Sums* sums) noexcept nogil
         split_rule = growing.split_rules[i]
         sides = &growing.sides[split_rule.first_side]
         left = left_excess[i] > 0
+        if h.missing_as != NULL and not h.config.is_categorical[split_rule.feature]:
+            threshold = h.edges[h.config.offsets[split_rule.feature] + split_rule.last_left]
+            left = h.missing_as[split_rule.feature] <= threshold
         for code in range(
             h.config.offsets[split_rule.feature + 1] - h.config.offsets[split_rule.feature]
         ):
@@ -106,6 +111,8 @@ cdef void finalize(FinalizeArgs* h) noexcept nogil:
             value = leaf_value(h.regularization, sums[i].g, sums[i].h)
         value = min(max(value, hist_node.lower * h.value_unit), hist_node.upper * h.value_unit)
         buffer.values[i] = value
+        if h.weighs_by_hessian:
+            sums[i].weight = max(sums[i].h, LEAST_COVER * sums[0].h, FLAT)
         node.count, node.weight = count_of(hist_node.total, h.config.count_bits), sums[i].weight
         node.impurity = mean_objective(h.regularization, sums[i], value)
         if hist_node.left != 0:

@@ -22,6 +22,7 @@ cdef struct SearchConfig:
     double category_smoothing
     int64_t min_category_count
     double noise_gain  # what one more free mean gains on noise: Σg² / 2Σh
+    double score_noise  # the spread of the noise on the root of twice a cut's score
     bint random_cuts  # each feature offers one cut, drawn among those allowed
 
 

@@ -1,6 +1,6 @@
 """The best cut of one feature's histogram, for one node or for a whole level of them."""
 
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 from libc.string cimport memset
 
 from ._hist_bin cimport add_bin, bin_minus, count_of
@@ -243,6 +243,21 @@ cdef inline void add_gains(
         gains[i] += 0.0 if scores[i] == FORBIDDEN else scores[i] - min_score
 
 
+cdef void add_noise(
+    double* gains, int64_t n, double min_score, double spread, uint64_t seed
+) noexcept nogil:
+    """A draw is the sum of four uniform ones, which is nearly normal."""
+    cdef int64_t i
+    cdef uint64_t bits
+    cdef double root
+    for i in range(n):
+        if gains[i] > 0:
+            bits = keyed_bits(seed, i)
+            bits = (bits & 0xFFFF) + (bits >> 16 & 0xFFFF) + (bits >> 32 & 0xFFFF) + (bits >> 48)
+            root = sqrt(2 * (gains[i] + min_score)) + spread * (bits / 65535.0 - 2) * sqrt(3.0)
+            gains[i] = max(root * fabs(root) / 2 - min_score, PRECISION * gains[i])
+
+
 cdef SplitInfo cut_level(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, int32_t feature,
     HistSearchWorkspace* space
@@ -268,6 +283,14 @@ cdef SplitInfo cut_level(
                 space.gains.data() + side * size + scored.first,
                 space.scores.data() + scored.first, scored.stop - scored.first, nodes[i].min_score,
             )
+    cdef double min_score = 0
+    if config.score_noise > 0:
+        for i in range(n):
+            min_score += fabs(nodes[i].min_score)
+        add_noise(
+            space.gains.data(), n_sides * size, min_score, config.score_noise,
+            keyed_bits(nodes.seed, feature),
+        )
     cdef int64_t drawn = below(keyed_bits(nodes.seed, feature), max(1, size - 1))
     for i in range(n_sides * size):
         if space.gains[i] > best.gain + slack and (not config.random_cuts or i % size == drawn):
@@ -283,7 +306,7 @@ cdef inline SplitInfo cut_feature(
     if config.is_categorical[feature]:
         order_categories(config, nodes, n, feature, space)
     cdef SplitInfo cut
-    if n == 1:
+    if n == 1 and config.score_noise == 0:
         cut = cut_node(config, nodes, feature, locates, space)
     else:
         cut = cut_level(config, nodes, n, feature, space)
@@ -315,7 +338,7 @@ cdef void weigh_features(
     cdef double gain, min_score = 0
     cdef bint may_be_quick = n == 1 and is_unbounded(
         nodes.regularization
-    ) and not config.random_cuts
+    ) and not config.random_cuts and config.score_noise == 0
     cdef const HistBin* hist
     for j in range(n):
         min_score += fabs(nodes[j].min_score)

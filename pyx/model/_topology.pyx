@@ -28,6 +28,27 @@ def link(const uint8_t[::1] is_split):
     raise ValueError("The splits and leaves do not form a tree.")
 
 
+def preorder(const int64_t[::1] left, const int64_t[::1] right):
+    """Return the nodes under node 0, in preorder, from any lists of children; -1 marks a leaf."""
+    cdef int64_t node, n = left.shape[0], n_found = 0, n_open = 1
+    if n == 0 or right.shape[0] != n:
+        raise ValueError("a tree has no root, or lacks some children")
+    result = np.empty(n, np.int64)
+    cdef int64_t[::1] order = result, waiting = np.zeros(n + 1, np.int64)
+    cdef uint8_t[::1] is_found = np.zeros(n, np.uint8)
+    while n_open > 0:
+        n_open -= 1
+        node = waiting[n_open]
+        if not 0 <= node < n or is_found[node]:
+            raise ValueError("the nodes of a tree do not form a tree")
+        is_found[node], order[n_found] = True, node
+        n_found += 1
+        if left[node] != -1:
+            waiting[n_open], waiting[n_open + 1] = right[node], left[node]
+            n_open += 2
+    return result[:n_found]
+
+
 def depths(const int32_t[::1] right):
     """Return each node's distance from the root."""
     result = np.zeros(right.shape[0], np.int64)

@@ -73,6 +73,7 @@ cdef bint read_row(PredictArgs* r, int64_t row, uint64_t* keys) noexcept nogil:
             keys[slot] = key
             has_missing |= key == 0
         return has_missing
+    has_missing = X.absent != 0
     for entry in range(X.indptr[row], X.indptr[row + 1]):
         slot = r.slot_of_column[X.indices[entry]]
         if slot >= 0:
@@ -104,7 +105,7 @@ cdef void erase_sparse_row(PredictArgs* r, int64_t row, uint64_t* keys) noexcept
     for entry in range(r.X.indptr[row], r.X.indptr[row + 1]):
         slot = r.slot_of_column[r.X.indices[entry]]
         if slot >= 0:
-            keys[slot] = key_of(0, r.slot_is_categorical[slot])
+            keys[slot] = key_of(r.X.absent, r.slot_is_categorical[slot])
 
 
 cdef inline void deliver(
@@ -158,13 +159,13 @@ cdef inline int64_t source_row(PredictArgs* r, int64_t position) noexcept nogil:
 
 
 cdef uint64_t* blank_keys(PredictArgs* r, int64_t n_rows, int worker) noexcept nogil:
-    """Sparse rows start as zeros, and must be erased after use."""
+    """Sparse rows start with every entry absent, and must be erased after use."""
     cdef bint is_new = r.keys[worker].empty()
     cdef uint64_t* keys = r.keys[worker].room(n_rows * r.n_slots)
     cdef int64_t i, slot
     for i in range(n_rows if is_new and r.X.indptr != NULL else 0):
         for slot in range(r.n_slots):
-            keys[i * r.n_slots + slot] = key_of(0, r.slot_is_categorical[slot])
+            keys[i * r.n_slots + slot] = key_of(r.X.absent, r.slot_is_categorical[slot])
     return keys
 
 

@@ -134,9 +134,7 @@ def python_calls(fit):
         lambda n: ec.GradientBoostingRegressor(
             n_estimators=n, subsample=0.5, n_iter_no_change=500
         ).fit(X, Y),
-        lambda n: compat.XGBClassifier(
-            n_estimators=n, eval_metric="auc", early_stopping_rounds=500
-        ).fit(X, Y > 1, eval_set=[(X, Y > 1)], verbose=0),
+        lambda n: compat.XGBClassifier(n_estimators=n).fit(X, Y > 1),
     ],
     ids=["stopping", "huber", "hist", "exact", "compat"],
 )

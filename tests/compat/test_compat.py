@@ -100,13 +100,15 @@ def test_the_default_rate_is_catboosts(y, has_eval_set):
 @pytest.mark.parametrize(
     ("cls", "name", "value"),
     [
-        (compat.XGBRegressor, "booster", "dart"),
-        (compat.XGBRegressor, "objective", "rank:ndcg"),
-        (compat.XGBRegressor, "eval_metric", "auc"),
-        (compat.XGBRegressor, "missing", -1),
+        (compat.XGBRegressor, "booster", "gblinear"),
+        (compat.XGBRegressor, "objective", "reg:unheard"),
+        (compat.XGBRegressor, "eval_metric", "area"),
+        (compat.XGBRegressor, "multi_strategy", "multi_output_tree"),
+        (compat.LGBMRegressor, "path_smooth", 1.0),
         (compat.LGBMRegressor, "linear_tree", True),
         (compat.LGBMRegressor, "lambda_l2", -1),
-        (compat.CatBoostRegressor, "random_strength", 2),
+        (compat.CatBoostRegressor, "boosting_type", "Ordered"),
+        (compat.CatBoostRegressor, "loss_function", "Lq:q=3"),
     ],
 )
 def test_what_is_not_supported_is_named(cls, name, value):
@@ -143,10 +145,15 @@ def test_lightgbm_stops_on_validation_rows_only():
 
 
 def test_rounds_share_a_sample_for_subsample_freq():
-    # One round fits the mean of its sample, which leaves nothing for the next on the same rows.
+    # One round fits the means of its sample, which leaves nothing for the next on the same rows.
     model = compat.LGBMRegressor(n_estimators=4, learning_rate=1, subsample=0.5, subsample_freq=2)
-    stages = [stage[0] for stage in model.fit(0 * X, Y).staged_predict(X)]
-    assert (abs(np.diff(stages)) > 1e-9).tolist() == [False, True, False]
+    first = model.fit(X[:, :1] > 9, Y).predict([[1]], num_iteration=1)
+    assert model.set_params(n_estimators=2).fit(X[:, :1] > 9, Y).predict([[1]]) == pytest.approx(
+        first
+    )
+    assert model.set_params(n_estimators=3).fit(X[:, :1] > 9, Y).predict([[1]]) != pytest.approx(
+        first
+    )
     with pytest.warns(UserWarning, match="subsample_freq"):
         model.set_params(subsample_freq=0).fit(X, Y)
 

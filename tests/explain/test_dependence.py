@@ -13,7 +13,7 @@ from sklearn import ensemble, inspection
 import ensemble_core as ec
 from ensemble_core._tree.tree_sum import tree_sum
 from ensemble_core.explain import partial_dependence
-from ensemble_core.explain._covers import reported_outputs
+from ensemble_core.explain._outputs import reported_outputs
 
 from ..reference.shapley import expectations
 from .common import MODELS, chain, fitted, table

@@ -12,9 +12,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import ensemble_core as ec
+from ensemble_core._tree import shapley
 from ensemble_core._tree.tree_sum import tree_sum
-from ensemble_core.explain import _shapley, shap_values
-from ensemble_core.explain._covers import reported_outputs
+from ensemble_core.explain import shap_values
+from ensemble_core.explain._outputs import reported_outputs
 
 from ..reference.shapley import by_all_subsets, in_fractions
 from ..test_processes import linux_only, run
@@ -96,10 +97,10 @@ def test_a_path_of_45_features_is_exact():
 def test_the_shorter_rule_of_very_long_paths_loses_nothing(monkeypatch):
     tree = chain(range(400))
     rows = np.random.default_rng(0).random((4, 400)) > np.array([[0], [0.01], [0.5], [1]])
-    assert _shapley._rule_for(400).shape == (2, 98)
+    assert shapley._rule_for(400).shape == (2, 98)
     assert_adds_up(tree, rows, rtol=0, atol=1e-11)
     values = shap_values(tree, rows)[0]
-    monkeypatch.setattr(_shapley, "_rule_for", lambda n: _shapley._gauss_legendre(n // 2))
+    monkeypatch.setattr(shapley, "_rule_for", lambda n: shapley._gauss_legendre(n // 2))
     assert_allclose(values, shap_values(tree, rows)[0], rtol=0, atol=1e-11)
 
 

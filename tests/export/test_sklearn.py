@@ -11,8 +11,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.tree import export_text
 
 import ensemble_core as ec
+from ensemble_core._formats.float32 import moved
 from ensemble_core.export import to_sklearn
-from ensemble_core.export._float32 import moved
 from tests.common import NODE_ARRAYS, small
 from tests.export.common import GRIDS, numbers, on_a_grid, probes
 

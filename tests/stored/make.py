@@ -52,6 +52,7 @@ def variants():
     tree = ec.DecisionTreeRegressor(max_depth=1, random_state=0)
     models = {
         "listed_forest": forest,
+        "xgboost_forest": ec.compat.xgboost.XGBRFRegressor(n_estimators=2, max_depth=2),
         "balanced_forest": ec.ExtraTreesClassifier(
             2, max_depth=2, bootstrap=True, sampling="balanced", oob_score=True, random_state=0
         ),

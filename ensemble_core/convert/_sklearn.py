@@ -1,0 +1,216 @@
+"""The trees, forests and gradient boosters of scikit-learn, some of whose parts are private."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.utils.validation import check_is_fitted
+
+from .. import boosting, forest, tree
+from .._data import Schema
+from .._ensemble.tree_store import TreeStore
+from .._formats.float32 import on_float64
+from .._formats.model import NotExactError
+from .._formats.nodes import Nodes, arrays_of
+from .._formats.reading import schema_of
+from .._gbdt.model import Booster
+from .._tree.arrays import TreeArrays
+from .._tree.model import set_outputs
+from .._tree.params import seed_of
+from .._tree.structure import Tree
+
+_COPIED = (
+    *("oob_score_", "oob_prediction_", "oob_decision_function_", "offset_", "max_samples_"),
+    *("train_score_", "validation_score_", "oob_improvement_", "oob_scores_", "n_estimators_"),
+    *("max_features_", "do_early_stopping_"),
+)
+_LINKS = {
+    "IdentityLink": "identity",
+    "LogLink": "exp",
+    "LogitLink": "logistic",
+    "HalfLogitLink": "doubled_logistic",
+    "MultinomialLogit": "softmax",
+}
+
+
+def _twin(kind: Any, original: Any) -> Any:
+    """Return our unfitted class, with the parameters that both have, and the plain attributes."""
+    known = kind().get_params(deep=False)
+    twin = kind(
+        **deepcopy({n: v for n, v in original.get_params(deep=False).items() if n in known})
+    )
+    vars(twin).update(
+        deepcopy({name: vars(original)[name] for name in _COPIED if name in vars(original)})
+    )
+    return twin
+
+
+def _schema(original: Any, categories: dict[int, list[Any]]) -> Schema:
+    schema = schema_of(
+        original.n_features_in_, getattr(original, "feature_names_in_", None), categories, {}
+    )
+    schema.checks_names = True
+    return schema
+
+
+def _classes(original: Any) -> list[Any]:
+    classes = deepcopy(getattr(original, "classes_", []))
+    return classes if isinstance(classes, list) else [classes]
+
+
+def _arrays(theirs: Any, n_features: int, columns: Any = None) -> TreeArrays:
+    """scikit-learn rounds its input to float32, which the thresholds here make up for."""
+    size = theirs.node_count
+    nodes = Nodes(
+        theirs.children_left.astype(np.int64),
+        theirs.children_right.astype(np.int64),
+        theirs.feature if columns is None else np.asarray(columns)[theirs.feature.clip(0)],
+        on_float64(theirs.threshold),
+        theirs.missing_go_to_left.astype(bool),
+        theirs.value.reshape(size, -1),
+        theirs.weighted_n_node_samples,
+        theirs.n_node_samples,
+        np.zeros(size),
+        np.arange(size),
+        {},
+    )
+    arrays, order = arrays_of(nodes, n_features)
+    impurity, is_leaf = theirs.impurity[order], arrays.right < 0
+    return arrays._replace(leaf_impurity=impurity[is_leaf], inner_impurity=impurity[~is_leaf])
+
+
+def _tree(kind: Any, original: Any, schema: Schema | None = None, columns: Any = None) -> Any:
+    schema, classes = schema or _schema(original, {}), _classes(original)
+    sizes = list(map(len, classes)) or None
+    own = Tree(_arrays(original.tree_, schema.n_features, columns), schema.n_features, sizes)
+    return _twin(kind, original)._set_fitted(own, schema, classes)
+
+
+def _forest(kind: Any, original: Any) -> Any:
+    twin, schema, classes = _twin(kind, original), _schema(original, {}), _classes(original)
+    nameless, members = schema.without_names(), []
+    subsets = getattr(original, "estimators_features_", [None] * len(original.estimators_))
+    for member, columns in zip(original.estimators_, subsets, strict=True):
+        is_subset = columns is not None and len(columns) < schema.n_features
+        members.append(_tree(kind._tree_class, member, nameless, columns if is_subset else None))
+    twin._tree_store, twin.estimator_ = (
+        TreeStore(schema, classes).with_members(members),
+        twin._template(),
+    )
+    twin._set_schema(schema)
+    if kind is not forest.IsolationForest:
+        set_outputs(twin, classes, original.n_outputs_)
+        twin._width, twin._unit = original.n_outputs_ * max(map(len, classes), default=1), 1.0
+    return twin
+
+
+def _boosted(
+    twin: Any, original: Any, schema: Schema, base: Any, rounds: Sequence[Any], rate: float
+) -> Any:
+    link, base = _LINKS[type(original._loss.link).__name__], np.array(base, np.float64).reshape(-1)
+    booster = Booster(link, base, rounds, [rate] * len(rounds), schema.n_features)
+    twin._seed = seed_of(twin.random_state if isinstance(twin.random_state, int) else 0)
+    return twin._set_fitted(
+        booster, SimpleNamespace(schema=schema, classes=[*_classes(original), None][0])
+    )
+
+
+def _gradient_boosting(kind: Any, original: Any) -> Any:
+    start, n_features = original.init_, original.n_features_in_
+    is_constant = isinstance(start, str | DummyRegressor | DummyClassifier)
+    if not is_constant or getattr(start, "strategy", None) == "stratified":
+        raise NotExactError(
+            f"This model starts from the predictions of init={type(start).__name__}, "
+            "which cannot be converted."
+        )
+    twin = _twin(kind, original)
+    twin._initial = twin._first_loss = None
+    twin._starts_at_zero, twin._tree_params = (
+        isinstance(start, str),
+        [(0, {"max_depth": twin.max_depth})],
+    )
+    twin._start_level = {
+        "absolute_error": 0.5,
+        "huber": 0.5,
+        "quantile": getattr(twin, "alpha", None),
+    }.get(twin.loss)
+    rounds = [
+        [_arrays(member.tree_, n_features) for member in members]
+        for members in original.estimators_
+    ]
+    base = original._raw_predict_init(np.zeros((1, n_features), np.float32))
+    return _boosted(twin, original, _schema(original, {}), base, rounds, original.learning_rate)
+
+
+def _histogram_arrays(predictor: Any, columns: Any, categories: dict[int, list[Any]]) -> TreeArrays:
+    nodes, sets = predictor.nodes, {}
+    is_leaf, features = nodes["is_leaf"].astype(bool), columns[nodes["feature_idx"]]
+    missing_left = nodes["missing_go_to_left"].astype(bool)
+    for node in np.flatnonzero(nodes["is_categorical"].astype(bool) & ~is_leaf).tolist():
+        words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]].astype("<u4")
+        goes_left = np.unpackbits(words.view(np.uint8), bitorder="little")[
+            : len(categories[features[node]])
+        ]
+        sets[node] = np.flatnonzero(goes_left != missing_left[node])
+    left, right = (
+        np.where(is_leaf, -1, nodes[side].astype(np.int64)) for side in ("left", "right")
+    )
+    counts = nodes["count"].astype(np.int64)
+    parts = (
+        nodes["value"][:, None],
+        counts * 1.0,
+        counts,
+        nodes["gain"],
+        np.arange(len(nodes)),
+        sets,
+    )
+    listed = Nodes(left, right, features, nodes["num_threshold"], missing_left, *parts)
+    return arrays_of(listed, len(columns), has_means=False)[0]
+
+
+def _histogram_boosting(kind: Any, original: Any) -> Any:
+    """Its trees read the categorical columns first, as the codes of an encoder."""
+    columns, categories = np.arange(original.n_features_in_), {}
+    if original._preprocessor is not None:
+        columns = np.argsort(~original.is_categorical_, kind="stable")
+        found = original._preprocessor.named_transformers_["encoder"].categories_
+        for column, known in zip(columns.tolist(), found, strict=False):
+            categories[column] = [
+                value for value in known.tolist() if value == value and value is not None
+            ]
+    rounds = [
+        [_histogram_arrays(each, columns, categories) for each in own]
+        for own in original._predictors
+    ]
+    schema = _schema(original, categories)
+    return _boosted(
+        _twin(kind, original), original, schema, original._baseline_prediction, rounds, 1.0
+    )
+
+
+_CONVERTERS = {
+    stem + task: (getattr(package, stem + task), convert)
+    for package, convert, stems in (
+        (tree, _tree, ("DecisionTree", "ExtraTree")),
+        (forest, _forest, ("RandomForest", "ExtraTrees")),
+        (boosting, _gradient_boosting, ("GradientBoosting",)),
+        (boosting, _histogram_boosting, ("HistGradientBoosting",)),
+    )
+    for stem in stems
+    for task in ("Classifier", "Regressor")
+} | {"IsolationForest": (forest.IsolationForest, _forest)}
+
+
+def from_sklearn(original: Any) -> Any:
+    """Return our fitted class of the same name."""
+    for name in (kind.__name__ for kind in type(original).__mro__ if kind.__name__ in _CONVERTERS):
+        check_is_fitted(original)
+        kind, convert = _CONVERTERS[name]
+        return convert(kind, original)
+    raise TypeError(
+        "Of scikit-learn's models, from_model takes trees, forests and gradient boosters, not "
+        f"{type(original).__name__}. Of a pipeline or a search, pass the model inside."
+    )
