@@ -214,6 +214,7 @@ def read(data: str | bytes) -> LibraryModel:
             levels=levels,
             missing=0.0 if ZERO_IS_MISSING in missing_types else math.nan,
             absent_is_missing=ZERO_IS_MISSING in missing_types,
+            truncates=True,
             numbers=[[numbers for _, numbers in pairs[i : i + n_outputs]] for i in starts],
             notes=notes,
         )

@@ -47,6 +47,8 @@ class LibraryModel(Stored):
         A value that is read as NaN.
     absent_is_missing : bool
         Whether the entries that a sparse matrix leaves out are NaN, or 0.
+    truncates : bool
+        Whether a number in a column of codes loses its fraction.
     numbers : list
         For some first rounds, and each of their trees, the library's number of each node.
     notes : dict
@@ -66,6 +68,7 @@ class LibraryModel(Stored):
     hashed: list[int] = field(default_factory=list)
     missing: float = math.nan
     absent_is_missing: bool = False
+    truncates: bool = False
     numbers: list[list[Ints]] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
 

@@ -233,6 +233,7 @@ def from_document(document: Any) -> LibraryModel:
             levels=levels,
             missing=math.nan if missing is None else float(missing),
             absent_is_missing=True,
+            truncates=True,
             numbers=numbers,
             notes=notes,
         )

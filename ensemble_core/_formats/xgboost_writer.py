@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -170,18 +171,48 @@ def sizes_section(model: LibraryModel, base_score: str) -> dict[str, str]:
     }
 
 
+def _base_scores(model: LibraryModel) -> Any:
+    link = model.booster.link
+    lowest = np.finfo(np.float32).tiny if link in ("sigmoid", "exp") else -3e38
+    highest = 1 - 2.0**-24 if link == "sigmoid" else 3e38
+    return np.clip(base_score_of(link, model.booster.base), lowest, highest).astype(np.float32)
+
+
 def _base_score(model: LibraryModel) -> tuple[str, Floats]:
     """Return the text of the base score, and what float32 has lost of each raw score.
 
     One number is written bare, which the releases before 3.1 need.
     """
-    link, base = model.booster.link, model.booster.base
-    lowest = np.finfo(np.float32).tiny if link in ("sigmoid", "exp") else -3e38
-    highest = 1 - 2.0**-24 if link == "sigmoid" else 3e38
-    scores = np.clip(base_score_of(link, base), lowest, highest).astype(np.float32)
+    link, base, scores = model.booster.link, model.booster.base, _base_scores(model)
     texts = list(map(str, scores))
     text = texts[0] if len(set(texts)) == 1 else f"[{','.join(texts)}]"
     return text, base - margin_of(link, scores.astype(np.float64))
+
+
+def as_stored(model: LibraryModel) -> LibraryModel:
+    """Round the leaves as a file does, if float32 has their range. Saving then changes nothing."""
+    booster, shifts = model.booster, _base_score(model)[1]
+    rounds, n_outputs, largest = [], booster.n_outputs, 0.0
+    base = margin_of(booster.link, _base_scores(model).astype(np.float64))
+    for trees, rate in zip(booster.rounds, booster.rates, strict=True):
+        rounded, output = [], 0
+        for arrays in trees:
+            outputs = slice(output, output + arrays.leaf_value.shape[1])
+            values = arrays.leaf_value * rate + shifts[outputs]
+            largest, inner = (
+                max(largest, np.abs(values).max()),
+                arrays.inner_value * rate + shifts[outputs],
+            )
+            leaves = values.clip(-3e38, 3e38).astype(np.float32).astype(np.float64)
+            rounded.append(arrays._replace(leaf_value=leaves, inner_value=inner))
+            shifts[outputs], output = 0, outputs.stop % n_outputs
+        rounds.append(rounded)
+    if not 1e-25 < largest < 1e38:
+        return model
+    return replace(
+        model,
+        booster=booster.changed(base=base, start=base, rounds=rounds, rates=[1.0] * len(rounds)),
+    )
 
 
 def _attributes(model: LibraryModel, levels: dict[int, list[Any]], has_cats: bool) -> Any:

@@ -177,6 +177,7 @@ class Fit:
             sigmoid=plan.sigmoid,
             missing=reading.missing,
             absent_is_missing=reading.absent_is_missing,
+            truncates=reading.has_codes,
             notes=previous.notes | plan.notes,
         )
 

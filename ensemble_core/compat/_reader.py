@@ -23,7 +23,7 @@ from .._data import (
 )
 from .._formats.city_hash import category_hash
 from .._formats.lightgbm_reader import ZERO
-from .._formats.model import LibraryModel
+from .._formats.model import LibraryModel, are_codes
 from .._utils.typing import Floats
 
 
@@ -80,6 +80,29 @@ def dense_if_needed(X: Any, has_categories: bool, missing: float, absent: bool) 
     return checked.matrix.toarray() if missing == 0 or not absent else densified(checked.matrix)
 
 
+def truncated(X: Any, columns: list[int]) -> Any:
+    """Drop the fractions of the floats in some columns, as a cast to a code does. Or return X."""
+    if sparse.issparse(X) and X.ndim == 2 and X.dtype.kind == "f":
+        entries = X.tocoo(copy=True)
+        is_cut = (
+            np.isin(entries.col, columns)
+            & (entries.data != np.trunc(entries.data))
+            & ~np.isnan(entries.data)
+        )
+        entries.data[is_cut] = np.trunc(entries.data[is_cut])
+        return entries.tocsr() if is_cut.any() else X
+    is_array = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
+    if not (is_array or is_frame(X)) or max(columns, default=0) >= X.shape[1]:
+        return X
+    result = X
+    for column in columns:
+        values = X[:, column] if is_array else X.iloc[:, column]
+        if values.dtype.kind == "f" and (np.abs(values - (whole := np.trunc(values))) > 0).any():
+            result = X.copy() if result is X else result
+            (result if is_array else result.iloc)[:, column] = whole + 0.0
+    return result
+
+
 def _plain(name: str) -> str:
     return re.sub(r"\s", "_", name)
 
@@ -93,6 +116,12 @@ class Reader:
 
     def __init__(self, model: LibraryModel) -> None:
         self.schema, self._model = model.schema, model
+        known = enumerate(self.schema.categories if model.truncates else ())
+        self._codes = [
+            j
+            for j, own in known
+            if own is not None and j not in model.levels and are_codes(own, -1)
+        ]
         self._has_categories = any(known is not None for known in self.schema.categories)
 
     @cached_property
@@ -210,6 +239,7 @@ class Reader:
     ) -> Features:
         """Return the features of ``X``, in which ``missing``, or else the model's value, is NaN."""
         missing = self._model.missing if missing is None else missing
+        X = truncated(X, self._codes) if self._codes else X
         if type(X) is np.ndarray and missing != missing:
             return self._read(X, owner, validates)
         absent = self._model.absent_is_missing

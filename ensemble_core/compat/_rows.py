@@ -18,6 +18,7 @@ from .._data import (
     read_groups,
     read_weights,
     to_csc,
+    warn,
     with_absent_missing,
 )
 from .._data.containers import rows_indexable, take_rows
@@ -26,7 +27,15 @@ from .._formats.reading import in_given_order
 from .._gbdt.config import Stream
 from .._gbdt.dataset import Dataset, read_dataset
 from .._utils.typing import Floats, Ints
-from ._reader import Reader, category_types, dense_if_needed, densified, is_frame, with_missing
+from ._reader import (
+    Reader,
+    category_types,
+    dense_if_needed,
+    densified,
+    is_frame,
+    truncated,
+    with_missing,
+)
 
 Levels = dict[int, list[Any]]
 
@@ -249,6 +258,9 @@ class Rows:
             None if isinstance(reading.categorical, str) else self._positions(reading.categorical)
         )
         X = dense_if_needed(self._data, bool(listed), reading.missing, reading.absent_is_missing)
+        if listed and reading.has_codes and (whole := truncated(X, listed)) is not X:
+            warn("A categorical feature has fractions, which are dropped, as in the library.")
+            X = whole
         declared = category_types(X) if reading.uses_orders else {}
         dataset = read_dataset(
             X,

@@ -157,6 +157,8 @@ cdef class HistLearner(TreeLearner):
         noise /= 2 * args.h * quantizer.h_scale
         f.config.noise_gain = noise if isfinite(noise) else 0
         cdef double remaining = self.training.n_rows * exponential(-min(args.progress, 700.0))
+        if remaining < 0.05:  # too little noise to be worth the slower search
+            remaining = 0
         f.config.score_noise = (
             self.score_noise * sqrt(2 * f.config.noise_gain) * remaining / (1 + remaining)
         )

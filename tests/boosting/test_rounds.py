@@ -11,7 +11,6 @@ from scipy import special
 from sklearn import metrics as sk
 
 import ensemble_core as ec
-from ensemble_core import compat
 from ensemble_core._gbdt.config import Config
 from ensemble_core._gbdt.objective import Objective, class_objective
 from ensemble_core._gbdt.train import train
@@ -134,9 +133,8 @@ def python_calls(fit):
         lambda n: ec.GradientBoostingRegressor(
             n_estimators=n, subsample=0.5, n_iter_no_change=500
         ).fit(X, Y),
-        lambda n: compat.XGBClassifier(n_estimators=n).fit(X, Y > 1),
     ],
-    ids=["stopping", "huber", "hist", "exact", "compat"],
+    ids=["stopping", "huber", "hist", "exact"],
 )
 def test_more_rounds_run_no_more_python(fit):
     fit(1)

@@ -104,6 +104,13 @@ def test_training_goes_on_from_either_librarys_file():
     assert ours.num_boosted_rounds() == 4
 
 
+@pytest.mark.parametrize("y", [TWO, THREE])
+def test_saving_changes_no_prediction(y, tmp_path):
+    model, loaded = xgb.XGBClassifier(n_estimators=9).fit(HOLED, y), xgb.XGBClassifier()
+    model.save_model(tmp_path / "model.json"), loaded.load_model(tmp_path / "model.json")
+    assert_allclose(loaded.predict_proba(X_VAL), model.predict_proba(X_VAL), rtol=1e-12)
+
+
 def test_a_users_objective_gets_the_weights_and_its_metric_the_margins():
     def mean(y, scores):
         return float(scores.mean())

@@ -24,7 +24,7 @@ CATBOOST = {
     "allow_writing_files": False,
 }
 CODED = np.column_stack([X, CODES])
-LATER_CODED = np.column_stack([LATER, np.resize([*range(-1, 15), np.nan], 500)])
+LATER_CODED = np.column_stack([LATER, np.resize([*range(-1, 15), 2.7, np.nan], 500)])
 SPARSE = sparse.csr_matrix(np.where(LATER < 0, 0, LATER))
 
 

@@ -213,11 +213,14 @@ def _penalty(p: SimpleNamespace) -> float:
     """In a long fit of two classes CatBoost takes ten Newton steps a leaf, which wear λ down."""
     is_repeated = p.loss_function in ("Logloss", "CrossEntropy") and p.iterations >= 200
     penalty = 3.0 if p.l2_leaf_reg is None else p.l2_leaf_reg
-    return penalty / 3 if is_repeated and "leaf_estimation_iterations" not in p.given else penalty
+    return penalty / 5 if is_repeated and "leaf_estimation_iterations" not in p.given else penalty
 
 
 def _config(p: SimpleNamespace, rows: Any, objective: Objective, dataset: Dataset) -> Config:
     n_features = dataset.schema.n_features
+    has_noise = "random_strength" in p.given or dataset.n_rows >= _ROWS_TO_SAMPLE
+    # Few trees of random cuts would miss a sharp boundary, and have no time to overfit.
+    draws_cuts = p.random_strength == 1 and p.loss_function == "Logloss" and p.iterations >= 500
     config = config_of(
         objective,
         dataset,
@@ -230,6 +233,7 @@ def _config(p: SimpleNamespace, rows: Any, objective: Objective, dataset: Datase
         grow_policy=_POLICIES[p.grow_policy],
         min_child_weight=0.0,
         colsample_bylevel=p.rsm,
+        splitter="random" if draws_cuts else "best",
         categorical_method="ordered_target",
         monotonic_cst=_directions(p.monotone_constraints),
         random_state=p.random_seed % 2**32,
@@ -244,8 +248,7 @@ def _config(p: SimpleNamespace, rows: Any, objective: Objective, dataset: Datase
         features=(~np.isin(np.arange(n_features), ignored)).view(np.uint8) if ignored else None,
         least_encoded=max(p.one_hot_max_size, 2) + 1,
         missing_as=np.full(n_features, np.inf if p.nan_mode == "Max" else -np.inf),
-        score_noise=p.random_strength
-        * ("random_strength" in p.given or dataset.n_rows >= _ROWS_TO_SAMPLE),
+        score_noise=p.random_strength if has_noise and not draws_cuts else 0.0,
     )
 
 

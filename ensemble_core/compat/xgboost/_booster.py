@@ -119,6 +119,10 @@ class Booster(LibraryBooster):
             self._given | TABLE.resolve(stated, "Booster") | {"objective": model.objective}
         )
 
+    def _finish(self) -> None:
+        if self._fit is not None:
+            self._hold(xgboost_writer.as_stored(self._fit.finished()))
+
     def _reading(self, p: SimpleNamespace, rows: Rows, is_custom: bool) -> Reading:
         return _plan.reading(p, rows, is_custom)
 
