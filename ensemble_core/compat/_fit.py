@@ -236,7 +236,7 @@ class Fit:
                 first = max(self._start.n_rounds, 1)
                 kept = [i for i in kept if i < first or not _is_idle(booster.rounds[i])]  # type: ignore[assignment]
             rounds, rates = [booster.rounds[i] for i in kept], [booster.rates[i] for i in kept]
-            booster = booster.changed(link=self.plan.link, rounds=rounds, rates=rates)
+            booster = booster.changed(link=self.plan.link, rounds=rounds, rates=rates, ranks=None)
             self._model = replace(self._model, booster=booster)
         return self._model
 

@@ -96,7 +96,7 @@ def area(name: str, takes_classes: bool = False) -> Metric:
             score_of(name, 1.0 * (y[:, None] > 0), np.column_stack([own, own]), truth.weights)
             for y, own in pairs
         ]
-        return float(np.mean(areas))
+        return float(np.minimum(np.mean(areas), 1.0))
 
     return Metric(measure, True)
 

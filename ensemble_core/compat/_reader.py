@@ -40,7 +40,7 @@ def category_types(X: Any) -> dict[int, Any]:
 
 def densified(X: Any) -> Floats:
     """Return a sparse matrix with NaN for its absent entries."""
-    entries = sparse.coo_array(X)
+    entries = sparse.coo_array(X.copy())  # which gives both kinds of index one dtype
     entries.sum_duplicates()
     dense = np.full(X.shape, np.nan)
     dense[entries.coords] = entries.data

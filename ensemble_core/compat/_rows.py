@@ -24,8 +24,10 @@ from .._data import (
 from .._data.containers import rows_indexable, take_rows
 from .._formats.model import LibraryModel, are_codes, as_levels
 from .._formats.reading import in_given_order
+from .._gbdt.binning import Bins
 from .._gbdt.config import Stream
 from .._gbdt.dataset import Dataset, read_dataset
+from .._gbdt.params import PLAIN_RULES
 from .._utils.typing import Floats, Ints
 from ._reader import (
     Reader,
@@ -56,7 +58,7 @@ class Reading(NamedTuple):
     absent_is_missing: bool = False
     fill: float = math.nan
     uses_weights: bool = True
-    max_bins: int | None = 255
+    max_bins: Any = 255  # or a list, by feature
     least_in_bin: int = 1
     n_sampled: int | None = None
     seed: int = 0
@@ -132,6 +134,26 @@ def _filled(features: Any, schema: Schema, fill: float) -> Features:
         return features
     is_missing = np.isnan(features) & (schema.n_categories == 0)
     return np.where(is_missing, fill, features) if is_missing.any() else features
+
+
+def _bins(dataset: Dataset, reading: Reading) -> Bins:
+    """Cut the bins, under one limit or under one for each feature."""
+    options = (
+        Stream.BINS.seed(reading.seed),
+        reading.n_jobs,
+        reading.least_in_bin,
+        reading.n_sampled,
+    )
+    limits, n_features = reading.max_bins, dataset.schema.n_features
+    if not isinstance(limits, list):
+        return dataset.find_bins(limits, *options)
+    if len(limits) != n_features or not all(map(PLAIN_RULES["max_bins"].accepts, limits)):
+        raise ValueError(f"max_bin_by_feature must have {n_features} limits of 2 or more.")
+    found = {limit: dataset.find_bins(limit, *options) for limit in set(limits)}
+    own = [found[limit] for limit in limits]
+    edges = [bins.edges[bins.offsets[j] : bins.offsets[j + 1]] for j, bins in enumerate(own)]
+    offsets = np.cumsum([1, *map(len, edges)])
+    return Bins(offsets, np.concatenate([[np.inf], *edges]), own[0].is_categorical)
 
 
 class Rows:
@@ -339,11 +361,7 @@ class Rows:
                 dataset = replace(dataset, features=_filled(features, dataset.schema, reading.fill))
         if reading.max_bins is None:
             return dataset, levels
-        seed, n_jobs = Stream.BINS.seed(reading.seed), reading.n_jobs
-        bins = dataset.find_bins(
-            reading.max_bins, seed, n_jobs, reading.least_in_bin, reading.n_sampled
-        )
-        return dataset.binned(bins, n_jobs), levels
+        return dataset.binned(_bins(dataset, reading), reading.n_jobs), levels
 
     def _dataset(
         self, reading: Reading, previous: LibraryModel | None, owner: str

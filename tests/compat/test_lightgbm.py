@@ -148,6 +148,12 @@ def test_balanced_classes_count_rows_and_not_weights():
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
 
 
+def test_each_feature_can_have_its_own_bins():
+    model = lgb.train({"max_bin_by_feature": [2, 20, 3, 20]}, lgb.Dataset(X, Y), 20)
+    counts = model.trees_to_dataframe().groupby("split_feature").threshold.nunique().tolist()
+    assert (counts[0], counts[2]) == (1, 2) and counts[1] > 5
+
+
 def test_a_forest_averages_its_trees():
     ours, theirs = trained(
         {"boosting": "rf", "feature_fraction": 0.999, "objective": "binary"}, X[:, :1], TWO

@@ -34,7 +34,7 @@ def trained(params, data=X, y=Y, n_rounds=4, **fields):
         ({"objective": "reg:tweedie", "tweedie_variance_power": 1.3}, COUNTS),
         ({"objective": "reg:gamma"}, COUNTS + 1),
         ({"objective": "binary:logitraw", "base_score": 0.2, "eval_metric": "auc"}, TWO),
-        ({"objective": "multi:softmax", "num_class": 3}, THREE),
+        ({"num_class": 3}, THREE),
         ({"num_parallel_tree": 3}, Y),
         ({"grow_policy": "lossguide", "max_leaves": 5, "max_depth": 0}, Y),
         ({"max_delta_step": 0.5, "alpha": 3}, Y),
@@ -91,6 +91,10 @@ def test_importances_and_tables_are_xgboosts():
 )
 def test_a_matrix_is_read_as_in_xgboost(data, fields):
     (ours, rows), (theirs, their_rows) = trained({}, data, **fields)
+    assert_allclose(
+        *(m.predict(d, pred_contribs=True) for m, d in ((ours, rows), (theirs, their_rows))),
+        atol=1e-4,
+    )
     assert_allclose(ours.predict(rows), theirs.predict(their_rows), atol=1e-4)
 
 

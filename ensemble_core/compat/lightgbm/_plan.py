@@ -73,7 +73,7 @@ def reading(p: SimpleNamespace, rows: Any, is_custom: bool) -> Reading:
         absent_is_missing=drops_zero,
         fill=math.nan if p.use_missing else 0.0,
         uses_weights=not is_custom,
-        max_bins=p.max_bin,
+        max_bins=spelt(p, "max_bin_by_feature") or p.max_bin,
         least_in_bin=p.min_data_in_bin,
         n_sampled=p.bin_construct_sample_cnt,
         seed=p.given.get("data_random_seed", p.seed) % 2**32,

@@ -193,6 +193,7 @@ TABLE = ParameterTable(
             "Lists of the features that may share a path. A feature in none is not used.",
         ),
         "max_bin": like("max_bins", 255, "max_bins"),
+        "max_bin_by_feature": Parameter(None, _LIST, "A ``max_bin`` for each feature."),
         "min_data_in_bin": Parameter(3, COUNT, "The fewest rows of a bin."),
         "bin_construct_sample_cnt": Parameter(
             200000, COUNT, "The rows from which bins are cut.", "subsample_for_bin"
@@ -291,9 +292,7 @@ TABLE = ParameterTable(
                 "ignore_column": "ignore_feature blacklist",
                 "config": "config_file",
                 **dict.fromkeys(("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"), ""),
-                **dict.fromkeys(
-                    ("max_bin_by_feature", "forcedbins_filename", "parser_config_file"), ""
-                ),
+                **dict.fromkeys(("forcedbins_filename", "parser_config_file"), ""),
             }.items()
         },
         **steering(

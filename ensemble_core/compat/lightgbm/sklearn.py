@@ -11,6 +11,7 @@ from sklearn.base import RegressorMixin
 from ..._base import fit_method
 from ..._data import class_weights, warn
 from ..._gbdt.dataset import RemoteInput
+from ..._gbdt.defaults import LEAST_HESSIAN
 from ..._tree.tree_sum import TreeSum
 from ..._utils.params import InvalidParameterError, instance, one_of
 from ..._utils.threads import thread_count
@@ -82,7 +83,7 @@ class _Parameters(CompatBooster):
         objective: Any = None,
         class_weight: Any = None,
         min_split_gain: float = 0.0,
-        min_child_weight: float | None = None,
+        min_child_weight: float = LEAST_HESSIAN,
         min_child_samples: int = 20,
         subsample: float = 1.0,
         subsample_freq: int = 0,
@@ -121,6 +122,12 @@ class LGBMModel(_Parameters):
         if name in _FITTED or name in ("booster_", "objective_", "feature_name_", "n_features_"):
             self._fitted_schema()
         return super().__getattr__(name)
+
+    def _library_params(self) -> dict[str, Any]:
+        params = super()._library_params()
+        if params.get("min_child_weight") == LEAST_HESSIAN:  # which must not starve small weights
+            del params["min_child_weight"]
+        return params
 
     def _n_kept(self, native: Booster) -> int:
         return len(native._rounds(0, None))
@@ -338,6 +345,12 @@ class LGBMModel(_Parameters):
     def booster_(self) -> Booster:
         """The booster."""
         return self._fitted_native()
+
+    _Booster = booster_  # which much code reads, though it is private in LightGBM too
+
+    @property
+    def _evals_result(self) -> History:
+        return self.evals_result_
 
     @property
     def objective_(self) -> Any:

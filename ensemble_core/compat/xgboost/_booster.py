@@ -138,6 +138,8 @@ class Booster(LibraryBooster):
         if callable(given.get("objective")) or any(map(callable, listed(given.get("eval_metric")))):
             raise InvalidParameterError("A function goes to obj or custom_metric, not into params.")
         self._set(given)
+        if "objective" not in self._given and self._given.get("num_class", 0) > 1:
+            self._set({"objective": "multi:softmax"})
 
     def update(self, dtrain: DMatrix, iteration: int, fobj: Any = None) -> None:
         """Add one round, under any ``fobj(raw scores, dtrain) -> (gradient, hessian)``."""

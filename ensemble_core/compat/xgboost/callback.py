@@ -141,6 +141,8 @@ class EarlyStopping(TrainingCallback):
         """Drop the rounds after the best, if it is to ``save_best``."""
         if not self.save_best or self._best is None:
             return model
+        if hasattr(model, "cvfolds"):
+            raise ValueError("cv returns no model, so it cannot save_best.")
         best = model[: model.best_iteration + 1]
         best.set_attr(best_iteration=model.best_iteration, best_score=model.best_score)
         return best

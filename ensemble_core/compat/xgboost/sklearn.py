@@ -30,7 +30,7 @@ from ..._utils.typing import Floats
 from .._base import CompatBooster, CompatClassifier, History, evaluation_pairs, warn_of_nan
 from .._booster import Watcher
 from .._parameters import Parameter, listed, whole_seed
-from .._reader import is_frame
+from .._reader import category_types, is_frame
 from .._rows import as_numbers, is_path, sizes_of_queries
 from ._booster import Booster
 from ._matrix import DMatrix
@@ -192,11 +192,14 @@ class XGBModel(_Parameters):
         return native
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. A fitted booster takes a new number of threads at once."""
+        """Set parameters. A fitted booster takes new threads and metrics at once."""
         super().set_params(**params)
         threads = [params[name] for name in ("n_jobs", "nthread") if params.get(name) is not None]
         if threads and self.__sklearn_is_fitted__():
             self._native.set_param("nthread", threads[-1])
+        names = [each for each in listed(params.get("eval_metric")) if isinstance(each, str)]
+        if names and self.__sklearn_is_fitted__():
+            self._native.set_param("eval_metric", names)
         return self
 
     def get_xgb_params(self) -> dict[str, Any]:
@@ -213,6 +216,10 @@ class XGBModel(_Parameters):
     def _params_for(self, rows: DMatrix, classes: Any) -> dict[str, Any]:
         """Return the booster's parameters, with the objective that these labels need."""
         return self._library_params()
+
+    def _check_enabled(self, has_categories: bool) -> None:
+        if has_categories and self.enable_categorical is False:
+            raise ValueError("X has categorical columns, but `enable_categorical` is False.")
 
     def _matrix(self, rows: DMatrix, margin: Any, sizes: Any) -> DMatrix:
         if rows._remote is None:
@@ -256,8 +263,7 @@ class XGBModel(_Parameters):
         native.set_param(params)
         native.set_attr(best_iteration=None, best_score=None, scikit_learn=None)
         fit = native._fit_on(rows, function is not None)
-        if fit.plan.dataset.schema.n_categories.any() and self.enable_categorical is False:
-            raise ValueError("X has categorical columns, but `enable_categorical` is False.")
+        self._check_enabled(fit.plan.dataset.schema.n_categories.any())
         callbacks = with_own_callbacks(
             self.callbacks, evals and verbose, self.early_stopping_rounds, None
         )
@@ -342,12 +348,15 @@ class XGBModel(_Parameters):
     def apply(self, X: Any, iteration_range: Any = None) -> NDArray[np.int64]:
         """Return the node that is each row's leaf, with a column for each tree."""
         features = self._read(X)
+        self._check_enabled(bool(category_types(X)))
         rounds = self._native._rounds(iteration_range or (0, len(self._booster.rounds)))
         return self._native._leaf_numbers(features, rounds)
 
     def get_booster(self) -> Booster:
         """Return the booster, which has every round."""
         return self._fitted_native()
+
+    _Booster = property(get_booster)  # which much code reads, though it is private in XGBoost too
 
     def evals_result(self) -> History:
         """Return each metric on each evaluation set, round by round."""
