@@ -225,7 +225,7 @@ class Rows:
                 "Found input variables with inconsistent numbers of samples: "
                 f"{[self._shape[0], len(label)]} in X and y."
             )
-        return label.reshape(len(label), -1)
+        return label[:, None] if label.ndim == 1 else label
 
     def _weights(self) -> Floats | None:
         """Return each row's weight, which may have been given for its query."""

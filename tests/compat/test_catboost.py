@@ -133,6 +133,11 @@ def test_a_baseline_and_an_earlier_model_are_starts():
     assert_allclose(cb.CatBoostRegressor(**PLAIN).fit(pool).predict(pool), longer)
 
 
+def test_a_flat_list_is_one_row():
+    model = cb.CatBoostClassifier(**SMALL).fit(X, THREE)
+    assert_array_equal(model.predict_proba(X[0].tolist()), model.predict_proba(X)[0])
+
+
 def test_a_users_loss_is_a_gain():
     class Squares:
         def calc_ders_range(self, approxes, targets, weights):

@@ -105,13 +105,6 @@ class CatBoostModel(CompatBooster):
         return vars(self).get("thread_count") or self._native._n_jobs
 
     def _read(self, X: Any, validates: bool | None = None) -> Features:
-        if (
-            isinstance(X, list | np.ndarray)
-            and len(X)
-            and np.isscalar(X[0])
-            and not self._fitted_schema().checks_names
-        ):
-            X = np.array([X], object)
         return super()._read(X.data if isinstance(X, Pool) else X, validates)
 
     def _offset(self, X: Any, features: Features) -> Floats | None:
@@ -344,8 +337,11 @@ class CatBoostModel(CompatBooster):
     ) -> Any:
         """Return the "Class", "Probability", "LogProbability", "Exponent" or "RawFormulaVal".
 
-        The trees from ``ntree_start`` to before ``ntree_end`` count; an end of 0 is the last.
+        The trees from ``ntree_start`` to before ``ntree_end`` count; an end of 0 is the last. A flat
+        list is one row, and gets one answer.
         """
+        if isinstance(X, list) and X and np.isscalar(X[0]):
+            return self._converted(self._between([X], ntree_start, ntree_end), prediction_type)[0]
         return self._converted(self._between(X, ntree_start, ntree_end), prediction_type)
 
     def staged_predict(
