@@ -123,6 +123,11 @@ class Booster(LibraryBooster):
         if self._fit is not None:
             self._hold(xgboost_writer.as_stored(self._fit.finished()))
 
+    def _frozen(self) -> Self:
+        frozen = copy(self)
+        frozen._hold(xgboost_writer.as_stored(self._model))
+        return frozen
+
     def _reading(self, p: SimpleNamespace, rows: Rows, is_custom: bool) -> Reading:
         return _plan.reading(p, rows, is_custom)
 
