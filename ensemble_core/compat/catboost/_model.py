@@ -337,8 +337,8 @@ class CatBoostModel(CompatBooster):
     ) -> Any:
         """Return the "Class", "Probability", "LogProbability", "Exponent" or "RawFormulaVal".
 
-        The trees from ``ntree_start`` to before ``ntree_end`` count; an end of 0 is the last. A flat
-        list is one row, and gets one answer.
+        The trees from ``ntree_start`` to before ``ntree_end`` count; an end of 0 is the last. A
+        flat list is one row, and gets one answer.
         """
         if isinstance(X, list) and X and np.isscalar(X[0]):
             return self._converted(self._between([X], ntree_start, ntree_end), prediction_type)[0]

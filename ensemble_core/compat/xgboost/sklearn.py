@@ -263,7 +263,7 @@ class XGBModel(_Parameters):
         native.set_param(params)
         native.set_attr(best_iteration=None, best_score=None, scikit_learn=None)
         fit = native._fit_on(rows, function is not None)
-        self._check_enabled(fit.plan.dataset.schema.n_categories.any())
+        self._check_enabled(bool(fit.plan.dataset.schema.n_categories.any()))
         callbacks = with_own_callbacks(
             self.callbacks, evals and verbose, self.early_stopping_rounds, None
         )
