@@ -1,11 +1,13 @@
-"""Test loss and fit time of BoostedTrees* at their defaults, beside the peers at theirs.
+"""Test loss, times and size of BoostedTrees* at their defaults, beside the peers at theirs.
 
 A quarter of each table is held out, stratified by class. The loss is the log loss or the RMSE.
 """
 
 import argparse
 import pickle
+import tempfile
 import time
+import timeit
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -25,18 +27,15 @@ import ensemble_core
 
 SAVED = Path(__file__).parents[1] / "build" / "accuracy.pickle"
 PEERS = ("CatBoost", "XGBoost", "LightGBM")
+BATCH = 50_000
 CHANGES = [
     {"n_estimators": 100},
     {"n_folds": 1},
-    {"splitter": "best"},
-    {"splitter": "random"},
     {"max_leaves": 32},
-    {"learning_rate": 0.06},
-    {"colsample_bynode": 1.0},
-    {"subsample": 0.7},
+    {"learning_rate": 0.02},
     {"grow_policy": "symmetric"},
     {"categorical_method": "partition"},
-    {"categorical_method": "ordered_target"},
+    {"n_folds": 8},
 ]
 Tables = dict[str, Callable[[], pd.DataFrame]]
 
@@ -55,8 +54,26 @@ def _model(library: str, suffix: str, X: pd.DataFrame, params: dict[str, Any]) -
     return getattr(ensemble_core, f"BoostedTrees{suffix}")(**shared, **params)
 
 
-def measure(library: str, table: pd.DataFrame, split: int, **params: Any) -> tuple[float, float]:
-    """Return the test loss and the seconds of the fit."""
+def _serving_costs(model: Any, X: pd.DataFrame) -> tuple[float, float, float]:
+    """Return the seconds for a batch, those to load and predict one row, and the file's bytes."""
+    batch, row = X.sample(BATCH, replace=True, random_state=0), X[:1]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model")
+        if isinstance(model, catboost.CatBoost):
+            model.save_model(path)
+            load = type(model)().load_model
+        else:
+            ensemble_core.save(model, path)
+            load = ensemble_core.load
+        batch_seconds, row_seconds = (
+            min(timeit.repeat(work, number=1, repeat=3))
+            for work in (lambda: model.predict(batch), lambda: load(path).predict(row))
+        )
+        return batch_seconds, row_seconds, path.stat().st_size
+
+
+def measure(library: str, table: pd.DataFrame, split: int, **params: Any) -> tuple[float, ...]:
+    """Return the test loss and the seconds of the fit; for ours and CatBoost, serving costs too."""
     X, X_test, y, y_test = split_table(table, 0.25, split)
     is_classification = y.dtype == np.intp
     if library == "CatBoost":
@@ -64,11 +81,13 @@ def measure(library: str, table: pd.DataFrame, split: int, **params: Any) -> tup
     model = _model(library, "Classifier" if is_classification else "Regressor", X, params)
     started = time.perf_counter()
     model.fit(X, y)
-    seconds = time.perf_counter() - started
+    costs: tuple[float, ...] = (time.perf_counter() - started,)
+    if library in ("ours", "CatBoost") and not params:
+        costs += _serving_costs(model, X_test)
     if not is_classification:
-        return root_mean_squared_error(y_test, model.predict(X_test)), seconds
+        return root_mean_squared_error(y_test, model.predict(X_test)), *costs
     shares = model.predict_proba(X_test).astype(np.float64)
-    return log_loss(y_test, shares / shares.sum(axis=1, keepdims=True)), seconds
+    return log_loss(y_test, shares / shares.sum(axis=1, keepdims=True)), *costs
 
 
 def _million() -> pd.DataFrame:
@@ -86,14 +105,18 @@ def tables_of(group: str) -> Tables:
     return {each.name: each.table for each in stored_in(Path(group))}
 
 
+def _cells(ratios: list[float]) -> str:
+    return " | ".join(f"{ratio:.{3 if k < len(PEERS) else 2}f}" for k, ratio in enumerate(ratios))
+
+
 def lines(tables: Tables, n_splits: int, done: dict) -> Iterator[str]:
     """Yield a Markdown table, measuring what is not yet ``done``."""
     yield (
         "| Table | Rows | Our loss | Over CatBoost's | XGBoost's | LightGBM's "
-        "| Fit, s | CatBoost, s |"
+        "| Fit time over CatBoost's | Batch | Load and one row | File |"
     )
-    yield f"|---|{'--:|' * 7}"
-    all_ratios, all_seconds = [], []
+    yield f"|---|{'--:|' * 9}"
+    all_ratios = []
     for name, load in tables.items():
         table, results = load(), []
         for library in ("ours", *PEERS):
@@ -102,14 +125,11 @@ def lines(tables: Tables, n_splits: int, done: dict) -> Iterator[str]:
                     done[name, library, split] = measure(library, table, split)
                     SAVED.write_bytes(pickle.dumps(done))
             results.append(np.mean([done[name, library, k] for k in range(n_splits)], axis=0))
-        losses, seconds = np.transpose(results)
-        all_ratios.append(losses[0] / losses[1:])
-        all_seconds.append(seconds[:2])
-        cells = [f"{len(table):,}", f"{losses[0]:.4g}", *(f"{r:.3f}" for r in all_ratios[-1])]
-        yield f"| {name} | {' | '.join(cells)} | {seconds[0]:.1f} | {seconds[1]:.1f} |"
-    means = " | ".join(f"**{geometric_mean(column):.3f}**" for column in np.transpose(all_ratios))
-    ours, theirs = np.sum(all_seconds, axis=0)
-    yield f"| Geometric mean; total | | | {means} | **{ours:.0f}** | **{theirs:.0f}** |"
+        ours, *peers = results
+        all_ratios.append([*(ours[0] / each[0] for each in peers), *(ours / peers[0])[1:]])
+        yield f"| {name} | {len(table):,} | {ours[0]:.4g} | {_cells(all_ratios[-1])} |"
+    for title, summary in (("Geometric mean", geometric_mean), ("Worst", max)):
+        yield f"| **{title}** | | | {_cells([*map(summary, np.transpose(all_ratios))])} |"
 
 
 def ablation(tables: Tables, n_splits: int) -> Iterator[str]:

@@ -233,17 +233,16 @@ def test_a_cv_ensemble_reports_the_rounds_of_one_recipe_after_another(method):
     assert_array_equal(model.predict(table), plain.predict(table))
     assert model.recipes_ == plain.recipes_
     assert [each.n_iter_ for each in keeper.models] == [*range(1, 13)] * 3 + [12]
-    assert [recipe["weight"] for recipe in keeper.models[15].recipes_] == [0, 1, 0]
+    assert [recipe["weight"] for recipe in keeper.models[15].recipes_] == [0, 1, 0, 0, 0]
     for interim, said in zip(keeper.models, keeper.said, strict=True):
         assert_array_equal(said, interim.predict(table.copy()))
     errors = [mean_squared_error(Y, said) for said in keeper.said[:12]]
     assert errors == sorted(errors, reverse=True)
 
 
-@pytest.mark.parametrize(
-    ("n_steps", "n_rounds"), [(5, [5, 0, 0]), (13, [12, 0, 0]), (24, [12, 0, 0])]
-)
-def test_a_stopped_cv_ensemble_keeps_the_recipes_that_help(n_steps, n_rounds):
+@pytest.mark.parametrize(("n_steps", "n_first"), [(5, 5), (13, 12), (24, 12)])
+def test_a_stopped_cv_ensemble_keeps_the_recipes_that_help(n_steps, n_first):
+    n_rounds = [n_first, 0, 0, 0, 0]
     model = committee().set_callbacks(Quiet(n_steps)).fit(X, Y)
     assert [recipe["n_iter"] for recipe in model.recipes_] == n_rounds
     assert [recipe["weight"] > 0 for recipe in model.recipes_] == [n > 0 for n in n_rounds]
@@ -334,7 +333,7 @@ def test_a_log_gets_ever_fewer_whole_lines(capsys, monkeypatch):
 @pytest.mark.parametrize(
     ("pattern", "n_steps", "words"),
     [
-        (committee(), 36, "recipe 3/3, train half squared error"),
+        (committee(), 37, "recipe 5/5, refit 0/12"),
         (
             ec.GradientBoostingRegressor(n_estimators=3, n_iter_no_change=5),
             3,

@@ -43,6 +43,15 @@ def with_training_total(
     return booster.changed(base=booster.base + shift)
 
 
+def with_training_mean(booster: Booster, dataset: Dataset, config: Config) -> Booster:
+    """Keep the total under the squared error too: sampled rows and stretched trees lose a tail."""
+    objective = config.objective
+    if objective.loss != "squared_error" or objective.function or config.base_score is not None:
+        return with_training_total(booster, dataset, config)
+    observed, predicted = _sums.total([_totals(booster, config, dataset)])
+    return booster.changed(base=booster.base + (observed - predicted) / dataset.weight)
+
+
 def needs_quantile_shift(config: Config) -> bool:
     """Tell whether the outputs are quantiles, whose base the user has left open."""
     return LOSSES[config.objective.loss].leaves == "quantile" and config.base_score is None

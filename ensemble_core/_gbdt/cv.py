@@ -13,7 +13,7 @@ from .._progress import Figures, Progress
 from .._utils.typing import Floats, Ints
 from . import blend, refit
 from .blend import CVResult
-from .calibration import needs_quantile_shift, raw_of, with_training_total
+from .calibration import needs_quantile_shift, raw_of, with_training_mean
 from .config import Config, Stream
 from .dataset import Dataset
 from .folds import Fold, FoldTrainers, Scoring, Stopping
@@ -254,7 +254,7 @@ class Search:
         n_later = min(len(result.later_losses) for result in kept)
         later = [each.later_losses[:n_later] for each in kept]
         return CVEnsemble(
-            with_training_total(booster, self._dataset, self._shared),
+            with_training_mean(booster, self._dataset, self._shared),
             shares.tolist(),
             n_rounds.tolist(),
             blend.mean_losses(final, weights.mean(axis=1)),

@@ -21,7 +21,7 @@ PARAM_DOCS = {
     "n_estimators": (
         'int or "auto"',
         'The number of rounds, or with early stopping the most. "auto" is 100 without it, and '
-        "with it 500, or more under a small ``learning_rate``.",
+        "with it what the held-out rows choose.",
     ),
     "learning_rate": (
         'float or "auto"',
@@ -117,14 +117,12 @@ PARAM_DOCS = {
     ),
     "n_folds": (
         'int or "auto"',
-        "With more than 1, each of several recipes is boosted on this many folds, and the model is "
-        "their weighted mean. That needs early stopping by a built-in loss, and no ``X_val``.",
+        "With more than 1, so many folds choose among several recipes, which are then boosted on "
+        "all the rows and blended. That needs early stopping, a built-in loss, and no ``X_val``.",
     ),
     "cv": (
         "splitter, list of (training, validation) rows, int or None",
-        "The folds, in place of ``n_folds``. If some rows are in no training set, as the newest "
-        "are under ``TimeSeriesSplit``, the folds choose the rounds, and then all the rows are "
-        "boosted.",
+        "The folds, in place of ``n_folds``.",
     ),
     "offset_feature": (
         "str, int or None",
@@ -185,8 +183,8 @@ n_iter_ : int
 n_trees_per_iteration_ : int
     The trees in a round of one booster.
 train_score_, validation_score_ : ndarray of shape (n_iter_ + 1,)
-    The score before the first round and after each; empty if there was nothing to score. With
-    folds, it is the weighted mean of the boosters' own scores, which the blend usually beats.
+    The score before the first round and after each; empty if there was nothing to score. For a
+    blend, it is the weighted mean of the folds' scores, spread over the rounds of the refit.
 do_early_stopping_ : bool
 feature_importances_ : ndarray of shape (n_features_in_,)
     Each feature's share of the total gain.
@@ -200,7 +198,7 @@ categories_ : list
 OWN_ATTRIBUTES = f"""
 recipes_ : list of dict
     The value in each recipe of every parameter that can be "auto", with the recipe's
-    ``rate_growth``, ``weight`` and ``n_iter``.
+    ``name``, ``rate_growth``, ``weight`` and ``n_iter``.
 oof_prediction_ : ndarray
     Each training row's prediction (for a classifier, probabilities) by the folds that did not see
     it; NaN if there were none. ``save`` leaves it out.

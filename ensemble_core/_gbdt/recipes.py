@@ -11,7 +11,7 @@ ResolvedParams = dict[str, Any]
 
 _TINY_ROWS, _SMALL_ROWS, _HUGE_ROWS = 3000, 8000, 500_000
 _MANY_OUTPUTS = 8  # from so many, each recipe costs too much for all to be tried
-_MOST_SYMMETRIC_FEATURES = 1000  # all the histograms of a level are in memory at once
+_MOST_HISTOGRAMS = 64_000  # of features: a symmetric tree has those of a level in memory at once
 # Recipes that are tried only if the first finds the table noisy, or only if it does not.
 NEEDS_NOISE = {"shallow": True, "deep": False, "best": False}
 
@@ -36,18 +36,12 @@ def _recipe(
 def _shapes(stats: TableStats) -> dict[str, ResolvedParams]:
     n_rows = stats.n_distinct
     growth, least = max(1.0, n_rows / _SMALL_ROWS) ** 0.5, min(10, n_rows // 20 + 1)
-    policy = "symmetric" if stats.n_features <= _MOST_SYMMETRIC_FEATURES else "leafwise"
+    symmetric = min(64, max(8, _MOST_HISTOGRAMS / stats.n_features))
     shallow = 2 if n_rows < _TINY_ROWS else 6
     return {
         "random": _recipe("random", min(128, 32 * growth), 0.8, 3, 0.5),
         "symmetric": _recipe(
-            "best",
-            64 if policy == "symmetric" else 8,
-            0.5,
-            1,
-            3.0,
-            subsample=0.8,
-            grow_policy=policy,
+            "best", symmetric, 0.5, 1, 3.0, subsample=0.8, grow_policy="symmetric"
         ),
         "shallow": _recipe("random", shallow, 0.5, least, 0.5, pace=3.0 if shallow == 2 else 1.3),
         "deep": _recipe("random", min(255, 80 * growth), 1.0, 2, 1.0, subsample=0.8, pace=0.7),

@@ -66,7 +66,7 @@ def test_a_heavy_tail_keeps_its_mean(seed):
     rng = np.random.default_rng(seed)
     claims = (rng.random(2500) < 0.05) * rng.lognormal(5, 1.5, 2500)
     model = BoostedTreesRegressor(random_state=0).fit(X, claims)
-    assert model.predict(X).sum() == pytest.approx(claims.sum(), rel=0.1)
+    assert model.predict(X).sum() == pytest.approx(claims.sum())
 
 
 def test_rare_large_targets_that_a_feature_explains_are_kept():
@@ -132,5 +132,5 @@ def test_sizes_change_gently_across_the_thresholds(below, above):
     )
     names = ("max_leaves", "min_samples_leaf", "colsample_bytree", "colsample_bynode", "max_bins")
     for splitter, params in first.items():
-        for name in (*names, "learning_rate", "reg_lambda"):
-            assert params[name] == pytest.approx(second[splitter][name], rel=0.05), name
+        for name in (*names, "max_depth", "learning_rate", "reg_lambda"):
+            assert (params[name] or 0) == pytest.approx(second[splitter][name] or 0, rel=0.05), name

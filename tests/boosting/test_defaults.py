@@ -12,7 +12,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.metrics import log_loss
 
 from ensemble_core import BoostedTreesClassifier, BoostedTreesRegressor
-from ensemble_core._gbdt import blend, folds
+from ensemble_core._gbdt import blend, folds, refit
 from ensemble_core._gbdt import dataset as datasets
 from ensemble_core._gbdt.config import Config
 from ensemble_core._gbdt.objective import class_objective
@@ -49,16 +49,15 @@ def test_the_model_is_the_weighted_mean_of_its_boosters(monkeypatch):
     monkeypatch.setattr(blend, "merge", lambda *given: merged.append(given) or merge(*given))
     model = BoostedTreesClassifier(random_state=0).fit(X, classes_of(Y, 3))
     ((results, weights, factor, _),) = merged
-    expected = 0
-    for result, weight, recipe in zip(results, weights, model.recipes_, strict=True):
-        assert (recipe["weight"], recipe["n_folds"]) == (weight * factor, len(result.boosters))
-        for booster in result.boosters:
-            assert len(booster.rounds) == recipe["n_iter"]
-            raw = booster.base + factor * (booster.raw(X, 1) - booster.base)
-            expected += weight / len(result.boosters) * raw
+    expected, kept = 0, [recipe for recipe in model.recipes_ if recipe["weight"]]
+    for result, weight, recipe in zip(results, weights, kept, strict=True):
+        (booster,) = result.boosters
+        assert (recipe["weight"], recipe["n_iter"]) == (weight * factor, len(booster.rounds))
+        assert booster.rounds[0][0].leaf_count.sum() in (300, 240)  # all the rows, or a sample
+        expected += weight * (booster.base + factor * (booster.raw(X, 1) - booster.base))
     assert len(results) > 1
     assert sum(weights) == pytest.approx(1)
-    assert_allclose(model.decision_function(X), expected, atol=1e-10)
+    assert_allclose(model.decision_function(X), expected, atol=1e-6)
 
 
 def test_only_a_rate_left_open_grows():
@@ -81,8 +80,8 @@ def test_a_warm_start_after_folds_adds_to_the_recipes():
     before, n_iter = model.recipes_, model.n_iter_
     for more in (2, 5):
         model.set_params(warm_start=True, n_estimators=n_iter + more).fit(X, Y)
-        assert model.recipes_[:3] == before
-        assert [(each["n_folds"], each["n_iter"]) for each in model.recipes_[3:]] == [(1, more)]
+        assert model.recipes_[:5] == before
+        assert [(each["n_folds"], each["n_iter"]) for each in model.recipes_[5:]] == [(1, more)]
 
 
 def test_votes_and_the_stretch_follow_the_held_out_loss():
@@ -160,15 +159,45 @@ def test_a_given_value_binds_every_recipe(given):
     [
         {"n_estimators": 7},
         {"early_stopping": False},
-        {"validation_fraction": 0.3},
-        {"warm_start": True},
-        {"scoring": "r2"},
+        {"n_folds": 1},
     ],
 )
 def test_these_ask_for_one_booster(given):
     model = regressor(**given).fit(X, Y)
     assert [recipe["n_folds"] for recipe in model.recipes_] == [1]
     assert len(trees_of(model)) == model.n_iter_
+
+
+@pytest.mark.parametrize(
+    "given", [{"validation_fraction": 0.3}, {"warm_start": True}, {"scoring": "r2"}]
+)
+def test_an_argument_changes_only_what_it_names(given):
+    plain, model = regressor().fit(X, Y), regressor(**given).fit(X, Y)
+    for name in ("name", "n_folds", "max_leaves", "splitter"):
+        assert [each[name] for each in model.recipes_] == [each[name] for each in plain.recipes_]
+    assert model.score(X, Y) == pytest.approx(plain.score(X, Y), abs=0.05)
+
+
+def test_the_scoring_picks_the_rounds_of_the_blend():
+    def lengths(scoring):
+        model = regressor(scoring=scoring).fit(X, Y)
+        return model.n_iter_, model.validation_score_[-1]
+
+    assert lengths(lambda model, X, y: -np.std(model.predict(X)))[0] <= 4 < lengths("r2")[0]
+    assert 0.5 < lengths("r2")[1] < 1
+
+
+def test_the_model_stays_light_on_a_table_without_noise():
+    X, y = make_friedman1(3000, n_features=5, noise=0, random_state=0)
+    model = BoostedTreesRegressor(random_state=0).fit(X, y)
+    assert sum(tree.n_leaves for tree in trees_of(model)) < 1.3 * refit.MOST_LEAVES
+    assert model.score(*make_friedman1(1000, n_features=5, noise=0, random_state=1)) > 0.995
+    assert {each["name"] for each in model.recipes_ if each["weight"]} <= {
+        "random",
+        "symmetric",
+        "deep",
+        "best",
+    }
 
 
 def test_folds_share_out_every_class_and_spare_a_lone_row():
@@ -206,7 +235,6 @@ def test_a_warm_start_adds_rounds_to_a_blend():
     [
         ({"early_stopping": False}, {}, "early_stopping=False"),
         ({}, {"X_val": X, "y_val": Y}, "X_val"),
-        ({"scoring": "r2"}, {}, "scoring"),
         ({"validation_fraction": None}, {}, "validation_fraction=None"),
         ({"n_folds": 1000}, {}, "n_samples=300"),
     ],
@@ -251,4 +279,4 @@ def test_a_default_fit_bins_the_table_once(monkeypatch):
     binned, make = [], datasets.BinnedColumns
     monkeypatch.setattr(datasets, "BinnedColumns", lambda X, *a: binned.append(X) or make(X, *a))
     model = regressor(categorical_features=[3]).fit(X, Y)
-    assert (len(model.recipes_), [table.shape for table in binned]) == (3, [X.shape])
+    assert (len(model.recipes_), [table.shape for table in binned]) == (5, [X.shape])

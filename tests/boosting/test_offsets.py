@@ -35,7 +35,7 @@ def test_an_offset_is_taken_off_the_target(loss):
     X = X.drop(columns="town").assign(years=1000 * X["years"].round())
     model = BoostedTreesRegressor(loss=loss, n_folds=2, random_state=0, offset_feature="years")
     found = model.fit(X, y + X["years"]).predict(X) - X["years"]
-    assert np.abs(found - y).mean() < 1.5
+    assert np.abs(found - y).mean() < 0.95 * np.abs(y - np.median(y)).mean()
     assert np.nanmean(np.abs(model.oof_prediction_ - X["years"] - y)) < 1.8
 
 
