@@ -49,7 +49,8 @@ def with_training_mean(booster: Booster, dataset: Dataset, config: Config) -> Bo
     if objective.loss != "squared_error" or objective.function or config.base_score is not None:
         return with_training_total(booster, dataset, config)
     observed, predicted = _sums.total([_totals(booster, config, dataset)])
-    return booster.changed(base=booster.base + (observed - predicted) / dataset.weight)
+    shift = (observed - predicted) / dataset.weight
+    return booster.changed(base=booster.base + shift, start=booster.start + shift)
 
 
 def needs_quantile_shift(config: Config) -> bool:

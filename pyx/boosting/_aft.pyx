@@ -112,7 +112,9 @@ cdef struct AftArgs:
     bint needs_squares
 
 
-cdef void evaluate_block(void* context, int64_t block, int _worker, OutputSums* sums) noexcept nogil:
+cdef void evaluate_block(
+    void* context, int64_t block, int _worker, OutputSums* sums
+) noexcept nogil:
     cdef AftArgs* r = <AftArgs*>context
     cdef int64_t i, k, first = block * BLOCK, n = min(<int64_t>BLOCK, r.rows.n_rows - first)
     cdef double[BLOCK] losses

@@ -66,7 +66,9 @@ cdef void sum_over_time(CoxArgs* r) noexcept nogil:
         r.hazard[i] = hazard = hazard + r.hazard[i] / r.at_risk[i]
 
 
-cdef void evaluate_block(void* context, int64_t block, int _worker, OutputSums* sums) noexcept nogil:
+cdef void evaluate_block(
+    void* context, int64_t block, int _worker, OutputSums* sums
+) noexcept nogil:
     cdef CoxArgs* r = <CoxArgs*>context
     cdef int64_t i, k, first = block * BLOCK, n = min(<int64_t>BLOCK, r.rows.n_rows - first)
     cdef double[BLOCK] losses

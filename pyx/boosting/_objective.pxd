@@ -54,7 +54,9 @@ cdef class Objective:
 
 
 # Adds one block's terms to the sums of a single output.
-ctypedef void (*BlockTask)(void* context, int64_t block, int worker, OutputSums* sums) noexcept nogil
+ctypedef void (*BlockTask)(
+    void* context, int64_t block, int worker, OutputSums* sums
+) noexcept nogil
 
 # Run every block on some threads, and write the sums of them all.
 cdef void sum_blocks(

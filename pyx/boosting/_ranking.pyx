@@ -139,7 +139,9 @@ cdef void differentiate_query(
     add_magnitudes(pairs, q.n, r.needs_squares, sums)
 
 
-cdef void evaluate_queries(void* context, int64_t block, int worker, OutputSums* sums) noexcept nogil:
+cdef void evaluate_queries(
+    void* context, int64_t block, int worker, OutputSums* sums
+) noexcept nogil:
     cdef RankArgs* r = <RankArgs*>context
     cdef int64_t i, query
     cdef double loss, weight, gain
@@ -204,7 +206,9 @@ cdef class RankObjective(Objective):
         r.k, r.n_top = min(options.k or longest, longest), min(options.top or longest, longest)
         r.normalises, r.empty_score = options.normalises, options.empty_score
         r.hessian_factor = self.parameters[0]
-        cdef const double[::1] discounts = list_discounts(longest, longest if options.is_smooth else r.k)
+        cdef const double[::1] discounts = list_discounts(
+            longest, longest if options.is_smooth else r.k
+        )
         cdef const double[::1] gains = self.scaled_gains(labels[order], np.asarray(starts), sizes)
         cuts = np.searchsorted(starts, np.arange(0, len(labels), BLOCK_ROWS))
         cdef const int64_t[::1] blocks = np.unique(np.append(cuts, len(sizes))).astype(np.int64)
@@ -223,7 +227,8 @@ cdef class RankObjective(Objective):
             else:
                 gains = labels if given == "linear" else np.take(given, labels.astype(np.intp))
             levels, grades = np.unique(gains, return_inverse=True)
-            keys = np.sort(np.arange(len(sizes)).repeat(sizes) * len(levels) + (len(levels) - 1 - grades))
+            firsts = np.arange(len(sizes)).repeat(sizes) * len(levels)
+            keys = np.sort(firsts + (len(levels) - 1 - grades))
             falling = levels[len(levels) - 1 - keys % len(levels)]
             positions = np.arange(len(labels)) - firsts.repeat(sizes)
             discounts = list_discounts(sizes.max(), self.args.k)[positions]

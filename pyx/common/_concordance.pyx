@@ -17,7 +17,7 @@ def weights_below(
     const int64_t[::1] ranks, const double[::1] weights, const int64_t[::1] counts,
     const int64_t[::1] limits,
 ):
-    """For each question i, weigh those of the first ``counts[i]`` rows of a rank under ``limits[i]``.
+    """For each i, weigh those of the first ``counts[i]`` rows that rank under ``limits[i]``.
 
     ``counts`` rises, and no rank, count or limit exceeds the number of rows.
     """

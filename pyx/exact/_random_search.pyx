@@ -75,7 +75,9 @@ cdef inline double draw(Feature* feature, int which) noexcept nogil:
     return unit_interval(keyed_bits(feature.seed, which))
 
 
-cdef inline double value_of(Column* column, uint32_t code, double slope, double shift) noexcept nogil:
+cdef inline double value_of(
+    Column* column, uint32_t code, double slope, double shift
+) noexcept nogil:
     if code == column.n_codes:
         return NAN
     return category_value(code, slope, shift) if column.is_categorical else column.high[code]
@@ -264,7 +266,8 @@ cdef void try_threshold(
     cdef double* above = below + ABOVE * size
     cdef double* missing = below + MISSING * size
     cdef uint32_t[3] counts
-    below[0], below[1], missing[0], missing[1] = trials.below.weight[k], trials.below.amount[k], 0, 0
+    below[0], below[1] = trials.below.weight[k], trials.below.amount[k]
+    missing[0] = missing[1] = 0
     counts[BELOW], counts[MISSING] = <uint32_t>trials.below.count[k], 0
     if trials.has_missing:
         missing[0], missing[1] = trials.missing.weight[k], trials.missing.amount[k]

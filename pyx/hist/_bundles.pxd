@@ -11,7 +11,7 @@ cdef struct Member:
 
 
 cdef struct Bundle:
-    # The ``members`` from ``first`` to ``stop`` share one byte of each row. If ``n_cells`` is 0 they
+    # The ``members`` from ``first`` to ``stop`` share one byte of a row. If ``n_cells`` is 0 they
     # are consecutive features, of which one at most is not zero, and the byte is the distance from
     # their first bin to the row's. Otherwise they are a joint group: the byte has their codes as
     # its digits, the first the lowest, and takes ``n_cells`` values.

@@ -123,7 +123,9 @@ cdef HistBin fill(
     cdef HistBin total = HistBin(0, 0)
     cdef int64_t i, n, j, panel, n_cells, size
     cdef bint has_lists = not b.layout.listed.empty()
-    cdef const uint8_t* mask = <const uint8_t*>NULL if b.reader.read == NULL else b.reader.masks[job]
+    cdef const uint8_t* mask = (
+        <const uint8_t*>NULL if b.reader.read == NULL else b.reader.masks[job]
+    )
     cdef Bundle* bundle
     if has_lists:
         memset(hist, 0, b.table.n_bins * sizeof(HistBin))

@@ -10,7 +10,7 @@ cdef struct Run:
 
 
 cdef cppclass Stripes:
-    # A tree's features, dealt to threads. Stripe i has the runs from ``starts[i]`` to the next start.
+    # A tree's features, dealt to threads. Stripe i has the runs from ``starts[i]`` to the next.
     Vector[Run] runs
     Vector[int64_t] starts
 
