@@ -47,7 +47,7 @@ def _joint_config(result: CVResult, n_rounds: int, slowing: float) -> Config:
     """Read the columns that at least half of the folds read, and spread a rate that rises."""
     config = result.configs[0]
     if config.features is not None:
-        votes = np.mean([each.features for each in result.configs], axis=0)
+        votes = np.array([each.features for each in result.configs]).mean(axis=0)
         config = replace(config, features=(votes >= min(0.5, votes.max())).view(np.uint8))
     mean = config.learning_rate / slowing * (1 + config.rate_growth / slowing * (n_rounds - 1) / 2)
     growth = _RISE / n_rounds if config.rate_growth else 0.0

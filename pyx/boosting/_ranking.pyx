@@ -227,8 +227,8 @@ cdef class RankObjective(Objective):
             else:
                 gains = labels if given == "linear" else np.take(given, labels.astype(np.intp))
             levels, grades = np.unique(gains, return_inverse=True)
-            firsts = np.arange(len(sizes)).repeat(sizes) * len(levels)
-            keys = np.sort(firsts + (len(levels) - 1 - grades))
+            lowest = np.arange(len(sizes)).repeat(sizes) * len(levels)
+            keys = np.sort(lowest + (len(levels) - 1 - grades))
             falling = levels[len(levels) - 1 - keys % len(levels)]
             positions = np.arange(len(labels)) - firsts.repeat(sizes)
             discounts = list_discounts(sizes.max(), self.args.k)[positions]
