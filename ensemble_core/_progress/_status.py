@@ -5,7 +5,7 @@ from time import monotonic
 from typing import Literal, NamedTuple
 
 # Counts, and scores under names such as "validation score", of which greater is better.
-Figures = Mapping[str, float]
+Figures = Mapping[str, float | str]
 # What the steps so far tell of the time left: all of it, a bound, or nothing.
 Pace = Literal["steady", "may_stop", "uneven"]
 
@@ -102,8 +102,8 @@ class Status:
         for name, value in self.figures.items():
             if name.endswith(" score"):
                 rows = name.removesuffix(" score")
-                value = self._metric.sign * value - (self._metric.floors or {}).get(rows, 0)
-                scores.append(f"{rows} {self._metric.name} {value + 0:.5g}")
+                score = self._metric.sign * float(value) - (self._metric.floors or {}).get(rows, 0)
+                scores.append(f"{rows} {self._metric.name} {score + 0:.5g}")
             elif name != "recipe":
                 counts.append(f"{name} {value}")
         return counts + (scores[-1:] if only_last else scores)
