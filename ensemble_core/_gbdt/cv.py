@@ -247,7 +247,7 @@ class Search:
         raw = blend.blended(kept, weights, factors)
         final, shift = self._refitted(numbers, factor), held.shift(raw)
         booster = _after(self._previous, blend.merge(final, weights, factors, self._encoder))
-        booster = booster.changed(base=booster.base + shift)
+        booster = booster.changed(base=booster.base + shift, start=booster.start + shift)
         shares, n_rounds = np.zeros(n_recipes), np.zeros(n_recipes, int)
         shares[numbers] = (weights * factors).mean(axis=1)
         n_rounds[numbers] = [len(result.losses) - 1 for result in final]

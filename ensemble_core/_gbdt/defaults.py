@@ -200,6 +200,9 @@ def resolve(params: ResolvedParams, stats: TableStats, has_validation: bool, see
         if isinstance(params[given], int):  # which lifts the automatic limit on the other
             shared[other] = None
     choices, blends = _choose(params, stats, has_validation)
+    if params["max_depth"] is None and is_word(params["grow_policy"]):
+        for each in choices.values():  # or a recipe that limits only the depth would have no limit
+            each["max_leaves"] = each["max_leaves"] or 2 ** each["max_depth"]
     recipes = [Recipe.of(params, each | shared, name) for name, each in choices.items()]
     if len(recipes) > 1 and stats.n_features >= _WIDE and is_word(params["colsample_bytree"]):
         steady = [recipe for recipe in recipes if recipe.name not in NEEDS_NOISE]

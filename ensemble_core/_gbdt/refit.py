@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._utils.typing import Floats
 from .blend import CVResult
 from .config import Config
 from .dataset import Dataset
@@ -49,11 +50,26 @@ def _joint_config(result: CVResult, n_rounds: int, slowing: float) -> Config:
     if config.features is not None:
         votes = np.array([each.features for each in result.configs]).mean(axis=0)
         config = replace(config, features=(votes >= min(0.5, votes.max())).view(np.uint8))
+    if config.dropout is not None:  # it divides a round's rate by the number of rounds dropped
+        return config
     mean = config.learning_rate / slowing * (1 + config.rate_growth / slowing * (n_rounds - 1) / 2)
     growth = _RISE / n_rounds if config.rate_growth else 0.0
     return replace(
         config, learning_rate=mean / (1 + growth * (n_rounds - 1) / 2), rate_growth=growth
     )
+
+
+def _summed_rates(config: Config, n_rounds: int) -> Floats:
+    """Return the sum of the learning rates after each round, in units of the first."""
+    return np.cumsum(1 + config.rate_growth * np.arange(n_rounds))
+
+
+def _counts(result: CVResult, config: Config, n_rounds: int) -> list[int]:
+    """End each output at the share of the summed learning rates at which it ended in the folds."""
+    searched = _summed_rates(result.configs[0], max(result.counts))
+    shares = searched[np.array(result.counts) - 1] / searched[-1]
+    summed = _summed_rates(config, n_rounds)
+    return (np.searchsorted(summed / summed[-1], shares) + 1).tolist()
 
 
 def refitted(
@@ -62,8 +78,7 @@ def refitted(
 ) -> CVResult:  # fmt: skip
     """Boost ``factor`` × ``slowing`` times the rounds, up to the ``limit``, at a mean rate that is
     lower by ``slowing``. The folds' losses are spread over those rounds."""
-    counts = [int(min(math.ceil(count * factor * slowing), limit)) for count in result.counts]
-    n_rounds = max(counts)
+    n_rounds = int(min(math.ceil(max(result.counts) * factor * slowing), limit))
     config = _joint_config(result, n_rounds, slowing)
     trainer = Trainer(dataset, config, previous, is_fold=True)
     first = trainer.n_rounds
@@ -73,5 +88,5 @@ def refitted(
     known = np.arange(len(result.losses))
     places = np.linspace(0, known[-1], n_rounds + 1)
     losses = np.column_stack([np.interp(places, known, column) for column in result.losses.T])
-    boosters = cut_back([trainer], first, counts)
+    boosters = cut_back([trainer], first, _counts(result, config, n_rounds))
     return result._replace(boosters=boosters, losses=losses, configs=[config])

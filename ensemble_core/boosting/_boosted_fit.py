@@ -99,7 +99,7 @@ def _candidate(recipe: Recipe, config: Config, options: dict[str, Any]) -> Candi
         partial(_early_stopping, p, config.objective, **options),
         recipe.screens,
         NEEDS_NOISE.get(recipe.name),
-        may_slow="learning_rate" in is_open,
+        may_slow="learning_rate" in is_open and config.dropout is None,
         limit=np.inf if "n_estimators" in is_open else p["n_estimators"],
     )
 

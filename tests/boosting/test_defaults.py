@@ -200,6 +200,38 @@ def test_the_model_stays_light_on_a_table_without_noise():
     }
 
 
+def test_a_target_that_ends_early_is_refitted_as_far_as_the_folds_fitted_it():
+    X, y = make_friedman1(500, noise=1.0, random_state=0)
+    noisy = 4 * X[:, 3] + np.random.default_rng(0).normal(scale=2, size=500)
+    model = BoostedTreesRegressor(random_state=0).fit(X, np.column_stack([y, noisy]))
+    new = make_friedman1(2000, random_state=1)[0]
+    assert_allclose(model.predict(new).std(axis=0), model.oof_prediction_.std(axis=0), rtol=0.12)
+
+
+def test_several_quantiles_keep_their_coverage_through_the_refit():
+    X, y = make_friedman1(4800, noise=1.0, random_state=0)
+    levels = [0.05, 0.5, 0.95]
+    model = BoostedTreesRegressor(loss="quantile", quantile=levels, random_state=0)
+    is_below = y[800:, None] <= model.fit(X[:800], y[:800]).predict(X[800:])
+    assert_allclose(is_below.mean(axis=0), levels, atol=0.025)
+
+
+def test_dropout_is_refitted_at_the_rates_of_the_search():
+    rng = np.random.default_rng(0)
+    rows = rng.random((2300, 4))
+    y = 4 * rows[:300, 0] + rng.normal(scale=2, size=300)
+    model = BoostedTreesRegressor(dropout_rate=0.1, random_state=0).fit(rows[:300], y)
+    assert model.predict(rows[300:]).std() == pytest.approx(model.oof_prediction_.std(), rel=0.12)
+
+
+@pytest.mark.parametrize("tree_method", ["hist", "exact"])
+def test_no_limit_on_depth_leaves_every_recipe_its_size(tree_method):
+    model = regressor(max_depth=None, tree_method=tree_method).fit(X, Y)
+    assert all(each["max_leaves"] for each in model.recipes_)
+    if tree_method == "hist":
+        assert_same_booster(model._booster, regressor().fit(X, Y)._booster)
+
+
 def test_folds_share_out_every_class_and_spare_a_lone_row():
     labels = np.repeat([0, 1, 2], [250, 49, 1])
     model = BoostedTreesClassifier(random_state=0)
@@ -221,13 +253,15 @@ def test_an_identifier_leaks_no_label():
     assert np.abs(model.predict_proba(frame) - 0.5).mean() < 0.05
 
 
-def test_a_warm_start_adds_rounds_to_a_blend():
-    model = regressor().fit(X, Y)
+@pytest.mark.parametrize("loss", REGRESSION_LOSSES)
+def test_a_warm_start_adds_rounds_to_a_blend(loss):
+    model = regressor(loss=loss).fit(X, Y)
     before, n_rounds = model.predict(X), model.n_iter_
     assert_array_equal(model.set_params(warm_start=True).fit(X, Y).predict(X), before)
     stages = list(model.set_params(n_estimators=n_rounds + 3).fit(X, Y).staged_predict(X))
     assert len(stages) == n_rounds + 3
-    assert_array_equal(stages[n_rounds - 1], before)
+    if model._booster.link != "exp":  # under which the total is restored after the new rounds
+        assert_array_equal(stages[n_rounds - 1], before)
 
 
 @pytest.mark.parametrize(
