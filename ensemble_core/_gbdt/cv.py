@@ -13,7 +13,7 @@ from .._progress import Figures, Progress
 from .._utils.typing import Floats, Ints
 from . import blend, refit
 from .blend import CVResult
-from .calibration import needs_quantile_shift, raw_of, with_training_mean
+from .calibration import needs_quantile_shift, raw_of, with_training_mean, with_training_total
 from .config import Config, Stream
 from .dataset import Dataset
 from .folds import Fold, FoldTrainers, Scoring, Stopping
@@ -248,13 +248,15 @@ class Search:
         final, shift = self._refitted(numbers, factor), held.shift(raw)
         booster = _after(self._previous, blend.merge(final, weights, factors, self._encoder))
         booster = booster.changed(base=booster.base + shift, start=booster.start + shift)
+        # Stages of a continued model go through the earlier one, so its base stays if it can.
+        calibrated = with_training_mean if self._previous is None else with_training_total
         shares, n_rounds = np.zeros(n_recipes), np.zeros(n_recipes, int)
         shares[numbers] = (weights * factors).mean(axis=1)
         n_rounds[numbers] = [len(result.losses) - 1 for result in final]
         n_later = min(len(result.later_losses) for result in kept)
         later = [each.later_losses[:n_later] for each in kept]
         return CVEnsemble(
-            with_training_mean(booster, self._dataset, self._shared),
+            calibrated(booster, self._dataset, self._shared),
             shares.tolist(),
             n_rounds.tolist(),
             blend.mean_losses(final, weights.mean(axis=1)),
