@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data import for_prediction
 from .._native._rounds import Rounds
 from .._progress import Figures, Progress
 from .._utils.typing import Floats, Ints
@@ -24,6 +25,7 @@ from .train import Observer
 
 _WORTH_A_PLACE = 0.001  # the share of the held-out loss that a recipe must save the blend
 _NOISY = 6.0  # if the first recipe's learning rates add up to less, the table is noisy
+_ROWS_COMPARED = 20_000
 _OVER_MEDIAN = 3  # if most columns are useless, the median gain is what noise gains
 
 
@@ -236,6 +238,32 @@ class Search:
         options = self._dataset, self._previous, factor, slowing, first.limit, self._report
         return [refit.refitted(result, *options) for result in kept]
 
+    def _refit_shift(
+        self, booster: Booster, held: _HeldOut, shift: Floats,
+        searched: tuple[list[CVResult], Floats, Floats],
+    ) -> Any:  # fmt: skip
+        """Return what calibrates the refit's quantiles, given the ``shift`` of the folds' blend.
+
+        The refit's outer quantiles lie further inwards. Its extra rows justify about half of that,
+        and the rest would cost coverage. Only validation rows are new to it; without those, the
+        two models are compared on rows that both saw.
+        """
+        n_jobs, folds = self._shared.n_jobs, self._folds
+        if folds[0].training is self._dataset:
+            return held.shift(booster.raw(for_prediction(folds[0].held.table()), n_jobs))
+        stride = 1 + sum(fold.training.n_rows for fold in folds) // _ROWS_COMPARED
+        parts = [each.subset(np.arange(each.n_rows) % stride == 0) for each, _ in folds]
+        tables = [for_prediction(part.table()) for part in parts]
+
+        def raw_by(boosters: Sequence[Booster]) -> Floats:
+            pairs = zip(boosters, tables, strict=True)
+            return np.concatenate([each.raw(table, n_jobs) for each, table in pairs])
+
+        results, weights, factors = searched
+        results = [result._replace(raw=raw_by(result.boosters)) for result in results]
+        gaps = blend.blended(results, weights, factors) - raw_by([booster] * len(folds))
+        return shift + np.median(gaps, axis=0) / 2
+
     def _blended(self) -> CVEnsemble:
         held, n_recipes = _HeldOut(self._folds, self._shared, self._previous), len(self._candidates)
         n_fold_rows = float(np.mean([fold.training.n_rows for fold in self._folds]))
@@ -246,8 +274,12 @@ class Search:
         factors = blend.stretch(kept, weights, held.losses, np.inf if self._is_random else 1.0)
         raw = blend.blended(kept, weights, factors)
         final, shift = self._refitted(numbers, factor), held.shift(raw)
-        booster = _after(self._previous, blend.merge(final, weights, factors, self._encoder))
-        booster = booster.changed(base=booster.base + shift, start=booster.start + shift)
+        booster = blend.merge(final, weights, factors, self._encoder)
+        own_shift = shift
+        if needs_quantile_shift(self._shared) and final is not kept:
+            own_shift = self._refit_shift(booster, held, shift, (kept, weights, factors))
+        base = booster.base + own_shift
+        booster = _after(self._previous, booster.changed(base=base, start=base))
         # Stages of a continued model go through the earlier one, so its base stays if it can.
         calibrated = with_training_mean if self._previous is None else with_training_total
         shares, n_rounds = np.zeros(n_recipes), np.zeros(n_recipes, int)

@@ -216,6 +216,13 @@ def test_several_quantiles_keep_their_coverage_through_the_refit():
     assert_allclose(is_below.mean(axis=0), levels, atol=0.025)
 
 
+def test_refitted_quantiles_are_calibrated_on_the_validation_rows():
+    X, y = make_friedman1(700, noise=1.0, random_state=0)
+    model = BoostedTreesRegressor(loss="quantile", quantile=[0.1, 0.9], random_state=0)
+    model.fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+    assert_allclose((y[300:, None] <= model.predict(X[300:])).mean(axis=0), [0.1, 0.9], atol=0.005)
+
+
 def test_dropout_is_refitted_at_the_rates_of_the_search():
     rng = np.random.default_rng(0)
     rows = rng.random((2300, 4))
