@@ -17,6 +17,7 @@ from .._gbdt.objective import Objective
 from .._gbdt.params import config_from
 from .._gbdt.train import train
 from .._gbdt.trainer import Trainer
+from .._tree.arrays import TreeArrays
 from .._utils.typing import Floats
 from ._losses import Derivatives, objective_of
 from ._reader import Reader
@@ -82,7 +83,8 @@ class Plan:
     ``notes`` go to the model. Each round has ``n_parallel`` trees for each output, which share the
     learning rate. In a forest all rounds fit the first gradients, and are averaged. If it
     ``calibrates``, a model under a log link may be shifted to the training total. A starting margin
-    takes the place of the base score, unless it ``adds_margin``.
+    takes the place of the base score, unless it ``adds_margin``. ``bags(round)`` is a mask of the
+    rows whose gradients that round fits. ``revise`` changes each tree before it is added.
     """
 
     config: Config
@@ -95,6 +97,8 @@ class Plan:
     is_forest: bool = False
     calibrates: bool = False
     adds_margin: bool = False
+    bags: Callable[[int], Any] | None = None
+    revise: Callable[[TreeArrays], TreeArrays] | None = None
     notes: dict[str, Any] = field(default_factory=dict)
 
 
@@ -132,7 +136,8 @@ class Fit:
         self.rows, self.version, self.is_custom, self.plan = rows, rows._version, is_custom, plan
         config, dataset = plan.config, plan.dataset
         self._pending, self._rate = _Pending(), config.learning_rate
-        self._is_apart = plan.is_forest or plan.n_parallel > 1  # its trees grow at a rate of 0
+        # Such trees grow at a rate of 0, and are added here.
+        self._is_apart = plan.is_forest or plan.n_parallel > 1 or plan.revise is not None
         if is_custom:
             config = replace(config, objective=objective_of(self._pending, len(plan.base)))
         needs_rows = self._is_apart or config.objective.function or reading.fill == reading.fill
@@ -199,19 +204,25 @@ class Fit:
         trainer, self._pending.objective = self._trainer, objective
         if objective is not None and self.plan.config.dropout is None:  # which asks for itself
             trainer.native.differentiate_now()
-        if not self._is_apart:
+        bags, n_parallel = self.plan.bags, self.plan.n_parallel
+        if self._is_apart or bags is not None:
+            for round_ in range(self._n_rounds, self._n_rounds + n_rounds):
+                if bags is not None:
+                    trainer.training.shard.gradients[:, ~bags(round_)] = 0
+                train([trainer], trainer.n_rounds + n_parallel)
+                if self._is_apart:
+                    rounds = trainer.booster().rounds[-n_parallel:]
+                    self._add_apart([arrays for trees in rounds for arrays in trees])
+        else:
             train([trainer], trainer.n_rounds + n_rounds)
-        for _ in range(n_rounds if self._is_apart else 0):
-            train([trainer], trainer.n_rounds + self.plan.n_parallel)
-            self._add_apart(
-                [a for own in trainer.booster().rounds[-self.plan.n_parallel :] for a in own]
-            )
         self._n_rounds += n_rounds
 
     def _add_apart(self, trees: Round) -> None:
         """Add a round whose trees all grew on the same gradients."""
         plan, booster = self.plan, self._model.booster
         rate = 1.0 if plan.is_forest else self._rate / plan.n_parallel
+        if plan.revise is not None:
+            trees = list(map(plan.revise, trees))
         if plan.is_forest:
             trees = [
                 own._replace(leaf_value=own.leaf_value + base, inner_value=own.inner_value + base)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._gbdt.dataset import Dataset
 from .._gbdt.objective import Objective
 from .._native._keyed_draws import uniforms
 from .._tree.links import apply_link
@@ -93,3 +94,34 @@ class ListwiseEntropy:
             term = p * (self._totals(ratios) - ratios)
             gradient = gradient + term
         return gradient, p * (1 - p)
+
+
+class PositionBias:
+    """A ranking loss of z + a bias for the position at which each row was shown.
+
+    The biases take one Newton step each round, times ``rate``, under an L2 ``penalty`` for each
+    row. They are no part of the model, whose scores are thus free of them.
+    """
+
+    def __init__(
+        self, objective: Objective, dataset: Dataset, positions: Ints, rate: float, penalty: float
+    ) -> None:
+        self._function, self._positions, self._rate = objective.function, positions, rate
+        self._compiled = objective.compiled().on_rows(dataset)
+        self._weights = 1.0 if dataset.weights is None else dataset.weights
+        self._penalties = dataset.as_given_limit(penalty) * np.bincount(positions)
+        self._biases = np.zeros(len(self._penalties))
+
+    def _derivatives(self, y: Floats, z: Floats) -> Derivatives:
+        if self._function is not None:
+            return self._function(y, z)
+        pairs = np.empty((1, len(y), 2))
+        self._compiled.total_losses(y.reshape(-1, 1), z.reshape(-1, 1), None, pairs)
+        return pairs[0, :, 0], pairs[0, :, 1]
+
+    def __call__(self, y: Floats, z: Floats) -> Derivatives:
+        pair = self._derivatives(y, z + self._biases[self._positions])
+        g, h = (np.bincount(self._positions, each * self._weights) for each in pair)
+        slopes, curvatures = g + self._penalties * self._biases, h + self._penalties
+        self._biases -= self._rate * slopes / (curvatures + 1e-3)
+        return pair

@@ -5,10 +5,10 @@ import inspect
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from numbers import Integral
 from types import SimpleNamespace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .._gbdt.param_docs import PARAM_DOCS
 from .._gbdt.params import PLAIN_RULES
 from .._utils.params import InvalidParameterError, Rule, check_params, instance, integer, real
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Documented = TypeVar("Documented", bound=type)
 
 SHARE, CHANCE = real(0.0, 1.0, "right"), real(0.0, 1.0)
@@ -81,6 +82,23 @@ def _defaults_in(*bases: type) -> dict[str, Any]:
         ]
         if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     }
+
+
+def also_by_position(function: Function) -> Function:
+    """Take keyword-only arguments by position too, with a warning, as XGBoost does for old code."""
+    parameters = inspect.signature(function).parameters.values()
+    n_plain = sum(each.kind == each.POSITIONAL_OR_KEYWORD for each in parameters)
+    names = [each.name for each in parameters if each.kind == each.KEYWORD_ONLY]
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if not n_plain < len(args) <= n_plain + len(names):
+            return function(*args, **kwargs)
+        named = dict(zip(names, args[n_plain:], strict=False))
+        warn(f"Give {', '.join(named)} by name: XGBoost deprecates positions here.", FutureWarning)
+        return function(*args[:n_plain], **kwargs | named)
+
+    return cast(Function, call)
 
 
 def listed(value: Any) -> list[Any]:

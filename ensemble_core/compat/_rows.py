@@ -22,6 +22,7 @@ from .._data import (
     with_absent_missing,
 )
 from .._data.containers import rows_indexable, take_rows
+from .._formats.lightgbm_reader import ZERO
 from .._formats.model import LibraryModel, are_codes, as_levels
 from .._formats.reading import in_given_order
 from .._gbdt.binning import Bins
@@ -59,6 +60,7 @@ class Reading(NamedTuple):
     fill: float = math.nan
     uses_weights: bool = True
     max_bins: Any = 255  # or a list, by feature
+    forced_edges: dict[int, list[float]] | None = None  # by feature
     least_in_bin: int = 1
     n_sampled: int | None = None
     seed: int = 0
@@ -134,6 +136,49 @@ def _filled(features: Any, schema: Schema, fill: float) -> Features:
         return features
     is_missing = np.isnan(features) & (schema.n_categories == 0)
     return np.where(is_missing, fill, features) if is_missing.any() else features
+
+
+def _edges_around(values: Floats, forced: list[float], limit: int) -> Floats:
+    """Return the edges of at most ``limit`` bins: around 0, the ``forced`` ones, and then more.
+
+    The intervals between the first two kinds share the other edges by their numbers of rows.
+    """
+    values = np.sort(values[np.isfinite(values)])
+    beside_zero = [side * ZERO for side in (-1, 1) if (side * values > ZERO).any()]
+    given = [edge for edge in dict.fromkeys(forced) if ZERO < abs(edge) < math.inf]
+    fixed = np.sort([*beside_zero, *given][: limit - 1])
+    ends = np.searchsorted(values, [*fixed, np.inf], "right")
+    n_free = np.rint(ends / max(len(values), 1) * (limit - 1 - len(fixed))).astype(int)
+    edges = [fixed]
+    for own, n in zip(np.split(values, ends[:-1]), np.diff(n_free, prepend=0), strict=True):
+        distinct = np.unique(own)
+        tops = (
+            distinct
+            if len(distinct) <= n + 1
+            else own[np.arange(1, n + 1) * len(own) // (n + 1) - 1]
+        )
+        above = np.searchsorted(distinct, np.unique(tops), "right")
+        above = above[above < len(distinct)]
+        edges.append(distinct[above - 1] / 2 + distinct[above] / 2)
+    return np.unique(np.concatenate(edges))
+
+
+def _with_forced_edges(bins: Bins, dataset: Dataset, reading: Reading) -> Bins:
+    if not reading.forced_edges:
+        return bins
+    if not dataset.is_local:
+        raise ValueError("Forced bins are not distributed.")
+    table, edges = dataset.table(), np.split(bins.edges, bins.offsets[:-1])[1:]
+    limits = np.broadcast_to(reading.max_bins, len(edges))
+    for column, forced in reading.forced_edges.items():
+        if not 0 <= column < len(edges) or bins.is_categorical[column]:
+            raise ValueError(f"Forced bins need a numeric feature, and {column} is not one.")
+        values: Any = table[:, [column]]
+        values = (values.toarray() if sparse.issparse(values) else values).ravel()
+        inner = _edges_around(values, forced, limits[column])
+        edges[column] = np.append(inner, [np.inf, np.inf])  # the last bin, and that of NaN
+    offsets = np.cumsum([1, *map(len, edges)])
+    return Bins(offsets, np.concatenate([[np.inf], *edges]), bins.is_categorical)
 
 
 def _bins(dataset: Dataset, reading: Reading) -> Bins:
@@ -361,7 +406,8 @@ class Rows:
                 dataset = replace(dataset, features=_filled(features, dataset.schema, reading.fill))
         if reading.max_bins is None:
             return dataset, levels
-        return dataset.binned(_bins(dataset, reading), reading.n_jobs), levels
+        bins = _with_forced_edges(_bins(dataset, reading), dataset, reading)
+        return dataset.binned(bins, reading.n_jobs), levels
 
     def _dataset(
         self, reading: Reading, previous: LibraryModel | None, owner: str

@@ -1,6 +1,7 @@
 """CatBoost's interface, side by side with CatBoost."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -185,3 +186,10 @@ def test_a_pool_reads_a_described_file(tmp_path):
     pool = cb.Pool(tmp_path / "rows", column_description=tmp_path / "cd", delimiter=",")
     assert (pool.get_feature_names(), pool.get_cat_feature_indices()) == (["town", "1"], [0])
     assert cb.CatBoostClassifier(**SMALL).fit(pool).classes_.tolist() == ["no", "yes"]
+
+
+@pytest.mark.parametrize("module", BOTH)
+def test_a_series_is_a_row(module):
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(town=np.array(list("xyz"))[THREE])
+    model = module.CatBoostRegressor(**SMALL).fit(frame, Y, cat_features=["town"])
+    assert model.predict(frame.iloc[7]) == model.predict(frame)[7]

@@ -104,7 +104,7 @@ def test_the_default_rate_is_catboosts(y, has_eval_set):
         (compat.XGBRegressor, "objective", "reg:unheard"),
         (compat.XGBRegressor, "eval_metric", "area"),
         (compat.XGBRegressor, "multi_strategy", "multi_output_tree"),
-        (compat.LGBMRegressor, "path_smooth", 1.0),
+        (compat.LGBMRegressor, "cegb_penalty_split", 1.0),
         (compat.LGBMRegressor, "linear_tree", True),
         (compat.LGBMRegressor, "lambda_l2", -1),
         (compat.CatBoostRegressor, "boosting_type", "Ordered"),

@@ -223,3 +223,64 @@ def test_lightgbms_own_parameters_are_accepted():
         .score(X, THREE)
         > 0.6
     )
+
+
+@pytest.mark.parametrize("penalty", [0, 0.1])
+def test_position_bias_is_learned_as_in_lightgbm(penalty):
+    params = {"objective": "lambdarank", "lambdarank_position_bias_regularization": penalty}
+    shown = np.arange(600) % 20
+    clicks = (THREE + (shown < 5)).astype(float)
+    ours, theirs = trained(params, X, clicks, group=SIZES, position=shown)
+    plain = trained(params, X, clicks, group=SIZES)[0]
+    error = abs(ours.predict(X) - theirs.predict(X)).max()
+    assert error < 2e-4 < abs(plain.predict(X) - theirs.predict(X)).max() / 10
+    with pytest.raises(ValueError, match="599 positions, but 600 rows"):
+        lgb.train(params, lgb.Dataset(X, clicks, group=SIZES, position=shown[1:]))
+
+
+def test_bagging_by_class_shifts_the_odds_by_its_chances():
+    params = {"objective": "binary", "neg_bagging": 0.25, "bagging_freq": 1, "eta": 0.2}
+    data, y = np.arange(4000).reshape(-1, 1) % 2, np.arange(4000) // 2 % 2
+    for module in BOTH:
+        booster = module.train(SMALL | params, module.Dataset(data, y), 40)
+        assert_allclose(booster.predict(data[:2]), 0.8, atol=0.02)
+    with pytest.raises(ValueError, match="needs objective='binary'"):
+        lgb.train(params | {"objective": "l2"}, lgb.Dataset(data, y))
+
+
+def test_bagging_by_query_fits_whole_queries():
+    params = {"bagging_by_query": True, "bagging": 0.5, "bagging_freq": 1, "eta": 1}
+    params |= {"num_leaves": 99, "boost_from_average": False, "min_data_in_bin": 1}
+    data, queries = np.arange(600).reshape(-1, 1) % 2, np.arange(600) // 20
+    rows = lgb.Dataset(data, queries + 100 * data[:, 0], group=SIZES)
+    means = [lgb.train(SMALL | params | {"seed": k}, rows, 1).predict([[0], [1]]) for k in (0, 1)]
+    assert_allclose(np.diff(means), 100, atol=1e-4)  # both leaves saw the same queries
+    assert means[0][0] != means[1][0]
+
+
+def test_forced_bins_give_the_thresholds(tmp_path):
+    path, data = tmp_path / "bins.json", np.arange(1.0, 101).reshape(-1, 1)
+    path.write_text('[{"feature": 0, "bin_upper_bound": [20.25, 60.25]}]')
+    params = {"forcedbins_filename": path, "max_bin": 7, "num_leaves": 9}
+    for booster in trained(params, data, data[:, 0]):
+        cuts = set(booster.trees_to_dataframe().threshold.dropna().round(2))
+        assert {20.25, 60.25} < cuts
+        assert len(cuts) == 5
+    path.write_text('{"feature": 0}')
+    with pytest.raises(ValueError, match="JSON list"):
+        lgb.train(params, lgb.Dataset(data, data[:, 0]))
+
+
+@pytest.mark.parametrize("params", [{}, {"lambda_l2": 30, "lambda_l1": 2}])
+def test_path_smoothing_gives_the_leaves_of_lightgbm(params):
+    data = X[:, :2] > 10
+    y = 4 * data[:, 0] + data[:, 1] + WEIGHTS / 10
+    ours, theirs = trained(params | {"path_smooth": 50}, data * 1.0, y)
+    assert_allclose(ours.predict(data * 1.0), theirs.predict(data * 1.0), atol=1e-5)
+    assert ours.best_score["training"]["l2"] == pytest.approx(
+        np.mean((ours.predict(data) - y) ** 2)
+    )
+    served = real.Booster(model_str=ours.model_to_string())
+    assert_allclose(served.predict(data * 1.0), ours.predict(data * 1.0))
+    with pytest.raises(ValueError, match="path_smooth is not supported with"):
+        lgb.train({"path_smooth": 1, "mc": [1, 0]}, lgb.Dataset(data, y))

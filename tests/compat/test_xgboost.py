@@ -4,6 +4,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -194,3 +195,32 @@ def test_the_three_kinds_of_parameter():
         model = xgb.train({"device": "cuda", "verbosity": 3}, rows, 2)
     assert len(caught) == 1
     assert_array_equal(model.predict(rows), xgb.train({}, rows, 2).predict(rows))
+
+
+def test_categories_are_listed_and_serve_as_feature_types():
+    frame = pd.DataFrame({"x": X[:, 0], "town": pd.Categorical.from_codes(THREE, list("cab"))})
+    for booster, rows in trained({}, frame, enable_categorical=True):
+        for source in (booster, rows):
+            found = dict(source.get_categories(export_to_arrow=True).to_arrow())
+            assert (found["x"], found["town"].to_pylist()) == (None, list("cab"))
+    booster = trained({}, frame, enable_categorical=True)[0][0]
+    turned = frame.assign(town=frame.town.cat.reorder_categories(list("abc")))
+    rows = xgb.DMatrix(turned, feature_types=booster.get_categories())
+    assert_array_equal(booster.predict(rows), booster.inplace_predict(frame))
+
+
+def test_a_series_is_one_feature():
+    column = pd.Series(X[:, 0], name="x")
+    ours, theirs = (m.XGBRegressor(n_estimators=3, **SMALL).fit(column, Y) for m in BOTH)
+    assert_allclose(ours.predict(column), theirs.predict(column), atol=1e-5)
+    with pytest.raises(ValueError, match="feature_names mismatch"):
+        ours.predict(column.rename("z"))
+
+
+def test_old_calls_by_position_work_with_a_warning():
+    with pytest.warns(FutureWarning, match="Give group by name"):
+        old = xgb.XGBRanker(n_estimators=2).fit(X, THREE, SIZES)
+    new = xgb.XGBRanker(n_estimators=2).fit(X, THREE, group=SIZES)
+    assert_array_equal(old.predict(X), new.predict(X))
+    with pytest.warns(FutureWarning, match="Give weight by name"):
+        assert_array_equal(xgb.DMatrix(X, Y, WEIGHTS).get_weight(), WEIGHTS)

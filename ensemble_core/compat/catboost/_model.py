@@ -338,10 +338,12 @@ class CatBoostModel(CompatBooster):
         """Return the "Class", "Probability", "LogProbability", "Exponent" or "RawFormulaVal".
 
         The trees from ``ntree_start`` to before ``ntree_end`` count; an end of 0 is the last. A
-        flat list is one row, and gets one answer.
+        flat list or a Series is one row, and gets one answer.
         """
-        if isinstance(X, list) and X and np.isscalar(X[0]):
-            return self._converted(self._between([X], ntree_start, ntree_end), prediction_type)[0]
+        is_flat = isinstance(X, list) and X and np.isscalar(X[0])
+        if is_flat or (getattr(X, "ndim", 2) == 1 and hasattr(X, "iloc")):
+            row = [X] if is_flat else X.to_frame().T.infer_objects()
+            return self._converted(self._between(row, ntree_start, ntree_end), prediction_type)[0]
         return self._converted(self._between(X, ntree_start, ntree_end), prediction_type)
 
     def staged_predict(

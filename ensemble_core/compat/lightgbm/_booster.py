@@ -413,9 +413,7 @@ class Booster(LibraryBooster):
         if model.objective == "custom" or model.is_average:
             raise ValueError("A forest, or a model of a custom objective, cannot be refitted.")
         if self.params.get("path_smooth"):
-            raise InvalidParameterError(
-                "path_smooth is not supported, so this model cannot be refitted."
-            )
+            raise InvalidParameterError("A model with path_smooth cannot be refitted.")
         prediction_settings(kwargs, "refit")
         features = self._reader_of_model().read(data, self._owner, validate_features or None)
         rows = Dataset(

@@ -24,6 +24,13 @@ def _column(values: Any, name: str) -> Floats | None:
     return None if numbers is None else numbers.reshape(-1)
 
 
+def _position_codes(positions: Any) -> Any:
+    """Number the positions, which may be any labels, from 0."""
+    if positions is None:
+        return None
+    return np.unique(np.ravel(positions), return_inverse=True)[1].astype(np.int32)
+
+
 def _copied(values: Any) -> Any:
     return None if values is None else values.copy()
 
@@ -55,7 +62,8 @@ class Dataset(Rows):
     free_raw_data : bool, default=True
         It changes nothing.
     position : array-like, default=None
-        A ranking fit refuses it.
+        Where each row was shown. A ranking fit learns a bias for each position, and leaves it out
+        of the model.
 
     Examples
     --------
@@ -86,7 +94,7 @@ class Dataset(Rows):
         position: Any = None,
     ) -> None:
         self.params, self.reference, self.free_raw_data = dict(params or {}), None, free_raw_data
-        self.position, self.used_indices = position, None
+        self.position, self.used_indices = _position_codes(position), None
         if reference is not None:
             self.set_reference(reference)
         if is_path(data):
@@ -222,10 +230,10 @@ class Dataset(Rows):
         elif field_name in ("label", "weight"):
             self._changed(**{attribute: _column(data, field_name)})
             self._has_own_label |= field_name == "label"
+        elif field_name == "position":
+            self._changed(position=_position_codes(data))
         else:
-            self._changed(
-                **{attribute: data if field_name == "position" else as_numbers(data, field_name)}
-            )
+            self._changed(**{attribute: as_numbers(data, field_name)})
         return self
 
     def get_field(self, field_name: str) -> Any:
@@ -315,8 +323,8 @@ class Dataset(Rows):
         return _copied(self._sizes)
 
     def get_position(self) -> Any:
-        """Return where each row was shown, or None."""
-        return self.position
+        """Return the number of each row's position, or None."""
+        return _copied(self.position)
 
     def get_feature_name(self) -> list[str]:
         """Return the name of each feature."""

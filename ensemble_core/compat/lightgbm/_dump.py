@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from os import PathLike
 from types import SimpleNamespace
 from typing import Any
 
@@ -155,7 +156,7 @@ def table_rows(dump: Record) -> Iterator[Record]:
 def _text(value: Any) -> str:
     if isinstance(value, bool | np.bool_ | float | np.floating):
         return repr(float(value)).removesuffix(".0")
-    if isinstance(value, str | int | np.integer):
+    if isinstance(value, str | int | np.integer | PathLike):
         return str(value).replace("\n", " ")
     return ",".join(f"[{_text(each)}]" if np.ndim(each) else _text(each) for each in listed(value))
 

@@ -1,8 +1,11 @@
 """What LightGBM's parameters ask of the engine."""
 
+import json
 import math
 from dataclasses import replace
 from functools import partial
+from operator import index
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,6 +23,8 @@ from .. import _losses as losses
 from .._fit import Plan, check_labels, config_of, in_queries, weighed
 from .._parameters import listed
 from .._rows import Reading, Rows
+from ._bagging import Bags, bags_of
+from ._smoothing import smoothed
 from ._table import OBJECTIVES, SEEDS, TABLE
 
 MULTICLASS = ("multiclass", "multiclassova")
@@ -62,6 +67,22 @@ def _directions(p: SimpleNamespace) -> Any:
     return given if isinstance(given, dict) else spelt(p, "monotone_constraints") or None
 
 
+def _forced_edges(p: SimpleNamespace) -> dict[int, list[float]] | None:
+    if not p.forcedbins_filename:
+        return None
+    text = Path(p.forcedbins_filename).expanduser().read_bytes()
+    try:
+        return {
+            index(entry["feature"]): list(map(float, entry["bin_upper_bound"]))
+            for entry in json.loads(text)
+        }
+    except (KeyError, TypeError, ValueError):
+        raise InvalidParameterError(
+            'forcedbins_filename must hold a JSON list of {"feature": position, '
+            '"bin_upper_bound": [numbers]}.'
+        ) from None
+
+
 def reading(p: SimpleNamespace, rows: Any, is_custom: bool) -> Reading:
     """Return how to read a Dataset."""
     drops_zero = bool(p.zero_as_missing and p.use_missing)
@@ -74,6 +95,7 @@ def reading(p: SimpleNamespace, rows: Any, is_custom: bool) -> Reading:
         fill=math.nan if p.use_missing else 0.0,
         uses_weights=not is_custom,
         max_bins=spelt(p, "max_bin_by_feature") or p.max_bin,
+        forced_edges=_forced_edges(p),
         least_in_bin=p.min_data_in_bin,
         n_sampled=p.bin_construct_sample_cnt,
         seed=p.given.get("data_random_seed", p.seed) % 2**32,
@@ -86,17 +108,24 @@ def _ranking(
 ) -> tuple[Objective, Dataset]:
     if rows._sizes is None:
         raise ValueError(f"objective={name!r} needs the sizes of the queries, as group.")
-    if rows.position is not None or p.sigmoid != 1:
-        raise InvalidParameterError("position and sigmoid are not supported in ranking.")
+    if p.sigmoid != 1:
+        raise InvalidParameterError("sigmoid is not supported in ranking.")
     gains = tuple(map(float, spelt(p, "label_gain")))
     check_labels(dataset, name, len(gains) - 1 if gains else 30, True)
     dataset = in_queries(dataset, rows)
     if name == "rank_xendcg":
-        return losses.objective_of(losses.ListwiseEntropy(dataset.queries, _seed(p))), dataset  # type: ignore[arg-type]
-    top = p.lambdarank_truncation_level
-    return Objective(
-        "ndcg", ranking=Ranking(top, top, True, bool(p.lambdarank_norm), gains or None)
-    ), dataset
+        objective = losses.objective_of(losses.ListwiseEntropy(dataset.queries, _seed(p)))  # type: ignore[arg-type]
+    else:
+        top = p.lambdarank_truncation_level
+        options = Ranking(top, top, True, bool(p.lambdarank_norm), gains or None)
+        objective = Objective("ndcg", ranking=options)
+    if (positions := rows.position) is None:
+        return objective, dataset
+    if len(positions) != rows.num_data():
+        raise ValueError(f"There are {len(positions)} positions, but {rows.num_data()} rows.")
+    steps = p.learning_rate, p.lambdarank_position_bias_regularization
+    unbiased = losses.PositionBias(objective, dataset, dataset.own_rows(positions), *steps)
+    return losses.objective_of(unbiased), dataset
 
 
 def _classification(p: SimpleNamespace, name: str, dataset: Dataset) -> tuple[Objective, Dataset]:
@@ -211,7 +240,10 @@ def _check_limits(p: SimpleNamespace, dataset: Dataset) -> None:
             )
 
 
-def _sampling(p: SimpleNamespace, is_forest: bool) -> dict[str, Any]:
+def _sampling(p: SimpleNamespace, is_forest: bool, bags: Bags | None) -> dict[str, Any]:
+    least = max(p.min_data_in_leaf, 1)
+    if bags is not None:  # the rows outside a bag have no gradients, but the trees count them
+        return {"min_samples_leaf": min(round(least / bags.share), INT32_MAX)}
     is_goss = "goss" in (p.boosting, p.data_sample_strategy)
     share = p.bagging_fraction if p.bagging_freq > 0 else 1.0
     if share != p.bagging_fraction and not is_goss:
@@ -225,6 +257,7 @@ def _sampling(p: SimpleNamespace, is_forest: bool) -> dict[str, Any]:
         )
     method = "goss" if is_goss else "uniform"
     return {
+        "min_samples_leaf": least,
         "subsample": share,
         "sampling_method": method,
         "top_rate": p.top_rate,
@@ -242,13 +275,15 @@ def _dropout(p: SimpleNamespace) -> Dropout | None:
     return Dropout(p.drop_rate, p.skip_drop, most, False, not p.uniform_drop, scheme)
 
 
-def _config(p: SimpleNamespace, objective: Objective, dataset: Dataset, is_forest: bool) -> Config:
+def _config(
+    p: SimpleNamespace, objective: Objective, dataset: Dataset, is_forest: bool, bags: Bags | None
+) -> Config:
     sets, used = spelt(p, "interaction_constraints") or None, None
     config = config_of(
         objective,
         dataset,
         {"min_child_weight": LEAST_HESSIAN},
-        **_sampling(p, is_forest),
+        **_sampling(p, is_forest, bags),
         learning_rate=p.learning_rate,
         min_child_weight=p.min_sum_hessian_in_leaf,
         reg_alpha=p.lambda_l1,
@@ -260,7 +295,6 @@ def _config(p: SimpleNamespace, objective: Objective, dataset: Dataset, is_fores
         max_bins=p.max_bin,
         grow_policy="leafwise",
         splitter="random" if p.extra_trees else "best",
-        min_samples_leaf=max(p.min_data_in_leaf, 1),
         leaf_penalty=p.min_gain_to_split / 2,
         max_delta_step=p.max_delta_step if p.max_delta_step > 0 else None,
         monotonic_cst=_directions(p),
@@ -301,10 +335,17 @@ def plan(p: SimpleNamespace, rows: Rows, dataset: Dataset, is_custom: bool) -> P
         raise InvalidParameterError(f"objective={p.objective!r} needs a function, as fobj.")
     objective, dataset = _objective(p, name, rows, dataset)
     objective.check_targets(dataset)
+    if p.path_smooth and (
+        name in REFITTED or p.boosting == "dart" or any(np.ravel(_directions(p)))
+    ):
+        raise InvalidParameterError(
+            f"path_smooth is not supported with DART, monotone constraints or any of {REFITTED}."
+        )
     estimates = p.boost_from_average and rows._margin is None
     base = _base(p, name, objective, dataset) if estimates else np.zeros(objective.n_outputs)
     dataset = _with_class_weights(p, name, dataset)
-    config = _config(p, objective, dataset, is_forest)
+    bags = bags_of(p, name, rows, dataset, _seed(p))
+    config = _config(p, objective, dataset, is_forest, bags)
     infos, has_nan = _ranges(dataset, config.n_jobs)
     directions = config.tree_config.monotonic_cst
     return Plan(
@@ -315,6 +356,8 @@ def plan(p: SimpleNamespace, rows: Rows, dataset: Dataset, is_custom: bool) -> P
         "square" if p.reg_sqrt and name in _ROOTED else LINKS[name],
         _slope(p, name),
         is_forest=is_forest,
+        bags=bags,
+        revise=partial(smoothed, p.path_smooth) if p.path_smooth else None,
         calibrates=estimates and objective.link == "exp",
         notes={
             "parameters": None,

@@ -1,5 +1,7 @@
 """Every parameter of LightGBM."""
 
+from os import PathLike
+
 from ..._gbdt.params import PLAIN_RULES
 from ..._utils.params import (
     ARRAY_LIKE,
@@ -271,10 +273,32 @@ TABLE = ParameterTable(
         "auc_mu_weights": Parameter(
             None, _LIST, "The cost of each confusion of classes in ``auc_mu``, row by row."
         ),
-        "pos_bagging_fraction": refused(1.0, "pos_sub_row pos_subsample pos_bagging"),
-        "neg_bagging_fraction": refused(1.0, "neg_sub_row neg_subsample neg_bagging"),
-        "bagging_by_query": refused(False),
-        "path_smooth": refused(0),
+        **{
+            f"{side}_bagging_fraction": Parameter(
+                1.0,
+                SHARE,
+                f"The chance of a row of the {which} of two classes to be drawn, in place of "
+                "``bagging_fraction``.",
+                f"{side}_sub_row {side}_subsample {side}_bagging",
+            )
+            for side, which in (("pos", "second"), ("neg", "first"))
+        },
+        "bagging_by_query": Parameter(False, FLAG, "Whether bagging draws whole queries."),
+        "lambdarank_position_bias_regularization": Parameter(
+            0.0, PENALTY, "An L2 penalty, for each row, on the bias of its ``position``."
+        ),
+        "forcedbins_filename": Parameter(
+            None,
+            _TEXT | instance(PathLike),
+            'A JSON list of ``{"feature": position, "bin_upper_bound": [numbers]}``: edges that '
+            "the bins must have.",
+        ),
+        "path_smooth": Parameter(
+            0.0,
+            PENALTY,
+            "A node's value is blended with its parent's, which counts as so many rows. Splits "
+            "are chosen before that.",
+        ),
         "linear_tree": refused(False, "linear_trees"),
         "cegb_penalty_split": refused(0),
         "num_machines": refused(1, "num_machine"),
@@ -292,14 +316,14 @@ TABLE = ParameterTable(
                 "ignore_column": "ignore_feature blacklist",
                 "config": "config_file",
                 **dict.fromkeys(("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"), ""),
-                **dict.fromkeys(("forcedbins_filename", "parser_config_file"), ""),
+                "parser_config_file": "",
             }.items()
         },
         **steering(
             "verbosity:verbose device_type:device deterministic force_col_wise force_row_wise",
             "tree_learner:tree:tree_type:tree_learner_type top_k:topk "
             "histogram_pool_size:hist_pool_size",
-            "linear_lambda cegb_tradeoff refit_decay_rate lambdarank_position_bias_regularization",
+            "linear_lambda cegb_tradeoff refit_decay_rate",
             "use_quantized_grad num_grad_quant_bins quant_train_renew_leaf stochastic_rounding",
             "is_enable_sparse:is_sparse:enable_sparse:sparse enable_bundle:is_enable_bundle:bundle",
             "feature_pre_filter pre_partition:is_pre_partition precise_float_parser silent",

@@ -24,10 +24,10 @@ from .._booster import LibraryBooster, as_vector, split_histogram
 from .._data_files import with_width
 from .._fit import Plan
 from .._metrics import Metric
-from .._parameters import listed, look_up
+from .._parameters import also_by_position, listed, look_up
 from .._rows import Reading, Rows, is_path, renamed
 from . import _dump, _plan
-from ._matrix import DMatrix
+from ._matrix import Categories, DMatrix
 from ._metric_names import named_metrics
 from ._table import TABLE
 
@@ -237,6 +237,7 @@ class Booster(LibraryBooster):
         pairs[:, :, -1, -1] = values[:, :, -1]
         return pairs
 
+    @also_by_position
     def predict(
         self,
         data: DMatrix,
@@ -284,6 +285,7 @@ class Booster(LibraryBooster):
             result = self._final(model.respond(result, len(rounds)))
         return (result if strict_shape or result.shape[1] != 1 else result[:, 0]).astype(np.float32)
 
+    @also_by_position
     def inplace_predict(
         self,
         data: Any,
@@ -445,6 +447,10 @@ class Booster(LibraryBooster):
             raise ValueError(f"There must be {self.num_features()} types, not {len(types)}.")
         notes = self._model.notes | {"feature_types": types and list(map(str, types))}
         self._hold(replace(self._model, notes=notes))
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """Return the categories by which the model reads a frame."""
+        return Categories(self.feature_names, self.num_features(), self._model.levels)
 
     def num_boosted_rounds(self) -> int:
         """Return the number of rounds."""

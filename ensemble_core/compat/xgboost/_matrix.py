@@ -13,13 +13,47 @@ from scipy import sparse
 from ..._data import open_source
 from ..._utils.typing import Floats
 from .._data_files import load_rows, save_rows
-from .._parameters import look_up
+from .._parameters import also_by_position, look_up
 from .._reader import category_types, is_frame
 from .._rows import Rows, as_numbers, is_path, sizes_of_queries
 
 _FIELDS = {"label": "_label", "weight": "_weight", "base_margin": "_margin"}
 _FIELDS |= {"feature_weights": "_feature_weights"}
 _BOUNDS = ("label_lower_bound", "label_upper_bound")
+
+
+class Categories:
+    """The categories of each feature, in the order of their codes.
+
+    As ``feature_types`` it marks the categorical columns. A model matches them by value.
+
+    Examples
+    --------
+    >>> DMatrix([[1.0]]).get_categories().empty()
+    True
+    """
+
+    def __init__(self, names: list[str] | None, width: int, levels: dict[int, list[Any]]) -> None:
+        self._names, self._levels = names or list(map(str, range(width))), levels
+
+    def empty(self) -> bool:
+        """Tell whether no feature has categories."""
+        return not self._levels
+
+    def to_arrow(self) -> list[tuple[str, Any]]:
+        """Return each feature's name, with an array of pyarrow or with None."""
+        import pyarrow as pa
+
+        arrays = {column: pa.array(levels) for column, levels in self._levels.items()}
+        return [(name, arrays.get(column)) for column, name in enumerate(self._names)]
+
+    def _types(self) -> list[str]:
+        return ["c" if column in self._levels else "float" for column in range(len(self._names))]
+
+
+def as_table(X: Any) -> Any:
+    """Read a Series of pandas as one feature."""
+    return X.to_frame() if getattr(X, "ndim", 2) == 1 and hasattr(X, "iloc") else X
 
 
 class DataIter:
@@ -105,6 +139,7 @@ class DMatrix(Rows):
     _types: list[str] | None = None
     _feature_weights: Floats | None = None
 
+    @also_by_position
     def __init__(
         self,
         data: Any,
@@ -139,9 +174,7 @@ class DMatrix(Rows):
             column = parse_qs(query).get("label_column")
             self._changed(**load_rows(path, int(column[0]) if column else None))
         else:
-            data = (
-                data.to_frame() if getattr(data, "ndim", 2) == 1 and hasattr(data, "iloc") else data
-            )
+            data = as_table(data)
             self._data = data.copy() if hasattr(data, "copy") else data
             if getattr(data, "ndim", 2) == 1:
                 self._data = self._data.reshape(-1, 1)
@@ -241,6 +274,12 @@ class DMatrix(Rows):
         kept = ~np.isnan(values) & (values != self._missing)
         return sparse.csr_matrix((values[kept], (places[0][kept], places[1][kept])), self._shape)
 
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """Return the categories of a frame's category columns."""
+        found = category_types(self._data)
+        levels = {column: dtype.categories.tolist() for column, dtype in found.items()}
+        return Categories(self.feature_names, self.num_col(), levels)
+
     def num_row(self) -> int:
         """Return the number of rows."""
         return self._shape[0]
@@ -280,6 +319,7 @@ class DMatrix(Rows):
 
     @feature_types.setter
     def feature_types(self, types: Any) -> None:
+        types = types._types() if isinstance(types, Categories) else types
         types = [types] * self._shape[1] if isinstance(types, str) else types
         if types is not None and len(types) != self._shape[1]:
             raise ValueError(f"feature_types must have {self._shape[1]} entries, not {len(types)}.")

@@ -23,17 +23,18 @@ from ..._utils.params import (
     SEQUENCE,
     InvalidParameterError,
     Rule,
+    instance,
     integer,
     one_of,
 )
 from ..._utils.typing import Floats
 from .._base import CompatBooster, CompatClassifier, History, evaluation_pairs, warn_of_nan
 from .._booster import Watcher
-from .._parameters import Parameter, listed, whole_seed
+from .._parameters import Parameter, also_by_position, listed, whole_seed
 from .._reader import category_types, is_frame
 from .._rows import as_numbers, is_path, sizes_of_queries
 from ._booster import Booster
-from ._matrix import DMatrix
+from ._matrix import Categories, DMatrix, as_table
 from ._table import TABLE
 from ._training import boost, with_own_callbacks
 
@@ -55,7 +56,9 @@ _OWN = {
         None, BOOLEAN, "Whether text and category columns are split as sets, or refused."
     ),
     "feature_types": Parameter(
-        None, ARRAY_LIKE, 'The type of each feature; "c" marks a column of codes.'
+        None,
+        ARRAY_LIKE | instance(Categories),
+        'The type of each feature; "c" marks a column of codes.',
     ),
     "feature_weights": Parameter(
         None, ARRAY_LIKE, "A fit that samples columns refuses unequal ones."
@@ -178,6 +181,15 @@ class XGBModel(_Parameters):
     def _missing_value(self) -> float:
         return math.nan if self.missing is None else float(self.missing)
 
+    def _read(self, X: Any, validates: bool | None = None) -> Any:
+        try:
+            return super()._read(X if type(X) is np.ndarray else as_table(X), validates)
+        except ValueError as error:
+            if not str(error).startswith("The feature names should match"):
+                raise
+            # Code written for XGBoost knows this error by these two words.
+            raise ValueError(f"feature_names mismatch. {error}") from None
+
     def _n_kept(self, native: Booster) -> int:
         best = native.attr("best_iteration")
         return native._model.n_rounds if best is None else int(best) + 1
@@ -235,7 +247,7 @@ class XGBModel(_Parameters):
         feature_weights: Any,
     ) -> Self:
         """Each set is X, y, the weights, the starting margins and the sizes of the queries."""
-        rows, classes = self._training_rows(DMatrix(None), *training[:3])
+        rows, classes = self._training_rows(DMatrix(None), as_table(training[0]), *training[1:3])
         self._matrix(rows, *training[3:])
         if feature_weights is not None and self.feature_weights is not None:
             raise ValueError("Give feature_weights to the estimator or to fit, not to both.")
@@ -245,7 +257,7 @@ class XGBModel(_Parameters):
             rows
             if all(a is b for a, b in zip(own, training, strict=True))
             else self._matrix(
-                self._held_rows(DMatrix(None), own[0], own[1], own[2], classes), *own[3:]
+                self._held_rows(DMatrix(None), as_table(own[0]), own[1], own[2], classes), *own[3:]
             )
             for own in sets
         ]
@@ -288,13 +300,14 @@ class XGBModel(_Parameters):
         warn_of_nan(history)
         return self
 
+    @also_by_position
     @fit_method
     def fit(
         self,
         X: Any,
         y: Any,
-        sample_weight: Any = None,
         *,
+        sample_weight: Any = None,
         base_margin: Any = None,
         eval_set: Any = None,
         verbose: bool | int | None = True,
@@ -430,6 +443,7 @@ class XGBClassifier(CompatClassifier, XGBModel):  # type: ignore[misc]
     _kind = "classifier"
     predict = XGBModel.predict
 
+    @also_by_position
     def __init__(self, *, objective: Any = "binary:logistic", **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
 
@@ -486,6 +500,7 @@ class XGBRegressor(MultiOutputMixin, RegressorMixin, XGBModel):
 
     _stored_name = "XGBRegressor"
 
+    @also_by_position
     def __init__(self, *, objective: Any = "reg:squarederror", **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
 
@@ -493,6 +508,7 @@ class XGBRegressor(MultiOutputMixin, RegressorMixin, XGBModel):
 class _Forest(XGBModel):
     """One round of ``n_estimators`` trees."""
 
+    @also_by_position
     def __init__(
         self,
         *,
@@ -593,6 +609,7 @@ class XGBRanker(XGBModel):
     _stored_name = "XGBRanker"
     _kind = "ranker"
 
+    @also_by_position
     def __init__(self, *, objective: Any = "rank:ndcg", **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
 
@@ -606,8 +623,9 @@ class XGBRanker(XGBModel):
         has_qid = is_frame(X) and "qid" in X.columns
         return super()._read(X.drop(columns="qid") if has_qid else X, validates)
 
+    @also_by_position
     @fit_method
-    def fit(  # type: ignore[override]
+    def fit(
         self,
         X: Any,
         y: Any,
