@@ -284,3 +284,11 @@ def test_path_smoothing_gives_the_leaves_of_lightgbm(params):
     assert_allclose(served.predict(data * 1.0), ours.predict(data * 1.0))
     with pytest.raises(ValueError, match="path_smooth is not supported with"):
         lgb.train({"path_smooth": 1, "mc": [1, 0]}, lgb.Dataset(data, y))
+
+
+@pytest.mark.parametrize("weight", [None, WEIGHTS[:9]])
+@pytest.mark.parametrize("alpha", [0.02, 0.3, 0.5, 0.95])
+def test_a_quantile_starts_where_lightgbm_does(alpha, weight):
+    params = {"objective": "quantile", "alpha": alpha}
+    ours, theirs = trained(params, np.zeros((9, 1)), Y[:9], weight=weight)
+    assert_allclose(ours.predict([[0]]), theirs.predict([[0]]), atol=1e-5)

@@ -192,10 +192,24 @@ def _objective(
     return (_regression if is_regression else _classification)(p, name, dataset)
 
 
+def _interpolated_quantile(y: Floats, weights: Floats | None, level: float) -> float:
+    """With weights, LightGBM follows their running sum between two labels, but not at the ends."""
+    if weights is None:
+        return float(np.quantile(y, level))
+    order = np.argsort(y, kind="stable")
+    y, totals = y[order], weights[order].cumsum()
+    target = level * totals[-1]
+    is_last = len(y) == 1 or target >= totals[-2]
+    return float(y[-1] if is_last else np.interp(target, totals, y))
+
+
 def _base(p: SimpleNamespace, name: str, objective: Objective, dataset: Dataset) -> Floats:
     """Return the best constant. The weight of the positive class has no part in it."""
     if name in ("custom", *RANKING):
         return np.zeros(objective.n_outputs)
+    if name in ("regression_l1", "quantile") and dataset.is_local:
+        level = objective.level(0)
+        return np.array([_interpolated_quantile(dataset.y[:, 0], dataset.weights, level)])
     if objective.function is not None:
         objective = Objective(
             "squared_error" if name == "fair" else "logistic", objective.n_outputs
