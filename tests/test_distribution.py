@@ -26,13 +26,13 @@ def test_the_dependencies_are_the_imports_and_each_has_a_lowest_version():
     paths = [path for path in PACKAGE.rglob("*.py") if path.parent.name != "dask"]
     imported = {name for path in paths for name in imported_by(path)} - sys.stdlib_module_names
     declared = {re.fullmatch(r"([\w-]+)>=[\d.]+", line)[1] for line in PROJECT["dependencies"]}
-    assert imported == declared - {"scikit-learn"} | {"sklearn"}
+    assert imported == declared - {"scikit-learn", "py-ubjson"} | {"sklearn", "ubjson"}
 
 
 def test_every_missing_extra_names_its_install_command():
     program = """if True:
         import runpy, sys
-        absent = "matplotlib onnx skops dask distributed pandas mlflow shap skl2onnx"
+        absent = "matplotlib onnx skops dask distributed pandas mlflow shap skl2onnx graphviz"
         class Absent:
             def find_spec(self, name, *_):
                 if name in absent.split():

@@ -265,7 +265,7 @@ def test_the_portable_path_gives_the_same_bits(capsys):
         X = awkward_table(np.random.default_rng(0), 3000)
         y = (np.nan_to_num(X).sum(axis=1) // 1 % 3).astype(int)
         for cls in TREE_BASED:
-            result = np.ascontiguousarray(outputs(small(cls, 5).fit(X, y), X))
+            result = np.ascontiguousarray(outputs(small(cls, 5, verbose=0).fit(X, y), X))
             print(cls.__name__, hashlib.sha256(result).hexdigest())
     """
     exec(textwrap.dedent(script), {})

@@ -17,6 +17,7 @@ from .._storage import Stored, require
 from .._tree.predictor import Predictor
 from .._tree.shapley import symmetrised, tree_shares
 from .._tree.tree_sum import TreeSum
+from .._utils import extras
 from .._utils.typing import Floats
 from ._fit import Fit, Plan
 from ._losses import Derivatives
@@ -74,8 +75,7 @@ def split_histogram(thresholds: list[float], bins: Any, as_frame: bool) -> Any:
     table = np.column_stack([edges[1:], counts])[counts > 0]
     if not as_frame:
         return table
-    import pandas as pd
-
+    pd = extras.require("pandas", "pandas", "A histogram as a frame")
     return pd.DataFrame(table, columns=["SplitValue", "Count"])
 
 

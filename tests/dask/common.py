@@ -44,7 +44,7 @@ def spread(whole, cuts=CUTS):
 
 
 def assert_fits_as_locally(model, X, y, weights=None, cuts=CUTS):
-    local = clone(model).fit(X, y, weights)
+    local = clone(model).fit(X, y, sample_weight=weights)
     assert fit(model, *(spread(each, cuts) for each in (X, y, weights))) is model
     assert_same_booster(model._booster, local._booster)
     for name in ("n_iter_", "classes_", "feature_names_in_", "train_score_", "validation_score_"):

@@ -11,6 +11,7 @@ from sklearn.dummy import DummyRegressor
 
 import ensemble_core
 from ensemble_core import export, plot, tree
+from ensemble_core.compat import xgboost
 
 
 class Foreign(DummyRegressor):
@@ -24,7 +25,10 @@ def check(folder):
     vote = ensemble_core.VotingRegressor([("foreign", Foreign())]).fit(X, y)
     ensemble_core.save(forest, folder / "forest.ecm")
     assert ensemble_core.load(folder / "forest.ecm").predict(X[[0, -1]]).tolist() == [0, 1]
+    stand_in = xgboost.XGBRegressor(n_estimators=2).fit(X, y).get_booster()
     needs = [
+        ("pandas", stand_in.trees_to_dataframe),
+        ("graphviz", lambda: xgboost.to_graphviz(stand_in)),
         ("plot", lambda: tree.plot_tree(forest.estimators_[0])),
         ("plot", lambda: plot.importances(forest)),
         ("plot", lambda: plot.vote_agreement(forest, X)),

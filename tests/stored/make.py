@@ -15,6 +15,7 @@ import pandas as pd
 import ensemble_core as ec
 from ensemble_core._storage import FORMAT_VERSION
 from ensemble_core._storage._files import encode
+from ensemble_core.compat import catboost, lightgbm, xgboost
 from tests.common import PUBLIC_CLASSES
 from tests.storage.common import answers, example, fitted, numbers_of, objects_in, opened, table
 
@@ -52,7 +53,8 @@ def variants():
     tree = ec.DecisionTreeRegressor(max_depth=1, random_state=0)
     models = {
         "listed_forest": forest,
-        "xgboost_forest": ec.compat.xgboost.XGBRFRegressor(n_estimators=2, max_depth=2),
+        "xgboost_forest": xgboost.XGBRFRegressor(n_estimators=2, max_depth=2),
+        "xgboost_forest_of_classes": xgboost.XGBRFClassifier(n_estimators=2, max_depth=2),
         "balanced_forest": ec.ExtraTreesClassifier(
             2, max_depth=2, bootstrap=True, sampling="balanced", oob_score=True, random_state=0
         ),
@@ -73,7 +75,21 @@ def variants():
     X, y, _ = table()
     grouped = ec.RandomForestRegressor(2, max_depth=2, sampling="groups", random_state=0)
     grouped.fit(X, y, sample_weight=np.arange(len(y)) % 3, groups=X["shop"])
-    return models | {"frozen_vote": vote, "grouped_forest": grouped}
+    return models | {"frozen_vote": vote, "grouped_forest": grouped} | rankers()
+
+
+def rankers():
+    X, y, _ = table()
+    X, grades, queries = numbers_of(X), np.digitize(y, [0, 1]), np.arange(len(y)) // 10
+    fits = {
+        "xgboost_ranker": (xgboost.XGBRanker(n_estimators=2), {"qid": queries}),
+        "lightgbm_ranker": (lightgbm.LGBMRanker(n_estimators=2), {"group": np.bincount(queries)}),
+        "catboost_ranker": (
+            catboost.CatBoostRanker(iterations=2, verbose=0),
+            {"group_id": queries},
+        ),
+    }
+    return {name: model.fit(X, grades, **given) for name, (model, given) in fits.items()}
 
 
 def every_model():

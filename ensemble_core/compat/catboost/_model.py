@@ -17,6 +17,7 @@ from ..._data import Features, class_weights, read_weights, warn
 from ..._formats import catboost_json
 from ..._formats.reading import read_bytes
 from ..._tree.links import apply_link
+from ..._utils.extras import require
 from ..._utils.params import InvalidParameterError
 from ..._utils.typing import Floats
 from .._base import CompatBooster, History, warn_of_nan
@@ -455,8 +456,7 @@ class CatBoostModel(CompatBooster):
         values = look_up(kinds, "type", kind)(data)
         if not prettified:
             return values
-        import pandas as pd
-
+        pd = require("pandas", "pandas", "prettified=True")
         if kind == "ShapValues":
             return pd.DataFrame(values)
         frame = pd.DataFrame({"Feature Id": self.feature_names_, "Importances": values})

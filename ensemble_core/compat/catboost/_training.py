@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._utils.extras import require
 from .._folds import Split, drawn_folds, given_folds
 from .._parameters import look_up
 from .._rows import Rows, sizes_of_queries
@@ -127,7 +128,6 @@ def cv(
                     curves, axis=0, ddof=min(len(curves) - 1, 1)
                 ).tolist()
     if as_pandas:
-        import pandas as pd
-
+        pd = require("pandas", "pandas", "as_pandas=True")
         results = pd.DataFrame(results)
     return (results, models) if return_models else results

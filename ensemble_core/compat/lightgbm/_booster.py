@@ -20,6 +20,7 @@ from ..._formats.model import LibraryModel
 from ..._formats.reading import read_bytes
 from ..._gbdt.dataset import Dataset as Binned
 from ..._tree.predictor import Predictor
+from ..._utils.extras import require
 from ..._utils.params import InvalidParameterError, check_params
 from ..._utils.typing import Floats
 from .._booster import LibraryBooster, as_vector, split_histogram
@@ -488,8 +489,7 @@ class Booster(LibraryBooster):
 
     def trees_to_dataframe(self) -> Any:
         """Return a frame of pandas, with a row for each node."""
-        import pandas as pd
-
+        pd = require("pandas", "pandas", "trees_to_dataframe")
         return pd.DataFrame(_dump.table_rows(self.dump_model()))
 
     def shuffle_models(self, start_iteration: int = 0, end_iteration: int = -1) -> Self:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._formats.lightgbm_reader import default_names
+from ..._utils.extras import require
 from ..._utils.typing import Floats
 from .._data_files import load_rows, save_rows, with_width
 from .._parameters import look_up
@@ -206,8 +207,7 @@ class Dataset(Rows):
             for each in (self, other)
         )
         if any(map(is_frame, parts)):
-            import pandas as pd
-
+            pd = require("pandas", "pandas", "add_features_from")
             frames = [
                 pd.DataFrame(p.toarray() if sparse.issparse(p) else p).reset_index(drop=True)
                 for p in parts

@@ -18,6 +18,7 @@ from ..._formats.model import LibraryModel
 from ..._formats.reading import read_bytes
 from ..._formats.xgboost_objectives import base_score_of
 from ..._gbdt.dataset import Dataset
+from ..._utils.extras import require
 from ..._utils.params import InvalidParameterError
 from ..._utils.typing import Floats
 from .._booster import LibraryBooster, as_vector, split_histogram
@@ -519,8 +520,7 @@ class Booster(LibraryBooster):
 
     def trees_to_dataframe(self, fmap: Any = "") -> Any:
         """Return a frame of pandas, with a row for each node."""
-        import pandas as pd
-
+        pd = require("pandas", "pandas", "trees_to_dataframe")
         return pd.DataFrame(
             _dump.table_rows(_dump.tree_records(self._model, self._names(fmap), True))
         )

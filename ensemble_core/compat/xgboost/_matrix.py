@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..._data import open_source
+from ..._utils.extras import require
 from ..._utils.typing import Floats
 from .._data_files import load_rows, save_rows
 from .._parameters import also_by_position, look_up
@@ -42,8 +43,7 @@ class Categories:
 
     def to_arrow(self) -> list[tuple[str, Any]]:
         """Return each feature's name, with an array of pyarrow or with None."""
-        import pyarrow as pa
-
+        pa = require("pyarrow", "pandas", "to_arrow")
         arrays = {column: pa.array(levels) for column, levels in self._levels.items()}
         return [(name, arrays.get(column)) for column, name in enumerate(self._names)]
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._utils.extras import require
 from ..._utils.params import check_params, integer
 from .._booster import Watcher, run_rounds
 from .._folds import drawn_folds, given_folds
@@ -254,6 +255,5 @@ def cv(
     }
     if not as_pandas:
         return results
-    import pandas as pd
-
+    pd = require("pandas", "pandas", "as_pandas=True")
     return pd.DataFrame(results)
