@@ -75,15 +75,16 @@ def variants():
     X, y, _ = table()
     grouped = ec.RandomForestRegressor(2, max_depth=2, sampling="groups", random_state=0)
     grouped.fit(X, y, sample_weight=np.arange(len(y)) % 3, groups=X["shop"])
-    return models | {"frozen_vote": vote, "grouped_forest": grouped} | rankers()
+    return models | {"frozen_vote": vote, "grouped_forest": grouped} | fitted_on_grades()
 
 
-def rankers():
+def fitted_on_grades():
     X, y, _ = table()
     X, grades, queries = numbers_of(X), np.digitize(y, [0, 1]), np.arange(len(y)) // 10
     fits = {
         "xgboost_ranker": (xgboost.XGBRanker(n_estimators=2), {"qid": queries}),
         "lightgbm_ranker": (lightgbm.LGBMRanker(n_estimators=2), {"group": np.bincount(queries)}),
+        "catboost_model": (catboost.CatBoost({"iterations": 2, "verbose": 0}), {}),
         "catboost_ranker": (
             catboost.CatBoostRanker(iterations=2, verbose=0),
             {"group_id": queries},
