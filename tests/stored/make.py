@@ -80,7 +80,7 @@ def variants():
 
 def fitted_on_grades():
     X, y, _ = table()
-    X, grades, queries = numbers_of(X), np.digitize(y, [0, 1]), np.arange(len(y)) // 10
+    grades, queries = np.digitize(y, [0, 1]), np.arange(len(y)) // 10
     fits = {
         "xgboost_ranker": (xgboost.XGBRanker(n_estimators=2), {"qid": queries}),
         "lightgbm_ranker": (lightgbm.LGBMRanker(n_estimators=2), {"group": np.bincount(queries)}),
