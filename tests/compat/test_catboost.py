@@ -193,3 +193,11 @@ def test_a_series_is_a_row(module):
     frame = pd.DataFrame(X, columns=list("abcd")).assign(town=np.array(list("xyz"))[THREE])
     model = module.CatBoostRegressor(**SMALL).fit(frame, Y, cat_features=["town"])
     assert model.predict(frame.iloc[7]) == model.predict(frame)[7]
+
+
+def test_a_tiny_probability_of_the_first_class_keeps_its_digits():
+    model = cb.CatBoostClassifier(**SMALL).fit(X, TWO)
+    rows = cb.Pool(X[:5], baseline=np.full(5, 50.0))
+    raw = model.predict(rows, "RawFormulaVal")
+    assert_allclose(model.predict(rows, "LogProbability")[:, 0], -raw)
+    assert raw.min() > 40

@@ -293,13 +293,9 @@ class CatBoostModel(CompatBooster):
         return next(self._stages(data, start, end, 2**62)) if start or end else self._raw(data)
 
     def _shares(self, raw: Floats) -> Floats:
-        link = (
-            "sigmoid" if self._source.booster.link == "sigmoid" or raw.shape[1] == 1 else "softmax"
-        )
-        values = apply_link(link, raw)
-        return (
-            np.hstack([1 - values, values]) if link == "sigmoid" and raw.shape[1] == 1 else values
-        )
+        if raw.shape[1] == 1:
+            return apply_link("logistic", raw)
+        return apply_link("sigmoid" if self._source.booster.link == "sigmoid" else "softmax", raw)
 
     def _classes_of(self, raw: Floats) -> NDArray[Any]:
         model = self._source
