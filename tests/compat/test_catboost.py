@@ -201,3 +201,8 @@ def test_a_tiny_probability_of_the_first_class_keeps_its_digits():
     raw = model.predict(rows, "RawFormulaVal")
     assert_allclose(model.predict(rows, "LogProbability")[:, 0], -raw)
     assert raw.min() > 40
+
+
+def test_a_single_class_is_certain():
+    model = cb.CatBoostClassifier(2, verbose=0).fit(X, ["only"] * len(X))
+    assert model.predict_proba(X[:2]).tolist() == [[1], [1]]

@@ -293,9 +293,10 @@ class CatBoostModel(CompatBooster):
         return next(self._stages(data, start, end, 2**62)) if start or end else self._raw(data)
 
     def _shares(self, raw: Floats) -> Floats:
-        if raw.shape[1] == 1:
+        link = self._source.booster.link
+        if raw.shape[1] == 1 and link != "softmax":  # which a single class has
             return apply_link("logistic", raw)
-        return apply_link("sigmoid" if self._source.booster.link == "sigmoid" else "softmax", raw)
+        return apply_link("sigmoid" if link == "sigmoid" else "softmax", raw)
 
     def _classes_of(self, raw: Floats) -> NDArray[Any]:
         model = self._source

@@ -10,6 +10,7 @@ from sklearn.model_selection import GroupKFold
 
 from ..._formats.model import LibraryModel
 from ..._formats.reading import damage_reported, read_bytes
+from ..._storage import Stored
 from ..._utils.params import REPEATS, check_params
 from .._booster import Watcher, run_rounds
 from .._folds import drawn_folds, given_folds
@@ -188,7 +189,7 @@ def train(
     return booster if keep_training_booster else finished(booster)
 
 
-class CVBooster:
+class CVBooster(Stored):
     """The boosters of the folds. Any method of theirs returns a list, with an entry for each.
 
     Parameters
@@ -203,6 +204,8 @@ class CVBooster:
     >>> lgb.cv({}, rows, 3, nfold=2, return_cvbooster=True)["cvbooster"].num_trees()
     [3, 3]
     """
+
+    _stored_name = "LightGBMCVBooster"
 
     def __init__(self, model_file: Any = None) -> None:
         self.boosters: list[Booster] = []
