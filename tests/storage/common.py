@@ -4,6 +4,7 @@ import inspect
 import io
 import json
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from ensemble_core._storage._envelope import seal, unseal
 from ensemble_core._storage._files import decode, encode
 from tests.common import small
 
+SAMPLES = Path(__file__).parents[1] / "convert" / "samples"
 METHODS = (
     *("predict", "predict_proba", "decision_function", "score_samples", "transform", "apply"),
     *("vote_shares", "predict_survival_function"),
@@ -44,6 +46,20 @@ def table(n_rows=60, seed=0):
 def numbers_of(X):
     """The table's columns as complete numbers, for the members that need them."""
     return pd.DataFrame({"size": X["size"].fillna(0), "colour": X["colour"].cat.codes * 1.0})
+
+
+def sample_columns(X):
+    """The columns of the libraries' files in SAMPLES. XGBoost stores only ASCII categories."""
+    return X[["size", "colour", "shop"]].assign(
+        colour=X["colour"].cat.rename_categories({"grün": "grey"}),
+        shop=X["shop"].astype("category"),
+    )
+
+
+def as_fitted(X, model):
+    """Return the table in the form that a fitted model has seen."""
+    forms = {2: numbers_of, 3: sample_columns}
+    return forms.get(getattr(model, "n_features_in_", None), pd.DataFrame)(X)
 
 
 def example(cls):

@@ -2,10 +2,12 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator
 
 import ensemble_core as ec
 from ensemble_core._storage._stored import _KINDS, FORMAT_VERSION, MIGRATIONS
@@ -19,10 +21,22 @@ def test_every_format_has_its_models_and_a_way_forward():
     assert sorted(MIGRATIONS) == list(range(1, FORMAT_VERSION))
 
 
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_public_class_is_stored_in_each_format_that_had_it(version):
+    folder = make.HERE / f"v{version}"
+    names = set(make.PUBLIC)
+    if version < FORMAT_VERSION:
+        names &= json.loads((folder / "keys.json").read_text()).keys()
+    expected = {f"{name}{suffix}" for name in names for suffix in (".pkl", ".npz")}
+    expected |= {f"{name}.ecm" for name in names if issubclass(make.PUBLIC[name], BaseEstimator)}
+    assert sorted(expected - {path.name for path in folder.iterdir()}) == []
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_stored_model_answers_as_it_did(path):
     model = ec.load(path) if path.suffix == ".ecm" else pickle.loads(path.read_bytes())
+    assert type(model) is make.PUBLIC.get(path.stem, type(model))
     found = make.expected_of(model, path.parent)
     with np.load(path.with_suffix(".npz")) as expected:
         assert expected.files
@@ -31,6 +45,11 @@ def test_a_stored_model_answers_as_it_did(path):
                 assert_allclose(found[name], expected[name], rtol=1e-12, atol=1e-14, err_msg=name)
             else:
                 assert_array_equal(found[name], expected[name], err_msg=name)
+
+
+def test_no_pickle_names_a_private_module_but_that_of_rebuild():
+    pickles = b"".join(path.read_bytes() for path in FILES if path.suffix == ".pkl")
+    assert set(re.findall(rb"ensemble_core\.[a-z_.]+", pickles)) == {b"ensemble_core._storage"}
 
 
 def test_the_keys_of_every_state_are_those_of_the_format():
