@@ -1,7 +1,7 @@
 """Build the manual with Sphinx.
 
 The pages are plain Markdown, so that a code host shows them well. What only Sphinx understands is
-derived from them here: the navigation from the tables of index.md, a page of docstrings for each
+derived from them here: the navigation from the lists of index.md, a page of docstrings for each
 name in api.md, and a copy of the changelog, which lies outside this folder.
 """
 
@@ -31,26 +31,21 @@ html_copy_source = False
 
 DOCS = Path(__file__).resolve().parent
 SECTION = re.compile(r"(?m)^(?=## )")
-MODULE = re.compile(r"Import from `([\w.]+)`")
-FIRST_CELL = re.compile(r"(?m)^\| `[^|]+")
+# A row of api.md: its names, and their module if the second cell is one.
+ROW = re.compile(r"(?m)^(\| `[^|]+)(?=\| `(ensemble_core[\w.]*)` \||\|)")
 NAME = re.compile(r"`(\w+)`")
 
 
 def linked_reference(page: str) -> tuple[str, list[str]]:
     """Link each name in the first column of api.md's tables, and list them with their modules."""
     names: list[str] = []
-    module = ""
 
-    def link(name: re.Match[str]) -> str:
-        names.append(f"{module}.{name[1]}")
-        return f"[{name[0]}](reference/{names[-1]}.rst)"
+    def link_row(row: re.Match[str]) -> str:
+        module = row[2] or project
+        names.extend(f"{module}.{name}" for name in NAME.findall(row[1]))
+        return NAME.sub(rf"[`\1`](reference/{module}.\1.rst)", row[1])
 
-    sections = SECTION.split(page)
-    for i, section in enumerate(sections):
-        if found := MODULE.search(section):
-            module = found[1]
-            sections[i] = FIRST_CELL.sub(lambda cell: NAME.sub(link, cell[0]), section)
-    return "".join(sections), names
+    return ROW.sub(link_row, page), names
 
 
 def own_members(cls: type) -> list[str]:
@@ -103,7 +98,7 @@ def add_navigation(app: Any, docname: str, source: list[str]) -> None:
     source[0] = source[0].replace("](../CHANGELOG.md", "](reference/CHANGELOG.md")
     if docname == "index":
         for section in SECTION.split(source[0])[1:]:
-            pages = re.findall(r"(?m)^\| \[.*?\]\(([\w/-]+)\.md\)", section)
+            pages = re.findall(r"(?m)^- \[.*?\]\(([\w/-]+)\.md\)", section)
             source[0] += toctree(pages, caption=section.splitlines()[0].removeprefix("## "))
     elif docname == "api":
         page, names = linked_reference(source[0])

@@ -1,4 +1,4 @@
-"""What each "auto" of ``BoostedTrees*`` comes to. docs/boosting.md has the rules in words."""
+"""What each "auto" of ``BoostedTrees*`` comes to. docs/defaults.md has the rules in words."""
 
 from typing import NamedTuple
 

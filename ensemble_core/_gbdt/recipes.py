@@ -1,4 +1,4 @@
-"""The ways of boosting that a default fit tries. docs/boosting.md has them as a table."""
+"""The ways of boosting that a default fit tries. docs/defaults.md has them as a table."""
 
 from typing import Any
 

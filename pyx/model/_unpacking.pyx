@@ -1,4 +1,4 @@
-"""Read a tree's stored bytes, which docs/model-files.md describes, trusting none of them."""
+"""Read a tree's stored bytes, which docs/file-format.md describes, trusting none of them."""
 
 from libc.math cimport NAN, isnan
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
