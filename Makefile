@@ -40,9 +40,11 @@ bench: .venv/has-engine .venv/has-bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
 fuzz: .venv/has-engine .venv/has-test .venv/has-fuzz
-	mkdir -p build/fuzz/corpus
-	$(BIN)/python -m tests.fuzz.fuzz_load -max_total_time=1800 -timeout=20 -rss_limit_mb=2000 \
-		-artifact_prefix=build/fuzz/ $(ARGS) build/fuzz/corpus
+	for name in load convert; do \
+		mkdir -p build/fuzz/$$name && \
+		$(BIN)/python -m tests.fuzz.fuzz_$$name -max_total_time=900 -timeout=20 -rss_limit_mb=2000 \
+			-artifact_prefix=build/fuzz/$$name- $(ARGS) build/fuzz/$$name || exit; \
+	done
 
 sanitize: sanitize-pool .venv/has-tools .venv/has-test
 	tests/native/sanitize.sh $(BIN)/python $(PARALLEL) $(ARGS)

@@ -5,8 +5,6 @@ Each file in old/ was written by the release in its name, which also predicted e
 
 import json
 import random
-import re
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,25 +12,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ensemble_core._formats import reading
-from ensemble_core.compat import CatBoostRegressor
 from ensemble_core.convert import from_model
+from tests.convert.mutation import mutant, try_out
 
 OLD = Path(__file__).parent / "old"
 EXPECTED = dict(np.load(OLD / "expected.npz"))
 X = EXPECTED.pop("X")
-NUMBERS = [
-    b"-1",
-    b"0",
-    b"1",
-    b"7",
-    b"2147483647",
-    b"-2147483648",
-    b"99999999999999999999",
-    b"1e999",
-    b"NaN",
-    b"[]",
-    b"",
-]
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -46,31 +31,10 @@ def test_a_file_of_an_older_release(name):
     )
 
 
-def damaged(data, draws):
-    """Yield the bytes cut short, with a byte changed, with a gap, and with another number."""
-    place, number = draws.randrange(len(data)), draws.choice([*re.finditer(rb"-?\d[\d.]*", data)])
-    yield data[:place]
-    yield data[:place] + draws.randbytes(1) + data[place + 1 :]
-    yield data[:place] + data[place + draws.randrange(1, 40) :]
-    yield data[: number.start()] + draws.choice(NUMBERS) + data[number.end() :]
-
-
-@pytest.mark.parametrize("name", [*EXPECTED, "catboost"])
-def test_a_damaged_file_is_refused_or_predicts(name, tmp_path, n_draws=60):
-    file, draws, n_refused = tmp_path / "model", random.Random(0), 0
-    if name == "catboost":
-        CatBoostRegressor(2, depth=2, verbose=0).fit(X, np.arange(25)).save_model(file, "json")
-    data = (file if name == "catboost" else OLD / name).read_bytes()
-    for changed in (each for _ in range(n_draws) for each in damaged(data, draws)):
-        file.write_bytes(changed)
-        try:
-            model = from_model(file)
-        except ValueError:
-            n_refused += 1
-        else:
-            with suppress(ValueError), np.errstate(all="ignore"):  # it may have other features now
-                assert len(model.predict(X)) == len(X)
-    assert n_draws < n_refused < 4 * n_draws
+def test_a_damaged_file_is_refused_or_predicts(tmp_path):
+    below = random.Random(0).randrange
+    outcomes = [try_out(mutant(below), tmp_path / "model", n % 8 == 0) for n in range(400)]
+    assert 100 < sum(outcomes) < 300
 
 
 @pytest.mark.parametrize(

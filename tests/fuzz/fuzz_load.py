@@ -1,9 +1,10 @@
 """Fuzz the model loader with atheris.
 
-    python -m tests.fuzz.fuzz_load -max_total_time=1800 -timeout=20 -rss_limit_mb=2000
+    python -m tests.fuzz.fuzz_load -max_total_time=900 -timeout=20 -rss_limit_mb=2000
 
-The input is a list of choices: a model, and changes to its file's structure and data. The checksum
-is then put right, and a model that loads is used. Pass a crash file to replay it.
+The input is a list of choices: a stored model of any format, and changes to its file's structure
+and data. The checksum is then put right, and a model that loads is used. Pass a crash file to
+replay it.
 """
 
 import sys
