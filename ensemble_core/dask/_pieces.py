@@ -59,9 +59,7 @@ class Piece:
     y: NDArray[Any]
     weights: Floats | None
     kept: NDArray[np.intp] | None = None
-    is_ranked: bool = (
-        False  # the rows are in queries: by a column of X, or the fourth that is given
-    )
+    is_ranked: bool = False  # the queries are a column of X, or else the fourth part of a Given
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(aligned(state))

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ._partitions import blocks, by_rows, count_rows, cut
-from ._session import whole
+from ._session import lost_input_reported, whole
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score_samples")
 
@@ -63,7 +63,8 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
     check_is_fitted(model)
     X, shared = by_rows(X, "X"), whole(model)
     answers = (dask.delayed(_first_answer)(part, shared, method).compute() for part in blocks(X))
-    first = next((answer for answer in answers if answer is not None), None)
+    with lost_input_reported():
+        first = next((answer for answer in answers if answer is not None), None)
     if first is None:
         raise ValueError("X has no rows to predict.")
     if not isinstance(first, np.ndarray):

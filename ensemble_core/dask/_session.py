@@ -1,6 +1,7 @@
 """One fit's use of a cluster: the tasks that it holds there, and the workers that it may use."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -15,6 +16,7 @@ from . import _worker
 
 _SECONDS_BETWEEN_LOOKS = 2
 _LONGEST_PAUSE = 60
+_LOSSES = ("lost dependencies", "already forgotten")  # among Dask's reasons to cancel a task
 
 
 class Capacity(NamedTuple):
@@ -92,10 +94,11 @@ class Session:
 
     def workers(self) -> dict[str, Capacity]:
         """Return the workers by address, once there is one."""
-        self.client.wait_for_workers(1)
+        while not (found := self._worker_info()):
+            self.client.wait_for_workers(1)
         return {
             address: Capacity(info["nthreads"], info["memory_limit"] or float("inf"))
-            for address, info in self._worker_info().items()
+            for address, info in found.items()
         }
 
     def close(self) -> None:
@@ -130,9 +133,24 @@ def tasks(function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
 
 
 @contextmanager
+def lost_input_reported() -> Iterator[None]:
+    """Say why Dask cancels the tasks of this block, if their input cannot be computed again."""
+    try:
+        yield
+    except CancelledError as error:
+        if not any(reason in str(error) for reason in _LOSSES):
+            raise
+        raise RuntimeError(
+            "A part of the input is lost, and Dask cannot compute it again: it was scattered to a "
+            "worker that has died, or it was cancelled. Scatter it again, with broadcast=True to "
+            "outlive a worker, or read it from files."
+        ) from error
+
+
+@contextmanager
 def open_session(client: Client | None) -> Iterator[Session]:
     """Use the given client, or the current one, or a local cluster for as long as it is needed."""
-    with ExitStack() as stack:
+    with lost_input_reported(), ExitStack() as stack:
         if client is None:
             try:
                 client = get_client()

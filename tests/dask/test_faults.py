@@ -5,13 +5,14 @@ import signal
 import subprocess
 import sys
 
+import dask.array as da
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import ensemble_core as ec
-from ensemble_core.dask import _dataset, _session, _shards, _worker, fit
+from ensemble_core.dask import _dataset, _members, _session, _shards, _worker, fit, predict
 from tests.boosting.common import assert_same_booster, classifier, regressor
 from tests.dask.common import (
     assert_fits_as_locally,
@@ -23,6 +24,11 @@ from tests.dask.common import (
 )
 
 X, T = frame()
+MODELS = {
+    "booster": regressor(2, categorical_method="partition"),
+    "forest": ec.RandomForestRegressor(4, random_state=0),
+    "bag": ec.BaggingRegressor(n_estimators=4, random_state=0),
+}
 
 
 def kill(client, address):
@@ -110,13 +116,9 @@ def test_a_forest_survives_a_killed_worker(client, monkeypatch):
     assert_array_equal(model.predict(X), local.predict(X))
 
 
-@pytest.mark.parametrize(
-    "model",
-    [regressor(2, categorical_method="partition"), ec.RandomForestRegressor(4, random_state=0)],
-    ids=["booster", "forest"],
-)
-def test_a_worker_killed_during_the_first_read_changes_no_bit(client, tmp_path, model):
-    death = tmp_path / "death"
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_worker_killed_during_the_first_read_changes_no_bit(client, tmp_path, kind):
+    model, death = clone(MODELS[kind]), tmp_path / "death"
 
     def read(part):
         if 1000 in part.index and not death.exists():
@@ -132,34 +134,97 @@ def test_a_worker_killed_during_the_first_read_changes_no_bit(client, tmp_path, 
     assert_nothing_left(client)
 
 
-def test_workers_that_join_late_take_over(monkeypatch):
-    """The fit begins with none. The second idles for a round, and then the first leaves."""
-    model, homes = regressor(4, categorical_method="partition"), []
-    local = clone(model).fit(X, T.value)
+@pytest.fixture
+def growing(monkeypatch):
+    """The client of a cluster that gets its first worker when a fit waits for one."""
     options = {"processes": False, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=0, silence_logs=50, **options) as cluster, Client(cluster) as own:
         wait = _session.Session.wait
 
-        def wait_for_the_first(session, futures):
+        def wait_for_the_first(session, futures, **options):
             if not cluster.worker_spec:
                 cluster.scale(1)
-            wait(session, futures)
-
-        def change_workers(shards, number):
-            homes.append(set(shards._homes.values()))  # as the last round left them
-            if number == 1:
-                cluster.scale(2)
-                own.wait_for_workers(2)
-            elif number == 2:
-                cluster.sync(cluster.workers[0].close)
+            wait(session, futures, **options)
 
         monkeypatch.setattr(_session.Session, "wait", wait_for_the_first)
-        before_each_tree(monkeypatch, change_workers)
-        fit(model, spread(X), spread(T.value), client=own)
-        first, second = ({cluster.workers[number].address} for number in (0, 1))
-        assert homes == [first, first, first, second]
-        assert_same_booster(model._booster, local._booster)
-        assert_nothing_left(own)
+        yield own
+
+
+def add_second_worker(client):
+    client.cluster.scale(2)
+    client.wait_for_workers(2)
+
+
+def close_first_worker(client):
+    client.cluster.sync(client.cluster.workers[0].close)
+
+
+def test_workers_that_join_late_take_over_a_booster(growing, monkeypatch):
+    """The fit begins with none. The second idles for a round, and then the first leaves."""
+    model, homes = regressor(4, categorical_method="partition"), []
+    local = clone(model).fit(X, T.value)
+
+    def change_workers(shards, number):
+        homes.append(set(shards._homes.values()))  # as the last round left them
+        if number == 1:
+            add_second_worker(growing)
+        elif number == 2:
+            close_first_worker(growing)
+
+    before_each_tree(monkeypatch, change_workers)
+    fit(model, spread(X), spread(T.value), client=growing)
+    first, second = ({growing.cluster.workers[number].address} for number in (0, 1))
+    assert homes == [first, first, first, second]
+    assert_same_booster(model._booster, local._booster)
+    assert_nothing_left(growing)
+
+
+@pytest.mark.parametrize("kind", ["forest", "bag"])
+def test_workers_that_join_late_take_over_the_members(growing, monkeypatch, kind):
+    """The shares are meant for the first worker, which leaves once the second has come."""
+    model, divide = clone(MODELS[kind]), _members._divide
+
+    def divide_and_change_workers(*arguments):
+        add_second_worker(growing)
+        close_first_worker(growing)
+        return divide(*arguments)
+
+    monkeypatch.setattr(_members, "_divide", divide_and_change_workers)
+    fit(model, spread(X), spread(T.value), client=growing)
+    assert list(growing.nthreads()) == [growing.cluster.workers[1].address]
+    assert_array_equal(model.predict(X), clone(model).fit(X, T.value).predict(X))
+    assert_nothing_left(growing)
+
+
+@pytest.mark.parametrize(
+    ("kind", "owner", "step"),
+    [
+        ("booster", _dataset.DaskInput, "read"),
+        ("booster", _shards.WorkerShards, "start_tree"),
+        ("forest", _members, "_start_table"),
+        ("bag", _members, "_divide"),
+    ],
+    ids=["booster, at once", "booster, in a round", "forest, at once", "bag, once it is read"],
+)
+def test_scattered_input_that_is_lost_ends_in_an_error(growing, monkeypatch, kind, owner, step):
+    model, take_step = clone(MODELS[kind]), getattr(owner, step)
+    values = X[["a", "b"]].to_numpy()
+    growing.cluster.scale(1)
+    growing.wait_for_workers(1)
+    table = da.from_delayed(growing.scatter(values), values.shape, values.dtype)
+
+    def lose_the_input(*arguments, **options):
+        close_first_worker(growing)
+        growing.cluster.scale(2)
+        return take_step(*arguments, **options)
+
+    monkeypatch.setattr(owner, step, lose_the_input)
+    with pytest.raises(RuntimeError, match="input is lost.*scattered"):
+        fit(model, table, spread(T.value.to_numpy(), [0]), client=growing)
+    assert not hasattr(model, "n_features_in_")
+    assert_nothing_left(growing)
+    with pytest.raises(RuntimeError, match="input is lost.*scattered"):
+        predict(model.fit(values, T.value), table)
 
 
 def test_shards_that_keep_vanishing_end_in_an_error(client, monkeypatch):
