@@ -1,5 +1,6 @@
 """The survival booster and forest, against the formulas written out."""
 
+import tracemalloc
 from dataclasses import replace
 from functools import partial
 
@@ -98,6 +99,24 @@ def test_the_forests_curves_are_the_means_of_its_leaves(sampling):
     assert_allclose(forest.predict_cumulative_hazard_function(X, at), expected[:, 0], atol=1e-12)
     assert_allclose(forest.predict_survival_function(X, at), expected[:, 1], atol=1e-12)
     assert_allclose(forest.predict(X), forest.predict_cumulative_hazard_function(X).sum(axis=1))
+
+
+def test_a_rows_curve_depends_on_no_other_row():
+    X, y = lives(digits=6)
+    forest = RandomSurvivalForest(5, random_state=0).fit(X, y)
+    alone = [forest.predict_survival_function(row[None], [1, 4])[0] for row in X[:20]]
+    assert_array_equal(alone, forest.predict_survival_function(X, [1, 4])[:20])
+
+
+def test_the_steps_of_a_large_leaf_are_not_copied_for_each_of_its_rows():
+    X, y = lives(3000, digits=6)
+    forest = RandomSurvivalForest(2, max_depth=1, random_state=0).fit(X, y)
+    tracemalloc.start()
+    try:
+        forest.predict_survival_function(X, [1, 4])
+        assert tracemalloc.get_traced_memory()[1] < 3e6  # the copies would take over 100 MB
+    finally:
+        tracemalloc.stop()
 
 
 def test_the_forest_scores_out_of_bag_and_splits_categories():

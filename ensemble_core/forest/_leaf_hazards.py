@@ -82,6 +82,12 @@ def with_hazards(
     return SurvivalTree(tree, np.bincount(leaf, minlength=tree.n_leaves), place, hazards)
 
 
+def _indicators(columns: NDArray[np.intp], width: int) -> sparse.csr_array:
+    """Return the matrix that has, in each row, a 1 in each of these columns."""
+    starts = np.arange(len(columns) + 1) * columns.shape[1]
+    return sparse.csr_array((np.ones(columns.size), columns.ravel(), starts), (len(columns), width))
+
+
 class CurvePredictor:
     """Averages the curves of the trees' leaves. Never stored: it is a cache."""
 
@@ -93,11 +99,13 @@ class CurvePredictor:
         self._steps = sparse.vstack([tree.steps(of_survival, len(event_times)) for tree in trees])
 
     def sums(self, nodes: NDArray[np.int64], times: Floats) -> Floats:
-        """Return the mean sum of the steps up to each time, for rows that reach these nodes."""
+        """Return the mean sum of the steps up to each time, for rows that reach these nodes.
+
+        A leaf's steps between two times are added once, however many rows reach it.
+        """
         rising, back = np.unique(times, return_inverse=True)
-        reached = self._steps[(nodes + self._firsts).ravel()]
-        rows = np.arange(len(nodes)).repeat(np.diff(reached.indptr[:: nodes.shape[1]]))
-        width = len(rising) + 1
-        cells = rows * width + rising.searchsorted(self._event_times)[reached.indices]
-        steps = np.bincount(cells, reached.data, len(nodes) * width).reshape(-1, width)
-        return steps.cumsum(axis=1)[:, back] / nodes.shape[1]
+        leaves, places = np.unique(nodes + self._firsts, return_inverse=True)
+        spans = _indicators(rising.searchsorted(self._event_times)[:, None], len(rising) + 1)
+        reached = _indicators(places.reshape(nodes.shape), len(leaves))
+        steps = (reached @ (self._steps[leaves] @ spans)).toarray()
+        return steps.cumsum(axis=1, out=steps)[:, back] / nodes.shape[1]

@@ -26,7 +26,7 @@ _PARAM_DOCS = {
     **PARAM_DOCS,
     "oob_score": ("bool", "Whether to find the concordance of the out-of-bag risks."),
 }
-_MOST_PAIRS = 1 << 19  # of a row and a tree, whose steps are held at once
+_MOST_PAIRS = 1 << 20  # of a row and a tree or a time, that are held at once
 # A forest makes a new predictor when its trees change, so these live as long as they are valid.
 _CURVES: WeakKeyDictionary[Predictor, dict[bool, CurvePredictor]] = WeakKeyDictionary()
 
@@ -138,7 +138,8 @@ class RandomSurvivalForest(SurvivalMixin, ForestValues):
         curves = _CURVES.setdefault(predictor, {})
         if of_survival not in curves:
             curves[of_survival] = CurvePredictor(trees, self.event_times_, of_survival)
-        result, step = np.empty((features.shape[0], len(times))), max(1, _MOST_PAIRS // len(trees))
+        result = np.empty((features.shape[0], len(times)))
+        step = max(1, _MOST_PAIRS // (len(trees) + len(times)))
         for first in range(0, len(result), step):
             rows = slice(first, first + step)
             nodes = predictor.apply(take_rows(features, rows), self.n_jobs)
@@ -154,4 +155,5 @@ class RandomSurvivalForest(SurvivalMixin, ForestValues):
 
         It is the mean of the leaves' Kaplan-Meier estimates. ``times`` default to ``event_times_``.
         """
-        return np.maximum(1 - self._sum_steps(X, times, of_survival=True), 0)
+        fallen = self._sum_steps(X, times, of_survival=True)
+        return np.subtract(1, fallen.clip(max=1, out=fallen), out=fallen)
