@@ -206,3 +206,12 @@ def test_a_tiny_probability_of_the_first_class_keeps_its_digits():
 def test_a_single_class_is_certain():
     model = cb.CatBoostClassifier(2, verbose=0).fit(X, ["only"] * len(X))
     assert model.predict_proba(X[:2]).tolist() == [[1], [1]]
+
+
+def test_the_pair_loss_of_one_long_query_is_the_mean_over_its_pairs():
+    pool = cb.Pool(X, THREE, group_id=np.zeros(len(X), int))
+    model = cb.train(pool, SMALL | {"loss_function": "PairLogit"})
+    gaps = np.subtract.outer(*[model.predict(X)] * 2)[np.less.outer(THREE, THREE)]
+    assert model.evals_result_["learn"]["PairLogit"][-1] == pytest.approx(
+        np.logaddexp(0, gaps).mean(), rel=1e-12
+    )

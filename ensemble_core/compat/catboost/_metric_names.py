@@ -12,6 +12,7 @@ from .. import _metrics as m
 from .._parameters import look_up
 
 NOT_ON_TRAINING = ("AUC", "NDCG", "MAP", "NormalizedGini")
+_MOST_PAIRS = 1 << 16  # that are held at once
 
 
 class Options:
@@ -144,9 +145,14 @@ def _query_rmse(truth: m.Truth, raw: Floats) -> float:
 
 
 def _pair_loss(truth: m.Truth, raw: Floats) -> float:
-    starts = np.flatnonzero(truth.ranks == 0)[1:]
-    parts = zip(np.split(truth.y, starts), np.split(raw, starts), strict=True)
-    return float(np.logaddexp(0, np.concatenate([(z.T - z)[y > y.T] for y, z in parts])).mean())
+    starts, total, n_pairs = np.flatnonzero(truth.ranks == 0)[1:], np.float64(0), 0
+    for y, z in zip(np.split(truth.y, starts), np.split(raw, starts), strict=True):
+        step = max(1, _MOST_PAIRS // len(y))
+        for first in range(0, len(y), step):
+            rows = slice(first, first + step)
+            gaps = (z.T - z[rows])[y[rows] > y.T]
+            total, n_pairs = total + np.logaddexp(0, gaps).sum(), n_pairs + len(gaps)
+    return float(total / n_pairs)
 
 
 def _one_against_all(truth: m.Truth, p: Floats) -> float:

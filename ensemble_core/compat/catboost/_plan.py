@@ -25,6 +25,7 @@ from ._table import OF_CATEGORIES
 OF_CLASSES = ("Logloss", "MultiClass", "MultiClassOneVsAll")
 OF_SHARES = ("CrossEntropy", "MultiLogloss", "MultiCrossEntropy")
 OF_QUERIES = {"YetiRank": "ndcg", "LambdaMart": "ndcg", "PairLogit": "pairwise", "QueryRMSE": None}
+_TOP_ROWS = 1000  # a swap of two later rows hardly moves NDCG, and all pairs would cost n²
 _POLICIES = {"SymmetricTree": "symmetric", "Depthwise": "depthwise", "Lossguide": "leafwise"}
 _FILLS = {"Min": -math.inf, "Max": math.inf, "Forbidden": math.nan}
 # The default rate is e^b × rows^a × (rounds / 1000)^c, by loss and by use_best_model.
@@ -96,7 +97,8 @@ def _ranking(options: Options, rows: Rows, dataset: Dataset) -> tuple[Objective,
     dataset = in_queries(dataset, rows)
     if (loss := OF_QUERIES[options.name]) is None:
         return losses.objective_of(partial(losses.query_squares, dataset.queries)), dataset  # type: ignore[arg-type]
-    return Objective(loss, ranking=Ranking(None, None, True, loss == "ndcg", "linear")), dataset
+    top = _TOP_ROWS if loss == "ndcg" else None
+    return Objective(loss, ranking=Ranking(None, top, True, loss == "ndcg", "linear")), dataset
 
 
 def _classification(
