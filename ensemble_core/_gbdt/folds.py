@@ -1,7 +1,6 @@
 """Boost one recipe on several folds of one binned data set, in step."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -95,17 +94,14 @@ def _start(
     n_threads = thread_count(configs[0].n_jobs)
     is_large = folds[0].training.features.size > _LARGE_TABLE
     n_together = 1 if is_large or configs[0].dropout or scoring else min(n_threads, len(folds))
-
-    def start(number: int) -> Trainer:
-        config, (training, held) = configs[number], folds[number]
-        seed = Stream.FOLDS.seed(config.seed, number)
-        config = replace(config, seed=seed, n_jobs=n_threads // n_together)
-        trainer = Trainer(training, config, previous, is_fold=True)
-        (scoring or _add_losses)(trainer, held)
-        return trainer
-
-    with ThreadPoolExecutor(n_together) as pool:
-        return list((map if n_together == 1 else pool.map)(start, range(len(folds)))), n_together
+    trainers = []
+    # One by one: a thread of Python's that starts when memory is short can hang the process.
+    for number, (training, held) in enumerate(folds):
+        seed = Stream.FOLDS.seed(configs[number].seed, number)
+        config = replace(configs[number], seed=seed, n_jobs=n_threads // n_together)
+        trainers.append(Trainer(training, config, previous, is_fold=True))
+        (scoring or _add_losses)(trainers[-1], held)
+    return trainers, n_together
 
 
 def cut_back(trainers: Sequence[Trainer], first: int, counts: Sequence[int]) -> list[Booster]:
