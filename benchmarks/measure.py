@@ -115,6 +115,14 @@ def _memory(field_name: str) -> float:
     return 1024 * int(found[1]) if found else math.nan
 
 
+def watch_memory() -> Callable[[], float]:
+    """Return a function that tells by how many bytes the peak has exceeded the memory of now."""
+    before = _memory("VmRSS")
+    if math.isfinite(before):
+        Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
+    return lambda: _memory("VmHWM") - before
+
+
 def _rows(X: Any, rows: Any) -> Any:
     return getattr(X, "iloc", X)[rows]
 
@@ -144,11 +152,9 @@ def _measure(contender: Contender, dataset: Dataset, effort: Effort) -> Result:
         models.clear()
         models.append(cls(**params).fit(X, y))
         models[0].predict(row)  # whatever is left for the first prediction is part of the fit
-        peaks.append(_memory("VmHWM"))
+        peaks.append(peak())
 
-    before = _memory("VmRSS")
-    if math.isfinite(before):
-        Path("/proc/self/clear_refs").write_text("5")  # forget the peak of loading the data
+    peak = watch_memory()
     fit_time = best_time(fit, effort.patience, effort.repeats)
     (model,) = models
     if not is_supervised:
@@ -165,7 +171,7 @@ def _measure(contender: Contender, dataset: Dataset, effort: Effort) -> Result:
         fit=fit_time,
         batch=best_time(lambda: model.predict(batch), 0.2),
         one_row=best_time(lambda: model.predict(row), 0.05, repeats=200),
-        memory=peaks[0] - before,
+        memory=peaks[0],
         pickled=len(pickle.dumps(model, pickle.HIGHEST_PROTOCOL)),
         loss=float(loss),
         n_fits=len(peaks),

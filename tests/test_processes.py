@@ -146,6 +146,13 @@ def test_concurrent_callers_share_the_pool():
     assert_array_equal(results, [fit_and_predict()] * 8)
 
 
+def test_folds_start_no_thread_of_pythons(monkeypatch):
+    """One that finds no memory as it starts is waited for for ever."""
+    monkeypatch.delattr(threading.Thread, "start")
+    model = small(ec.BoostedTreesRegressor, early_stopping=True, n_folds=3, n_jobs=2).fit(X, Y)
+    assert np.isfinite(model.oof_prediction_).all()
+
+
 def test_limits_on_threads_are_respected(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     everything = thread_count(None)
@@ -212,48 +219,9 @@ def test_ctrl_c_stops_every_family_and_leaves_the_estimator_as_it_was():
 
 
 @can_cap_memory
-def test_every_family_outlives_a_cap_on_memory():
-    # The levels make different allocations the first to fail. With a low threshold malloc gives
-    # freed memory back, so that one fit's leavings do not feed the next.
-    script = """
-        import resource
-        import numpy as np
-        import ensemble_core as ec
-        from tests.common import outputs, small
-        X = np.random.default_rng(0).normal(size=(30_000, 8))
-        y = (X[:, 0] * X[:, 1] > 0).astype(int)
-        unlimited = resource.getrlimit(resource.RLIMIT_AS)
-        def cap(room):
-            with open("/proc/self/statm") as status:
-                used = int(status.read().split()[0]) * resource.getpagesize()
-            resource.setrlimit(resource.RLIMIT_AS, (used + room, unlimited[1]))
-        for cls in (
-            ec.DecisionTreeClassifier, ec.RandomForestClassifier, ec.ExtraTreesRegressor,
-            ec.QuantileForestRegressor, ec.RandomTreesEmbedding, ec.BaggingClassifier,
-            ec.AdaBoostClassifier, ec.GradientBoostingRegressor, ec.HistGradientBoostingRegressor,
-            ec.BoostedTreesClassifier, ec.compat.CatBoostRegressor, ec.VotingRegressor,
-            ec.StackingRegressor,
-        ):
-            n_jobs = None if "voting" in cls.__module__ else 2
-            model = small(cls, 2, max_depth=6, n_jobs=n_jobs, early_stopping=False, verbose=0)
-            expected, n_failures = outputs(model.fit(X, y), X[:99]), 0
-            for room in (2**17, 2**19, 2**20, 2**21, 3 * 2**20, 2**22):
-                cap(room)
-                try:
-                    model.fit(X, y)
-                except MemoryError:
-                    n_failures += 1
-                resource.setrlimit(resource.RLIMIT_AS, unlimited)
-                assert (outputs(model, X[:99]) == expected).all(), cls
-            assert n_failures, cls
-            assert (outputs(model.fit(X, y), X[:99]) == expected).all(), cls
-        forest = ec.RandomForestRegressor(2, n_jobs=2).fit(np.eye(3), range(3))
-        cap(2**28)
-        try:
-            forest.fit(np.broadcast_to(np.arange(1e4)[:, None], (10**4, 10**5)), range(10**4))
-        except MemoryError:  # one huge allocation fails, and the next fit works under the same cap
-            print(len(forest.fit(np.eye(3), range(3))))
-    """
+def test_every_family_and_path_outlives_a_cap_on_memory():
+    # With a low threshold malloc gives freed memory back, so that it does not feed the next fit.
+    script = "from tests.capped import main; main()"
     assert run(script, MALLOC_MMAP_THRESHOLD_="16384", MALLOC_ARENA_MAX="1") == "2"
 
 
