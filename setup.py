@@ -6,6 +6,7 @@
 import os
 import re
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -22,10 +23,12 @@ GENERATED = Path("build", "checked" if SANITIZE else "generated")
 
 # The stable ABI: one wheel serves this Python and every later one.
 ABI_TAG, MACROS = "cp311", [("Py_LIMITED_API", "0x030B0000")]
+# Without it, MSVC's std::mutex crashes where an older C++ runtime is already loaded.
+MACROS += [("_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR", "1")]
 
 # Contracted multiply-adds round differently from one processor to the next.
-if sys.platform == "win32":
-    FLAGS = ["/O2", "/std:c++17", "/fp:precise", "/utf-8"]
+if sysconfig.get_platform().startswith("win"):  # MinGW's platform starts with "mingw"
+    FLAGS = ["/O2", "/std:c++17", "/permissive-", "/fp:precise", "/utf-8"]
     LINK_FLAGS = []
 else:
     FLAGS = ["-O3", "-g0", "-std=c++17", "-ffp-contract=off", "-fno-math-errno", "-pthread"]
@@ -101,29 +104,43 @@ def remove_stale_modules() -> None:
 def remove_stale_translation(source: Path, depends: list[str]) -> None:
     """Cython misses some declarations that a module reaches only through others."""
     translation = GENERATED / source.with_suffix(".cpp")
-    newest = max((Path(name).stat().st_mtime for name in depends), default=0)
+    declarations = [Path(name) for name in depends if name.endswith(".pxd")]
+    newest = max((path.stat().st_mtime for path in declarations), default=0)
     if translation.exists() and translation.stat().st_mtime < newest:
         translation.unlink()
 
 
-stage_declarations()
-remove_stale_modules()
-modules = [
-    extension(f"{PACKAGE}.{source.stem}", source, dependencies(source))
-    for source in sorted(SOURCES.rglob("*.pyx"))
-]
-for module in modules:
-    remove_stale_translation(Path(module.sources[0]), module.depends)
-setup(
-    ext_modules=cythonize(
+def translated_modules() -> list[Extension]:
+    """Run Cython on what has changed, and return every module with its C++ source."""
+    stage_declarations()
+    modules = [
+        extension(f"{PACKAGE}.{source.stem}", source, dependencies(source))
+        for source in sorted(SOURCES.rglob("*.pyx"))
+    ]
+    for module in modules:
+        remove_stale_translation(Path(module.sources[0]), module.depends)
+    return cythonize(
         [*modules, extension(SHARED, SOURCES / "_cython_runtime.cpp", [])],
         build_dir=str(GENERATED),
         include_path=[str(PXD_ROOT)],
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=SHARED,
-    ),
-    options={
-        "build_ext": {"parallel": os.cpu_count()},
-        "bdist_wheel": {"py_limited_api": ABI_TAG},
-    },
-)
+        nthreads=os.cpu_count() if sys.platform == "linux" else 0,
+    )
+
+
+if __name__ == "__main__":
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        raise SystemExit(
+            "ensemble_core does not support free-threaded Python: install it with a standard "
+            "build, such as python3.14 and not python3.14t. There its engine releases the GIL, "
+            "and fits and predicts on every core."
+        )
+    remove_stale_modules()
+    setup(
+        ext_modules=translated_modules(),
+        options={
+            "build_ext": {"parallel": os.cpu_count()},
+            "bdist_wheel": {"py_limited_api": ABI_TAG},
+        },
+    )

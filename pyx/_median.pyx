@@ -8,7 +8,7 @@ from ._support cimport bit_length, bits_of
 from ._worker_pool cimport checkpoint
 
 
-cdef struct Sample:
+cdef struct FenwickTree:
     double* tree  # pairs of weight and weighted target, indexed from 1
     const double* targets  # by rank
     int64_t size
@@ -17,7 +17,9 @@ cdef struct Sample:
     double median
 
 
-cdef inline void insert(Sample* sample, int64_t rank, double weight, double amount) noexcept nogil:
+cdef inline void insert(
+    FenwickTree* sample, int64_t rank, double weight, double amount
+) noexcept nogil:
     sample.weight += weight
     sample.total += amount
     rank += 1
@@ -27,7 +29,7 @@ cdef inline void insert(Sample* sample, int64_t rank, double weight, double amou
         rank += rank & -rank
 
 
-cdef inline int64_t last_below(Sample* sample, double limit, double* below) noexcept nogil:
+cdef inline int64_t last_below(FenwickTree* sample, double limit, double* below) noexcept nogil:
     """Count the ranks whose running weight is under ``limit``; ``below`` receives their sums."""
     cdef int64_t rank = 0, step = <int64_t>1 << bit_length(sample.size) >> 1, ahead
     cdef double weight = 0, total = 0, taken
@@ -42,7 +44,7 @@ cdef inline int64_t last_below(Sample* sample, double limit, double* below) noex
     return rank
 
 
-cdef inline double absolute_loss(Sample* sample, bint needs_median) noexcept nogil:
+cdef inline double absolute_loss(FenwickTree* sample, bint needs_median) noexcept nogil:
     cdef double[2] below
     cdef double median = sample.targets[last_below(sample, sample.weight / 2, below)]
     cdef double loss = (sample.total - 2 * below[1]) - median * (sample.weight - 2 * below[0])
@@ -65,7 +67,9 @@ cdef double sweep(
 ) noexcept nogil:
     """Add one side's loss to each candidate's, and return the loss of the whole node."""
     cdef int64_t n = node.n, step, i, cut, index
-    cdef Sample sample = Sample(space.sums.data(), &node.sorted_targets[output * n], n, 0, 0, 0)
+    cdef FenwickTree sample = FenwickTree(
+        space.sums.data(), &node.sorted_targets[output * n], n, 0, 0, 0
+    )
     cdef const double* item
     memset(sample.tree, 0, 2 * (n + 1) * sizeof(double))
     for step in range(n):

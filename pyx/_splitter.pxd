@@ -7,7 +7,7 @@ from ._support cimport Vector
 from ._tree cimport LeafRegularization, NodeStats
 
 
-cdef extern from "scan_avx2.h" namespace "ensemble" nogil:
+cdef extern from "scan.h" namespace "ensemble" nogil:
     # Cut i has on its left ``before`` and the bins up to i.
     ctypedef struct Cuts:
         const HistBin* hist

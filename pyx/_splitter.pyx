@@ -28,7 +28,7 @@ from ._elementary cimport logarithm
 from ._hist_bin cimport as_real, count_of
 from ._median cimport score_median_cuts
 from ._sorting cimport code_of, index_of
-from ._support cimport bits_of, from_bits, use_avx2
+from ._support cimport bits_of, from_bits, use_simd
 from ._tree cimport (
     FORBIDDEN,
     bounded_gain_of_pair,
@@ -52,7 +52,7 @@ cdef enum:
 ctypedef double (*PairGain)(double, double, double, double) noexcept nogil
 ctypedef double (*BinScan)(LeafRegularization, int, Cuts, double*) noexcept nogil
 
-cdef extern from "scan_avx2.h" nogil:
+cdef extern from "scan.h" nogil:
     double scan_by_fours "ENSEMBLE_SCAN_BY_FOURS"(PairGain, Cuts, double, double*)
     double vectorised "ENSEMBLE_VECTORISED"(BinScan, LeafRegularization, int, Cuts, double*)
 
@@ -433,7 +433,7 @@ cdef inline double scan_bins(
 cdef double score_cuts(
     LeafRegularization r, int direction, Cuts cuts, double* scores
 ) noexcept nogil:
-    if use_avx2 and cuts.n >= 4 and direction == 0 and is_unbounded(r):
+    if use_simd and cuts.n >= 4 and direction == 0 and is_unbounded(r):
         return scan_by_fours(optimal_gain_of_pair, cuts, r.reg_lambda, scores)
     return vectorised(scan_bins, r, direction, cuts, scores)
 

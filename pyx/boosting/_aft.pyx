@@ -37,7 +37,7 @@ cdef double[N_TERMS] SERIES = [
 ]
 
 
-cdef struct Point:
+cdef struct LogDensity:
     # Of the error's density f at z: ln f, and the first two derivatives of -ln f.
     double log_density, slope, curvature
 
@@ -69,38 +69,38 @@ cdef inline double log_tail(Distribution kind, double z, bint is_upper) noexcept
     return log_normal_tail(z) if kind == NORMAL else -softplus(z)
 
 
-cdef inline Point point_at(Distribution kind, double z) noexcept nogil:
+cdef inline LogDensity point_at(Distribution kind, double z) noexcept nogil:
     if kind == NORMAL:
-        return Point(-z * z / 2 - LOG_ROOT_2_PI, z, 1)
+        return LogDensity(-z * z / 2 - LOG_ROOT_2_PI, z, 1)
     cdef double e = exponential(z if kind == EXTREME else -fabs(z))
     if kind == EXTREME:
-        return Point(z - e, e - 1, e)
-    return Point(
+        return LogDensity(z - e, e - 1, e)
+    return LogDensity(
         -fabs(z) - 2 * logarithm(1 + e), (1 - e if z > 0 else e - 1) / (1 + e),
         2 * e / ((1 + e) * (1 + e)),
     )
 
 
-cdef Point interval_at(Distribution kind, double low, double high) noexcept nogil:
+cdef LogDensity interval_at(Distribution kind, double low, double high) noexcept nogil:
     """The same three, for the probability that ε lies between two bounds that move together."""
     cdef bint is_upper = high == INFINITY or low > 0  # work in the smaller tail
     cdef double near = low if is_upper else high, far = high if is_upper else low
     if fabs(near) == INFINITY:
-        return Point(0, 0, 0)
+        return LogDensity(0, 0, 0)
     cdef double log_share = log_tail(kind, near, is_upper), slope = 0, rest = 0, ratio, z
-    cdef Point point
+    cdef LogDensity point
     cdef int side
     if fabs(far) < INFINITY:
         log_share += log_of_rest(min(log_tail(kind, far, is_upper) - log_share, -1e-300))
     elif kind == EXTREME and is_upper:  # the terms below would cancel
-        return Point(log_share, -log_share, -log_share)
+        return LogDensity(log_share, -log_share, -log_share)
     for side in range(2):
         z = high if side else low
         if fabs(z) < INFINITY:
             point = point_at(kind, z)
             ratio = exponential(point.log_density - log_share) * (1 - 2 * side)
             slope, rest = slope + ratio, rest + ratio * point.slope
-    return Point(log_share, slope, slope * slope - rest)
+    return LogDensity(log_share, slope, slope * slope - rest)
 
 
 cdef struct AftArgs:
@@ -119,7 +119,7 @@ cdef void evaluate_block(
     cdef int64_t i, k, first = block * BLOCK, n = min(<int64_t>BLOCK, r.rows.n_rows - first)
     cdef double[BLOCK] losses
     cdef double low, high, width, weight, excess, log_scale = logarithm(r.scale)
-    cdef Point point
+    cdef LogDensity point
     for k in range(n):
         i = first + k
         low = (r.log_bounds[2 * i] + r.rows.raw[i]) / r.scale

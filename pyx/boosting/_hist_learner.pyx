@@ -23,7 +23,7 @@ from ._hist_builder cimport (
 from ._learner cimport TreeArgs, TreeLearner
 from ._nodes cimport FlatTree
 from ._shard cimport Shard, Shards
-from ._steps cimport Leaves, Reader, Run, Steps, Stripes
+from ._steps cimport Leaves, Reader, FeatureRange, Steps, Stripes
 from ._sums cimport ExactSum, value_of_sum
 from ._support cimport Vector, bit_length
 from ._tree cimport LeafRegularization
@@ -58,7 +58,7 @@ cdef set_even_stripes(Stripes* stripes, int64_t n_features, int64_t n):
     stripes.runs.resize_or_raise(n)
     stripes.starts.resize_or_raise(n + 1)
     for i in range(n):
-        stripes.runs[i] = Run(n_features * i // n, n_features * (i + 1) // n)
+        stripes.runs[i] = FeatureRange(n_features * i // n, n_features * (i + 1) // n)
         stripes.starts[i + 1] = i + 1
 
 

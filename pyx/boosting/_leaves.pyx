@@ -1,26 +1,36 @@
 """Refit the leaves of a grown tree to quantiles of their residuals, or to Huber's minimiser."""
 
 from libc.math cimport INFINITY, fabs, sqrt
+from libc.string cimport memset
 from libcpp.algorithm cimport min_element, nth_element
 
 from ._objective cimport HUBER, QUANTILE, RowData
+from ._sums cimport ExactSum, add_terms, value_of_sum
 from ._support cimport keyed_bits
 from ._worker_pool cimport run_subtasks, run_tasks
 
 cdef enum:
     HUBER_STEPS = 60
     SHARED_ROWS = 1 << 12
-    SURVEY_ROWS = 1 << 10  # about how many rows give the quartiles of the residuals
+    WEIGHTS_AT_A_TIME = 256
+    QUARTILE_ROWS = 1 << 10  # about how many rows give the quartiles of the residuals
 
 cdef dict RULES = {"lower": LOWER, "midpoint": MIDPOINT, "linear": LINEAR}
 
 
-cdef inline double weight_of(const Item* items, int64_t n) noexcept nogil:
-    cdef double total = 0
-    cdef int64_t i
-    for i in range(n):
-        total += items[i].second
-    return total
+cdef double weight_of(const Item* items, int64_t n) noexcept nogil:
+    """The sum is exact, since the order that ``nth_element`` leaves depends on the C++ library."""
+    cdef ExactSum total
+    cdef double[WEIGHTS_AT_A_TIME] weights
+    cdef int64_t i, size
+    memset(&total, 0, sizeof(total))
+    while n > 0:
+        size = min(n, <int64_t>WEIGHTS_AT_A_TIME)
+        for i in range(size):
+            weights[i] = items[i].second
+        add_terms(&total, weights, size)
+        items, n = items + size, n - size
+    return value_of_sum(&total)
 
 
 cdef int64_t select(Item* items, int64_t n, double target, double* below) noexcept nogil:
@@ -46,8 +56,8 @@ cdef double quantile_of(Groups* r, Item* items, int64_t n) noexcept nogil:
     Where it does so exactly, MIDPOINT takes the middle of the gap to the next value. LINEAR is
     NumPy's default; with weights it is MIDPOINT.
     """
-    cdef double below, total = weight_of(items, n), slack = 1e-13 * total, share = 0
-    cdef double target = r.level * total
+    cdef double total = weight_of(items, n) if r.is_weighted else n
+    cdef double below, target = r.level * total, slack = 1e-13 * total, share = 0
     cdef bint is_midpoint = r.rule == MIDPOINT or r.rule == LINEAR and r.is_weighted
     cdef int64_t place
     if r.is_weighted:
@@ -71,7 +81,7 @@ cdef double quantile_of(Groups* r, Item* items, int64_t n) noexcept nogil:
 cdef double huber_minimiser(Groups* r, const Item* items, int64_t n, double value) noexcept nogil:
     """Find the root of Σ clip(residual - value), by Newton steps in a bracket about the median."""
     cdef double delta = r.huber_delta, low = value - delta, high = value + delta
-    cdef double weight = weight_of(items, n), pull, curvature, gap
+    cdef double weight = weight_of(items, n) if r.is_weighted else n, pull, curvature, gap
     cdef int64_t i, _
     for _ in range(HUBER_STEPS):
         pull = curvature = 0
@@ -144,7 +154,7 @@ cdef void add_trend(Groups* r, Shard shard, int64_t output, double size) noexcep
     while i < rows.n_rows:
         gap = raw[i * width] - y[i * rows.n_targets]
         r.items.push_back(Item(gap, rows.weights[i] if rows.weights else 1.0))
-        i += 1 + keyed_bits(0, i) % (1 + 2 * (rows.n_rows // SURVEY_ROWS))
+        i += 1 + keyed_bits(0, i) % (1 + 2 * (rows.n_rows // QUARTILE_ROWS))
     r.is_weighted = True
     for i in range(3):
         r.level = (i + 1) / 4.0

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from libc.math cimport NAN, fabs, lgamma, log, log1p, sqrt
+from libc.float cimport DBL_MAX, DBL_MIN
+from libc.math cimport NAN, fabs, lgamma, log as library_log, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memset
 
+from ._elementary cimport logarithm
 from ._objective cimport RowData, respond, response_width
 from ._shard cimport Shard
 from ._sorting cimport index_of, sort_by_value
@@ -71,6 +73,17 @@ cdef class FunctionMetric(Metric):
     cdef int measure(self, double* value) except -1 with gil:
         value[0] = self.function()
         return 0
+
+
+cdef inline double log(double x) noexcept nogil:
+    """With the same bits on every system, so that each stops at the same round."""
+    return logarithm(x) if DBL_MIN <= x <= DBL_MAX else library_log(x)
+
+
+cdef inline double log1p(double x) noexcept nogil:
+    """The second factor undoes the rounding of 1 + x."""
+    cdef double rounded = 1 + x
+    return x if rounded == 1 or x > DBL_MAX else log(rounded) * (x / (rounded - 1))
 
 
 cdef inline double weight_at(RowData* rows, int64_t i) noexcept nogil:

@@ -27,7 +27,7 @@ cdef double uniform_bound(int64_t n_rows, double share, uint64_t seed) noexcept 
 # Keep rows by the size of their gradients, reweighted so that every sum is unbiased. ``g`` and
 # ``h`` are Σ|g| and Σh over all the outputs.
 cdef void sample_by_gradient(
-    Shard shard, SamplingConfig config, double g, double h, uint64_t survey_seed, uint64_t seed
+    Shard shard, SamplingConfig config, double g, double h, uint64_t threshold_seed, uint64_t seed
 ) noexcept nogil
 
 # Multiply each row's gradients by an exponential draw to the power ``temperature``.

@@ -11,13 +11,13 @@ cdef enum:
     # Up to this many rows a uniform sample has an exact size. Beyond it each row decides alone,
     # and the size is within about 1% of that.
     EXACT_ROWS = 1 << 16
-    SURVEY_ROWS = 1 << 14  # about how many rows set the thresholds on the size of the gradients
+    THRESHOLD_ROWS = 1 << 14  # about how many rows set the thresholds on the size of the gradients
 
 # Under MVS, the Hessian counts as if a leaf's value were this share of a row's own Newton step.
 cdef double TYPICAL_STEP = 0.3
 
 
-cdef struct Chances:
+cdef struct RowProbabilities:
     # A row's chance, by the size of its gradient against a threshold.
     double threshold, above, level, below
     bint is_proportional  # below the threshold, to the size
@@ -76,7 +76,9 @@ cdef void sample_columns(
             i += 1
 
 
-cdef Chances one_side_chances(const double* sizes, int64_t n, SamplingConfig c) noexcept nogil:
+cdef RowProbabilities one_side_chances(
+    const double* sizes, int64_t n, SamplingConfig c
+) noexcept nogil:
     """Keep the largest gradients and a share of the rest. Rows that tie share the places left."""
     cdef double n_top = c.top_rate * n, rest = min(1.0, c.other_rate / (1 - c.top_rate))
     cdef double threshold = sizes[n - 1 - <int64_t>n_top]
@@ -85,30 +87,34 @@ cdef Chances one_side_chances(const double* sizes, int64_t n, SamplingConfig c) 
         n_above += sizes[i] > threshold
         n_level += sizes[i] == threshold
     cdef double tied = (n_top - n_above) / n_level
-    return Chances(threshold, c.share, c.share * (tied + (1 - tied) * rest), c.share * rest, False)
+    return RowProbabilities(
+        threshold, c.share, c.share * (tied + (1 - tied) * rest), c.share * rest, False
+    )
 
 
-cdef Chances minimal_variance_chances(const double* sizes, int64_t n, double share) noexcept nogil:
+cdef RowProbabilities minimal_variance_chances(
+    const double* sizes, int64_t n, double share
+) noexcept nogil:
     """Solve Σ min(1, size / μ) = share × rows for μ."""
-    cdef Chances chances = Chances(0, 1, share, share, False)
+    cdef RowProbabilities chances = RowProbabilities(0, 1, share, share, False)
     cdef double running = 0, places
     cdef int64_t i
     for i in range(n):  # with the smallest so far in proportion, the others take one place each
         running += sizes[i]
         places = share * n - (n - 1 - i)
         if places > 0 and sizes[i] * places <= running and running > 0:
-            chances = Chances(running / places, 1, 1, 0, True)
+            chances = RowProbabilities(running / places, 1, 1, 0, True)
     return chances
 
 
-cdef Chances survey(
+cdef RowProbabilities estimate_chances(
     const double* sizes, int64_t n_rows, SamplingConfig config, uint64_t seed
 ) noexcept nogil:
     cdef Vector[uint64_t] values, order, spare
     cdef Vector[double] drawn, rising
     cdef int64_t i
     for i in range(n_rows):
-        if draw(seed, i) < <double>SURVEY_ROWS / n_rows:
+        if draw(seed, i) < <double>THRESHOLD_ROWS / n_rows:
             order.push_back(drawn.size())
             drawn.push_back(sizes[i])
             values.push_back(order_key(sizes[i]))
@@ -121,14 +127,14 @@ cdef Chances survey(
     return minimal_variance_chances(rising.data(), n, config.share)
 
 
-cdef inline double chance_of(Chances c, double size) noexcept nogil:
+cdef inline double chance_of(RowProbabilities c, double size) noexcept nogil:
     if c.is_proportional:
         return min(size / c.threshold, 1.0)
     return c.above if size > c.threshold else c.level if size == c.threshold else c.below
 
 
 cdef void sample_by_gradient(
-    Shard shard, SamplingConfig config, double g, double h, uint64_t survey_seed, uint64_t seed
+    Shard shard, SamplingConfig config, double g, double h, uint64_t threshold_seed, uint64_t seed
 ) noexcept nogil:
     """A row's size is √Σ (g² + (step × h)²) over the outputs."""
     cdef int64_t i, k, n = shard.n_rows, n_outputs = shard.objective.n_outputs
@@ -144,7 +150,7 @@ cdef void sample_by_gradient(
             sizes[i] += g * g + h * h
     for i in range(n):
         sizes[i] = sqrt(sizes[i])
-    cdef Chances chances = survey(sizes, n, config, survey_seed)
+    cdef RowProbabilities chances = estimate_chances(sizes, n, config, threshold_seed)
     cdef double* factors = sizes
     for i in range(n):
         chance = chance_of(chances, sizes[i])

@@ -21,7 +21,7 @@ cdef object empty = np.empty
 
 
 cdef inline MatrixView one_row(const double* values, int64_t n) noexcept:
-    return MatrixView(1, n, <const char*>values, 8 * n, 8, False, NULL, NULL)
+    return MatrixView(1, n, <const char*>values, 8 * n, 8, False, NULL, NULL, 0)
 
 
 cdef class RowServer:

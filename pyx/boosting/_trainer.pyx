@@ -25,7 +25,7 @@ from ._worker_pool cimport checkpoint, run_raising_task, run_subtasks
 cdef enum Stream:
     # Uses of the seed. ``ensemble_core._gbdt.config.Stream`` has the others.
     ROWS = 3
-    SURVEY = 4
+    THRESHOLD = 4
     COLUMNS = 5
     TREES = 6
 
@@ -192,7 +192,7 @@ cdef class Trainer:
                 g += value_of_sum(&self.sums[k].g)
                 h += value_of_sum(&self.sums[k].h)
             sample_by_gradient(
-                <Shard>self.training, config, g, h, seed_of(self, SURVEY, self.n_rounds),
+                <Shard>self.training, config, g, h, seed_of(self, THRESHOLD, self.n_rounds),
                 seed_of(self, ROWS, self.n_rounds),
             )
             (<Shard>self.training).sum_magnitudes(self.sums.data())

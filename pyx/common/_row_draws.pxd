@@ -24,7 +24,7 @@ cdef cppclass DrawWorkspace:
 
 
 cdef class RowDraws:
-    cdef DrawConfig plan
+    cdef DrawConfig config
     cdef list keep_alive
 
     cdef list stratify(self, strata)
@@ -33,6 +33,6 @@ cdef class RowDraws:
 # Fill the empty ``rows`` with the distinct rows drawn, in rising order, and write how often each
 # was drawn, times the weight that it carries, at its place in ``counts``.
 cdef void count_rows(
-    const DrawConfig* plan, uint64_t seed, DrawWorkspace* space, Vector[uint32_t]* rows,
+    const DrawConfig* config, uint64_t seed, DrawWorkspace* space, Vector[uint32_t]* rows,
     double* counts
 ) noexcept nogil

@@ -12,57 +12,59 @@ from ._worker_pool cimport checkpoint, run_tasks
 
 
 cdef inline uint32_t pick(
-    const DrawConfig* plan, uint64_t bits, int64_t first, int64_t n
+    const DrawConfig* config, uint64_t bits, int64_t first, int64_t n
 ) noexcept nogil:
     """Choose one of the ``n`` places from ``first`` on."""
-    if plan.weights == NULL:
+    if config.weights == NULL:
         return first + below(bits, n)
-    cdef double target = unit_interval(bits) * plan.cumulative[first + n - 1]
+    cdef double target = unit_interval(bits) * config.cumulative[first + n - 1]
     cdef int64_t half
     while n > 1:
         half = n // 2
-        first += half * (plan.cumulative[first + half - 1] <= target)
+        first += half * (config.cumulative[first + half - 1] <= target)
         n -= half
     return first
 
 
-cdef void draw_distinct(const DrawConfig* plan, uint64_t seed, DrawWorkspace* space) noexcept nogil:
+cdef void draw_distinct(
+    const DrawConfig* config, uint64_t seed, DrawWorkspace* space
+) noexcept nogil:
     """Shuffle only the front of a permutation, then undo it for the next member."""
     cdef int64_t i, j
-    for i in range(space.shuffled.size(), plan.n_rows):
+    for i in range(space.shuffled.size(), config.n_rows):
         space.shuffled.push_back(i)
     cdef uint32_t* rows = space.shuffled.data()
-    for i in range(plan.n_draws):
-        j = shuffle_in(<int32_t*>rows, i, plan.n_rows, seed)
+    for i in range(config.n_draws):
+        j = shuffle_in(<int32_t*>rows, i, config.n_rows, seed)
         space.keys[i] = make_key(rows[i], j)
-    for i in range(plan.n_draws - 1, -1, -1):
+    for i in range(config.n_draws - 1, -1, -1):
         j = index_of(space.keys[i])
         rows[i], rows[j] = rows[j], rows[i]
 
 
 cdef void draw_distinct_by_weight(
-    const DrawConfig* plan, uint64_t seed, DrawWorkspace* space
+    const DrawConfig* config, uint64_t seed, DrawWorkspace* space
 ) noexcept nogil:
     """Take the rows whose exponential clocks, ticking at their weights, ring first."""
-    cdef uint64_t* times = space.order_keys.room(plan.n_rows)
-    cdef uint64_t* keys = space.keys.room(plan.n_rows)
+    cdef uint64_t* times = space.order_keys.room(config.n_rows)
+    cdef uint64_t* keys = space.keys.room(config.n_rows)
     cdef int64_t i
-    for i in range(plan.n_rows):
-        times[i] = order_key(-logarithm(1 - unit_interval(keyed_bits(seed, i))) / plan.weights[i])
+    for i in range(config.n_rows):
+        times[i] = order_key(-logarithm(1 - unit_interval(keyed_bits(seed, i))) / config.weights[i])
         keys[i] = i
-    sort_by_value(times, keys, space.spare.room(plan.n_rows), plan.n_rows)
-    for i in range(plan.n_draws):
+    sort_by_value(times, keys, space.spare.room(config.n_rows), config.n_rows)
+    for i in range(config.n_draws):
         keys[i] = make_key(index_of(keys[i]), 0)
 
 
-cdef inline uint32_t draw_one(const DrawConfig* plan, uint64_t seed, int64_t i) noexcept nogil:
+cdef inline uint32_t draw_one(const DrawConfig* config, uint64_t seed, int64_t i) noexcept nogil:
     cdef uint64_t bits = keyed_bits(seed, i)
     if i & 0xFFFFF == 0xFFFFF:
         checkpoint()
-    if plan.n_strata == 0:
-        return pick(plan, bits, 0, plan.n_rows)
-    cdef const int64_t* span = plan.stratum_starts + i % plan.n_strata
-    return plan.by_stratum[pick(plan, bits, span[0], span[1] - span[0])]
+    if config.n_strata == 0:
+        return pick(config, bits, 0, config.n_rows)
+    cdef const int64_t* span = config.stratum_starts + i % config.n_strata
+    return config.by_stratum[pick(config, bits, span[0], span[1] - span[0])]
 
 
 cdef inline uint64_t row_stream(uint64_t seed) noexcept nogil:
@@ -70,43 +72,43 @@ cdef inline uint64_t row_stream(uint64_t seed) noexcept nogil:
 
 
 cdef const uint64_t* draw_rows(
-    const DrawConfig* plan, uint64_t seed, DrawWorkspace* space
+    const DrawConfig* config, uint64_t seed, DrawWorkspace* space
 ) noexcept nogil:
     """Return ``n_draws`` keys whose codes are the rows drawn, in rising order."""
-    cdef uint64_t* keys = space.keys.room(plan.n_draws)
+    cdef uint64_t* keys = space.keys.room(config.n_draws)
     cdef int64_t i
     seed = row_stream(seed)
-    if plan.replace:
-        for i in range(plan.n_draws):
-            keys[i] = make_key(draw_one(plan, seed, i), 0)
-    elif plan.weights == NULL:
-        draw_distinct(plan, seed, space)
+    if config.replace:
+        for i in range(config.n_draws):
+            keys[i] = make_key(draw_one(config, seed, i), 0)
+    elif config.weights == NULL:
+        draw_distinct(config, seed, space)
     else:
-        draw_distinct_by_weight(plan, seed, space)
+        draw_distinct_by_weight(config, seed, space)
     return sort_keys(
-        space.keys.data(), space.spare.room(plan.n_draws), plan.n_draws, 0, plan.n_rows - 1
+        space.keys.data(), space.spare.room(config.n_draws), config.n_draws, 0, config.n_rows - 1
     )
 
 
 cdef void count_draws(
-    const DrawConfig* plan, uint64_t seed, DrawWorkspace* space, Vector[uint32_t]* rows,
+    const DrawConfig* config, uint64_t seed, DrawWorkspace* space, Vector[uint32_t]* rows,
     double* counts
 ) noexcept nogil:
     cdef const uint64_t* keys
     cdef uint32_t* distinct
     cdef int64_t i, row, n = 0
-    if plan.replace and 8 * plan.n_draws >= plan.n_rows:  # no memory for each draw, and no sort
-        memset(counts, 0, plan.n_rows * sizeof(double))
-        for i in range(plan.n_draws):
-            counts[draw_one(plan, row_stream(seed), i)] += 1
-        distinct = rows.room(plan.n_rows)
-        for row in range(plan.n_rows):
+    if config.replace and 8 * config.n_draws >= config.n_rows:  # count, and spare the sort
+        memset(counts, 0, config.n_rows * sizeof(double))
+        for i in range(config.n_draws):
+            counts[draw_one(config, row_stream(seed), i)] += 1
+        distinct = rows.room(config.n_rows)
+        for row in range(config.n_rows):
             distinct[n] = row
             n += counts[row] > 0
         rows.resize(n)
         return
-    keys = draw_rows(plan, seed, space)
-    for i in range(plan.n_draws):
+    keys = draw_rows(config, seed, space)
+    for i in range(config.n_draws):
         row = code_of(keys[i])
         if i == 0 or row != rows.back():
             rows.push_back(row)
@@ -115,27 +117,27 @@ cdef void count_draws(
 
 
 cdef void count_rows(
-    const DrawConfig* plan, uint64_t seed, DrawWorkspace* space, Vector[uint32_t]* rows,
+    const DrawConfig* config, uint64_t seed, DrawWorkspace* space, Vector[uint32_t]* rows,
     double* counts
 ) noexcept nogil:
     cdef int64_t i, row
-    if plan.group_of_row == NULL:
-        count_draws(plan, seed, space, rows, counts)
+    if config.group_of_row == NULL:
+        count_draws(config, seed, space, rows, counts)
     else:
         space.groups.clear()
-        space.group_counts.assign(plan.n_rows, 0)
-        count_draws(plan, seed, space, &space.groups, space.group_counts.data())
-        for row in range(plan.n_table_rows):
-            counts[row] = space.group_counts[plan.group_of_row[row]]
+        space.group_counts.assign(config.n_rows, 0)
+        count_draws(config, seed, space, &space.groups, space.group_counts.data())
+        for row in range(config.n_table_rows):
+            counts[row] = space.group_counts[config.group_of_row[row]]
             if counts[row] > 0:
                 rows.push_back(row)
-    for i in range(<int64_t>rows.size() if plan.carried else 0):
+    for i in range(<int64_t>rows.size() if config.carried else 0):
         row = rows[0][i]
-        counts[row] *= plan.carried[row]
+        counts[row] *= config.carried[row]
 
 
 cdef cppclass DrawArgs:
-    const DrawConfig* plan
+    const DrawConfig* config
     const uint64_t* seeds
     int64_t* out
     DrawWorkspace space
@@ -143,10 +145,10 @@ cdef cppclass DrawArgs:
 
 cdef void list_rows(void* context, int64_t member, int _worker) noexcept nogil:
     cdef DrawArgs* args = <DrawArgs*>context
-    cdef const uint64_t* keys = draw_rows(args.plan, args.seeds[member], &args.space)
+    cdef const uint64_t* keys = draw_rows(args.config, args.seeds[member], &args.space)
     cdef int64_t i
-    for i in range(args.plan.n_draws):
-        args.out[member * args.plan.n_draws + i] = code_of(keys[i])
+    for i in range(args.config.n_draws):
+        args.out[member * args.config.n_draws + i] = code_of(keys[i])
 
 
 def _sizes_of(codes, name):
@@ -178,7 +180,7 @@ cdef class RowDraws:
                 f"Cannot draw {n_draws} rows from {n_rows}, with{'' if replace else 'out'} "
                 "replacement: check max_samples and the scale of sample_weight."
             )
-        self.plan = DrawConfig(
+        self.config = DrawConfig(
             n_rows, n_draws, replace, NULL, NULL, 0, NULL, NULL, n_rows, NULL, NULL
         )
         self.keep_alive = [weights, groups, carried]
@@ -188,35 +190,35 @@ cdef class RowDraws:
         if weights is not None and np.ptp(weights) > 0:
             cumulative = np.concatenate([np.cumsum(np.asarray(weights)[part]) for part in parts])
             self.keep_alive.append(cumulative)
-            self.plan.weights = &weights[0]
-            self.plan.cumulative = &cumulative[0]
+            self.config.weights = &weights[0]
+            self.config.cumulative = &cumulative[0]
         if groups is not None:
             if len(_sizes_of(np.asarray(groups), "groups")) != n_rows:
                 raise ValueError(f"There are not {n_rows} groups.")
-            self.plan.n_table_rows, self.plan.group_of_row = groups.shape[0], &groups[0]
+            self.config.n_table_rows, self.config.group_of_row = groups.shape[0], &groups[0]
         if carried is not None:
-            if carried.shape[0] != self.plan.n_table_rows or not np.min(carried) > 0:
+            if carried.shape[0] != self.config.n_table_rows or not np.min(carried) > 0:
                 raise ValueError("Each row must carry a positive weight.")
-            self.plan.carried = &carried[0]
+            self.config.carried = &carried[0]
 
     cdef list stratify(self, strata):
         """Return the rows of each stratum."""
-        if len(strata) != self.plan.n_rows or not self.plan.replace:
+        if len(strata) != self.config.n_rows or not self.config.replace:
             raise ValueError("Strata need one entry for each row, and draws with replacement.")
         ends = np.cumsum(_sizes_of(strata, "strata"), dtype=np.int64)
         order = np.argsort(strata, kind="stable").astype(np.int64)
         cdef const int64_t[::1] starts = np.insert(ends, 0, 0), by_stratum = order
         self.keep_alive += [starts, by_stratum]
-        self.plan.n_strata = len(ends)
-        self.plan.stratum_starts, self.plan.by_stratum = &starts[0], &by_stratum[0]
+        self.config.n_strata = len(ends)
+        self.config.stratum_starts, self.config.by_stratum = &starts[0], &by_stratum[0]
         return np.split(order, ends[: len(ends) - 1])
 
     def rows(self, const uint64_t[::1] seeds):
         """Return each seed's rows, or groups if there are any, in rising order."""
-        result = np.empty((seeds.shape[0], self.plan.n_draws), np.int64)
+        result = np.empty((seeds.shape[0], self.config.n_draws), np.int64)
         cdef int64_t[:, ::1] out = result
         cdef DrawArgs args
-        args.plan = &self.plan
+        args.config = &self.config
         args.seeds = &seeds[0]
         args.out = &out[0, 0]
         with nogil:
@@ -225,4 +227,4 @@ cdef class RowDraws:
 
     @property
     def n_rows(self):
-        return self.plan.n_table_rows
+        return self.config.n_table_rows

@@ -24,7 +24,7 @@ cdef extern from "support.h" namespace "ensemble" nogil:
         void resize_or_raise "resize"(size_t) except +
         void swap(Vector[T]&)
 
-    const bint use_avx2
+    const bint use_simd
     int64_t bits_of(double)
     double from_bits(int64_t)
     uint64_t order_key(double)

@@ -3,10 +3,6 @@
 
 #include "support.h"
 
-#if ENSEMBLE_HAS_AVX2
-#include <immintrin.h>
-#endif
-
 namespace ensemble {
 
 // Goes on from row `i`, with `n_right` rows already in `spare`. Returns how many went left.
@@ -22,39 +18,51 @@ ENSEMBLE_INLINE int64_t divide_rest(
     return n - n_right;
 }
 
-#if ENSEMBLE_HAS_AVX2
-// For each mask of eight rows, the places of its set bits, one in each byte.
-struct BitPlaces {
-    uint64_t of[256] = {};
-    constexpr BitPlaces() {
-        for (int mask = 0; mask < 256; ++mask) {
-            for (int bit = 7; bit >= 0; --bit) {
-                if (mask >> bit & 1) of[mask] = of[mask] << 8 | bit;
+#if ENSEMBLE_HAS_SIMD
+constexpr int VECTOR_ROWS = ENSEMBLE_HAS_AVX2 ? 8 : 4;
+constexpr unsigned ALL_ROWS = (1 << VECTOR_ROWS) - 1;
+typedef uint32_t RowVector __attribute__((vector_size(4 * VECTOR_ROWS), aligned(4), may_alias));
+
+// For each mask of rows, the shuffle that packs them together. AVX2 moves rows, and NEON bytes.
+struct Shuffles {
+    static constexpr int PIECES = ENSEMBLE_HAS_AVX2 ? 1 : 4;
+    alignas(16) uint8_t of[ALL_ROWS + 1][VECTOR_ROWS * PIECES] = {};
+    uint8_t counts[ALL_ROWS + 1] = {};
+
+    constexpr Shuffles() {
+        for (unsigned mask = 0; mask <= ALL_ROWS; ++mask) {
+            int n = 0;
+            for (int piece = 0; piece < VECTOR_ROWS * PIECES; ++piece) {
+                if (mask >> piece / PIECES & 1) of[mask][n++] = piece;
             }
+            counts[mask] = n / PIECES;
         }
     }
 };
-constexpr BitPlaces BIT_PLACES;
+constexpr Shuffles SHUFFLES;
 
-ENSEMBLE_AVX2 inline void store_marked(uint32_t* out, __m256i eight, unsigned mask) {
-    const __m256i places = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(BIT_PLACES.of[mask]));
-    const __m256i marked = _mm256_permutevar8x32_epi32(eight, places);
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), marked);
+// Returns how many rows are marked.
+ENSEMBLE_AVX2 inline int store_marked(uint32_t* out, RowVector rows, unsigned mask) {
+#if ENSEMBLE_HAS_AVX2
+    const __m128i places = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(SHUFFLES.of[mask]));
+    const __m256i marked = _mm256_permutevar8x32_epi32((__m256i)rows, _mm256_cvtepu8_epi32(places));
+#else
+    const uint8x16_t marked = vqtbl1q_u8((uint8x16_t)rows, vld1q_u8(SHUFFLES.of[mask]));
+#endif
+    *reinterpret_cast<RowVector*>(out) = (RowVector)marked;
+    return SHUFFLES.counts[mask];
 }
 
-// All eight lanes are stored, but never beyond the rows that have been read.
+// Whole vectors are stored, but never beyond the rows that have been read.
 template <class Side>
-ENSEMBLE_AVX2 int64_t divide_by_eights(
-    Side side, uint32_t* rows, uint32_t* spare, int64_t n
-) {
+ENSEMBLE_AVX2 int64_t divide_by_vectors(Side side, uint32_t* rows, uint32_t* spare, int64_t n) {
     int64_t i = 0, n_right = 0;
-    for (; i + 8 <= n; i += 8) {
+    for (; i + VECTOR_ROWS <= n; i += VECTOR_ROWS) {
         unsigned right = 0;
-        for (int k = 7; k >= 0; --k) right = 2 * right + side(i + k, rows[i + k]);
-        const __m256i eight = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(rows + i));
-        store_marked(rows + i - n_right, eight, right ^ 255);
-        store_marked(spare + n_right, eight, right);
-        n_right += __builtin_popcount(right);
+        for (int k = VECTOR_ROWS - 1; k >= 0; --k) right = 2 * right + side(i + k, rows[i + k]);
+        const RowVector some = *reinterpret_cast<const RowVector*>(rows + i);
+        store_marked(rows + i - n_right, some, right ^ ALL_ROWS);
+        n_right += store_marked(spare + n_right, some, right);
     }
     return divide_rest(side, rows, spare, n, i, n_right);
 }
@@ -64,8 +72,8 @@ ENSEMBLE_AVX2 int64_t divide_by_eights(
 // `side(position, row)` is 0 or 1.
 template <class Side>
 int64_t divide(Side side, uint32_t* rows, uint32_t* spare, int64_t n) {
-#if ENSEMBLE_HAS_AVX2
-    if (use_avx2) return divide_by_eights(side, rows, spare, n);
+#if ENSEMBLE_HAS_SIMD
+    if (use_simd) return divide_by_vectors(side, rows, spare, n);
 #endif
     return divide_rest(side, rows, spare, n, 0, 0);
 }

@@ -12,7 +12,16 @@
 #include <sys/mman.h>
 #endif
 
+// Attributes, builtins and vector types. Defining it as 0 gives GCC the code that MSVC compiles.
+#ifndef ENSEMBLE_HAS_EXTENSIONS
 #if defined(__GNUC__) || defined(__clang__)
+#define ENSEMBLE_HAS_EXTENSIONS 1
+#else
+#define ENSEMBLE_HAS_EXTENSIONS 0
+#endif
+#endif
+
+#if ENSEMBLE_HAS_EXTENSIONS
 #define ENSEMBLE_INLINE inline __attribute__((always_inline))
 #define ENSEMBLE_INLINE_LAMBDA __attribute__((always_inline))
 #define ENSEMBLE_FLATTEN __attribute__((flatten))
@@ -31,15 +40,18 @@
 #endif
 
 // Before a short loop: GCC would unroll it fully, and then not vectorise it.
-#if defined(__GNUC__) && !defined(__clang__)
+#if ENSEMBLE_HAS_EXTENSIONS && !defined(__clang__)
 #define ENSEMBLE_PRAGMA(text) _Pragma(#text)
 #define ENSEMBLE_VECTORISE_FIRST(vectors) ENSEMBLE_PRAGMA(GCC unroll vectors)
 #else
 #define ENSEMBLE_VECTORISE_FIRST(vectors)
 #endif
 
-// clang-cl defines __clang__, but links no runtime for __builtin_cpu_supports.
-#if defined(__x86_64__) && defined(__GNUC__)
+// clang-cl, which lacks __GNUC__, links no runtime for __builtin_cpu_supports. On Windows, GCC
+// does not align the stack for the 32-byte vectors that it spills.
+#if ENSEMBLE_HAS_EXTENSIONS && defined(__x86_64__) && defined(__GNUC__) && \
+    (defined(__clang__) || !defined(_WIN32))
+#include <immintrin.h>
 #define ENSEMBLE_HAS_AVX2 1
 #define ENSEMBLE_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #else
@@ -47,35 +59,43 @@
 #define ENSEMBLE_AVX2
 #endif
 
-#if defined(__x86_64__) || defined(_M_X64)
-#include <emmintrin.h>
-#define ENSEMBLE_HAS_SSE2 1
+// Every 64-bit Arm processor has NEON, so the compiler vectorises plain loops with it anyway.
+#if ENSEMBLE_HAS_EXTENSIONS && defined(__aarch64__)
+#include <arm_neon.h>
+#define ENSEMBLE_HAS_NEON 1
+#else
+#define ENSEMBLE_HAS_NEON 0
 #endif
+
+#define ENSEMBLE_HAS_SIMD (ENSEMBLE_HAS_AVX2 || ENSEMBLE_HAS_NEON)
 
 namespace ensemble {
 
-inline bool detect_avx2() {
-#if ENSEMBLE_HAS_AVX2
+inline bool detect_simd() {
     const char* choice = std::getenv("ENSEMBLE_CORE_SIMD");
     if (choice != nullptr && std::strcmp(choice, "portable") == 0) return false;
+#if ENSEMBLE_HAS_AVX2
     __builtin_cpu_init();
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 #else
-    return false;
+    return ENSEMBLE_HAS_NEON;
 #endif
 }
 
-static const bool use_avx2 = detect_avx2();
+// Whether to run the kernels that are written with AVX2 or NEON instructions.
+static const bool use_simd = detect_simd();
+
+static inline bool use_avx2() { return ENSEMBLE_HAS_AVX2 && use_simd; }
 
 // Defines `name`, which runs `name##_loop` as compiled for AVX2 or for any processor.
-#define ENSEMBLE_DISPATCH(name)                                        \
-    template <class... Args>                                           \
-    ENSEMBLE_AVX2 auto name##_avx2(Args... args) {                     \
-        return name##_loop(args...);                                   \
-    }                                                                  \
-    template <class... Args>                                           \
-    inline auto name(Args... args) {                                   \
-        return use_avx2 ? name##_avx2(args...) : name##_loop(args...); \
+#define ENSEMBLE_DISPATCH(name)                                          \
+    template <class... Args>                                             \
+    ENSEMBLE_AVX2 auto name##_avx2(Args... args) {                       \
+        return name##_loop(args...);                                     \
+    }                                                                    \
+    template <class... Args>                                             \
+    inline auto name(Args... args) {                                     \
+        return use_avx2() ? name##_avx2(args...) : name##_loop(args...); \
     }
 
 // The same for a loop that is written in Cython: ENSEMBLE_VECTORISED(function, arguments...).
@@ -84,7 +104,7 @@ ENSEMBLE_AVX2 ENSEMBLE_FLATTEN auto with_avx2(Args... args) {
     return function(args...);
 }
 #define ENSEMBLE_VECTORISED(function, ...) \
-    (ensemble::use_avx2 ? ensemble::with_avx2<function>(__VA_ARGS__) : function(__VA_ARGS__))
+    (ensemble::use_avx2() ? ensemble::with_avx2<function>(__VA_ARGS__) : function(__VA_ARGS__))
 
 // Starts all but small buffers on a cache line, and asks for huge pages for large ones.
 template <class T>
@@ -148,12 +168,16 @@ inline uint64_t order_key(double value) {
 
 // The number of binary digits of `value`.
 inline int bit_length(uint64_t value) {
-#if defined(__GNUC__) || defined(__clang__)
+#if ENSEMBLE_HAS_EXTENSIONS
     return value == 0 ? 0 : 64 - __builtin_clzll(value);
 #else
     int length = 0;
-    for (; value != 0; value >>= 1) ++length;
-    return length;
+    for (int half = 32; half > 0; half /= 2) {
+        const int shift = value >> half != 0 ? half : 0;
+        value >>= shift;
+        length += shift;
+    }
+    return length + static_cast<int>(value);
 #endif
 }
 

@@ -42,7 +42,9 @@ cdef void prune(Extremes* column, int64_t k) noexcept nogil:
     column.values.resize(n)
 
 
-cdef inline void offer(Extremes* column, uint64_t* seen, double value, int64_t k) noexcept nogil:
+cdef inline void add_value(
+    Extremes* column, uint64_t* seen, double value, int64_t k
+) noexcept nogil:
     """``seen`` is a cache of values, inverted so that its zeros stand for none."""
     if column.low <= value <= column.high:
         return
@@ -71,16 +73,16 @@ cdef void scan_columns(void* context, int64_t task, int _worker) noexcept nogil:
         column.low, column.high = INFINITY, -INFINITY
         if X.indptr != NULL:
             for i in range(X.indptr[j], X.indptr[j + 1]):
-                offer(column, own, (<const double*>X.data)[i], k)
+                add_value(column, own, (<const double*>X.data)[i], k)
             if X.indptr[j + 1] - X.indptr[j] < X.n_rows:
-                offer(column, own, 0, k)
+                add_value(column, own, 0, k)
     for block in range((r.n_rows + BLOCK - 1) // BLOCK if X.indptr == NULL else 0):
         for j in range(first, stop):
             column, own = &r.columns[j], seen + ((j - first) << CACHE_BITS)
             if r.stops_when_full and column.is_full:
                 continue
             for i in range(block * BLOCK, min((block + 1) * BLOCK, r.n_rows)):
-                offer(column, own, dense_value(&X, r.rows[i] if r.rows else i, j), k)
+                add_value(column, own, dense_value(&X, r.rows[i] if r.rows else i, j), k)
         if block % 64 == 63:
             checkpoint()
     for j in range(first, stop):

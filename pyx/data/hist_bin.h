@@ -6,6 +6,10 @@
 
 #include "exact_sum.h"
 
+#ifdef _M_X64
+#include <emmintrin.h>
+#endif
+
 namespace ensemble {
 
 // Whole numbers, so sums and differences are exact, in 128 bits, so a row is one vector add.
@@ -21,8 +25,14 @@ struct GradientQuantizer {
     int count_bits;
 };
 
+#if ENSEMBLE_HAS_EXTENSIONS
+typedef uint64_t PackedBin __attribute__((vector_size(16), aligned(8), may_alias));
+#endif
+
 ENSEMBLE_INLINE void add_bin(HistBin* hist_bin, const HistBin* other) {
-#ifdef ENSEMBLE_HAS_SSE2
+#if ENSEMBLE_HAS_EXTENSIONS
+    *reinterpret_cast<PackedBin*>(hist_bin) += *reinterpret_cast<const PackedBin*>(other);
+#elif defined(_M_X64)
     const auto place = reinterpret_cast<__m128i*>(hist_bin);
     const __m128i term = _mm_loadu_si128(reinterpret_cast<const __m128i*>(other));
     _mm_storeu_si128(place, _mm_add_epi64(_mm_loadu_si128(place), term));

@@ -196,7 +196,7 @@ cdef class TreeGrower:
         args.weights = &weights[0]
         args.seeds = &seeds[0]
         args.balances_classes = balances_classes
-        args.draws = <DrawConfig*>NULL if draws is None else &draws.plan
+        args.draws = <DrawConfig*>NULL if draws is None else &draws.config
         args.features = <const int32_t*>NULL if features is None else &features[0, 0]
         args.n_tree_features = args.X.n_columns if features is None else features.shape[1]
         args.leaf_of_row = <int32_t*>NULL if leaf_of_row is None else &leaf_of_row[0]

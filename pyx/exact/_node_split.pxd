@@ -21,7 +21,7 @@ cdef struct StackRecord:
     int64_t path  # its parent's entry in GrowingTree.steps; -1 for none
 
 
-cdef struct Step:
+cdef struct PathFeature:
     int32_t feature
     int64_t previous
 
@@ -59,7 +59,7 @@ cdef cppclass GrowingTree:
     bint whole_weights
     Vector[double] copies  # empty unless the table has copies of a row
     bint describes_splits
-    Vector[Step] steps  # kept only under interaction constraints
+    Vector[PathFeature] steps  # kept only under interaction constraints
     Vector[Workspace] spaces  # one for each thread
 
 

@@ -428,7 +428,7 @@ cdef void apply_split(
     children[0].depth += 1
     if config.interactions.n_sets > 0:
         children[0].path = growing.steps.size()
-        growing.steps.push_back(Step(split.feature, record.path))
+        growing.steps.push_back(PathFeature(split.feature, record.path))
     children[1] = children[0]
     children[0].n = split_rows(
         &growing.sample, record.start, record.n, sides, moves_keys, &space.partition

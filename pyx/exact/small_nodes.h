@@ -55,13 +55,12 @@ inline void bound_scores_loop(const SmallNode node, LaneColumns* columns) {
         others[i] = choose(keys[i] == missing, in_all(-1), keys[i]);
         needs_others = lower(others[i], needs_others);
     }
-    keys[node.n] = keys[0], others[node.n] = others[0];
+    keys[node.n] = others[node.n] = in_all(-2);  // the spare, which passes no row
     const auto is_left = [](Lanes a, Lanes b) ENSEMBLE_INLINE_LAMBDA { return a <= b; };
     const auto is_same = [](Lanes a, Lanes b) ENSEMBLE_INLINE_LAMBDA { return a == b; };
     const auto keep_best = [&](int64_t, Lanes w, Lanes s) ENSEMBLE_INLINE_LAMBDA {
-        Lanes own;  // NaN if every row is on the left
-        for (int k = 0; k < LANES; ++k) own[k] = score(w[k], s[k], node.weight, node.total);
-        best = higher(own, best);
+        // The score is NaN if every row is on one side.
+        best = higher(in_each<score>(w, s, in_all(node.weight), in_all(node.total)), best);
     };
     sum_against_each(node, keys, is_left, keep_best);
     const Lanes sets = keep(Lanes{} <= best, lanes_at(columns->is_categorical));

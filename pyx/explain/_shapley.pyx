@@ -56,7 +56,7 @@ cdef enum:
     NODES_UNCHECKED = 1024
 
 
-cdef struct Rule:
+cdef struct Quadrature:
     const double* points
     const double* weights
     int64_t n
@@ -88,7 +88,7 @@ cdef cppclass Walker:
 cdef cppclass ShapleyArgs:
     MatrixView X
     CoveredTree* trees
-    Vector[Rule] rules
+    Vector[Quadrature] quadratures
     Vector[int64_t] groups
     const int32_t* slot_of_column
     const int32_t* column_of_slot
@@ -127,7 +127,7 @@ cdef void read_block(ShapleyArgs* r, Walker* w, int64_t block) noexcept nogil:
                 w.values[slot * w.n_lanes + lane] = (<const double*>r.X.data)[entry]
 
 
-cdef void start_walk(Walker* w, CoveredTree* tree, Rule* rule, int64_t first) noexcept nogil:
+cdef void start_walk(Walker* w, CoveredTree* tree, Quadrature* rule, int64_t first) noexcept nogil:
     """Take the next points of the rule. The root's edge stands for a player not yet seen."""
     cdef int64_t p, width = tree.packed.width, n_levels = tree.depth + 1
     cdef Edge* root = &w.levels.room(n_levels).edge
@@ -269,8 +269,8 @@ cdef void credit_group(ShapleyArgs* r, Walker* w, int64_t group) noexcept nogil:
     w.credits.assign(r.n_accounts * r.n_outputs * w.n_lanes, 0.0)
     for t in range(r.groups[group], r.groups[group + 1]):
         first = 0
-        while first < r.rules[t].n:
-            start_walk(w, &r.trees[t], &r.rules[t], first)
+        while first < r.quadratures[t].n:
+            start_walk(w, &r.trees[t], &r.quadratures[t], first)
             walk(r, w, &r.trees[t])
             first += w.points.n
 
@@ -320,24 +320,24 @@ cdef void join_parts(void* context, int64_t block, int _worker) noexcept nogil:
 cdef dict choose_rules(ShapleyArgs* r, int64_t n_trees, rule_for):
     """Give each tree its rule, and return the arrays that they point into."""
     cdef dict arrays = {}
-    cdef Vector[Rule] known  # by number of players
+    cdef Vector[Quadrature] known  # by number of players
     cdef const double[:, ::1] rule
     cdef int64_t t, n
     known.resize_or_raise(r.n_players + 1)
-    r.rules.resize_or_raise(n_trees)
+    r.quadratures.resize_or_raise(n_trees)
     for t in range(n_trees):
         n = r.trees[t].n_players
         if n and not known[n].n:
             rule = arrays[n] = rule_for(n)
-            known[n] = Rule(&rule[0, 0], &rule[1, 0], rule.shape[1])
-        r.rules[t] = known[n]
+            known[n] = Quadrature(&rule[0, 0], &rule[1, 0], rule.shape[1])
+        r.quadratures[t] = known[n]
     return arrays
 
 
 cdef int64_t choose_block_rows(ShapleyArgs* r) noexcept:
     cdef int64_t t, n_points, for_path = 0
-    for t in range(<int64_t>r.rules.size()):
-        n_points = min(r.rules[t].n, MAX_POINTS)
+    for t in range(<int64_t>r.quadratures.size()):
+        n_points = min(r.quadratures[t].n, MAX_POINTS)
         for_path = max(for_path, r.trees[t].depth * (2 + n_points * (1 + r.trees[t].packed.width)))
     cdef int64_t n_lanes = SCRATCH // (for_path + r.n_slots + r.n_accounts * r.n_outputs)
     return min(n_lanes // 4 * 4, <int64_t>MOST_LANES) or 1

@@ -48,7 +48,7 @@ ENSEMBLE_INLINE void weigh_edge(Edge* __restrict edge, const Edge* __restrict ea
 }
 
 // Each kernel is written once, for a `Pack` that is a double or a vector of them.
-#if defined(__GNUC__) || defined(__clang__)
+#if ENSEMBLE_HAS_EXTENSIONS
 typedef double Pair __attribute__((vector_size(16)));
 typedef double Quad __attribute__((vector_size(32)));
 #else
@@ -64,7 +64,7 @@ using Quad = double;
     template <class... Args>                                             \
     ENSEMBLE_INLINE void name(int n_lanes, Args... args) {               \
         if (n_lanes == 1) return name##_loop<double>(1, args...);        \
-        if (use_avx2) return name##_avx2(n_lanes, args...);              \
+        if (use_avx2()) return name##_avx2(n_lanes, args...);            \
         name##_loop<Pair>(n_lanes, args...);                             \
     }
 

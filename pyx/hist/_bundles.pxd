@@ -5,7 +5,7 @@ from ._filling cimport PANEL
 from ._support cimport Vector
 
 
-cdef struct Member:
+cdef struct BundledFeature:
     int32_t feature
     int32_t n_codes  # in a joint group: those up to the highest that any row has
 
@@ -27,7 +27,7 @@ cdef struct StripeStart:
 cdef cppclass RowMajor:
     # The binned table as histograms read it. Features in no bundle are listed row by row.
     Vector[Bundle] bundles
-    Vector[Member] members
+    Vector[BundledFeature] members
     # Consecutive features of like work, one range for each thread, and the end of the last. No
     # bundle spans two, so two threads never write to the same part of a histogram.
     Vector[StripeStart] stripes

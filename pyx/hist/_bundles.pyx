@@ -7,7 +7,7 @@ byte holds every combination. The histograms come out the same with any layout.
 from libcpp.algorithm cimport stable_sort
 
 from ._bins cimport BinnedColumn
-from ._steps cimport Run
+from ._steps cimport FeatureRange
 from ._support cimport bit_length
 from ._worker_pool cimport checkpoint, run_subtasks
 
@@ -48,10 +48,10 @@ cdef bint fits_a_byte(BinnedColumn* column) noexcept nogil:
     return used_bits < 256
 
 
-cdef void find_exclusive(BinnedTable* table, Vector[Run]* runs) noexcept nogil:
+cdef void find_exclusive(BinnedTable* table, Vector[FeatureRange]* runs) noexcept nogil:
     """Nearly empty bundles get a byte too, if they are few and that leaves nothing to list."""
     cdef Vector[int32_t] owners
-    cdef Vector[Run] possible
+    cdef Vector[FeatureRange] possible
     cdef BinnedColumn* column
     cdef int64_t first = 0, stop, n_entries
     cdef bint all_fit = True
@@ -72,9 +72,9 @@ cdef void find_exclusive(BinnedTable* table, Vector[Run]* runs) noexcept nogil:
             stop, n_entries = first + 1, column.rows.size()
         all_fit &= stop > first
         if stop > first:
-            possible.push_back(Run(first, stop))
+            possible.push_back(FeatureRange(first, stop))
         if n_entries * WORTH_A_BYTE >= table.n_rows and stop > first:
-            runs.push_back(Run(first, stop))
+            runs.push_back(FeatureRange(first, stop))
         first = max(stop, first + 1)
     if all_fit and possible.size() <= 3 * runs.size():
         runs.swap(possible)
@@ -95,11 +95,13 @@ cdef int32_t count_codes(BinnedTable* table, int64_t j) noexcept nogil:
     return missing + (has_missing != 0 or column.is_wide or column.zero_code == missing)
 
 
-cdef bint has_more_codes(const Member& a, const Member& b) noexcept nogil:
+cdef bint has_more_codes(const BundledFeature& a, const BundledFeature& b) noexcept nogil:
     return a.n_codes > b.n_codes
 
 
-cdef void join_few_valued(RowMajor* layout, Vector[Member]* few, int64_t most_cells) noexcept nogil:
+cdef void join_few_valued(
+    RowMajor* layout, Vector[BundledFeature]* few, int64_t most_cells
+) noexcept nogil:
     """Fill each byte with the largest features that still fit."""
     cdef size_t i, n_left
     cdef int64_t first, n_cells
@@ -131,9 +133,9 @@ cdef int64_t work_of(BinnedTable* table, const uint8_t* is_categorical, int64_t 
 cdef void find_bundles(
     BinnedTable* table, const uint8_t* is_categorical, RowMajor* layout, int n_threads
 ) noexcept nogil:
-    cdef Vector[Run] runs
-    cdef Vector[Member] few
-    cdef Member member
+    cdef Vector[FeatureRange] runs
+    cdef Vector[BundledFeature] few
+    cdef BundledFeature member
     cdef size_t run = 0
     cdef int64_t j = 0, k, size, total = 0, done = 0, work
     cdef int64_t most = min(256, max(FEWEST_CELLS, table.n_rows // ROWS_PER_CELL))
@@ -153,7 +155,7 @@ cdef void find_bundles(
             layout.stripes.push_back(StripeStart(j, layout.bundles.size()))
         done += work
         run += size > 0
-        member = Member(j, most)
+        member = BundledFeature(j, most)
         if 2 * (table.offsets[j + 1] - table.offsets[j] - 1) <= most and (
             size == 1
             or size == 0 and <int64_t>table.columns[j].rows.size() * WORTH_A_DIGIT >= table.n_rows
@@ -167,7 +169,7 @@ cdef void find_bundles(
         else:
             layout.bundles.push_back(Bundle(layout.members.size(), layout.members.size() + size, 0))
             for k in range(j, j + size):
-                layout.members.push_back(Member(k, 1))
+                layout.members.push_back(BundledFeature(k, 1))
                 layout.is_implied[k] = size > 1
         j += max(size, 1)
     join_few_valued(layout, &few, most)

@@ -16,7 +16,7 @@ cdef enum Policy:
     SYMMETRIC
 
 
-cdef struct Reading:
+cdef struct HistogramUse:
     # What becomes of a histogram that was asked for.
     int32_t sibling  # a slot with the parent's, which turns into the sibling's; or -1
     int32_t first, stop  # the fresh nodes that can then be searched
@@ -48,7 +48,7 @@ cdef cppclass HistTreeBuilder:
     Vector[int32_t] queued
     Vector[Slot] slots
     Vector[int32_t] free_slots
-    Vector[Reading] readings  # one for each of ``wanted``
+    Vector[HistogramUse] uses  # one for each of ``wanted``
     Vector[const uint8_t*] needed  # likewise: the features that may still be split on
     bint is_read
     Vector[int32_t] fresh  # the nodes to search next

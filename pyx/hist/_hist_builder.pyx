@@ -7,9 +7,9 @@ from libc.string cimport memcpy
 from ._col_sampler cimport sample_features
 from ._growing_tree cimport HistNode, SplitRule
 from ._hist_bin cimport bin_minus, count_of, subtract_bins
-from ._hist_search cimport Proposal, complete_proposal, is_better, node_histogram, weigh_features
+from ._hist_search cimport BestSplit, complete_split, is_better, node_histogram, search_features
 from ._split_queue cimport pop_split, push_split
-from ._steps cimport Run, Step
+from ._steps cimport FeatureRange, Step
 from ._support cimport keyed_bits
 from ._tree cimport leaf_value
 from ._worker_pool cimport checkpoint, run_subtasks
@@ -62,7 +62,7 @@ cdef void init_root(HistTreeBuilder* f) noexcept nogil:
         f.free_slots.push_back(slot)
     f.queue.clear()
     f.queued.clear()
-    f.readings.assign(1, Reading(-1, 0, 1))
+    f.uses.assign(1, HistogramUse(-1, 0, 1))
     f.is_read = False
     f.col_sampler.path.clear()
     f.tree.split_rules.clear()
@@ -86,40 +86,40 @@ cdef inline int64_t nodes_in_search(HistTreeBuilder* f) noexcept nogil:
     return f.fresh.size() if f.policy == SYMMETRIC else 1
 
 
-cdef inline Proposal* proposal_of(HistTreeBuilder* f, int64_t search, int worker) noexcept nogil:
-    cdef Proposal* proposal = f.spaces[worker].proposals.room(search + 1) + search
-    if proposal.number != f.first_search + search:
-        proposal.number, proposal.feature, proposal.score = f.first_search + search, -1, -1
-        proposal.unsplittable.clear()
-    return proposal
+cdef inline BestSplit* proposal_of(HistTreeBuilder* f, int64_t search, int worker) noexcept nogil:
+    cdef BestSplit* best_split = f.spaces[worker].best_splits.room(search + 1) + search
+    if best_split.number != f.first_search + search:
+        best_split.number, best_split.feature, best_split.score = f.first_search + search, -1, -1
+        best_split.unsplittable.clear()
+    return best_split
 
 
 cdef inline void weigh(
-    HistTreeBuilder* f, int64_t search, Run run, bint is_last, int worker
+    HistTreeBuilder* f, int64_t search, FeatureRange run, bint is_last, int worker
 ) noexcept nogil:
-    cdef Proposal* proposal = proposal_of(f, search, worker)
+    cdef BestSplit* best_split = proposal_of(f, search, worker)
     cdef const uint8_t* mask = f.in_tree.data()
     cdef Slot* slot = &f.slots[f.tree.nodes[f.fresh[search]].slot]
     if not f.masks.empty():
         mask = &f.masks[search * f.col_sampler.n_features]
-    weigh_features(
+    search_features(
         &f.config, &f.node_hists[search], nodes_in_search(f), run.first, run.stop, mask,
-        slot.is_splittable.data(), &f.spaces[worker], proposal,
+        slot.is_splittable.data(), &f.spaces[worker], best_split,
     )
     if is_last:
-        complete_proposal(
-            &f.config, &f.node_hists[search], nodes_in_search(f), &f.spaces[worker], proposal
+        complete_split(
+            &f.config, &f.node_hists[search], nodes_in_search(f), &f.spaces[worker], best_split
         )
 
 
 cdef void read_features(
-    void* context, int64_t histogram, Run run, bint is_last, int worker
+    void* context, int64_t histogram, FeatureRange run, bint is_last, int worker
 ) noexcept nogil:
     """Finish the sibling's histogram a little at a time, and search both while they are cached."""
     cdef HistTreeBuilder* f = <HistTreeBuilder*>context
-    cdef Reading reading = f.readings[histogram]
+    cdef HistogramUse use = f.uses[histogram]
     cdef const int64_t* offsets = f.config.offsets
-    cdef Slot* sibling = <Slot*>NULL if reading.sibling < 0 else &f.slots[reading.sibling]
+    cdef Slot* sibling = <Slot*>NULL if use.sibling < 0 else &f.slots[use.sibling]
     cdef const uint8_t* in_use = sibling.is_splittable.data() if sibling else f.in_tree.data()
     cdef int64_t search, end, first = run.first
     while first < run.stop:
@@ -134,8 +134,8 @@ cdef void read_features(
                 sibling.hist.data() + offsets[first], f.wanted[histogram] + offsets[first],
                 offsets[end] - offsets[first],
             )
-        for search in range(reading.first, reading.stop if f.policy != SYMMETRIC else 0):
-            weigh(f, search, Run(first, end), is_last and end == run.stop, worker)
+        for search in range(use.first, use.stop if f.policy != SYMMETRIC else 0):
+            weigh(f, search, FeatureRange(first, end), is_last and end == run.stop, worker)
         first = end
 
 
@@ -177,7 +177,7 @@ cdef void enqueue(HistTreeBuilder* f, int32_t node) noexcept nogil:
         f.queued.push_back(node)
 
 
-cdef void push_candidates(HistTreeBuilder* f, int64_t search, Proposal* best) noexcept nogil:
+cdef void push_candidates(HistTreeBuilder* f, int64_t search, BestSplit* best) noexcept nogil:
     """Queue a search's cut for each of its nodes."""
     cdef GrowingTree* tree = &f.tree
     cdef int64_t i, first_side = tree.sides.size(), size = best.sides.size()
@@ -218,8 +218,8 @@ cdef void open_searches(HistTreeBuilder* f) noexcept nogil:
 
 cdef void close_searches(HistTreeBuilder* f) noexcept nogil:
     cdef int64_t search, worker, n_stripes = f.stripes.starts.size() - 1
-    cdef Proposal* best
-    cdef Proposal* other
+    cdef BestSplit* best
+    cdef BestSplit* other
     cdef Slot* slot
     cdef size_t i
     if not f.is_read:
@@ -300,11 +300,11 @@ cdef void split(HistTreeBuilder* f, int32_t node) noexcept nogil:
         if builds[side]:
             f.wanted.push_back(take_slot(f, left + side, inherited))
             f.needed.push_back(f.slots[nodes[left + side].slot].is_splittable.data())
-            f.readings.push_back(Reading(-1, first_fresh, first_fresh + 1))
+            f.uses.push_back(HistogramUse(-1, first_fresh, first_fresh + 1))
             first_fresh += 1
     free_slot(f, node)
     if subtracts:
-        f.readings[f.readings.size() - 1] = Reading(inherited, first_fresh - 1, f.fresh.size())
+        f.uses[f.uses.size() - 1] = HistogramUse(inherited, first_fresh - 1, f.fresh.size())
     f.tree.steps.push_back(
         Step(node, left, split_rule.feature, split_rule.first_side, builds[0], builds[1])
     )
@@ -365,7 +365,7 @@ cdef bint advance(HistTreeBuilder* f) noexcept nogil:
     f.first_step = f.tree.steps.size()
     f.wanted.clear()
     f.needed.clear()
-    f.readings.clear()
+    f.uses.clear()
     f.is_read = False
     while n_taken < most and not f.queue.empty() and f.tree.n_leaves < f.max_leaves:
         if n_taken > 0 and f.queue[0].rank != candidate.rank:

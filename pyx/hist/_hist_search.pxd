@@ -43,23 +43,23 @@ cdef struct SplitInfo:
     double gain  # the score above the minimum score
 
 
-cdef cppclass Proposal:
+cdef cppclass BestSplit:
     # The best split that one thread has found in one search.
     int64_t number  # of the search, among all of its builder's
     int32_t feature  # -1 if none gains
     int64_t score  # rounded; the lower feature wins a tie
     Vector[int32_t] unsplittable  # features on which no descendant could be split either
-    SplitInfo cut  # set by ``complete_proposal``, as is the rest
+    SplitInfo cut  # set by ``complete_split``, as is the rest
     Vector[uint8_t] sides  # of each code
     Vector[HistBin] left_totals  # of each node; empty bins where the rules forbid the split
 
 
-cdef inline bint is_better(int64_t score, int32_t feature, Proposal* other) noexcept nogil:
+cdef inline bint is_better(int64_t score, int32_t feature, BestSplit* other) noexcept nogil:
     return score > other.score or score == other.score and feature < other.feature
 
 
 cdef cppclass HistSearchWorkspace:
-    Vector[Proposal] proposals  # by search
+    Vector[BestSplit] best_splits  # by search
     Vector[HistBin] arranged
     Vector[double] scores, gains
     Vector[uint64_t] ratios, order, spare
@@ -74,15 +74,15 @@ cdef NodeHistogram node_histogram(
     uint64_t seed
 ) noexcept nogil
 
-# Propose any feature from ``first`` to ``stop`` that is in both masks and gains more, with one cut
-# for all ``n`` nodes.
-cdef void weigh_features(
+# Improve ``best_split`` by the features from ``first`` to ``stop`` that are in both masks, with one
+# cut for all ``n`` nodes.
+cdef void search_features(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, int64_t first, int64_t stop,
     const uint8_t* mask, const uint8_t* is_splittable, HistSearchWorkspace* space,
-    Proposal* proposal,
+    BestSplit* best_split,
 ) noexcept nogil
 
-cdef void complete_proposal(
+cdef void complete_split(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, HistSearchWorkspace* space,
-    Proposal* proposal,
+    BestSplit* best_split,
 ) noexcept nogil

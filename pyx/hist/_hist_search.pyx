@@ -28,7 +28,7 @@ cdef struct Bins:
     HistBin missing
 
 
-cdef struct Scored:
+cdef struct ScoredCuts:
     # The cuts after the bins from ``first`` to ``stop`` leave both sides large enough.
     int64_t first
     int64_t stop
@@ -156,7 +156,7 @@ cdef inline HistBin sum_of_four(const HistBin* hist) noexcept nogil:
     return total
 
 
-cdef inline Scored score_bins(
+cdef inline ScoredCuts score_bins(
     const SearchConfig* config, const NodeHistogram* node, int32_t feature, Bins bins,
     bint missing_left,
     int64_t first, bint draws, HistSearchWorkspace* space,
@@ -186,13 +186,13 @@ cdef inline Scored score_bins(
         stop -= 1
         right += bins.hist[stop].h
     if first >= stop:
-        return Scored(0, 0, FORBIDDEN)
+        return ScoredCuts(0, 0, FORBIDDEN)
     if draws:
         stop = first + 1 + below(keyed_bits(node.seed, feature), stop - first)
         for i in range(first, stop - 1):
             g, h = g + bins.hist[i].g, h + bins.hist[i].h
         first, before = stop - 1, HistBin(before.g + g, before.h + h)
-    return Scored(
+    return ScoredCuts(
         first, stop,
         score_cuts(
             node.regularization, config.monotonic_cst[feature],
@@ -210,7 +210,7 @@ cdef inline SplitInfo cut_node(
     cdef Bins bins = bins_of(config, node, feature, space)
     cdef SplitInfo best = SplitInfo(-1, 0, False, NO_CUT)
     cdef int64_t i, missing_left, first = 0, last
-    cdef Scored scored
+    cdef ScoredCuts scored
     cdef double slack
     for missing_left in range(1 + (bins.missing.h != 0)):
         while missing_left and first < bins.n and bins.hist[first].h == 0:
@@ -266,7 +266,7 @@ cdef SplitInfo cut_level(
     cdef int64_t i, side, n_sides = 1, size = n_codes(config, feature)
     cdef SplitInfo best = SplitInfo(-1, 0, False, 0)
     cdef double slack = 0
-    cdef Scored scored
+    cdef ScoredCuts scored
     cdef Bins bins
     if config.is_categorical[feature]:
         size = space.n_ordered
@@ -316,7 +316,7 @@ cdef inline SplitInfo cut_feature(
     return cut
 
 
-cdef inline double weigh_few_bins(
+cdef inline double gain_of_few_bins(
     const SearchConfig* config, const NodeHistogram* node, const HistBin* hist, int64_t n
 ) noexcept nogil:
     """What ``cut_node`` would gain, without the set-up that would outweigh so few cuts."""
@@ -329,10 +329,10 @@ cdef inline double weigh_few_bins(
     return best - node.min_score if best - node.min_score > PRECISION * best else 0
 
 
-cdef void weigh_features(
+cdef void search_features(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, int64_t first, int64_t stop,
     const uint8_t* mask, const uint8_t* is_splittable, HistSearchWorkspace* space,
-    Proposal* proposal,
+    BestSplit* best_split,
 ) noexcept nogil:
     cdef int64_t j, size, score
     cdef double gain, min_score = 0
@@ -350,14 +350,14 @@ cdef void weigh_features(
             size <= FEW_BINS and may_be_quick and hist[size].h == 0
             and not (config.is_categorical[j] or config.monotonic_cst[j])
         ):
-            gain = weigh_few_bins(config, nodes, hist, size)
+            gain = gain_of_few_bins(config, nodes, hist, size)
         else:
             gain = cut_feature(config, nodes, n, j, False, space).gain
         if gain == NO_CUT and not config.is_categorical[j]:
-            proposal.unsplittable.push_back(j)
+            best_split.unsplittable.push_back(j)
         score = (bits_of(gain + min_score) + (1 << TIE_BITS - 1)) >> TIE_BITS
-        if gain > 0 and is_better(score, j, proposal):
-            proposal.feature, proposal.score = j, score
+        if gain > 0 and is_better(score, j, best_split):
+            best_split.feature, best_split.score = j, score
 
 
 cdef void write_sides(
@@ -405,18 +405,18 @@ cdef bint sum_left(
     )
 
 
-cdef void complete_proposal(
+cdef void complete_split(
     const SearchConfig* config, const NodeHistogram* nodes, int64_t n, HistSearchWorkspace* space,
-    Proposal* proposal,
+    BestSplit* best_split,
 ) noexcept nogil:
-    cdef int32_t feature = proposal.feature
-    cdef HistBin* left_totals = proposal.left_totals.room(n)
+    cdef int32_t feature = best_split.feature
+    cdef HistBin* left_totals = best_split.left_totals.room(n)
     cdef int64_t i
     if feature < 0:
         return
-    proposal.cut = cut_feature(config, nodes, n, feature, True, space)
-    proposal.sides.resize(n_codes(config, feature) + 1)
-    write_sides(config, nodes, n, proposal.cut, space, proposal.sides.data())
+    best_split.cut = cut_feature(config, nodes, n, feature, True, space)
+    best_split.sides.resize(n_codes(config, feature) + 1)
+    write_sides(config, nodes, n, best_split.cut, space, best_split.sides.data())
     for i in range(n):
-        if not sum_left(config, nodes + i, feature, proposal.sides.data(), left_totals + i):
+        if not sum_left(config, nodes + i, feature, best_split.sides.data(), left_totals + i):
             left_totals[i] = HistBin(0, 0)

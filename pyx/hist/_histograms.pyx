@@ -7,11 +7,11 @@ the caches.
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from ._bundles cimport Bundle, Member, StripeStart, panel_bytes, panel_stride
+from ._bundles cimport Bundle, BundledFeature, StripeStart, panel_bytes, panel_stride
 from ._data_partition cimport Span, apply_steps
 from ._filling cimport PANEL, FeatureGroup, NodeRows, fill_listed, fill_panel, fold_cells
 from ._hist_bin cimport add_bin, add_bins
-from ._steps cimport Run
+from ._steps cimport FeatureRange
 from ._support cimport Vector
 from ._worker_pool cimport checkpoint, run_subtasks
 
@@ -29,12 +29,12 @@ cdef inline int64_t n_bins_of(HistogramBuilder* b, int64_t first, int64_t stop) 
 
 
 cdef void add_run(HistogramBuilder* b, int64_t j) noexcept nogil:
-    cdef Vector[Run]* runs = &b.stripes.runs
+    cdef Vector[FeatureRange]* runs = &b.stripes.runs
     b.n_bins += n_bins_of(b, j, j + 1)
     if <int64_t>runs.size() > b.stripes.starts.back() and runs.back().stop == j:
         runs[0][runs.size() - 1].stop += 1
     else:
-        runs.push_back(Run(j, j + 1))
+        runs.push_back(FeatureRange(j, j + 1))
 
 
 cdef inline bint is_wanted(RowMajor* layout, Bundle* bundle, const uint8_t* mask) noexcept nogil:
@@ -104,7 +104,7 @@ cdef void unfold(HistogramBuilder* b, Bundle bundle, HistBin* cells, HistBin* hi
     """Sum a joint group's cells into the bins of its features, and leave the cells at 0."""
     cdef int64_t k, n_inner = bundle.n_cells
     cdef const int64_t* offsets
-    cdef Member member
+    cdef BundledFeature member
     for k in range(bundle.stop - 1, bundle.first - 1, -1):
         member = b.layout.members[k]
         offsets, n_inner = b.table.offsets + member.feature, n_inner // member.n_codes
@@ -157,7 +157,7 @@ cdef void complete(
     HistogramBuilder* b, int64_t job, HistBin total, int64_t number, int64_t stop, int worker
 ) noexcept nogil:
     """Work out the bins that no row lists, and hand over a run, of those before ``stop``."""
-    cdef Run run = b.stripes.runs[number]
+    cdef FeatureRange run = b.stripes.runs[number]
     cdef HistBin* hist = b.histograms[job]
     cdef const int64_t* offsets = b.table.offsets
     cdef int64_t j, code

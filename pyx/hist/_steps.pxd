@@ -5,20 +5,20 @@ from libc.stdint cimport int64_t, uint8_t
 from ._support cimport Vector
 
 
-cdef struct Run:
+cdef struct FeatureRange:
     int64_t first, stop  # features
 
 
 cdef cppclass Stripes:
     # A tree's features, dealt to threads. Stripe i has the runs from ``starts[i]`` to the next.
-    Vector[Run] runs
+    Vector[FeatureRange] runs
     Vector[int64_t] starts
 
 
 # Told, while they are still cached, that some features of one of the steps' histograms are whole.
 # ``is_last`` ends one thread's share of it.
 ctypedef void (*Read)(
-    void* context, int64_t histogram, Run run, bint is_last, int worker
+    void* context, int64_t histogram, FeatureRange run, bint is_last, int worker
 ) noexcept nogil
 
 

@@ -8,7 +8,7 @@ from libc.math cimport NAN
 from libc.string cimport memcpy, memset
 
 
-cdef struct Visit:
+cdef struct StackRecord:
     int32_t node
     int32_t parent  # in preorder, if this is a right child; else -1
 
@@ -52,12 +52,12 @@ cdef void reserve(NodeBuffer* buffer, FlatTree* tree, bint keep_inner) noexcept 
 
 
 cdef void flatten(NodeBuffer* buffer, FlatTree* tree, bint keep_inner) noexcept nogil:
-    cdef Vector[Visit] stack
-    cdef Visit visit
+    cdef Vector[StackRecord] stack
+    cdef StackRecord visit
     cdef Node* node
     cdef int32_t place, k
     reserve(buffer, tree, keep_inner)
-    stack.push_back(Visit(0, -1))
+    stack.push_back(StackRecord(0, -1))
     while not stack.empty():
         visit = stack.back()
         stack.pop_back()
@@ -83,8 +83,8 @@ cdef void flatten(NodeBuffer* buffer, FlatTree* tree, bint keep_inner) noexcept 
             if keep_inner:
                 tree.inner_impurity.push_back(node.impurity)
                 copy_values(buffer, visit.node, &tree.inner_value)
-            stack.push_back(Visit(node.right, place))
-            stack.push_back(Visit(node.left, -1))
+            stack.push_back(StackRecord(node.right, place))
+            stack.push_back(StackRecord(node.left, -1))
         if not tree.category_offsets.empty():
             tree.category_offsets.push_back(tree.categories.size())
     if tree.categories.empty():

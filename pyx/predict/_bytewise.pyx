@@ -19,7 +19,7 @@ ctypedef fused Real:
     double
 
 
-cdef struct Source:
+cdef struct QuantizedFeature:
     int64_t feature
     int64_t is_categorical
     int64_t first_edge
@@ -51,11 +51,11 @@ cdef void fill_columns(
     cdef int32_t[BYTE_ROWS] ranks
     cdef const int8_t* table
     cdef const char* first
-    cdef Source source
+    cdef QuantizedFeature source
     cdef int64_t number, _, i
     memset(keys, 0, sizeof(keys))
     for number in range(model.n_sources):
-        source = (<const Source*>model.sources)[number]
+        source = (<const QuantizedFeature*>model.sources)[number]
         first = X.data + source.feature * X.column_stride
         if X.is_float32:
             read_keys(<const float*>first, X.row_stride, rows, n, source.is_categorical, keys)

@@ -9,7 +9,7 @@ from ._bytewise cimport BYTE_ROWS, ByteModel, ByteView, fill_columns, find_leave
 from ._matrix cimport Matrix, MatrixView, dense_value
 from ._packing cimport PackedModel, PackedTree, key_of
 from ._support cimport Vector
-from ._walks cimport DEEP_NODES, Needs, Pairs, follow_zeros, walk_pairs
+from ._walks cimport DEEP_NODES, SplitKinds, Pairs, follow_zeros, walk_pairs
 from ._worker_pool cimport checkpoint, run_tasks
 
 
@@ -148,7 +148,7 @@ cdef void predict_block(
     while first_tree < stop_tree:
         stop = min(stop_tree, first_tree + BLOCK_PAIRS // n_rows)
         pairs = Pairs(r.trees + first_tree, n_rows, r.n_slots, (stop - first_tree) * n_rows)
-        walk_pairs(pairs, keys, Needs(has_missing, r.has_categories, r.has_large_sets), leaves)
+        walk_pairs(pairs, keys, SplitKinds(has_missing, r.has_categories, r.has_large_sets), leaves)
         for t in range(first_tree, stop):
             deliver(r, t, first_row, n_rows, &leaves[(t - first_tree) * n_rows])
         first_tree = stop

@@ -12,14 +12,14 @@ cdef struct Pairs:
     int64_t n_rows, n_slots, n
 
 
-cdef struct Needs:
+cdef struct SplitKinds:
     # What a walk may meet.
     bint missing, sets, large_sets
 
 
 # Write the leaf of each pair. ``keys`` has the rows one after another.
 cdef void walk_pairs(
-    Pairs pairs, const uint64_t* keys, Needs needs, uint32_t* leaf_of_pair
+    Pairs pairs, const uint64_t* keys, SplitKinds needs, uint32_t* leaf_of_pair
 ) noexcept nogil
 
 # Return the leaf of one row that is mostly zeros.

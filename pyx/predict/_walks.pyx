@@ -97,7 +97,7 @@ cdef void walk(
 
 
 cdef void walk_pairs(
-    Pairs pairs, const uint64_t* keys, Needs needs, uint32_t* leaf_of_pair
+    Pairs pairs, const uint64_t* keys, SplitKinds needs, uint32_t* leaf_of_pair
 ) noexcept nogil:
     if needs.large_sets or needs.sets and needs.missing:
         walk(<AllTests*>NULL, pairs, keys, leaf_of_pair)

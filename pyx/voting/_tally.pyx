@@ -28,7 +28,7 @@ cdef struct Member:
     uint64_t table_size
     double weight
 
-cdef struct Count:
+cdef struct TallyArgs:
     Totals totals
     const Member* members
     int64_t n_members
@@ -78,7 +78,7 @@ cdef inline bint add_member(
 
 
 cdef void count_block(void* context, int64_t block, int worker) noexcept nogil:
-    cdef Count* job = <Count*>context
+    cdef TallyArgs* job = <TallyArgs*>context
     cdef Totals t = job.totals
     cdef int64_t start = block * t.block_rows, stop = min(start + t.block_rows, t.n_rows), slot
     cdef bint known
@@ -106,7 +106,7 @@ def add_votes(cell_t[:, ::1] totals, list batch, int n_threads):
     cdef double weight
     cdef vector[Member] members
     cdef vector[int64_t] culprits
-    cdef Count job
+    cdef TallyArgs job
     if totals.shape[0] == 0 or totals.shape[1] == 0:
         return -1
     pinned = []
