@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._native._objective import log
+from .._utils.maths import log
 from .._utils.typing import Floats
 from ._column import EMPTY, NUMBER, factorize
 from ._features import Features, take_columns

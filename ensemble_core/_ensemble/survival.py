@@ -24,7 +24,7 @@ def concordance(bounds: Floats, risks: Floats, weights: Floats | None) -> float:
     lower, upper = bounds.T
     # A row outlives an event at its lower bound, unless its own event is at that time too.
     starts = np.where(lower == upper, lower, np.nextafter(lower, np.inf))
-    later, earlier = np.argsort(-starts), np.argsort(-upper)
+    later, earlier = np.argsort(-starts, kind="stable"), np.argsort(-upper, kind="stable")
     counts = (-starts[later]).searchsorted(-upper[earlier])
     rising = np.sort(risks)
     ranks, own = rising.searchsorted(risks[later]), risks[earlier]

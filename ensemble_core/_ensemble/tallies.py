@@ -107,7 +107,7 @@ def median(predictions: Iterable[ArrayLike], weights: ArrayLike | None = None) -
         columns.append(values)
         masses.append(np.broadcast_to(weight, values.shape))
     stacked = np.stack(columns)
-    order = np.argsort(stacked, axis=0)
+    order = np.argsort(stacked, axis=0, kind="stable")
     stacked = np.take_along_axis(stacked, order, axis=0)
     below = np.take_along_axis(np.stack(masses), order, axis=0).cumsum(axis=0)
     half = below[-1] / 2

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from .._native._keyed_draws import uniforms
-from .._native._objective import apply_link
+from .._utils.maths import exp
 from .._utils.typing import Floats
 from .config import Config
 from .dataset import Dataset
@@ -18,10 +18,6 @@ _ENOUGH_EVENTS = 5000
 _ROWS_FOR_FOLDS = 60
 
 
-def _exp(value: float) -> float:
-    return float(apply_link("exp", np.full((1, 1), value))[0, 0])
-
-
 def best_scale(objective: Objective, dataset: Dataset, raw: Floats | None) -> float:
     """Return the scale of the greatest likelihood, with the best constant added to ``raw``."""
     assert dataset.bounds is not None
@@ -30,12 +26,12 @@ def best_scale(objective: Objective, dataset: Dataset, raw: Floats | None) -> fl
     rows = replace(dataset, offset=raw, codes=None).subset(is_drawn)
 
     def loss(log_scale: float) -> float:
-        trial = replace(objective, parameter=_exp(log_scale))
+        trial = replace(objective, parameter=float(exp(log_scale)))
         scores = np.zeros_like(rows.y) + trial.base_score(rows, None)
         scores += 0.0 if rows.offset is None else rows.offset
         return trial.compiled().on_rows(rows).total_losses(rows.y, scores, rows.weights)[0]
 
-    return _exp(minimize_scalar(loss, bounds=_LOG_SCALES, options={"xatol": 3e-3}).x)
+    return float(exp(minimize_scalar(loss, bounds=_LOG_SCALES, options={"xatol": 3e-3}).x))
 
 
 def fit_scale(config: Config, dataset: Dataset) -> float:

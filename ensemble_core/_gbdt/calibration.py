@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from .._data import for_prediction
-from .._native import _objective, _sums
+from .._native import _sums
+from .._utils.maths import interp, log
 from .._utils.typing import Floats, Ints
 from .config import Config
 from .dataset import Dataset
@@ -37,9 +38,9 @@ def with_training_total(
     observed, predicted = _sums.total(dataset.on_each_table(partial(_totals, booster, config)))
     if not (observed.all() and predicted.all() and np.isfinite([observed, predicted]).all()):
         return booster
-    shift = _objective.log(observed / predicted)
+    shift = log(observed / predicted)
     if is_drop_in:
-        shift *= np.interp(np.abs(shift), _NOTICEABLE, (0, 1))
+        shift *= interp(np.abs(shift), _NOTICEABLE, (0, 1))
     return booster.changed(base=booster.base + shift)
 
 

@@ -163,7 +163,9 @@ class Dataset:
     def query_order(self) -> tuple[Ints, Ints]:
         """The rows query by query, whatever order they came in; and where each query starts."""
         assert self.queries is not None and self.row_keys is not None
-        order = np.argsort(self.queries.astype(np.uint64) << 32 | self.row_keys >> 32)
+        order = np.argsort(
+            self.queries.astype(np.uint64) << 32 | self.row_keys >> 32, kind="stable"
+        )
         return order, np.flatnonzero(np.diff(self.queries[order], prepend=-1, append=-1))
 
     def own_rows(self, values: NDArray[Any]) -> NDArray[Any]:

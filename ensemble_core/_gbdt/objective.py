@@ -11,6 +11,7 @@ from .._native import _leaves, _objective, _sums
 from .._native._aft import AftObjective
 from .._native._cox import CoxObjective
 from .._native._ranking import RankObjective
+from .._utils.maths import log
 from .._utils.typing import Floats, Ints
 from .dataset import Dataset
 
@@ -223,12 +224,12 @@ class Objective:
         if self.link == "exp":
             if not mean.all():
                 raise ValueError(f"loss={self.loss!r} requires non-negative y and sum(y) > 0.")
-            return _objective.log(mean)
+            return log(mean)
         shares = np.clip(mean, _LEAST_SHARE, 1 - _LEAST_SHARE)
-        logs = _objective.log(shares)
+        logs = log(shares)
         if self.link == "softmax":
             return logs - logs.mean(axis=-1, keepdims=True)
-        return (logs - _objective.log(1 - shares)) / (1 if self.link == "logistic" else 2)
+        return (logs - log(1 - shares)) / (1 if self.link == "logistic" else 2)
 
     def call_function(self, y: Floats, raw: Floats, out: Floats) -> None:
         """Write the user's g and h to ``out``, of shape ``(outputs, rows, 2)``."""

@@ -7,7 +7,7 @@ import numpy as np
 from .._data.splits import group_draws
 from .._native._bins import BinnedColumns
 from .._native._keyed_draws import uniforms
-from .._native._objective import apply_link
+from .._utils.maths import exp
 from .._utils.threads import thread_count
 from .._utils.typing import Floats, Ints
 from .binning import Bins, cut_bins, sample_share
@@ -55,7 +55,7 @@ def _amounts(objective: Objective, dataset: Dataset) -> Floats:
     """Return each row's size, and then its ``_targets``, with any offset taken out."""
     y, sizes = dataset.y, np.ones(dataset.n_rows)
     if dataset.offset is not None and objective.link == "exp":
-        sizes = apply_link("exp", np.ascontiguousarray(dataset.offset[:, :1]))[:, 0]
+        sizes = exp(dataset.offset[:, 0])
     elif dataset.offset is not None and LOSSES[objective.loss].targets == "real":
         y = y - dataset.offset
     return np.vstack([sizes, _targets(objective, y)])

@@ -1,5 +1,6 @@
 """The ways of boosting that a default fit tries. docs/defaults.md has them as a table."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def _recipe(
 
 def _shapes(stats: TableStats) -> dict[str, ResolvedParams]:
     n_rows = stats.n_distinct
-    growth, least = max(1.0, n_rows / _SMALL_ROWS) ** 0.5, min(10, n_rows // 20 + 1)
+    growth, least = math.sqrt(max(1.0, n_rows / _SMALL_ROWS)), min(10, n_rows // 20 + 1)
     symmetric = min(64, max(8, _MOST_HISTOGRAMS / stats.n_features))
     shallow = 2 if n_rows < _TINY_ROWS else 6
     return {

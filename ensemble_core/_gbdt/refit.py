@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._utils.maths import interp
 from .._utils.typing import Floats
 from .blend import CVResult
 from .config import Config
@@ -87,6 +88,6 @@ def refitted(
         train([trainer], first + min(done + _STRIDE, n_rounds))
     known = np.arange(len(result.losses))
     places = np.linspace(0, known[-1], n_rounds + 1)
-    losses = np.column_stack([np.interp(places, known, column) for column in result.losses.T])
+    losses = np.column_stack([interp(places, known, column) for column in result.losses.T])
     boosters = cut_back([trainer], first, _counts(result, config, n_rounds))
     return result._replace(boosters=boosters, losses=losses, configs=[config])

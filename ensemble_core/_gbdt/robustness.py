@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data import warn
 from .._native import _sums
-from .._native._objective import apply_link
+from .._utils.maths import exp
 from .._utils.typing import Floats, Ints
 from .dataset import Dataset
 
@@ -63,7 +63,7 @@ def _offset_effect(rows: Dataset, training: Dataset, link: str) -> tuple[Any, An
         return 0.0, 1.0
     if link != "exp":
         return rows.offset, 1.0
-    return 0.0, apply_link("exp", np.maximum(rows.offset - np.median(training.offset), 0))
+    return 0.0, exp(np.maximum(rows.offset - np.median(training.offset), 0))
 
 
 def _without_offsets(rows: Dataset, training: Dataset, link: str) -> Floats:

@@ -22,6 +22,7 @@ from .._tree.predictor import Predictor
 from .._tree.structure import Tree
 from .._tree.tree_sum import TreeSum, plain_sum, refusal, require_predictor
 from .._utils.docstrings import with_parameters
+from .._utils.maths import exp
 from .._utils.params import one_of
 from .._utils.typing import Floats
 from ..tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -131,7 +132,7 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
                     f"stopped after {number + 1} rounds. Lower the learning_rate."
                 )
                 return
-            weights.shrink(np.maximum(is_wrong, math.exp(-weight), dtype=np.float64))
+            weights.shrink(np.maximum(is_wrong, exp(-weight), dtype=np.float64))
 
     def _ballots(self, codes: NDArray[np.intp], weight: float) -> Floats:
         return weight * plurality_ballot(codes, np.arange(self.n_classes_))
@@ -303,7 +304,7 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
         losses /= losses.max() or 1.0
         if self.loss == "linear":
             return losses
-        return losses * losses if self.loss == "square" else -np.expm1(-losses)
+        return losses * losses if self.loss == "square" else 1 - exp(-losses)
 
     def _boost(self, rounds: Rounds, training: TrainingSet) -> Iterator[Round]:
         assert training.y is not None
@@ -321,7 +322,7 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
                 return
             weight = self._weight_of(error)
             yield Round(member, weight, error)
-            weights.shrink(np.exp(weight * (losses - losses.max())))
+            weights.shrink(exp(weight * (losses - losses.max())))
 
     def _tree_sum(self, caller: str) -> TreeSum:
         raise TypeError(refusal(self, caller, "predicts a weighted median of its members"))

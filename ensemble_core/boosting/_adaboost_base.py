@@ -1,6 +1,5 @@
 """What the two AdaBoosts share: the frame of a fit, the members' weights, the importances."""
 
-import math
 from collections.abc import Iterator
 from copy import copy
 from typing import Any, ClassVar, NamedTuple, Self
@@ -13,6 +12,7 @@ from .._ensemble.clone_ensemble import CLONE_RULES, CloneEnsemble, for_members
 from .._ensemble.members import is_pairwise
 from .._ensemble.tallies import average
 from .._progress import Progress, Running, track
+from .._utils.maths import log
 from .._utils.params import real
 from .._utils.typing import Floats
 from ._adaboost_rounds import MemberRounds, Rounds, TreeRounds, engine_can_boost
@@ -45,7 +45,7 @@ class BaseAdaBoost(CloneEnsemble):
         """Raise if the method cannot use such members."""
 
     def _weight_of(self, error: float, n_classes: int = 2) -> float:
-        log_odds = math.log1p(-error) - math.log(error) + math.log(n_classes - 1)
+        log_odds = float(log((1 - error) * (n_classes - 1)) - log(error))
         return min(float(self.learning_rate) * log_odds, _HEAVIEST)
 
     @fit_method

@@ -66,7 +66,7 @@ def starting_quantile(rows: Dataset, level: float) -> float:
     y = rows.y[:, 0]
     if rows.weights is None:
         return float(np.quantile(y, level))
-    order = np.argsort(y)
+    order = np.argsort(y, kind="stable")
     ends = np.cumsum(rows.weights[order])
     place, share = divmod(level * (ends[-1] - 1), 1)
     low, high = y[order[np.searchsorted(ends[:-1], [place, place + 1], side="right")]]

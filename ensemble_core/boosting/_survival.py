@@ -21,9 +21,9 @@ from .._gbdt.param_docs import OWN_ATTRIBUTES, PARAM_DOCS
 from .._gbdt.params import AUTO, UNSCORED_RULES
 from .._gbdt.recipes import ResolvedParams, is_word
 from .._native._aft import DISTRIBUTIONS
-from .._native._objective import apply_link
 from .._storage import require
 from .._utils.docstrings import with_parameters
+from .._utils.maths import exp
 from .._utils.params import one_of, real
 from .._utils.typing import Floats
 from ._boosted_fit import BoostedTrees, Rows
@@ -175,7 +175,7 @@ class BoostedTreesSurvival(SurvivalMixin, BoostedValues, BoostedTrees):
         self.event_times_ = np.unique(bounds[np.isfinite(bounds[:, 1]), 1])
         if self.loss == "cox":
             raw = raw_of(self._booster, dataset, self.n_jobs)
-            risks = apply_link("exp", raw - raw.max())[:, 0]
+            risks = exp(raw - raw.max())[:, 0]
             self._baseline = float(raw.max()), cumulative_hazard(bounds, dataset.weights, risks)[1]
         elif is_word(self.aft_scale):
             raw = dataset.own_rows(self.oof_prediction_)[:, None]
@@ -197,7 +197,7 @@ class BoostedTreesSurvival(SurvivalMixin, BoostedValues, BoostedTrees):
         with np.errstate(divide="ignore", over="ignore"):
             if self._family == "cox":
                 baseline = step_function(self.event_times_, self._baseline[1], times)
-                return apply_link("exp", risks - self._baseline[0]) * baseline
+                return exp(risks - self._baseline[0]) * baseline
             z = (np.log(times) + risks) / self.aft_scale_
             if self._family == "normal":
                 return 0 - special.log_ndtr(-z)

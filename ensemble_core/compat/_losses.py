@@ -9,6 +9,7 @@ from .._gbdt.dataset import Dataset
 from .._gbdt.objective import Objective
 from .._native._keyed_draws import uniforms
 from .._tree.links import apply_link
+from .._utils.maths import exp, log
 from .._utils.typing import Floats, Ints
 
 Derivatives = tuple[Floats, Any]
@@ -36,14 +37,15 @@ def hinge(y: Floats, z: Floats) -> Derivatives:
 def squared_log(y: Floats, z: Floats) -> Derivatives:
     """(ln(1 + z) − ln(1 + y))² / 2."""
     z = np.maximum(z, -1 + 1e-6)
-    error = np.log1p(z) - np.log1p(y)
+    error = log(1 + z) - log(1 + y)
     return error / (z + 1), np.maximum((1 - error) / (z + 1) ** 2, 1e-6)
 
 
 def pseudo_huber(delta: float, y: Floats, z: Floats) -> Derivatives:
     """δ² (√(1 + ((z − y) / δ)²) − 1)."""
-    scale = np.hypot(1, (z - y) / delta)
-    return (z - y) / scale, scale**-3
+    ratio = np.clip((z - y) / delta, -1e100, 1e100)
+    square = 1 + ratio * ratio
+    return delta * ratio / np.sqrt(square), 1 / (square * np.sqrt(square))
 
 
 def fair(c: float, y: Floats, z: Floats) -> Derivatives:
@@ -54,7 +56,8 @@ def fair(c: float, y: Floats, z: Floats) -> Derivatives:
 
 def log_cosh(y: Floats, z: Floats) -> Derivatives:
     """ln cosh(z − y), with plain gradient steps."""
-    return np.tanh(z - y), 1.0
+    error = z - y
+    return np.where(np.abs(error) < 1e-5, error, 1 - 2 / (1 + exp(2 * error))), 1.0  # tanh
 
 
 def expectile(level: float, y: Floats, z: Floats) -> Derivatives:
@@ -84,7 +87,7 @@ class ListwiseEntropy:
         return np.add.reduceat(values, self._starts).repeat(self._sizes)
 
     def __call__(self, y: Floats, z: Floats) -> Derivatives:
-        odds = np.exp(z - np.maximum.reduceat(z, self._starts).repeat(self._sizes))
+        odds = exp(z - np.maximum.reduceat(z, self._starts).repeat(self._sizes))
         p = odds / self._totals(odds)
         gains = np.exp2(y) - uniforms(self._seed, self._n_drawn, len(y))
         self._n_drawn += len(y)

@@ -12,6 +12,7 @@ from .._data import TrainingSet
 from .._ensemble.row_sampling import RowSampling
 from .._ensemble.tree_store import TreeRecord
 from .._native._quantiles import add_levels
+from .._utils.maths import interp
 from .._utils.typing import Floats
 from ._leaf_rows import QuantileTree, target_order
 
@@ -48,10 +49,10 @@ def calibration_curve(
     weights = weights[is_scored][rising] / weights[is_scored].sum()
     shares = (n * (np.cumsum(weights) - weights / 2) + 0.5) / (n + 1)  # i / (n + 1), if unweighted
     knots = np.linspace(0, 1, min(n + 2, _MOST_KNOTS))
-    return np.maximum.accumulate(np.interp(knots, np.r_[0, shares, 1], np.r_[0, levels[rising], 1]))
+    return np.maximum.accumulate(interp(knots, np.r_[0, shares, 1], np.r_[0, levels[rising], 1]))
 
 
 def calibrated(shares: Floats, curve: Floats) -> Floats:
     """Return the level for each share. Not even by rounding does a larger one get a lower level."""
     knots = np.linspace(0, 1, len(curve))
-    return np.minimum(np.interp(shares, knots, curve), curve[np.searchsorted(knots, shares)])
+    return np.minimum(interp(shares, knots, curve), curve[np.searchsorted(knots, shares)])

@@ -17,6 +17,7 @@ from ..._gbdt.config import Config, Dropout, Stream
 from ..._gbdt.dataset import Dataset
 from ..._gbdt.defaults import LEAST_HESSIAN
 from ..._gbdt.objective import Objective, Ranking
+from ..._utils.maths import exp, interp, log
 from ..._utils.params import INT32_MAX, InvalidParameterError, spelled_list
 from ..._utils.typing import Floats
 from .. import _losses as losses
@@ -168,7 +169,7 @@ def _regression(p: SimpleNamespace, name: str, dataset: Dataset) -> tuple[Object
         "regression": ("squared_error", 1.0),
         "regression_l1": ("absolute_error", 1.0),
         "mape": ("absolute_error", 1.0),
-        "poisson": ("poisson", math.exp(p.poisson_max_delta_step)),
+        "poisson": ("poisson", float(exp(p.poisson_max_delta_step))),
         "tweedie": ("tweedie", power) if power > 1 else ("poisson", 1.0),
     }.get(name, (name, p.alpha))
     return Objective(loss, 1, parameter), dataset
@@ -200,7 +201,7 @@ def _interpolated_quantile(y: Floats, weights: Floats | None, level: float) -> f
     y, totals = y[order], weights[order].cumsum()
     target = level * totals[-1]
     is_last = len(y) == 1 or target >= totals[-2]
-    return float(y[-1] if is_last else np.interp(target, totals, y))
+    return float(y[-1] if is_last else interp(target, totals, y))
 
 
 def _base(p: SimpleNamespace, name: str, objective: Objective, dataset: Dataset) -> Floats:
@@ -215,7 +216,7 @@ def _base(p: SimpleNamespace, name: str, objective: Objective, dataset: Dataset)
             "squared_error" if name == "fair" else "logistic", objective.n_outputs
         )
     base = objective.base_score(dataset, None) / _slope(p, name)
-    return base - np.logaddexp.reduce(base) if name == "multiclass" else base
+    return base - log(exp(base).sum()) if name == "multiclass" else base
 
 
 def _with_class_weights(p: SimpleNamespace, name: str, dataset: Dataset) -> Dataset:

@@ -13,6 +13,7 @@ from ..._formats.xgboost_objectives import OBJECTIVES, margin_of
 from ..._gbdt.config import Config, Dropout
 from ..._gbdt.dataset import Dataset
 from ..._gbdt.objective import Objective, Ranking
+from ..._utils.maths import exp
 from ..._utils.params import InvalidParameterError, spelled_list
 from ..._utils.typing import Floats
 from .. import _losses as losses
@@ -117,7 +118,7 @@ def _pointwise(p: SimpleNamespace, dataset: Dataset) -> Objective:
         return Objective("quantile", max(width, len(levels)), tuple(levels.tolist()))
     if name == "count:poisson":
         step = POISSON_STEP if p.max_delta_step is None else p.max_delta_step
-        return Objective("poisson", width, math.exp(min(step, 100.0)))
+        return Objective("poisson", width, float(exp(min(step, 100.0))))
     if name == "reg:tweedie":
         return Objective("tweedie", width, p.tweedie_variance_power)
     if name == "reg:squaredlogerror" and min(dataset.on_each_part(lambda y, _: y.min())) <= -1:
