@@ -37,10 +37,8 @@ class _MissingByColumn(sparse.csc_array):
 
 def with_absent_missing(features: Any) -> Features:
     """Return sparse features whose absent entries the boosters read as NaN, and not as 0."""
-    kind, plain = (
-        _MissingByRow if features.format == "csr" else _MissingByColumn,
-        for_scipy(features),
-    )
+    kind = _MissingByRow if features.format == "csr" else _MissingByColumn
+    plain = for_scipy(features)
     return for_engine(kind((plain.data, plain.indices, plain.indptr), shape=plain.shape))
 
 

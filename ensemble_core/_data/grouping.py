@@ -167,10 +167,8 @@ def find_grouping(
     features: Features, y: Floats, weights: Floats | None, n_rows: int, class_counts: Ints | None
 ) -> Grouping:
     """Judge a table of ``n_rows`` by a sample of runs of its rows, in their order."""
-    starts, columns = (
-        _block_starts(features, y, n_rows, class_counts),
-        _columns_to_compare(features),
-    )
+    starts = _block_starts(features, y, n_rows, class_counts)
+    columns = _columns_to_compare(features)
     compared = _compared(features, columns)
     hashes = row_hashes(compared)
     coincidences = _coincidences(compared, hashes, y)

@@ -105,10 +105,8 @@ def cumulative_hazard(
 ) -> tuple[Floats, Floats]:
     """Return the distinct event times, and Breslow's estimate at each; for equal ``risks``, that of
     Nelson and Aalen. An event within an interval counts at its middle."""
-    is_event, weights = (
-        np.isfinite(bounds[:, 1]),
-        np.ones(len(bounds)) if weights is None else weights,
-    )
+    is_event = np.isfinite(bounds[:, 1])
+    weights = np.ones(len(bounds)) if weights is None else weights
     times, places = np.unique(_last_seen(bounds), return_inverse=True)
     failing = np.bincount(places, weights * is_event)
     at_risk = np.bincount(places, weights * risks)[::-1].cumsum()[::-1]

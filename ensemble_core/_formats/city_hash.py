@@ -75,10 +75,8 @@ def _longer(data: bytes) -> int:
         x = _rotated(x + y + v[0] + _word(data, start + 16), 37) * _K1 ^ w[1]
         y = _rotated(y + v[1] + _word(data, start + 48), 42) * _K1 ^ v[0]
         z = _rotated(z ^ w[0], 33)
-        v, w = (
-            _of_block(data, start, v[1] * _K1, x + w[0]),
-            _of_block(data, start + 32, z + w[1], y),
-        )
+        v = _of_block(data, start, v[1] * _K1, x + w[0])
+        w = _of_block(data, start + 32, z + w[1], y)
         x, z = z, x
     return _joined(_joined(v[0], w[0]) + _mixed(y) * _K1 + z, _joined(v[1], w[1]) + x)
 

@@ -199,10 +199,8 @@ def as_stored(model: LibraryModel) -> LibraryModel:
         for arrays in trees:
             outputs = slice(output, output + arrays.leaf_value.shape[1])
             values = arrays.leaf_value * rate + shifts[outputs]
-            largest, inner = (
-                max(largest, np.abs(values).max()),
-                arrays.inner_value * rate + shifts[outputs],
-            )
+            largest = max(largest, np.abs(values).max())
+            inner = arrays.inner_value * rate + shifts[outputs]
             leaves = values.clip(-3e38, 3e38).astype(np.float32).astype(np.float64)
             rounded.append(arrays._replace(leaf_value=leaves, inner_value=inner))
             shifts[outputs], output = 0, outputs.stop % n_outputs

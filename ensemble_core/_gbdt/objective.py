@@ -189,10 +189,8 @@ class Objective:
                 return base + step
             with np.errstate(invalid="ignore"):
                 is_inside = (low <= base + step) & (base + step <= high)
-                base, bound = (
-                    np.where(is_inside, base + step, low / 2 + high / 2),
-                    min(2 * bound, max(bound, 8)),
-                )
+                base = np.where(is_inside, base + step, low / 2 + high / 2)
+                bound = min(2 * bound, max(bound, 8))
         return base
 
     def quantiles_of(self, residuals: Floats, weights: Floats | None) -> Floats:

@@ -149,10 +149,8 @@ class Trainer:
             changes = {"base": previous.start, "ranks": objective.ranks, "encoder": dataset.encoder}
             self._booster = previous.changed(**changes)
         else:
-            base, n_inputs = (
-                objective.base_score(dataset, config.base_score),
-                dataset.schema.n_features,
-            )
+            base = objective.base_score(dataset, config.base_score)
+            n_inputs = dataset.schema.n_features
             parts = n_inputs, dataset.encoder, None, objective.ranks
             self._booster = Booster(objective.link, base, [], [], *parts)
         per_tree, config = _count_features(config, len(dataset.n_categories))

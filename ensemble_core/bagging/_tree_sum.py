@@ -31,11 +31,9 @@ def _joint_schema(bag: Any) -> Schema | None:
     for tree, columns in zip(bag.estimators_, bag.estimators_features_, strict=True):
         own = tree._fitted_schema()
         for place, column in enumerate(columns):
-            kind, categories, options = (
-                own.kinds[place],
-                own.categories[place],
-                own.options_of(place),
-            )
+            kind = own.kinds[place]
+            categories = own.categories[place]
+            options = own.options_of(place)
             first = found.setdefault(int(column), (kind, categories, options))
             if (first[0], first[2]) != (kind, options) or not np.array_equal(first[1], categories):
                 return None

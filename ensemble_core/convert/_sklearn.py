@@ -96,10 +96,8 @@ def _forest(kind: Any, original: Any) -> Any:
     for member, columns in zip(original.estimators_, subsets, strict=True):
         is_subset = columns is not None and len(columns) < schema.n_features
         members.append(_tree(kind._tree_class, member, nameless, columns if is_subset else None))
-    twin._tree_store, twin.estimator_ = (
-        TreeStore(schema, classes).with_members(members),
-        twin._template(),
-    )
+    twin._tree_store = TreeStore(schema, classes).with_members(members)
+    twin.estimator_ = twin._template()
     twin._set_schema(schema)
     if kind is not forest.IsolationForest:
         set_outputs(twin, classes, original.n_outputs_)
@@ -128,10 +126,8 @@ def _gradient_boosting(kind: Any, original: Any) -> Any:
         )
     twin = _twin(kind, original)
     twin._initial = twin._first_loss = None
-    twin._starts_at_zero, twin._tree_params = (
-        isinstance(start, str),
-        [(0, {"max_depth": twin.max_depth})],
-    )
+    twin._starts_at_zero = isinstance(start, str)
+    twin._tree_params = [(0, {"max_depth": twin.max_depth})]
     twin._start_level = {
         "absolute_error": 0.5,
         "huber": 0.5,

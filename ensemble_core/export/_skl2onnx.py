@@ -41,10 +41,8 @@ def _inputs(graph: Graph, variables: list[Any], n_features: int) -> Inputs:
         matrix = graph.apply("Concat", *parts, axis=1)
         return Inputs(graph, matrix, types=[np.dtype(np.float64)] * n_features)
     if len(names) == 1 and n_features > 1:
-        columns, is_text = (
-            [graph.columns(names[0], k) for k in range(n_features)],
-            [True] * n_features,
-        )
+        columns = [graph.columns(names[0], k) for k in range(n_features)]
+        is_text = [True] * n_features
     else:
         columns = [graph.apply("Reshape", name, np.array([-1], np.int64)) for name in names]
     pairs = zip(columns, is_text, strict=True)

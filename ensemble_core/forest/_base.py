@@ -173,10 +173,8 @@ class BaseForest(Reporting, MemberSequence, MetaEstimatorMixin, TreeModel):
         return self._tree_store.predictor(None, self._leaf_values, 1)
 
     def _sum_of_trees(self, caller: str, scale: float = 1.0) -> TreeSum:
-        schema, predictor = (
-            self._fitted_schema(),
-            require_predictor(self, self._predictor(), caller),
-        )
+        schema = self._fitted_schema()
+        predictor = require_predictor(self, self._predictor(), caller)
         return plain_sum(self, schema, predictor, scale, self.n_jobs)
 
     def _leaves(self, X: Any, features: Features) -> NDArray[np.int64]:

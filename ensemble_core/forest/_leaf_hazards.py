@@ -69,10 +69,8 @@ def with_hazards(
     )
     leaf, place = keys // (n_times + 2), keys % (n_times + 2) - 2
     shares = weights / np.bincount(leaves, weights)[leaves]  # so that no leaf is lost in the sums
-    failing, later = (
-        np.bincount(runs, shares * (ranks > 0)),
-        np.bincount(runs, shares)[::-1].cumsum()[::-1],
-    )
+    failing = np.bincount(runs, shares * (ranks > 0))
+    later = np.bincount(runs, shares)[::-1].cumsum()[::-1]
     at_risk = later - np.append(later, 0.0)[leaf.searchsorted(leaf, "right")]
     is_step = failing > 0
     hazards = failing[is_step] / np.maximum(at_risk, failing)[is_step]

@@ -90,10 +90,8 @@ class Run:
             None if isinstance(p.loss_function, str) else _derivatives(p.loss_function)
         )
         self._fit = trees._fit_on(rows, self._objective is not None)
-        self.learning_rate, self._n_earlier = (
-            self._fit.plan.config.learning_rate,
-            self._fit.model().n_rounds,
-        )
+        self.learning_rate = self._fit.plan.config.learning_rate
+        self._n_earlier = self._fit.model().n_rounds
         self.metrics = trees._named_metrics(p)
         self._deciding = next(iter(self.metrics))
         self._sets = {"validation" + f"_{k}" * (len(sets) > 1): own for k, own in enumerate(sets)}
@@ -144,10 +142,8 @@ class Run:
             for key, value in values.items():
                 self.history.setdefault(name, {}).setdefault(key, []).append(value)
         if self._sets:
-            value, sign = (
-                found[list(found)[-1]][self._deciding],
-                1 if self.metrics[self._deciding].is_gain else -1,
-            )
+            value = found[list(found)[-1]][self._deciding]
+            sign = 1 if self.metrics[self._deciding].is_gain else -1
             if (
                 self.best is None
                 or sign * value > sign * self._best_value

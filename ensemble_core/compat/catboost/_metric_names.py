@@ -136,10 +136,8 @@ def _ndcg(options: Options) -> m.Metric:
 
 
 def _query_rmse(truth: m.Truth, raw: Floats) -> float:
-    errors, weights = (
-        (raw - truth.y)[:, 0],
-        np.ones(len(raw)) if truth.weights is None else truth.weights,
-    )
+    errors = (raw - truth.y)[:, 0]
+    weights = np.ones(len(raw)) if truth.weights is None else truth.weights
     means = np.bincount(truth.queries, errors * weights) / np.bincount(truth.queries, weights)
     return truth.mean((errors - means[truth.queries]) ** 2) ** 0.5
 

@@ -159,10 +159,8 @@ class CatBoostModel(CompatBooster):
             )
         if given.setdefault("use_best_model", bool(pools)) and not pools:
             raise ValueError("use_best_model needs an eval_set.")
-        sets, factors = (
-            [self._table_of(each, loss, border, classes) for each in pools],
-            _class_factors(given, rows),
-        )
+        sets = [self._table_of(each, loss, border, classes) for each in pools]
+        factors = _class_factors(given, rows)
         for each in (rows, *sets):
             _weigh(each, factors)
         if earlier is not None:
@@ -187,11 +185,9 @@ class CatBoostModel(CompatBooster):
             for name in ("cat_features", "group_id", "group_weight", "baseline")
         }
         fields["weight"] = arguments.pop("sample_weight", None)
-        pools, earlier, callbacks = (
-            _pools(arguments.pop("eval_set", None)),
-            arguments.pop("init_model", None),
-            arguments.pop("callbacks", None),
-        )
+        pools = _pools(arguments.pop("eval_set", None))
+        earlier = arguments.pop("init_model", None)
+        callbacks = arguments.pop("callbacks", None)
         refuse_extras(f"{type(self).__name__}.fit", arguments)
         if isinstance(X, Pool) and any(each is not None for each in (y, *fields.values())):
             raise ValueError(
@@ -258,11 +254,9 @@ class CatBoostModel(CompatBooster):
             name: {key: values.copy() for key, values in own.items()}
             for name, own in history.items()
         }
-        self.best_iteration_, self.best_score_, self.learning_rate_ = (
-            best,
-            dict[str, Any](),
-            learning_rate,
-        )
+        self.best_iteration_ = best
+        self.best_score_ = dict[str, Any]()
+        self.learning_rate_ = learning_rate
         return self
 
     def _adopt(self, native: Any, keeps_all: bool = False) -> Self:
@@ -398,10 +392,8 @@ class CatBoostModel(CompatBooster):
     ) -> dict[str, list[float]]:
         """Return each metric on a Pool, after the first tree and then every ``eval_period``."""
         truth, named = self._truth(data), dict(map(named_metric, listed(metrics)))
-        last, found = (
-            len(self._rounds(ntree_start, ntree_end)) - 1,
-            {name: list[float]() for name in named},
-        )
+        last = len(self._rounds(ntree_start, ntree_end)) - 1
+        found = {name: list[float]() for name in named}
         for number, raw in enumerate(self._stages(data, ntree_start, ntree_end, 1)):
             for name, metric in (
                 named.items() if number % eval_period == 0 or number == last else ()
@@ -437,10 +429,8 @@ class CatBoostModel(CompatBooster):
         The first is in percent, and is what "FeatureImportance" means. SHAP values end with the
         mean, and several outputs have an axis before the features. ``prettified`` gives a frame.
         """
-        kind, model = (
-            getattr(type, "name", steering.get("fstr_type") or type),
-            self._fitted_native()._model,
-        )
+        kind = getattr(type, "name", steering.get("fstr_type") or type)
+        model = self._fitted_native()._model
         if steering.get("reference_data") is not None:
             raise InvalidParameterError("reference_data is not supported.")
         kinds = {

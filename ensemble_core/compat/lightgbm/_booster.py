@@ -173,11 +173,9 @@ class Booster(LibraryBooster):
 
     def _load(self, model: LibraryModel) -> None:
         super()._load(model)
-        self.params, self._given, self._metrics = (
-            _dump.parsed_parameters(model.notes.get("parameters") or {}),
-            {},
-            None,
-        )
+        self.params = _dump.parsed_parameters(model.notes.get("parameters") or {})
+        self._given = {}
+        self._metrics = None
         for name, value in self.params.items():
             with suppress(InvalidParameterError):  # the trees are grown already
                 self._given |= TABLE.resolve({name: value}, self._owner, warns=False)

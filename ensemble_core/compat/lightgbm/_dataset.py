@@ -175,15 +175,11 @@ class Dataset(Rows):
         """Return some rows, in their own order. They share this Dataset's bins."""
         rows = np.sort(np.asarray(used_indices))
         part = self._take(rows)
-        part.params, part.reference, part.used_indices = (
-            self.params | (params or {}),
-            self,
-            rows.tolist(),
-        )
-        part._file, part.position = (
-            None,
-            None if self.position is None else np.asarray(self.position)[rows],
-        )
+        part.params = self.params | (params or {})
+        part.reference = self
+        part.used_indices = rows.tolist()
+        part._file = None
+        part.position = None if self.position is None else np.asarray(self.position)[rows]
         return part
 
     def save_binary(self, filename: Any) -> Self:
@@ -285,10 +281,8 @@ class Dataset(Rows):
 
     def set_reference(self, reference: "Dataset") -> Self:
         """Take the parameters of another Dataset, where this one has none."""
-        self.reference, self.params = (
-            check_dataset(reference, "reference"),
-            reference.params | self.params,
-        )
+        self.reference = check_dataset(reference, "reference")
+        self.params = reference.params | self.params
         return self
 
     def get_ref_chain(self, ref_limit: int = 100) -> set["Dataset"]:

@@ -71,10 +71,8 @@ def refitted(
     for trees, rate in zip(model.booster.rounds, model.notes["shrinkage"], strict=True):
         pairs = fit.derivatives_at(raw)
         for output, arrays in enumerate(trees):
-            places, values = (
-                (np.cumsum(arrays.right == LEAF) - 1)[next(columns)],
-                arrays.leaf_value[:, 0],
-            )
+            places = (np.cumsum(arrays.right == LEAF) - 1)[next(columns)]
+            values = arrays.leaf_value[:, 0]
             g, h = (np.bincount(places, each, len(values)) for each in pairs[output].T)
             steps = -np.sign(g) * np.maximum(np.abs(g) - l1, 0) / (h + l2 + 1e-15)
             values[:] = decay * values + (1 - decay) * rate * steps.clip(-most, most)

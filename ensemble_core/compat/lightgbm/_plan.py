@@ -283,10 +283,8 @@ def _sampling(p: SimpleNamespace, is_forest: bool, bags: Bags | None) -> dict[st
 def _dropout(p: SimpleNamespace) -> Dropout | None:
     if p.boosting != "dart" or not p.drop_rate:
         return None
-    most, scheme = (
-        p.max_drop if p.max_drop > 0 else None,
-        "tree" if p.xgboost_dart_mode else "lightgbm",
-    )
+    most = p.max_drop if p.max_drop > 0 else None
+    scheme = "tree" if p.xgboost_dart_mode else "lightgbm"
     return Dropout(p.drop_rate, p.skip_drop, most, False, not p.uniform_drop, scheme)
 
 

@@ -190,10 +190,8 @@ def create_tree_digraph(
     >>> "Column_0 ≤ 0.500" in create_tree_digraph(model).source
     True
     """
-    own, graph = (
-        _booster_of(booster),
-        require("graphviz", "graphviz", "create_tree_digraph").Digraph(**kwargs),
-    )
+    own = _booster_of(booster)
+    graph = require("graphviz", "graphviz", "create_tree_digraph").Digraph(**kwargs)
     own._leaf(tree_index, 0)
     round_, output = divmod(tree_index, own.num_model_per_iteration())
     nodes = list(_dump.walk(own.dump_model(1, round_)["tree_info"][output]["tree_structure"]))
@@ -205,10 +203,8 @@ def create_tree_digraph(
     graph.attr(rankdir="LR" if orientation == "horizontal" else "TB")
     counts = [record.get("internal_count") or record.get("leaf_count", 0) for record, _, _ in nodes]
     for (record, parent, _), count in zip(nodes, counts, strict=True):
-        name, shown = (
-            _dump.node_name(record, 0),
-            record | {"data_percentage": 100 * count / max(counts[0], 1)},
-        )
+        name = _dump.node_name(record, 0)
+        shown = record | {"data_percentage": 100 * count / max(counts[0], 1)}
         label = _label(shown, own.feature_name(), listed(show_info), precision, max_category_values)
         colour = "blue" if name in path else "black"
         graph.node(name, label, shape="box" if "split_index" in record else "ellipse", color=colour)
@@ -246,10 +242,8 @@ def plot_tree(
     True
     """
     own = _booster_of(booster)
-    nodes, ax = (
-        numbered_tree(own._model, tree_index),
-        axes_of(ax, "plot_tree", figsize=figsize, dpi=dpi),
-    )
+    nodes = numbered_tree(own._model, tree_index)
+    ax = axes_of(ax, "plot_tree", figsize=figsize, dpi=dpi)
     return draw_tree(
         own._model, nodes, own.feature_name(), ax, precision=6 if precision is None else precision
     )

@@ -285,10 +285,8 @@ def cv(
     >>> list(lgb.cv({}, lgb.Dataset([[0], [1]] * 9, [2, 4] * 9), 2))
     ['valid l2-mean', 'valid l2-stdv']
     """
-    rows, (params, fobj) = (
-        check_dataset(train_set, "train_set"),
-        prepared(params, num_boost_round, "cv"),
-    )
+    rows = check_dataset(train_set, "train_set")
+    params, fobj = prepared(params, num_boost_round, "cv")
     if metrics is not None:
         params = {n: v for n, v in params.items() if TABLE.mains.get(n) != "metric"} | {
             "metric": metrics

@@ -145,11 +145,9 @@ class _ResetParameter:
     order, before_iteration = 10, True
 
     def __call__(self, env: CallbackEnv) -> None:
-        step, n_steps, changes = (
-            env.iteration - env.begin_iteration,
-            env.end_iteration - env.begin_iteration,
-            {},
-        )
+        step = env.iteration - env.begin_iteration
+        n_steps = env.end_iteration - env.begin_iteration
+        changes = {}
         for name, values in self.kwargs.items():
             if not callable(values) and (not isinstance(values, list) or len(values) != n_steps):
                 raise ValueError(

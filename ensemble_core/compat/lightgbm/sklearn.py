@@ -193,12 +193,10 @@ class LGBMModel(_Parameters):
         """``arguments`` are those of ``fit``, and ``more`` parameters that yield to the
         estimator's."""
         a = arguments.get
-        X, y, weight, categorical = (
-            a("X"),
-            a("y"),
-            a("sample_weight"),
-            arguments["categorical_feature"],
-        )
+        X = a("X")
+        y = a("y")
+        weight = a("sample_weight")
+        categorical = arguments["categorical_feature"]
         lists = ("eval_sample_weight", "eval_class_weight", "eval_init_score", "eval_group")
         entries = evaluation_pairs(
             _pairs(a("eval_set"), a("eval_X"), a("eval_y")), **{name: a(name) for name in lists}
@@ -222,10 +220,8 @@ class LGBMModel(_Parameters):
             self._settled(classes, a("eval_metric"), more), 100, type(self).__name__
         )
         native = started(params, rows, earlier_model(a("init_model")), type(self).__name__)
-        feval, history = (
-            [_on_dataset(each) for each in listed(a("eval_metric")) if callable(each)],
-            History(),
-        )
+        feval = [_on_dataset(each) for each in listed(a("eval_metric")) if callable(each)]
+        history = History()
         callbacks = listed(a("callbacks")) + ([record_evaluation(history)] if sets else [])
 
         def run(watcher: Watcher) -> Booster:
@@ -305,10 +301,8 @@ class LGBMModel(_Parameters):
         own = {
             name: value for name, value in self._keywords.items() if name.startswith("pred_early")
         }
-        features, p = (
-            self._read(X, validates),
-            prediction_settings(own | keywords, type(self).__name__),
-        )
+        features = self._read(X, validates)
+        p = prediction_settings(own | keywords, type(self).__name__)
         return self._native._answer(X, features, self._native._rounds(start, count), kind, p)
 
     def _is_plain(

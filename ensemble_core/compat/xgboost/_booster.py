@@ -261,10 +261,8 @@ class Booster(LibraryBooster):
         if pred_interactions and approx_contribs:
             raise ValueError("approx_contribs is not supported with pred_interactions.")
         n_outputs = model.booster.n_outputs
-        start, is_plain = (
-            rows._start(n_outputs),
-            not (pred_leaf or pred_contribs or pred_interactions),
-        )
+        start = rows._start(n_outputs)
+        is_plain = not (pred_leaf or pred_contribs or pred_interactions)
         if is_plain and self._fit and self._fit.follows(rows) and len(rounds) == model.n_rounds:
             result = self._fit.raw(rows, self._owner)
         else:

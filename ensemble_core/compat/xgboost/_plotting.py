@@ -47,10 +47,8 @@ def plot_importance(
         if isinstance(booster, dict)
         else _booster_of(booster).get_score(fmap, importance_type)
     )
-    ax, label = (
-        axes_of(ax, "plot_importance"),
-        show_values and (lambda v: values_format.format(v=v)),
-    )
+    ax = axes_of(ax, "plot_importance")
+    label = show_values and (lambda v: values_format.format(v=v))
     draw_importances(ax, values, max_num_features, label, height=height, **kwargs)
     return decorated(ax, grid, xlim=xlim, ylim=ylim, title=title, xlabel=xlabel, ylabel=ylabel)
 

@@ -283,10 +283,8 @@ class XGBModel(_Parameters):
         n_rounds, history = self.get_num_boosting_rounds(), History()
 
         def run(watcher: Watcher) -> Booster:
-            objective, metric = (
-                function and _as_objective(function),
-                _as_metric(metrics) if metrics else None,
-            )
+            objective = function and _as_objective(function)
+            metric = _as_metric(metrics) if metrics else None
             return boost(
                 native, rows, n_rounds, named, objective, metric, callbacks, history, watcher
             )
