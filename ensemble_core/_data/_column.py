@@ -78,7 +78,7 @@ class Column(NamedTuple):
         return values[~np.isnan(values)] if values.dtype.kind == "f" else values
 
     def is_empty(self) -> bool:
-        head = self.take(np.zeros(1, dtype=np.intp))  # nearly always settles it without a scan
+        head = self.take(np.zeros(1, dtype=np.intp))  # the first cell usually decides
         return not len(head.present()) and not len(self.present())
 
 
@@ -154,7 +154,7 @@ def read_objects(cells: list[Any], label: str) -> Column:
     if str in types:
         try:
             distinct, codes = factorize(cells)
-        except TypeError:  # something unhashable: reading each cell names the culprit
+        except TypeError:  # an unhashable cell: reading each one gives an error that names it
             return _read_cells(cells, label)
         return _read_cells(distinct, label).pick(codes)
     return _read_cells(cells, label)

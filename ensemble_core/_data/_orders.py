@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-_FREE_JUMPS = 2  # a cut or two follow the largest jumps at no cost
+_FREE_JUMPS = 2  # the largest jumps, which are left out since a threshold splits there
 _LEAST_Z = 3.0
 _MOST_ROUGHNESS = 0.4  # von Neumann's ratio over 2: 0 for a smooth trend, and 1 for a shuffle
 

@@ -44,7 +44,7 @@ _LONGEST = 48  # characters; longer text is no number or date, and would slow th
 _MOST = 0.9
 _MOST_UNITS = 4  # numbers beside more words than these are codes, such as "11 Farming"
 _MOST_LABELS = 25  # so few repeated values lose nothing as categories
-_FEWEST_IDENTIFIERS = 50  # in a smaller table, honest categories need not repeat
+_FEWEST_IDENTIFIERS = 50  # in a smaller table, true categories may not repeat
 
 
 class TextType(NamedTuple):

@@ -165,7 +165,7 @@ def _rules_by_output(class_weight: Any, n_outputs: int) -> Sequence[Any]:
 def _given_factors(given: Mapping[Any, Any], classes: np.ndarray) -> np.ndarray:
     labels = label_keys(classes)
     unweighted = [label for label in labels if label not in given]
-    # A spare key alone is a class that this fold lacks. Beside a class with no key it is a typo.
+    # An unknown key may be a class that this fold lacks. If a class has no key too, it is a typo.
     if unweighted and len(given) > len(labels) - len(unweighted):
         raise ValueError(
             f"The classes, {unweighted}, are not in class_weight, which has the keys {list(given)}."

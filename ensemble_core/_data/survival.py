@@ -103,8 +103,10 @@ def check_events(bounds: Floats, name: str = "y") -> None:
 def cumulative_hazard(
     bounds: Floats, weights: Floats | None, risks: Floats | float = 1.0
 ) -> tuple[Floats, Floats]:
-    """Return the distinct event times, and Breslow's estimate at each; for equal ``risks``, that of
-    Nelson and Aalen. An event within an interval counts at its middle."""
+    """Return the distinct event times, and Breslow's estimate at each.
+
+    For equal ``risks`` that is Nelson and Aalen's. An event in an interval counts at its middle.
+    """
     is_event = np.isfinite(bounds[:, 1])
     weights = np.ones(len(bounds)) if weights is None else weights
     times, places = np.unique(_last_seen(bounds), return_inverse=True)

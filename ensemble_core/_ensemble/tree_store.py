@@ -160,13 +160,13 @@ class TreeStore(Stored):
         if packed is None or packed[0] != key or packed[1] != current or members == []:
             predictor = None
             if members is None or self._can_pack(members):
-                terms = [
+                trees = [
                     WeightedTree(tree._arrays, leaf_values(tree), number * step, own)
                     for number, (tree, own) in enumerate(self.trees())
                 ]
-                if not step and any(term.leaf_values.shape[1] != width for term in terms):
+                if not step and any(weighted.leaf_values.shape[1] != width for weighted in trees):
                     raise ValueError("estimators_ holds a tree with another number of outputs.")
-                predictor = Predictor(lambda: terms, self.schema.n_features, width)
+                predictor = Predictor(lambda: trees, self.schema.n_features, width)
             self._packed = packed = key, current, predictor
         return packed[2]
 

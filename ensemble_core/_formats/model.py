@@ -19,7 +19,7 @@ CODE_LIMIT = 2**24  # the libraries hold a category's code in a float32 number
 
 
 class NotExactError(ValueError):
-    """A sound model has a part that the other side of a conversion cannot hold."""
+    """An undamaged model has a part that the target of a conversion cannot hold."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,8 +103,10 @@ class LibraryModel(Stored):
         )
 
     def trees(self, round_: int) -> Iterator[tuple[int, Nodes, bool]]:
-        """Yield a round's trees of one output each: that output, the nodes in preorder, and whether
-        they have the library's numbers."""
+        """Yield a round's trees, split into one for each output.
+
+        Each is its output, its nodes in preorder, and whether they have the library's numbers.
+        """
         booster, output, is_numbered = self.booster, 0, round_ < len(self.numbers)
         for place, arrays in enumerate(booster.rounds[round_]):
             nodes = nodes_of(arrays, booster.rates[round_])
@@ -116,7 +118,7 @@ class LibraryModel(Stored):
 
     @cached_property
     def split_totals(self) -> Floats:
-        """Rows of each input column's number of splits, their total gain and their total weight."""
+        """By input column, in three rows: the number of splits, their gain and their weight."""
         booster = self.booster
         totals = np.zeros((3, booster.n_features))
         for arrays in (arrays for trees in booster.rounds for arrays in trees):

@@ -1,4 +1,4 @@
-"""UBJSON as XGBoost reads it, with every length in 64 bits. The libraries pick the fewest."""
+"""UBJSON as XGBoost reads it, with every length in 64 bits. py-ubjson would write fewer."""
 
 import struct
 from typing import Any

@@ -20,7 +20,7 @@ Losses = Callable[[Floats], Floats]  # of raw predictions: one for each output, 
 class CVResult(NamedTuple):
     """One recipe's boosters, one for each fold, cut back to their best round.
 
-    ``raw`` has their predictions for the held rows, fold after fold, without offsets. ``losses``
+    ``raw`` has their predictions for held-out rows, fold after fold, without offsets. ``losses``
     has the mean over the folds of the training and the validation loss, before the first round and
     after each.
     """

@@ -13,7 +13,7 @@ from .dataset import Dataset
 from .model import Booster
 from .objective import LOSSES
 
-_NOTICEABLE = (0.08, 0.12)  # misses from which a drop-in is shifted in part, and in full
+_NOTICEABLE = (0.08, 0.12)  # log misses of the total at which a drop-in's shift starts, and is full
 
 
 def raw_of(booster: Booster, dataset: Dataset, n_jobs: int | None) -> Floats:
@@ -45,10 +45,13 @@ def with_training_total(
 
 
 def with_training_mean(booster: Booster, dataset: Dataset, config: Config) -> Booster:
-    """Keep the total under the squared error too: sampled rows and stretched trees lose a tail."""
+    """Under the squared error, make the weighted mean prediction equal that of the targets.
+
+    Sampled rows and a factor on the trees move it away.
+    """
     objective = config.objective
     if objective.loss != "squared_error" or objective.function or config.base_score is not None:
-        return with_training_total(booster, dataset, config)
+        return booster
     observed, predicted = _sums.total([_totals(booster, config, dataset)])
     shift = (observed - predicted) / dataset.weight
     return booster.changed(base=booster.base + shift, start=booster.start + shift)

@@ -89,7 +89,7 @@ def _figures(number: int, sign: int, rounds: Rounds) -> Figures:
 
 
 class _HeldOut:
-    """Judges the raw predictions of all the held rows, given without offsets or previous rounds."""
+    """Judges the raw predictions of all held-out rows, given without offsets or earlier rounds."""
 
     def __init__(self, folds: list[Fold], config: Config, previous: Booster | None) -> None:
         self._parts, self._config = [fold.held for fold in folds], config
@@ -130,7 +130,7 @@ class _HeldOut:
         return OutOfFold(places, sums / np.bincount(rows)[:, None])
 
     def scale_of(self, loss: float, base: Floats) -> float:
-        """Return what a change of the loss is set against: itself, or ten times its gain if less.
+        """Return the scale of a change in loss: the loss, or ten times its fall so far if less.
 
         Some losses leave out a constant, so their size says nothing.
         """
@@ -170,8 +170,8 @@ class Search:
 
     Each booster starts from any ``previous`` one. The folds' rounds, recipe after recipe, are the
     steps of ``progress``. After a stop, the model is the mean of the folds' own boosters. Unless
-    the choice of the held rows ``is_random``, they may lie beyond the others, as under a trend, and
-    cannot ask for larger trees.
+    the held-out rows were drawn at random (``is_random``), they may lie beyond the others, as under
+    a trend, so the factor on the blend's trees is at most 1.
     """
 
     def __init__(
@@ -181,6 +181,7 @@ class Search:
         self._dataset, self._candidates, self._folds = dataset, candidates, folds
         self._previous, self._progress, self._shared = previous, progress, candidates[0].config
         self._is_random = is_random
+        self._has_validation = folds[0].training is dataset  # X_val takes the place of folds
         self._results: dict[int, CVResult] = {}
 
     @cached_property
@@ -249,7 +250,7 @@ class Search:
         two models are compared on rows that both saw.
         """
         n_jobs, folds = self._shared.n_jobs, self._folds
-        if folds[0].training is self._dataset:
+        if self._has_validation:
             return held.shift(booster.raw(for_prediction(folds[0].held.table()), n_jobs))
         stride = 1 + sum(fold.training.n_rows for fold in folds) // _ROWS_COMPARED
         parts = [each.subset(np.arange(each.n_rows) % stride == 0) for each, _ in folds]
@@ -280,19 +281,20 @@ class Search:
             own_shift = self._refit_shift(booster, held, shift, (kept, weights, factors))
         base = booster.base + own_shift
         booster = _after(self._previous, booster.changed(base=base, start=base))
-        # Stages of a continued model go through the earlier one, so its base stays if it can.
-        calibrated = with_training_mean if self._previous is None else with_training_total
+        booster = with_training_total(booster, self._dataset, self._shared)
+        if self._previous is None:  # a continued model's first stages must equal the earlier one's
+            booster = with_training_mean(booster, self._dataset, self._shared)
         shares, n_rounds = np.zeros(n_recipes), np.zeros(n_recipes, int)
         shares[numbers] = (weights * factors).mean(axis=1)
         n_rounds[numbers] = [len(result.losses) - 1 for result in final]
         n_later = min(len(result.later_losses) for result in kept)
         later = [each.later_losses[:n_later] for each in kept]
         return CVEnsemble(
-            calibrated(booster, self._dataset, self._shared),
+            booster,
             shares.tolist(),
             n_rounds.tolist(),
             blend.mean_losses(final, weights.mean(axis=1)),
-            held.out_of_fold(raw + shift),
+            None if self._has_validation else held.out_of_fold(raw + shift),
             np.tensordot(weights.mean(axis=1), later, 1),
             {number: result.configs[0] for number, result in zip(numbers, final, strict=True)},
         )

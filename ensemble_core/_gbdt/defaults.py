@@ -9,7 +9,7 @@ from .table_stats import TableStats
 
 # With fewer rows, held-out scores are too noisy to stop by.
 _ROWS_TO_STOP_EARLY = 60
-_ROWS_TO_CALIBRATE = 15  # quantiles need held-out rows even so
+_ROWS_TO_CALIBRATE = 15  # the lower limit for quantiles, which held-out rows calibrate
 _WIDE = 16  # from this many columns, so many may be useless that it pays to screen them
 _ROWS_TO_HALVE = 10_000  # from so many, half of the rows choose about as well as all
 _HEAVY_WORK = 5_000_000
@@ -33,8 +33,11 @@ PLAIN: ResolvedParams = {
 
 
 class Recipe(NamedTuple):
-    """``params`` has a value for every parameter. ``choices`` are what each "auto" would come to,
-    and ``is_open`` names those that were "auto"."""
+    """One set of parameters to boost with.
+
+    ``params`` has a value for every parameter. ``choices`` are what each "auto" would come to, and
+    ``is_open`` names those that were "auto".
+    """
 
     params: ResolvedParams
     choices: ResolvedParams
@@ -62,7 +65,7 @@ class FitPlan(NamedTuple):
     n_folds: int
     hold_blocks: bool = False
     blends: bool = False
-    search_share: float = 1.0  # of the rows, which are all that the folds divide
+    search_share: float = 1.0  # the share of the rows that the folds divide
 
 
 def _has_evidence(params: ResolvedParams, stats: TableStats) -> bool:
@@ -137,7 +140,7 @@ def _cautious(params: ResolvedParams, stats: TableStats) -> ResolvedParams:
     choices |= {"splitter": "random", "min_samples_leaf": min(20, max(1, stats.n_distinct // 50))}
     if params["loss"] == "log_loss":
         choices |= {"learning_rate": 0.05, "reg_lambda": 3.0 * stats.grouping.typical_weight}
-    elif stats.n_features == 1:  # it has no rivals to overfit by, and random cuts blur a step
+    elif stats.n_features == 1:  # one feature hardly overfits, and random cuts would blur a step
         choices["splitter"] = "best"
     return choices
 

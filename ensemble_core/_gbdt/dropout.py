@@ -9,7 +9,7 @@ from .._native._keyed_draws import uniforms
 from .._tree.predictor import Predictor
 from .._utils.typing import Floats, Ints
 from .config import Config, Stream
-from .model import Booster, terms_of
+from .model import Booster, weighted_trees_of
 
 
 class Dropper:
@@ -58,8 +58,10 @@ class Dropper:
         dropped, self._sums = self._draw(rates), []
         if not dropped.size:
             return 1.0
-        terms = terms_of([booster.rounds[k] for k in dropped], rates[dropped].tolist(), n_outputs)
-        predictor = Predictor(terms.copy, booster.n_features, n_outputs)
+        trees = weighted_trees_of(
+            [booster.rounds[k] for k in dropped], rates[dropped].tolist(), n_outputs
+        )
+        predictor = Predictor(trees.copy, booster.n_features, n_outputs)
         self._sums = [predictor.total(table, self._config.n_jobs) for table, _ in self._rows]
         np.subtract(self._rows[0][1], self._sums[0], out=self._rows[0][1])
         k = 1 if self._options.scheme == "forest" else dropped.size

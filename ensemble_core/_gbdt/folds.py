@@ -30,7 +30,7 @@ _LARGE_TABLE = 5_000_000
 Stopping = Callable[[int, list[float]], EarlyStopping]  # of a metric's number and its values so far
 Scoring = Callable[
     [Trainer, Dataset], Any
-]  # adds scores of a trainer's rows, and then of held ones
+]  # adds the scores of a trainer's training rows, and then of its held-out rows
 
 
 class Fold(NamedTuple):

@@ -50,16 +50,18 @@ def _recoded(arrays: TreeArrays, codes: dict[int, Ints]) -> TreeArrays:
     return arrays._replace(categories=categories)
 
 
-def terms_of(rounds: Sequence[Round], rates: Sequence[float], n_outputs: int) -> list[WeightedTree]:
+def weighted_trees_of(
+    rounds: Sequence[Round], rates: Sequence[float], n_outputs: int
+) -> list[WeightedTree]:
     """Return each tree times its learning rate, at the outputs after those of the one before."""
-    terms = []
+    weighted_trees = []
     for trees, rate in zip(rounds, rates, strict=True):
         first_output = 0
         for arrays in trees:
             values = arrays.leaf_value if rate == 1 else arrays.leaf_value * rate
-            terms.append(WeightedTree(arrays, values, first_output % n_outputs))
+            weighted_trees.append(WeightedTree(arrays, values, first_output % n_outputs))
             first_output += values.shape[1]
-    return terms
+    return weighted_trees
 
 
 class Booster(Stored):
@@ -108,8 +110,8 @@ class Booster(Stored):
         self.n_features = n_inputs if encoder is None else len(encoder.sources)
         self.n_outputs = len(base)
         self._server: tuple[Schema | None, RowServer | None] = None, None
-        terms = partial(terms_of, self.rounds, self.rates, self.n_outputs)
-        self._predictor = Predictor(terms, self.n_features, self.n_outputs)
+        trees = partial(weighted_trees_of, self.rounds, self.rates, self.n_outputs)
+        self._predictor = Predictor(trees, self.n_features, self.n_outputs)
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -45,9 +45,8 @@ def _targets(objective: Objective, y: Floats) -> Floats:
         return np.array(objective.target_columns(y), np.float64)
     if _tail_of(objective) >= _LEAST_CENTRAL:
         return np.array([_ranks(column) for column in y.T])
-    share = min(
-        _CLIPPED, _tail_of(objective) / 2
-    )  # ranks would flatten the tail that it asks about
+    # Ranks would flatten the tail of an outer quantile.
+    share = min(_CLIPPED, _tail_of(objective) / 2)
     return np.clip(y, *np.quantile(y, [share, 1 - share], axis=0, method="nearest")).T
 
 

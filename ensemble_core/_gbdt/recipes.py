@@ -68,15 +68,15 @@ def _rates(stats: TableStats, params: ResolvedParams, blends: bool) -> ResolvedP
     """Folds only search, and so can afford large steps."""
     is_quick = stats.n_outputs > 2 or stats.n_rows >= _HUGE_ROWS
     if not is_word(rate := params["learning_rate"]):
-        rounds, rate, growth, patience = round(min(max(100 / rate, 500), 5000)), rate, 0.0, 30
+        rounds, rate, growth, n_no_change = round(min(max(100 / rate, 500), 5000)), rate, 0.0, 30
     elif blends:
-        rounds, rate, growth, patience = 330, 0.16 if is_quick else 0.12, 0.01, 15
+        rounds, rate, growth, n_no_change = 330, 0.16 if is_quick else 0.12, 0.01, 15
+    elif is_quick:
+        rounds, rate, growth, n_no_change = 500, 0.12, 0.005, 20
     else:
-        rounds, rate, growth, patience = (
-            (500, 0.12, 0.005, 20) if is_quick else (500, 0.06, 0.01, 30)
-        )
+        rounds, rate, growth, n_no_change = 500, 0.06, 0.01, 30
     names = ("n_estimators", "learning_rate", "rate_growth", "n_iter_no_change")
-    return dict(zip(names, (rounds, rate, growth, patience), strict=True))
+    return dict(zip(names, (rounds, rate, growth, n_no_change), strict=True))
 
 
 def list_recipes(

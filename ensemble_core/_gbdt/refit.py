@@ -16,8 +16,8 @@ from .model import Booster
 from .train import train
 from .trainer import Trainer
 
-# Sizes as ``count_leaves`` counts them. Steps get smaller until a model has the first, or from so
-# many rows more. Recipes give way until it has at most the second, about a megabyte.
+# Sizes in the units of ``count_leaves``. The learning rate is lowered until a model has the first,
+# or more on a large table. Recipes are dropped until it has at most the second, about a megabyte.
 _USUAL_LEAVES, _USUAL_ROWS, MOST_LEAVES = 18_000, 20_000, 38_000
 _SLOWEST = 4.0
 _ROUNDS_FOR_ROWS = 0.2  # the best number of rounds grows as this power of the rows
@@ -77,8 +77,11 @@ def refitted(
     result: CVResult, dataset: Dataset, previous: Booster | None, factor: float, slowing: float,
     limit: float, report: Callable[[int, int], None],
 ) -> CVResult:  # fmt: skip
-    """Boost ``factor`` × ``slowing`` times the rounds, up to the ``limit``, at a mean rate that is
-    lower by ``slowing``. The folds' losses are spread over those rounds."""
+    """Boost a recipe on all the rows, for ``factor`` × ``slowing`` times its rounds.
+
+    It has at most ``limit`` rounds, at a mean learning rate that is divided by ``slowing``. The
+    folds' losses are spread over those rounds.
+    """
     n_rounds = int(min(math.ceil(max(result.counts) * factor * slowing), limit))
     config = _joint_config(result, n_rounds, slowing)
     trainer = Trainer(dataset, config, previous, is_fold=True)

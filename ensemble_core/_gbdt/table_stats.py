@@ -94,11 +94,12 @@ def measure_table(
     facts, n_rows = regression_facts(loss), dataset.n_rows
     n_classes = 0 if dataset.classes is None else len(dataset.classes)
     counts = np.sum(dataset.on_each_part(partial(_counts, n_classes)), axis=0)
-    n_rarest = (
-        np.sort(counts)[-2] if n_classes else counts.min() if facts.targets == "counts" else n_rows
-    )
     if dataset.bounds is not None:
-        n_rarest = np.count_nonzero(np.isfinite(dataset.bounds[:, 1]))
+        n_rarest: Any = np.count_nonzero(np.isfinite(dataset.bounds[:, 1]))
+    elif n_classes:
+        n_rarest = np.sort(counts)[-2]
+    else:
+        n_rarest = counts.min() if facts.targets == "counts" else n_rows
     grouping = Grouping()
     if needs_grouping:
         find = partial(find_grouping, n_rows=n_rows, class_counts=counts if n_classes else None)

@@ -30,8 +30,9 @@ def train(
     n_together: int = 1,
     needs_all: bool = False,
 ) -> Rounds:
-    """Boost until there are ``n_rounds``, or the observer or a rule stops the fit; or every
-    rule, if it ``needs_all``.
+    """Boost until there are ``n_rounds``, or until the observer or a stopping rule ends the fit.
+
+    With ``needs_all``, every rule must agree.
 
     Several trainers go in step, ``n_together`` at a time, and may run some rounds beyond a stop.
     Their scores are averaged by the weight of their last evaluation sets.

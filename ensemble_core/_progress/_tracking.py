@@ -32,7 +32,7 @@ def _with_callbacks(state: dict[str, Any], change: Callable[[Any], Any]) -> dict
 class Reporting(CallbackSupportMixin):
     """An estimator that takes callbacks. A copy made during its fit has no part in that fit."""
 
-    # Only in a copy that stands in for a model on its way: see ``Running.lend``.
+    # Only in a snapshot of a fit in progress: see ``Running.lend``.
     _known: Callable[..., Any] | None = None
     # Only while the members come from elsewhere: see ``supplied``.
     _supplier: Supplier | None = None
@@ -188,7 +188,7 @@ class Progress:
 
     def _arguments(self, model: Snapshot | None) -> dict[str, Any]:
         X, y, weights = self._data
-        # A model on its way has no callbacks, so one of them can store it.
+        # A snapshot has no callbacks, so that a callback can store it.
         state: Any = None if model is None else lambda: vars(model()) | {_CALLBACKS: []}
         return {
             "estimator": self._estimator,

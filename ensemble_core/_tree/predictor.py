@@ -20,13 +20,13 @@ _FEW_TREES = 4
 _WALK_CYCLES = 24  # for one row in one small tree
 
 
-def _check(term: WeightedTree, n_features: int, n_outputs: int) -> None:
-    n_leaves, width = term.leaf_values.shape
+def _check(tree: WeightedTree, n_features: int, n_outputs: int) -> None:
+    n_leaves, width = tree.leaf_values.shape
     fits = (
-        type(term.arrays) is TreeArrays  # which no stored state can imitate
-        and n_leaves == len(term.arrays.leaf_count)
-        and 0 <= term.first_output <= n_outputs - width
-        and reads_within(term.arrays.feature, term.feature_map, n_features)
+        type(tree.arrays) is TreeArrays  # which no stored state can imitate
+        and n_leaves == len(tree.arrays.leaf_count)
+        and 0 <= tree.first_output <= n_outputs - width
+        and reads_within(tree.arrays.feature, tree.feature_map, n_features)
     )
     if not fits:
         raise ValueError(
@@ -35,32 +35,32 @@ def _check(term: WeightedTree, n_features: int, n_outputs: int) -> None:
 
 
 class Predictor:
-    """Packs the terms on first use, and predicts with them. Never stored: it is a cache."""
+    """Packs the trees on first use, and predicts with them. Never stored: it is a cache."""
 
     def __init__(
-        self, make_terms: Callable[[], Sequence[WeightedTree]], n_features: int, n_outputs: int
+        self, make_trees: Callable[[], Sequence[WeightedTree]], n_features: int, n_outputs: int
     ) -> None:
-        self._make_terms = make_terms
+        self._make_trees = make_trees
         self._n_features = n_features
         self._n_outputs = n_outputs
         self._model: PackedModel | None = None
         self._rows_seen = 0
 
     @cached_property
-    def _terms(self) -> list[WeightedTree]:
-        terms = list(self._make_terms())
-        for term in terms:
-            _check(term, self._n_features, self._n_outputs)
-        return terms
+    def _weighted_trees(self) -> list[WeightedTree]:
+        trees = list(self._make_trees())
+        for tree in trees:
+            _check(tree, self._n_features, self._n_outputs)
+        return trees
 
     @cached_property
     def _bytewise(self) -> tuple[QuantizedTrees, ByteModel] | None:
-        layout = lay_out(self._terms)
+        layout = lay_out(self._weighted_trees)
         return None if layout is None else (layout, ByteModel(layout))
 
     def _packed(self, n_jobs: int | None) -> PackedModel:
-        terms, n_threads = self._terms, thread_count(n_jobs)
-        self._model = PackedModel(terms, self._n_features, self._n_outputs, n_threads)
+        trees, n_threads = self._weighted_trees, thread_count(n_jobs)
+        self._model = PackedModel(trees, self._n_features, self._n_outputs, n_threads)
         return self._model
 
     def _bytes_if_quicker(
@@ -103,16 +103,16 @@ class Predictor:
         stop: int | None = None,
         rows: NDArray[np.int64] | None = None,
     ) -> NDArray[np.float64]:
-        """Add terms ``start:stop``, in order, to ``out``: one row for each of ``X[rows]``."""
+        """Add trees ``start:stop``, in order, to ``out``: one row for each of ``X[rows]``."""
         self._run(X, out, n_jobs, start, stop, rows)
         return out
 
     def total(self, X: Features, n_jobs: int | None) -> NDArray[np.float64]:
-        """Return the sum of all the terms."""
+        """Return the sum of all the trees."""
         return self.add(X, np.zeros((X.shape[0], self._n_outputs)), n_jobs)
 
     def apply(self, X: Features, n_jobs: int | None) -> NDArray[np.int64]:
         """Return the leaf node that each row reaches in each tree."""
-        leaves = np.empty((X.shape[0], len(self._terms)), np.int64)
+        leaves = np.empty((X.shape[0], len(self._weighted_trees)), np.int64)
         self._run(X, leaves, n_jobs)
         return leaves

@@ -117,9 +117,9 @@ def _as_levels(steps: NDArray[Any]) -> NDArray[Any]:
     return levels
 
 
-def lay_out(terms: Sequence[WeightedTree]) -> QuantizedTrees | None:
+def lay_out(weighted_trees: Sequence[WeightedTree]) -> QuantizedTrees | None:
     """Return None if a tree is too large, or if none has a split."""
-    trees = [term.arrays for term in terms]
+    trees = [weighted.arrays for weighted in weighted_trees]
     n_leaves = np.array([len(tree.leaf_count) for tree in trees])
     if not 1 < n_leaves.max() <= MAX_LEAVES:
         return None
@@ -132,7 +132,7 @@ def lay_out(terms: Sequence[WeightedTree]) -> QuantizedTrees | None:
     steps["first_leaf"] = leaves_before[nodes] - leaves_before[roots]
     steps["jump"] = leaves_before[roots + right[nodes]] - leaves_before[nodes]
 
-    features = np.concatenate([term.columns() for term in terms])[nodes]
+    features = np.concatenate([weighted.columns() for weighted in weighted_trees])[nodes]
     thresholds = np.concatenate([tree.threshold for tree in trees])[nodes]
     missing_left = np.concatenate([tree.missing_left for tree in trees])[nodes]
     builder, order = _Builder(steps), np.argsort(features, kind="stable")

@@ -78,8 +78,8 @@ class Tree(Stored):
 
     @cached_property
     def _predictor(self) -> Predictor:
-        term = WeightedTree(self._arrays, self._arrays.leaf_value)
-        return Predictor(lambda: [term], self.n_features, term.leaf_values.shape[1])
+        tree = WeightedTree(self._arrays, self._arrays.leaf_value)
+        return Predictor(lambda: [tree], self.n_features, tree.leaf_values.shape[1])
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -1,4 +1,4 @@
-"""One view of every fitted model that is a sum of trees: link(base + scale · Σ terms)."""
+"""One view of every fitted model that is a sum of trees: link(base + scale · Σ trees)."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -28,7 +28,7 @@ class Encoder(Protocol):
 
 @dataclass(frozen=True)
 class TreeSum:
-    """A model whose raw output is ``base + scale * Σ terms``, of shape (rows, outputs).
+    """A model whose raw output is ``base + scale * Σ trees``, of shape (rows, outputs).
 
     Attributes
     ----------
@@ -36,7 +36,7 @@ class TreeSum:
         The estimator's class name.
     schema : Schema
     predictor : Predictor
-        Sums the terms. It stays the same object while the trees do, so it can key a cache.
+        Sums the trees. It stays the same object while the trees do, so it can key a cache.
     base : ndarray of shape (outputs,)
     scale : float
     link : str
@@ -68,12 +68,12 @@ class TreeSum:
     mean_offsets: dict[int, float] = field(default_factory=dict)
 
     @property
-    def terms(self) -> list[WeightedTree]:
+    def trees(self) -> list[WeightedTree]:
         """The trees, before ``scale``. Take a tree's values from ``leaf_values``, not its arrays.
 
         ``columns()`` are those of ``table``.
         """
-        return self.predictor._terms
+        return self.predictor._weighted_trees
 
     @property
     def n_outputs(self) -> int:

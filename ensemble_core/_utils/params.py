@@ -113,7 +113,7 @@ def _is_array_like(value: Any) -> bool:
 
 def _may_hold_splits(value: Any) -> bool:
     if isinstance(value, Iterator):
-        return True  # a look inside would use it up
+        return True  # reading it would exhaust it
     is_iterable = isinstance(value, Iterable) and not isinstance(value, str)
     return is_iterable and (
         not _is_array_like(value) or all(_is_array_like(each) and len(each) == 2 for each in value)

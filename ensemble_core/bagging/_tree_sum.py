@@ -16,8 +16,8 @@ def bag_tree_sum(bag: Any, caller: str) -> TreeSum:
     predictor = bag._predictor()
     schema = _joint_schema(bag) if predictor is None else bag._member_store.schema
     if predictor is None and schema is not None:
-        terms = [_term_of_member(bag, *each) for each in enumerate(fitted_of(bag._member_store))]
-        predictor = Predictor(lambda: terms, schema.n_features, bag._width)
+        trees = [_tree_of_member(bag, *each) for each in enumerate(fitted_of(bag._member_store))]
+        predictor = Predictor(lambda: trees, schema.n_features, bag._width)
     predictor = require_predictor(bag, predictor, caller)
     assert schema is not None
     return plain_sum(bag, schema, predictor, getattr(bag, "_unit", 1.0) / len(bag), bag._threads())
@@ -43,7 +43,7 @@ def _joint_schema(bag: Any) -> Schema | None:
     return Schema(kinds, all_categories, getattr(bag, "feature_names_in_", None), all_options)
 
 
-def _term_of_member(bag: Any, number: int, fitted: Fitted) -> WeightedTree:
+def _tree_of_member(bag: Any, number: int, fitted: Fitted) -> WeightedTree:
     tree = fitted[0].tree_
     if hasattr(bag, "classes_"):  # the member may have drawn only some of them
         codes = as_voter(fitted, bag.classes_, number).codes

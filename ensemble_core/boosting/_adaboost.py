@@ -159,7 +159,9 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
         if n_classes > 2:
             base, scale = view.base - 1 / (n_classes - 1), view.scale * n_classes / (n_classes - 1)
             return replace(view, base=base, scale=scale, link="samme")
-        leads = [term._replace(leaf_values=np.diff(term.leaf_values)) for term in votes._terms]
+        leads = [
+            tree._replace(leaf_values=np.diff(tree.leaf_values)) for tree in votes._weighted_trees
+        ]
         predictor = Predictor(lambda: leads, schema.n_features, 1)
         scale = 2 * view.scale
         return replace(view, predictor=predictor, base=np.zeros(1), scale=scale, link="logistic")

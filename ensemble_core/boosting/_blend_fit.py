@@ -17,7 +17,8 @@ from .._gbdt.recipes import NEEDS_NOISE, is_word
 from .._progress import Data, track
 from ._boosted_state import BoostedState, describe_recipe, stopping_rule
 
-# Rounds that cost held-out blocks next to nothing still help rows that lie among the known ones.
+# With blocks held out, folds go on while their loss is within this share of the best. Those rounds
+# still help new rows that lie among the training rows.
 _BLOCK_SLACK = 0.03
 
 
@@ -84,9 +85,7 @@ class BlendFit(BoostedState):
         with track(
             self, data, "round", limit, pace="may_stop", n_recipes=n_recipes, metric=metric
         ) as progress:
-            ensemble = Search(dataset, candidates, folds, previous, progress, is_random).run(
-                snapshots, scoring
-            )
-            found = None if has_validation else ensemble.out_of_fold
-            set_fitted(self, ensemble)._keep_out_of_fold(dataset, found)
+            search = Search(dataset, candidates, folds, previous, progress, is_random)
+            ensemble = search.run(snapshots, scoring)
+            set_fitted(self, ensemble)._keep_out_of_fold(dataset, ensemble.out_of_fold)
             progress.figures = {"validation score": self.validation_score_[-1]}

@@ -28,7 +28,7 @@ from ._single_fit import SingleFit
 from ._starting import earlier_model, mean_offsets, reading_options, starting_booster
 
 
-class Rows(NamedTuple):
+class FitInput(NamedTuple):
     """The arguments of ``fit`` that describe the training rows, or the validation rows."""
 
     X: Any
@@ -65,7 +65,8 @@ class BoostedTrees(BlendFit, SingleFit):
 
     _rules: ClassVar = SHARED_RULES
     _serves_rows = True
-    __metadata_request__fit: ClassVar = {"groups": True}  # an outer splitter's bind our folds too
+    # The groups of an outer splitter are kept whole in our folds too.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -86,14 +87,14 @@ class BoostedTrees(BlendFit, SingleFit):
     def _objective(self, p: ResolvedParams, dataset: Dataset) -> Objective:
         raise NotImplementedError
 
-    def _read_rows(self, read: Callable[..., Dataset], rows: Rows) -> Dataset:
+    def _read_rows(self, read: Callable[..., Dataset], rows: FitInput) -> Dataset:
         """Complete what ``read`` makes of X, y and the weights, for training or for validation."""
         dataset = read(rows.X, rows.y, rows.sample_weight)
         if rows.groups is None:
             return dataset
         return dataset.in_groups(dataset.own_rows(read_groups(rows.groups, dataset.n_given)))
 
-    def _splits(self, dataset: Dataset, rows: Rows) -> list[NDArray[np.bool_]]:
+    def _splits(self, dataset: Dataset, rows: FitInput) -> list[NDArray[np.bool_]]:
         """Return the splits of ``cv``, over all the rows of X."""
         y = rows.y if hasattr(rows.y, "__len__") else np.asarray(rows.y)
         return read_splits(self.cv, rows.X, y, rows.groups, dataset.classes is not None)
@@ -128,10 +129,10 @@ class BoostedTrees(BlendFit, SingleFit):
         X_val, y_val, sample_weight_val : optional
             Rows to score after each round, in place of a part of ``X``.
         """
-        held = Rows(X_val, y_val, sample_weight_val)
-        return self._fit(Rows(X, y, sample_weight, groups), held, init_model)
+        held = FitInput(X_val, y_val, sample_weight_val)
+        return self._fit(FitInput(X, y, sample_weight, groups), held, init_model)
 
-    def _fit(self, rows: Rows, held_rows: Rows, init_model: Any) -> Self:
+    def _fit(self, rows: FitInput, held_rows: FitInput, init_model: Any) -> Self:
         has_validation = held_rows.X is not None
         if has_validation != (held_rows.y is not None) or not (
             has_validation or held_rows.is_empty

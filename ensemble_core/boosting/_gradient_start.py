@@ -29,7 +29,7 @@ class InitialModel(Stored):
     def __init__(self, init: Any, dataset: Dataset, given_y: Any, loss: str) -> None:
         X, y, weights = dataset.as_given(), dataset.y[:, 0], dataset.weights
         classes = dataset.classes
-        # Which steps of a pipeline the weights are meant for is not for us to guess.
+        # It is unknown which steps of a pipeline should get the weights.
         if weights is not None and (isinstance(init, Pipeline) or not accepts_weights(init)):
             raise ValueError(
                 f"The initial estimator {type(init).__name__} does not support sample weights."

@@ -19,7 +19,7 @@ from .._gbdt.recipes import ResolvedParams
 from .._progress import Metric
 from .._utils.docstrings import with_parameters
 from .._utils.params import COUNT, check_params, one_of
-from ._boosted_fit import BoostedTrees, Rows
+from ._boosted_fit import BoostedTrees, FitInput
 
 
 @with_parameters(PARAM_DOCS, attributes=OWN_ATTRIBUTES)
@@ -119,10 +119,10 @@ class BoostedTreesRanker(BoostedValues, BoostedTrees):
         cutoff = None if p["loss"] == "map" else p["k"]
         return Objective(p["loss"], ranking=Ranking(cutoff, p["k"]))
 
-    def _read_rows(self, read: Callable[..., Dataset], rows: Rows) -> Dataset:
+    def _read_rows(self, read: Callable[..., Dataset], rows: FitInput) -> Dataset:
         return read(rows.X, rows.y, rows.sample_weight).with_queries(rows.groups)
 
-    def _splits(self, dataset: Dataset, rows: Rows) -> list[NDArray[np.bool_]]:
+    def _splits(self, dataset: Dataset, rows: FitInput) -> list[NDArray[np.bool_]]:
         groups = read_queries(rows.X, dataset.schema, rows.groups, dataset.owner)[1]
         return read_splits(self.cv, rows.X, np.asarray(rows.y), groups, False)
 
@@ -154,8 +154,8 @@ class BoostedTreesRanker(BoostedValues, BoostedTrees):
         X_val, y_val, sample_weight_val, groups_val : optional
             Queries to score after each round, in place of some of those in ``X``.
         """
-        held = Rows(X_val, y_val, sample_weight_val, groups_val)
-        return self._fit(Rows(X, y, sample_weight, groups), held, init_model)
+        held = FitInput(X_val, y_val, sample_weight_val, groups_val)
+        return self._fit(FitInput(X, y, sample_weight, groups), held, init_model)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> float:
         """Return the mean NDCG at ``k`` of the queries, with the gains 2^y - 1.

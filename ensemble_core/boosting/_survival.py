@@ -26,7 +26,7 @@ from .._utils.docstrings import with_parameters
 from .._utils.maths import exp
 from .._utils.params import one_of, real
 from .._utils.typing import Floats
-from ._boosted_fit import BoostedTrees, Rows
+from ._boosted_fit import BoostedTrees, FitInput
 
 _ROWS_TO_RESCALE = 60
 
@@ -141,7 +141,7 @@ class BoostedTreesSurvival(SurvivalMixin, BoostedValues, BoostedTrees):
         scale = 1.0 if is_word(p["aft_scale"]) else p["aft_scale"]
         return Objective(p["loss"], parameter=scale, distribution=p["aft_distribution"])
 
-    def _read_rows(self, read: Callable[..., Dataset], rows: Rows) -> Dataset:
+    def _read_rows(self, read: Callable[..., Dataset], rows: FitInput) -> Dataset:
         bounds = self._bounds(rows.y)
         bounds = _without_zero_times(bounds) if self.loss == "aft" else bounds
         residuals = martingale_residuals(bounds) if len(bounds) else np.empty(0)
@@ -150,7 +150,7 @@ class BoostedTreesSurvival(SurvivalMixin, BoostedValues, BoostedTrees):
         check_events(own, "y or y_val")
         return replace(dataset, bounds=own, y=martingale_residuals(own)[:, None])
 
-    def _splits(self, dataset: Dataset, rows: Rows) -> list[NDArray[np.bool_]]:
+    def _splits(self, dataset: Dataset, rows: FitInput) -> list[NDArray[np.bool_]]:
         is_event = np.isfinite(self._bounds(rows.y)[:, 1])
         return read_splits(self.cv, rows.X, is_event, rows.groups, True)
 

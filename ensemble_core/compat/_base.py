@@ -1,5 +1,6 @@
 """What the three libraries' estimators share: keyword parameters, and a booster of the library."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 from .._data import (
     Features,
     encode_labels,
-    open_source,
     open_y,
     read_labels,
     read_targets,
@@ -25,15 +25,17 @@ from .._gbdt.model import Booster
 from .._native._objective import LINKS
 from .._progress import Data, Running, track
 from .._storage import require
+from .._tree.model import as_targets
 from .._tree.tree_sum import TreeSum
 from .._utils.params import check_params
 from .._utils.typing import Floats
 from ._booster import LibraryBooster, Watcher
 from ._parameters import Parameter, defaults_of, listed
 from ._reader import explainable
-from ._rows import Rows, text_levels
+from ._rows import LibraryData, check_table, text_levels
 
 History = dict[str, dict[str, list[float]]]
+_LIBRARY_EXPORTS = ("to_xgboost", "to_lightgbm")  # these hand the caller what a file cannot hold
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,9 @@ class CompatBooster(BoostedValues):
         super().__setstate__(defaults_of(type(self), True) | stored)
         if "_native" in state:
             require(isinstance(self._native, self._native_class), "booster")
-            self._adopt(self._native)
+            self._set_native(self._native)
         elif "_booster" in state:  # as the first release stored it
-            self._adopt(self._native_of_release_1(state))
+            self._set_native(self._native_of_release_1(state))
 
     def _native_of_release_1(self, state: dict[str, Any]) -> Any:
         booster, schema = state["_booster"], state["_schema"]
@@ -112,7 +114,7 @@ class CompatBooster(BoostedValues):
         return self
 
     def _library_params(self) -> dict[str, Any]:
-        """Return the parameters of the library's booster. A default yields to an alias."""
+        """Return the parameters of the library's booster. An alias overrides a default."""
         mains = self._native_class._table.mains
         spelt = {mains.get(name) for name, value in self._keywords.items() if value is not None}
         named = {
@@ -136,27 +138,25 @@ class CompatBooster(BoostedValues):
         """Return how many rounds predict by default."""
         return native._model.n_rounds
 
-    def _predicting(self, model: LibraryModel, rounds: range, keeps_base: bool = True) -> Booster:
-        """Return the booster whose link gives this estimator's predictions from some rounds."""
-        booster, scale = model.booster, model.scale(len(rounds))
-        if len(rounds) < model.n_rounds or not keeps_base:
-            booster = model.of_rounds(rounds, keeps_base).booster
+    def _predicting(self, model: LibraryModel, n_rounds: int) -> Booster:
+        """Return the booster of the first rounds, whose link gives this estimator's output."""
+        booster, scale = model.booster, model.scale(n_rounds)
+        if n_rounds < model.n_rounds:
+            booster = model.of_rounds(range(n_rounds)).booster
         if scale != 1:
             rates = [rate * scale for rate in booster.rates]
             booster = booster.changed(base=booster.base * scale, rates=rates)
-        is_binary = self._task == "classification" and booster.n_outputs == 1
-        return (
-            booster.changed(link="logistic") if is_binary and booster.link == "sigmoid" else booster
-        )
+        if self._task == "classification" and booster.n_outputs == 1 and booster.link == "sigmoid":
+            return booster.changed(link="logistic")
+        return booster
 
-    def _adopt(self, native: Any, keeps_all: bool = False) -> Self:
+    def _set_native(self, native: Any, keeps_all: bool = False) -> Self:
         """Become the fitted estimator of a library's booster."""
         self.__dict__.pop("_known", None)
         self._native, self._source = native, native._model
         model = self._source
-        self._booster = self._predicting(
-            model, range(model.n_rounds if keeps_all else min(self._n_kept(native), model.n_rounds))
-        )
+        n_rounds = model.n_rounds if keeps_all else min(self._n_kept(native), model.n_rounds)
+        self._booster = self._predicting(model, n_rounds)
         self._set_schema(model.schema)
         self.n_trees_per_iteration_ = model.booster.n_outputs
         if self._task == "classification":
@@ -169,7 +169,7 @@ class CompatBooster(BoostedValues):
         schema = super()._fitted_schema()
         if self._native._held is self._source:
             return schema
-        return self._adopt(self._native)._schema  # someone has changed the booster
+        return self._set_native(self._native)._schema  # the user has edited the booster
 
     def _fitted_native(self) -> Any:
         self._fitted_schema()
@@ -179,6 +179,11 @@ class CompatBooster(BoostedValues):
         """Return the value that stands for NaN, if it is not the model's own."""
         return None
 
+    def _read_as_missing(self) -> float:
+        """Return the number that a prediction reads as NaN; NaN if there is none."""
+        given = self._missing_value()
+        return self._source.missing if given is None else given
+
     def _read(self, X: Any, validates: bool | None = None) -> Features:
         self._fitted_schema()
         reader = self._native._reader or self._native._reader_of_model()
@@ -186,20 +191,16 @@ class CompatBooster(BoostedValues):
 
     def _tree_sum(self, caller: str) -> TreeSum:
         view, model = super()._tree_sum(caller), self._source
-        if caller.startswith("to_") and caller not in ("to_xgboost", "to_lightgbm"):
-            missing = model.missing if self._missing_value() is None else self._missing_value()
-            if model.hashed or missing == missing or view.link not in LINKS:
-                raise ValueError(
-                    f"{caller} cannot express this {view.owner}: it hashes its categories, reads a "
-                    f"number as missing, or has a link ({view.link}) that the target lacks."
-                )
-        view = replace(view, predictor=self._explained_predictor(view))
+        is_plain = not model.hashed and math.isnan(self._read_as_missing()) and view.link in LINKS
+        if not is_plain and caller.startswith("to_") and caller not in _LIBRARY_EXPORTS:
+            raise ValueError(
+                f"{caller} cannot express this {view.owner}: it hashes its categories, reads a "
+                f"number as missing, or has a link ({view.link}) that the target lacks."
+            )
+        view = replace(view, predictor=self._native._explained(view.predictor))
         return LibraryTreeSum(**vars(view), reader=self._read)
 
-    def _explained_predictor(self, view: TreeSum) -> Any:
-        return view.predictor
-
-    def _fill_rows(self, rows: Rows, X: Any, label: Any, weight: Any) -> Any:
+    def _fill_rows(self, rows: LibraryData, X: Any, label: Any, weight: Any) -> Any:
         """Give a library's empty table the arguments of ``fit``, as our rules read them."""
         rows._changed(_data=X, _label=label, _keeps_our_rules=True, _missing=self._missing_value())
         if weight is not None:
@@ -210,7 +211,7 @@ class CompatBooster(BoostedValues):
         return rows
 
     def _training_rows(
-        self, rows: Rows, X: Any, y: Any, weight: Any, **options: Any
+        self, rows: LibraryData, X: Any, y: Any, weight: Any, **options: Any
     ) -> tuple[Any, NDArray[Any] | None]:
         """Return the filled table, with class numbers for labels, and any classes.
 
@@ -227,26 +228,22 @@ class CompatBooster(BoostedValues):
         check_table(X, owner)
         if self._task == "regression":
             label = read_targets(y, owner=owner, multi_output=tags.target_tags.multi_output)
-            return self._fill_rows(
-                rows, X, label[:, 0] if label.shape[1] == 1 else label, weight
-            ), None
-        if (
-            getattr(tags.classifier_tags, "multi_label", False)
-            and open_y(y, owner, True)[0].shape[1] > 1
-        ):
+            return self._fill_rows(rows, X, as_targets(label), weight), None
+        takes_several = getattr(tags.classifier_tags, "multi_label", False)
+        if takes_several and open_y(y, owner, True)[0].shape[1] > 1:
             label = read_targets(y, owner=owner, multi_output=True)
             return self._fill_rows(rows, X, label, weight), None
         codes, (classes,) = read_labels(y, owner=owner)
         return self._fill_rows(rows, X, codes[:, 0].astype(np.float64), weight), classes
 
-    def _held_rows(self, rows: Rows, X: Any, y: Any, weight: Any, classes: Any) -> Any:
-        """The same for an evaluation set."""
+    def _held_rows(self, rows: LibraryData, X: Any, y: Any, weight: Any, classes: Any) -> Any:
+        """Return the filled table of an evaluation set, whose labels are among any ``classes``."""
         if classes is None:
             label = read_targets(y, owner=type(self).__name__, multi_output=True)
         else:
             label = encode_labels(y, [classes]).astype(np.float64)
         check_table(X, type(self).__name__)
-        return self._fill_rows(rows, X, label[:, 0] if label.shape[1] == 1 else label, weight)
+        return self._fill_rows(rows, X, as_targets(label), weight)
 
     def _run(
         self,
@@ -255,27 +252,27 @@ class CompatBooster(BoostedValues):
         n_rounds: int,
         classes: Any,
         run: Callable[[Watcher], Any],
-        note: Callable[[Self], Any],
+        set_results: Callable[[Self], Any],
     ) -> Self:
-        """Have ``run`` add the rounds, and return the booster.
+        """Have ``run`` add the rounds, and become the estimator of the booster that it returns.
 
-        ``note(model)`` sets the library's own attributes.
+        ``set_results(model)`` sets the library's own attributes, on each snapshot too.
         """
         running = Running(data[0])
 
-        def adopt(model: Self, own: Any, keeps_all: bool) -> Self:
+        def set_fitted(model: Self, own: Any, keeps_all: bool) -> Self:
             own._hold(replace(own._model, classes=classes))
-            note(model._adopt(own, keeps_all))
+            set_results(model._set_native(own, keeps_all))
             return model
 
         def snapshot() -> Any:
-            model, plan = adopt(copy(self), native._frozen(), True), native._fit.plan
+            model, plan = set_fitted(copy(self), native._frozen(), True), native._fit.plan
             is_additive = not plan.is_forest and plan.config.dropout is None
             return model._following(running, data[0]) if is_additive else model
 
         # The library's own lines are all that ``verbose`` means here.
         with track(self, data, "round", n_rounds, verbose=0) as progress:
-            return adopt(self, run(Watcher(progress, snapshot)), False)
+            return set_fitted(self, run(Watcher(progress, snapshot)), False)
 
 
 class CompatClassifier(BoostedClassifier):
@@ -289,19 +286,17 @@ class CompatClassifier(BoostedClassifier):
     def _labels(self, raw: Floats) -> NDArray[Any]:
         return (raw > 0).astype(np.int64) if self._is_multilabel() else super()._labels(raw)
 
+    def _by_class(self, shares: Floats) -> Floats:
+        """Add the first class's column, where the library gives only that of the second."""
+        is_one_of_two = shares.shape[1] == 1 and len(self.classes_) == 2
+        return np.hstack([1 - shares, shares]) if is_one_of_two else shares
+
     def _probabilities(self, raw: Floats) -> Floats:
-        values = self._booster.respond(raw)
-        is_one_of_two = values.shape[1] == 1 and len(self.classes_) == 2
-        return np.hstack([1 - values, values]) if is_one_of_two else values
+        return self._by_class(self._booster.respond(raw))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """Yield ``predict_proba`` as it stands after each round."""
         return map(self._probabilities, self._staged_raw(X))
-
-
-def check_table(X: Any, owner: str) -> None:
-    """Refuse what has not the shape of a table."""
-    open_source(X, owner, "csc" if getattr(X, "format", None) == "csc" else "csr")
 
 
 def evaluation_pairs(eval_set: Any, **lists: Any) -> list[tuple[Any, ...]]:
@@ -323,6 +318,14 @@ def evaluation_pairs(eval_set: Any, **lists: Any) -> list[tuple[Any, ...]]:
 
 def _is_pairs(items: Any, kinds: Any = tuple) -> bool:
     return all(isinstance(item, kinds) and len(item) == 2 for item in items)
+
+
+def copy_history(history: History) -> History:
+    """Return a history that later rounds leave as it is."""
+    return {
+        name: {metric: values.copy() for metric, values in records.items()}
+        for name, records in history.items()
+    }
 
 
 def warn_of_nan(history: History) -> None:

@@ -24,7 +24,7 @@ from ._losses import Derivatives
 from ._metrics import Metric, Truth
 from ._parameters import ParameterTable, whole_seed
 from ._reader import Reader, explainable
-from ._rows import Reading, Rows
+from ._rows import LibraryData, Reading
 
 
 class Watcher(NamedTuple):
@@ -86,15 +86,10 @@ class LibraryBooster(Stored):
     _seed_name: ClassVar[str]
     _threads_name: ClassVar[str]
     _objective_of_link: ClassVar[dict[str, str]]
-    _adds_margin: ClassVar[bool] = True  # to the base score, whose place it takes otherwise
+    _adds_margin: ClassVar[bool] = True  # False if a starting margin replaces the base score
     _transient: ClassVar[tuple[str, ...]] = (
-        "_fit",
-        "_reader",
-        "_truths",
-        "_metrics",
-        "_views",
-        "_owner",
-    )
+        "_fit", "_reader", "_truths", "_metrics", "_views", "_owner",
+    )  # fmt: skip
 
     _given: dict[str, Any]
     _held: LibraryModel | None = None
@@ -124,10 +119,12 @@ class LibraryBooster(Stored):
         """Take a model, with whatever it says of the parameters."""
         self._hold(model)
 
-    def _reading(self, p: SimpleNamespace, rows: Rows, is_custom: bool) -> Reading:
+    def _reading(self, p: SimpleNamespace, rows: LibraryData, is_custom: bool) -> Reading:
         raise NotImplementedError
 
-    def _plan(self, p: SimpleNamespace, rows: Rows, dataset: Dataset, is_custom: bool) -> Plan:
+    def _plan(
+        self, p: SimpleNamespace, rows: LibraryData, dataset: Dataset, is_custom: bool
+    ) -> Plan:
         raise NotImplementedError
 
     def _named_metrics(self, p: SimpleNamespace) -> dict[str, Metric]:
@@ -149,7 +146,8 @@ class LibraryBooster(Stored):
 
     def _hold(self, model: LibraryModel | None) -> None:
         """Take this model, and end any fit."""
-        self._held, self._fit, self._reader, self._truths, self._views = model, *[None] * 4
+        self._held = model
+        self._fit = self._reader = self._truths = self._views = None
 
     def _finish(self) -> None:
         """End the fit, and let go of its rows."""
@@ -171,7 +169,7 @@ class LibraryBooster(Stored):
         elif self._fit is not None and changed:
             self._hold(self._fit.model())
 
-    def _fit_on(self, rows: Rows, is_custom: bool) -> Fit:
+    def _fit_on(self, rows: LibraryData, is_custom: bool) -> Fit:
         """Return the fit on these rows, which is begun now unless it is going on."""
         fit = self._fit
         if fit and fit.rows is rows and (fit.version, fit.is_custom) == (rows._version, is_custom):
@@ -185,7 +183,9 @@ class LibraryBooster(Stored):
         self._fit = Fit(rows, reading, levels, plan, previous, is_custom)
         return self._fit
 
-    def _advance(self, rows: Rows, n_rounds: int, objective: Any = None, order: Any = "C") -> None:
+    def _advance(
+        self, rows: LibraryData, n_rounds: int, objective: Any = None, order: Any = "C"
+    ) -> None:
         """Add rounds, under any ``objective(raw scores, rows)`` of a user's.
 
         ``order`` is that of flat derivatives for several outputs.
@@ -205,7 +205,8 @@ class LibraryBooster(Stored):
 
         if objective is None:
             self._fit_on(rows, False).advance(n_rounds)
-        for _ in range(0 if objective is None else n_rounds):
+            return
+        for _ in range(n_rounds):
             self._fit_on(rows, True).advance(1, derivatives)
 
     def _reader_of_model(self) -> Reader:
@@ -215,13 +216,13 @@ class LibraryBooster(Stored):
             self._reader = Reader(self._model)
         return self._reader
 
-    def _start_of(self, rows: Rows) -> Floats | None:
+    def _start_of(self, rows: LibraryData) -> Floats | None:
         """Return the raw scores from which these rows start, if they have a margin."""
         base = self._model.booster.base
         margin = rows._start(len(base))
         return margin + base if margin is not None and self._adds_margin else margin
 
-    def _scores(self, rows: Rows) -> tuple[Floats, Floats]:
+    def _scores(self, rows: LibraryData) -> tuple[Floats, Floats]:
         """Return the raw scores and the predictions of all rounds. Neither may be changed."""
         if self._fit is not None:
             raw = self._fit.raw(rows, self._owner)
@@ -231,7 +232,7 @@ class LibraryBooster(Stored):
         raw = self._raw(features, range(model.n_rounds), self._start_of(rows))
         return raw, model.respond(raw, model.n_rounds)
 
-    def _truth(self, rows: Rows) -> Truth:
+    def _truth(self, rows: LibraryData) -> Truth:
         if self._fit is None:
             return Truth(rows)
         self._truths = self._truths or {}
@@ -239,9 +240,10 @@ class LibraryBooster(Stored):
             self._truths[id(rows)] = rows._version, Truth(rows)
         return self._truths[id(rows)][1]
 
-    def _measure(self, rows: Rows, scores: tuple[Floats, Floats]) -> list[tuple[str, float, bool]]:
-        """Return the name and value of each of the parameters' metrics, and whether it is a
-        gain."""
+    def _measure(
+        self, rows: LibraryData, scores: tuple[Floats, Floats]
+    ) -> list[tuple[str, float, bool]]:
+        """Return each metric's name, its value, and whether greater is better."""
         if self._metrics is None:
             self._metrics = self._named_metrics(self._settings())
         return [
@@ -282,7 +284,7 @@ class LibraryBooster(Stored):
         """Return the trees with the weights by which the library's SHAP values average."""
         return predictor
 
-    def _contributions(self, features: Any, rounds: range, start: Floats) -> Floats:
+    def _contributions(self, features: Features, rounds: range, start: Floats) -> Floats:
         """Return SHAP values of shape (rows, outputs, features + 1).
 
         The last includes ``start``.

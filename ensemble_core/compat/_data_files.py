@@ -9,16 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from .._data import check_sparse
-from ._rows import Rows, sizes_of_queries
+from ._rows import LibraryData, sizes_of_queries
 
 _FIELDS = ("_label", "_weight", "_margin", "_sizes")
 
 
-def save_rows(rows: Rows, path: str | os.PathLike[str]) -> None:
+def save_rows(rows: LibraryData, path: str | os.PathLike[str]) -> None:
     """Write rows of numbers as NumPy's archive, which only ``load_rows`` reads."""
-    arrays: dict[str, Any] = {name: getattr(rows, name) for name in _FIELDS} | {
-        "_names": rows._column_names()
-    }
+    arrays: dict[str, Any] = {name: getattr(rows, name) for name in _FIELDS}
+    arrays["_names"] = rows._column_names()
     if sparse.issparse(rows._data):
         matrix = sparse.csr_array(rows._data)
         arrays |= {name: getattr(matrix, name) for name in ("data", "indices", "indptr", "shape")}
@@ -53,7 +52,7 @@ def _load_libsvm(path: Path) -> dict[str, Any]:
 def load_rows(
     path: str | os.PathLike[str], label_column: int | None = 0, has_header: bool = False
 ) -> dict[str, Any]:
-    """Return the attributes of the ``Rows`` in a file. A colon in its first line means LIBSVM."""
+    """Read a file as attributes of ``LibraryData``. A colon in its first line means LIBSVM."""
     file = Path(path).expanduser()
     with open(file, "rb") as opened:
         first = opened.readline(1 << 20)
@@ -63,7 +62,7 @@ def load_rows(
         raise ValueError(f"{path} is not text. The libraries' own binary tables cannot be read.")
     if b":" in first and not has_header:
         return _load_libsvm(file)
-    delimiter = "," if b"," in first else "\t" if b"\t" in first else None
+    delimiter = next((each for each in ",\t" if each.encode() in first), None)
     table = np.genfromtxt(file, delimiter=delimiter, skip_header=int(has_header), ndmin=2)
     names = first.decode().strip().split(delimiter) if has_header else None
     if label_column is None:

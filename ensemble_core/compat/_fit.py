@@ -1,5 +1,6 @@
 """One booster in training, which the libraries' interfaces advance by any number of rounds."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -21,7 +22,7 @@ from .._tree.arrays import TreeArrays
 from .._utils.typing import Floats
 from ._losses import Derivatives, objective_of
 from ._reader import Reader
-from ._rows import Levels, Reading, Rows
+from ._rows import Levels, LibraryData, Reading
 
 _OFF = {
     **dict.fromkeys(("max_delta_step", "max_leaves", "interaction_cst", "base_score")),
@@ -54,7 +55,13 @@ def weighed(dataset: Dataset, factors: Floats) -> Dataset:
     return replace(dataset, weights=weights)
 
 
-def in_queries(dataset: Dataset, rows: Rows) -> Dataset:
+def for_percentage_error(dataset: Dataset) -> Dataset:
+    """Weigh each row by 1 / max(|y|, 1), which turns the absolute error into MAPE."""
+    factors = 1 / np.maximum(np.abs(dataset.y[:, 0]), 1)
+    return weighed(dataset, factors / factors.mean())
+
+
+def in_queries(dataset: Dataset, rows: LibraryData) -> Dataset:
     """Return the rows in their queries, or all in one. Equal scores stay in the rows' order."""
     if not dataset.is_local:
         raise ValueError("This ranking objective is not distributed. BoostedTreesRanker is.")
@@ -126,7 +133,7 @@ class Fit:
 
     def __init__(
         self,
-        rows: Rows,
+        rows: LibraryData,
         reading: Reading,
         levels: Levels,
         plan: Plan,
@@ -136,12 +143,13 @@ class Fit:
         self.rows, self.version, self.is_custom, self.plan = rows, rows._version, is_custom, plan
         config, dataset = plan.config, plan.dataset
         self._pending, self._rate = _Pending(), config.learning_rate
-        # Such trees grow at a rate of 0, and are added here.
+        # The trainer then grows its trees at a learning rate of 0, and ``_add_apart`` adds them.
         self._is_apart = plan.is_forest or plan.n_parallel > 1 or plan.revise is not None
         if is_custom:
             config = replace(config, objective=objective_of(self._pending, len(plan.base)))
-        needs_rows = self._is_apart or config.objective.function or reading.fill == reading.fill
-        if not dataset.is_local and (needs_rows or reading.missing == reading.missing):
+        replaces_values = not (math.isnan(reading.fill) and math.isnan(reading.missing))
+        needs_rows = self._is_apart or config.objective.function or replaces_values
+        if needs_rows and not dataset.is_local:
             raise ValueError(
                 f"This objective or kind of {plan.objective!r} fit is not distributed."
             )
@@ -158,7 +166,7 @@ class Fit:
         if (offset := self._offset(rows)) is not None:
             dataset = replace(dataset, offset=dataset.own_rows(offset))
         self._trainer = Trainer(dataset, replace(config, base_score=plan.base.tolist()), start)
-        self._tracked: dict[int, tuple[Rows, int, Features, Floats]] = {}
+        self._tracked: dict[int, tuple[LibraryData, int, Features, Floats]] = {}
         self._n_rounds = self._start.n_rounds
         self._n_read = self._trainer.n_rounds
 
@@ -186,7 +194,7 @@ class Fit:
             notes=previous.notes | plan.notes,
         )
 
-    def _offset(self, rows: Rows) -> Floats | None:
+    def _offset(self, rows: LibraryData) -> Floats | None:
         base = self._start.booster.base
         margin = rows._start(len(base))
         return margin if margin is None or self.plan.adds_margin else margin - base
@@ -202,7 +210,8 @@ class Fit:
     ) -> None:
         """Add rounds; one, if a user's ``objective(raw scores)`` is given."""
         trainer, self._pending.objective = self._trainer, objective
-        if objective is not None and self.plan.config.dropout is None:  # which asks for itself
+        # Under dropout, the trainer asks for the gradients itself, once it has dropped its trees.
+        if objective is not None and self.plan.config.dropout is None:
             trainer.native.differentiate_now()
         bags, n_parallel = self.plan.bags, self.plan.n_parallel
         if self._is_apart or bags is not None:
@@ -242,10 +251,10 @@ class Fit:
         """Return the model so far. Later rounds that found no split are left out, if they add 0."""
         if not self._is_apart and self._n_read < self._trainer.n_rounds:
             booster, self._n_read = self._trainer.booster(), self._trainer.n_rounds
-            kept = range(len(booster.rounds))
+            kept = list(range(len(booster.rounds)))
             if self.plan.config.zeroes_stumps:
                 first = max(self._start.n_rounds, 1)
-                kept = [i for i in kept if i < first or not _is_idle(booster.rounds[i])]  # type: ignore[assignment]
+                kept = [i for i in kept if i < first or not _is_idle(booster.rounds[i])]
             rounds, rates = [booster.rounds[i] for i in kept], [booster.rates[i] for i in kept]
             booster = booster.changed(link=self.plan.link, rounds=rounds, rates=rates, ranks=None)
             self._model = replace(self._model, booster=booster)
@@ -255,16 +264,13 @@ class Fit:
         """Return the model, shifted to the training total if it misses that under a log link."""
         model, plan = self.model(), self.plan
         is_fresh = not self._start.n_rounds and self.rows._margin is None
-        if (
-            not (plan.calibrates and is_fresh and model.n_rounds)
-            or self.is_custom
-            or plan.is_forest
-        ):
+        may_shift = plan.calibrates and not (self.is_custom or plan.is_forest)
+        if not (may_shift and is_fresh and model.n_rounds):
             return model
         shifted = with_training_total(model.booster, plan.dataset, plan.config, is_drop_in=True)
         return replace(model, booster=shifted)
 
-    def follows(self, rows: Rows) -> bool:
+    def follows(self, rows: LibraryData) -> bool:
         """Tell whether ``raw`` knows these rows already."""
         if rows is self.rows and rows._version == self.version:
             dataset = self.plan.dataset
@@ -272,7 +278,7 @@ class Fit:
                 return True
         return self._tracked.get(id(rows), (None, None))[1] == rows._version
 
-    def raw(self, rows: Rows, owner: str) -> Floats:
+    def raw(self, rows: LibraryData, owner: str) -> Floats:
         """Return the raw scores of some rows, which are kept up to date from then on. Read only."""
         if not self.follows(rows):
             features, offset = rows._read(self.reader, owner), self._offset(rows)

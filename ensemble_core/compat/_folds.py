@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from .._utils.typing import Ints
-from ._rows import Rows
+from ._rows import LibraryData
 
 Split = tuple[Ints, Ints]
 
 
-def given_folds(rows: Rows, folds: Any) -> list[Split]:
+def given_folds(rows: LibraryData, folds: Any) -> list[Split]:
     """Read a splitter of scikit-learn, or pairs of training and test rows."""
     if hasattr(folds, "split"):
         queries = rows._queries()
@@ -28,7 +28,7 @@ def complements(n_rows: int, tests: Any) -> list[Split]:
 
 
 def drawn_folds(
-    rows: Rows, n_folds: int, stratifies: bool, shuffles: bool, seed: int
+    rows: LibraryData, n_folds: int, stratifies: bool, shuffles: bool, seed: int
 ) -> list[Split]:
     """Part the rows, or any queries, into folds of about equal size."""
     n_rows, queries = rows._shape[0], rows._queries()

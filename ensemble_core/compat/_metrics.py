@@ -9,13 +9,13 @@ import numpy as np
 
 from .._native._metrics import score_of
 from .._utils.typing import Floats, Ints
-from ._rows import Rows
+from ._rows import LibraryData
 
 
 class Truth:
     """The labels, weights and queries of some rows, read once for all rounds."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: LibraryData) -> None:
         self.rows, self.y, self.weights = rows, rows._targets(), rows._weights()
 
     @cached_property
@@ -28,6 +28,10 @@ class Truth:
     def ranks(self) -> Ints:
         """Each row's place in its query, from 0."""
         return np.arange(len(self.y)) - np.searchsorted(self.queries, self.queries)
+
+    def by_query(self, values: Floats) -> list[Floats]:
+        """Split values of the rows into those of each query."""
+        return np.split(values, np.flatnonzero(self.ranks == 0)[1:])
 
     def mean(self, values: Floats) -> float:
         """Return the weighted mean over the rows, and over any columns."""
@@ -107,10 +111,9 @@ def by_query(metric: Metric) -> Metric:
     def measure(truth: Truth, p: Floats) -> float:
         if truth.rows._sizes is None:
             return metric.measure(truth, p)
-        starts = np.flatnonzero(truth.ranks == 0)[1:]
         areas = [
             metric.measure(SimpleNamespace(y=y, weights=None), own)  # type: ignore[arg-type]
-            for y, own in zip(np.split(truth.y, starts), np.split(p, starts), strict=True)
+            for y, own in zip(truth.by_query(truth.y), truth.by_query(p), strict=True)
             if y.min() <= 0 < y.max()
         ]
         return float(np.mean(areas)) if areas else np.nan
@@ -232,6 +235,6 @@ def exponential_gains(labels: Floats) -> Floats:
     return np.exp2(labels) - 1
 
 
-MSE, RMSE, MAE, POISSON, GAMMA = map(compiled, ("mse", "rmse", "mae", "poisson", "gamma"))
+MSE, RMSE, MAE, GAMMA = map(compiled, ("mse", "rmse", "mae", "gamma"))
 R2 = compiled("r2", is_gain=True)
 LOG_LOSS, MULTI_LOG_LOSS = binary(cross_entropy), of_classes("log_loss")

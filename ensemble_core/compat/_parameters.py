@@ -25,10 +25,15 @@ POSITIVE, PENALTY = real(0.0, closed="neither"), real(0.0)
 FLAG = Rule(lambda value: isinstance(value, Integral | np.bool_) and value in (0, 1), "a bool")
 SEED = integer() | instance(np.random.RandomState) | instance(np.random.Generator)
 ANYTHING = Rule(lambda value: True, "any value")
+TEXT = instance(str)
+CATEGORY_LIMIT_DOC = (
+    "Categorical splits follow our own rules, so with categorical features a value is refused "
+    "unless it is the default or sets no limit."
+)
 
 
 class Parameter(NamedTuple):
-    """``aliases`` are other names, parted by spaces. One with no ``meaning`` changes nothing."""
+    """``aliases`` are other names, separated by spaces. One with no ``meaning`` changes nothing."""
 
     default: Any
     rule: Rule
@@ -74,14 +79,13 @@ def defaults_of(cls: Any, is_ours: bool) -> dict[str, Any]:
 
 @cache
 def _defaults_in(*bases: type) -> dict[str, Any]:
-    return {
-        name: parameter.default
-        for base in bases
-        for name, parameter in list(inspect.signature(vars(base)["__init__"]).parameters.items())[
-            1:
-        ]
-        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
-    }
+    defaults = {}
+    for base in bases:
+        _, *parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
+        for each in parameters:
+            if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL):
+                defaults[each.name] = each.default
+    return defaults
 
 
 def also_by_position(function: Function) -> Function:

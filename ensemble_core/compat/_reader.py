@@ -48,7 +48,7 @@ def densified(X: Any) -> Floats:
 
 
 def explainable(features: Features) -> Features:
-    """The explanations read an absent entry as 0, so missing ones must be spelt out."""
+    """Make absent entries NaN if they are missing: the explanations would read them as 0."""
     return densified(features) if hasattr(features, "absent") else features
 
 
@@ -73,7 +73,7 @@ def _is_numeric(schema: Schema) -> Any:
 
 
 def dense_if_needed(X: Any, has_categories: bool, missing: float, absent: bool) -> Any:
-    """A schema reads an absent entry as the category 0, which only suits LightGBM."""
+    """Make sparse rows dense where an absent category must not be read as the category 0."""
     if not (has_categories and sparse.issparse(X) and (absent or not math.isnan(missing))):
         return X
     checked: Any = open_source(X, "a booster", "csr")
@@ -81,7 +81,7 @@ def dense_if_needed(X: Any, has_categories: bool, missing: float, absent: bool) 
 
 
 def truncated(X: Any, columns: list[int]) -> Any:
-    """Drop the fractions of the floats in some columns, as a cast to a code does. Or return X."""
+    """Drop the fractions in some columns, as a cast to a code does. X itself if it has none."""
     if sparse.issparse(X) and X.ndim == 2 and X.dtype.kind == "f":
         entries = X.tocoo(copy=True)
         is_cut = (
@@ -103,7 +103,7 @@ def truncated(X: Any, columns: list[int]) -> Any:
     return result
 
 
-def _plain(name: str) -> str:
+def _without_spaces(name: str) -> str:
     return re.sub(r"\s", "_", name)
 
 
@@ -198,13 +198,10 @@ class Reader:
         return features
 
     def check_names(self, given: list[str] | None, owner: str, validates: bool | None) -> None:
-        """Refuse other names if it ``validates``.
-
-        Else only refuse the same ones in another order.
-        """
+        """Refuse other names if ``validates`` is True; if it is None, only another order."""
         if self.schema.names is None or given is None or given == self.schema._name_list:
             return
-        fitted, given = (list(map(_plain, names)) for names in (self.schema.names, given))
+        fitted, given = (list(map(_without_spaces, names)) for names in (self.schema.names, given))
         if validates or (validates is None and sorted(fitted) == sorted(given)):
             check_names(fitted, given, owner)
 

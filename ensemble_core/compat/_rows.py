@@ -54,7 +54,7 @@ class Reading(NamedTuple):
     categorical: Any = "from_dtype"
     keeps_order: Any = None
     uses_orders: bool = False
-    has_codes: bool = True  # of which a negative one is missing
+    has_codes: bool = True  # whether categorical numbers are codes; a negative code is missing
     missing: float = math.nan
     absent_is_missing: bool = False
     fill: float = math.nan
@@ -70,6 +70,11 @@ class Reading(NamedTuple):
 def is_path(value: Any) -> bool:
     """Tell whether this names a file."""
     return isinstance(value, str | os.PathLike)
+
+
+def check_table(X: Any, owner: str) -> None:
+    """Refuse what does not have the shape of a table."""
+    open_source(X, owner, "csc" if getattr(X, "format", None) == "csc" else "csr")
 
 
 def as_numbers(values: Any, name: str) -> Floats | None:
@@ -101,8 +106,10 @@ def text_levels(schema: Schema) -> Levels:
 def _with_library_columns(
     schema: Schema, X: Any, reading: Reading, listed: list[int] | None
 ) -> tuple[Schema, Levels]:
-    """Return the schema with the library's ordered columns and no negative codes; and the
-    levels."""
+    """Return the schema as the library would learn it, and each column's levels.
+
+    A category column may be split by its order, and a negative code is no category.
+    """
     kinds, categories, options = list(schema.kinds), list(schema.categories), dict(schema.options)
     declared, levels = category_types(X), {}
     for column in {*declared, *np.flatnonzero([each is not None for each in categories]).tolist()}:
@@ -119,11 +126,11 @@ def _with_library_columns(
         wants_order = dtype.ordered if listed is None else column not in listed
         if known is None or (reading.uses_orders and wants_order):
             categories[column], options[column] = in_given_order(given), ColumnOptions(True)
-    sizes = [
+    new, old = (
         [-1 if each is None else len(each) for each in own]
         for own in (categories, schema.categories)
-    ]
-    if sizes[0] == sizes[1] and options == schema.options:
+    )
+    if new == old and options == schema.options:
         return schema, levels
     return Schema(kinds, categories, schema.names, options), levels
 
@@ -163,6 +170,12 @@ def _edges_around(values: Floats, forced: list[float], limit: int) -> Floats:
     return np.unique(np.concatenate(edges))
 
 
+def _joined_bins(edges: list[Floats], is_categorical: Any) -> Bins:
+    """Return the bins that have these edges, feature by feature."""
+    offsets = np.cumsum([1, *map(len, edges)])
+    return Bins(offsets, np.concatenate([[np.inf], *edges]), is_categorical)
+
+
 def _with_forced_edges(bins: Bins, dataset: Dataset, reading: Reading) -> Bins:
     if not reading.forced_edges:
         return bins
@@ -177,8 +190,7 @@ def _with_forced_edges(bins: Bins, dataset: Dataset, reading: Reading) -> Bins:
         values = (values.toarray() if sparse.issparse(values) else values).ravel()
         inner = _edges_around(values, forced, limits[column])
         edges[column] = np.append(inner, [np.inf, np.inf])  # the last bin, and that of NaN
-    offsets = np.cumsum([1, *map(len, edges)])
-    return Bins(offsets, np.concatenate([[np.inf], *edges]), bins.is_categorical)
+    return _joined_bins(edges, bins.is_categorical)
 
 
 def _bins(dataset: Dataset, reading: Reading) -> Bins:
@@ -197,11 +209,10 @@ def _bins(dataset: Dataset, reading: Reading) -> Bins:
     found = {limit: dataset.find_bins(limit, *options) for limit in set(limits)}
     own = [found[limit] for limit in limits]
     edges = [bins.edges[bins.offsets[j] : bins.offsets[j + 1]] for j, bins in enumerate(own)]
-    offsets = np.cumsum([1, *map(len, edges)])
-    return Bins(offsets, np.concatenate([[np.inf], *edges]), own[0].is_categorical)
+    return _joined_bins(edges, own[0].is_categorical)
 
 
-class Rows:
+class LibraryData:
     """A table, and what is known of its rows. ``_changed`` must follow any change.
 
     ``_margin`` holds the raw scores to start from, and ``_sizes`` the rows of each query.
@@ -216,9 +227,9 @@ class Rows:
     _bounds: tuple[Any, Any] = (None, None)
     _names: list[str] | None = None  # in place of the table's own
     _missing: float | None = None
-    _keeps_our_rules = False  # of an estimator's input, with its checks of names
+    _keeps_our_rules = False  # True for an estimator's input, whose column names are checked
     _remote: Dataset | None = None  # an estimator's rows on Dask
-    _parent: "tuple[Rows, Ints] | None" = None
+    _parent: "tuple[LibraryData, Ints] | None" = None
     _cache: tuple[str, bool, Dataset, Levels] | None = None
     _version = 0
 

@@ -15,22 +15,17 @@ from .._formats.model import LibraryModel
 from .._formats.reading import damage_reported, parse_document, read_bytes
 from ..compat import catboost, lightgbm, xgboost
 
-_CLASSIFYING = (
-    "binary",
-    "multi",
-    "Logloss",
-    "CrossEntropy",
-    "Focal",
-    "MultiClass",
-    "MultiLogloss",
-    "MultiCrossEntropy",
-)
+# How the names of the three libraries' objectives start.
+_CLASSIFYING = ("binary", "multi", "Logloss", "CrossEntropy", "Focal", "MultiClass")
+_MULTILABEL = ("MultiLogloss", "MultiCrossEntropy")
 _RANKING = ("rank", "lambdarank", "Yeti", "PairLogit", "Query", "LambdaMart", "Stochastic")
 
 
 def _estimator(package: ModuleType, prefix: str, model: LibraryModel, original: Any = None) -> Any:
-    """Return an estimator of the original's class and parameters, or else of the objective's
-    kind."""
+    """Return an estimator of the original's class and parameters.
+
+    For a booster or a file, the objective chooses the class.
+    """
     names = [kind.__name__ for kind in type(original).__mro__ if kind.__name__.startswith(prefix)]
     kinds = [
         name
@@ -38,10 +33,10 @@ def _estimator(package: ModuleType, prefix: str, model: LibraryModel, original: 
         if name.endswith(("Classifier", "Regressor", "Ranker")) and hasattr(package, name)
     ]
     kind = "Ranker" if model.objective.startswith(_RANKING) else "Regressor"
-    kind = "Classifier" if model.objective.startswith(_CLASSIFYING) else kind
+    kind = "Classifier" if model.objective.startswith(_CLASSIFYING + _MULTILABEL) else kind
     params = original.get_params() if hasattr(original, "get_params") else {}
     estimator = getattr(package, kinds[0] if kinds else prefix + kind)(**params)
-    return estimator._take(estimator._native_class._of(model))
+    return estimator._set_loaded(estimator._native_class._of(model))
 
 
 def _of_xgboost(model: LibraryModel, original: Any = None) -> Any:
@@ -100,10 +95,9 @@ def from_file(path: str | os.PathLike[str]) -> Any:
         return _estimator(lightgbm, "LGBM", lightgbm_reader.read(data))
     if not data.lstrip().startswith(b"{"):
         raise ValueError(
-            f"{path} is neither XGBoost's JSON or UBJSON, nor LightGBM's text, nor "
-            "CatBoost's JSON. "
-            'For a binary file, have its library save it again: XGBoost as "model.json", and '
-            'CatBoost with format="json". For a pickle, pass the loaded model.'
+            f"{path} is neither XGBoost's JSON or UBJSON, nor LightGBM's text, nor CatBoost's "
+            'JSON. For a binary file, have its library save it again: XGBoost as "model.json", '
+            'and CatBoost with format="json". For a pickle, pass the loaded model.'
         )
     with damage_reported("a model in JSON or UBJSON"):
         document = parse_document(data)

@@ -111,9 +111,8 @@ def _boosted(
     link, base = _LINKS[type(original._loss.link).__name__], np.array(base, np.float64).reshape(-1)
     booster = Booster(link, base, rounds, [rate] * len(rounds), schema.n_features)
     twin._seed = seed_of(twin.random_state if isinstance(twin.random_state, int) else 0)
-    return twin._set_fitted(
-        booster, SimpleNamespace(schema=schema, classes=[*_classes(original), None][0])
-    )
+    classes = next(iter(_classes(original)), None)
+    return twin._set_fitted(booster, SimpleNamespace(schema=schema, classes=classes))
 
 
 def _gradient_boosting(kind: Any, original: Any) -> Any:
@@ -147,23 +146,26 @@ def _histogram_arrays(predictor: Any, columns: Any, categories: dict[int, list[A
     missing_left = nodes["missing_go_to_left"].astype(bool)
     for node in np.flatnonzero(nodes["is_categorical"].astype(bool) & ~is_leaf).tolist():
         words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]].astype("<u4")
-        goes_left = np.unpackbits(words.view(np.uint8), bitorder="little")[
-            : len(categories[features[node]])
-        ]
+        bits = np.unpackbits(words.view(np.uint8), bitorder="little")
+        goes_left = bits[: len(categories[features[node]])]
         sets[node] = np.flatnonzero(goes_left != missing_left[node])
     left, right = (
         np.where(is_leaf, -1, nodes[side].astype(np.int64)) for side in ("left", "right")
     )
     counts = nodes["count"].astype(np.int64)
-    parts = (
+    listed = Nodes(
+        left,
+        right,
+        features,
+        nodes["num_threshold"],
+        missing_left,
         nodes["value"][:, None],
-        counts * 1.0,
+        counts.astype(np.float64),
         counts,
         nodes["gain"],
         np.arange(len(nodes)),
         sets,
     )
-    listed = Nodes(left, right, features, nodes["num_threshold"], missing_left, *parts)
     return arrays_of(listed, len(columns), has_means=False)[0]
 
 
@@ -202,10 +204,11 @@ _CONVERTERS = {
 
 def from_sklearn(original: Any) -> Any:
     """Return our fitted class of the same name."""
-    for name in (kind.__name__ for kind in type(original).__mro__ if kind.__name__ in _CONVERTERS):
-        check_is_fitted(original)
-        kind, convert = _CONVERTERS[name]
-        return convert(kind, original)
+    for base in type(original).__mro__:
+        if base.__name__ in _CONVERTERS:
+            check_is_fitted(original)
+            kind, convert = _CONVERTERS[base.__name__]
+            return convert(kind, original)
     raise TypeError(
         "Of scikit-learn's models, from_model takes trees, forests and gradient boosters, not "
         f"{type(original).__name__}. Of a pipeline or a search, pass the model inside."

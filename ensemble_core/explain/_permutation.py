@@ -97,8 +97,8 @@ def _mean_rises(
 ) -> Floats:
     """Return a row for each of the trees that has out-of-bag rows."""
     arrays = [record.tree._arrays for record in records]
-    terms = [WeightedTree(tree, loss.of_leaves(tree.leaf_value)) for tree in arrays]
-    predictor = Predictor(terms.copy, features.shape[1], loss.y.shape[1])
+    trees = [WeightedTree(tree, loss.of_leaves(tree.leaf_value)) for tree in arrays]
+    predictor = Predictor(trees.copy, features.shape[1], loss.y.shape[1])
     packed = predictor._packed(n_jobs)
     is_out = np.array(list(map(_out_of_bag, records, predictor.apply(features, n_jobs).T)))
     is_out &= weights > 0

@@ -28,11 +28,11 @@ _OBJECTIVES = {  # XGBoost's and LightGBM's for one output, and then for several
 }
 
 
-def _by_output(view: TreeSum, term: WeightedTree, scale: float) -> list[TreeArrays]:
-    """Return a tree on the input's columns for each of a term's outputs."""
-    feature = np.where(term.arrays.feature < 0, term.arrays.feature, term.columns())
-    values, n_categories = term.leaf_values * scale, view.schema.n_categories
-    arrays = term.arrays._replace(feature=feature, leaf_value=values, inner_value=values[:0])
+def _by_output(view: TreeSum, tree: WeightedTree, scale: float) -> list[TreeArrays]:
+    """Return a tree on the input's columns for each output of a weighted tree."""
+    feature = np.where(tree.arrays.feature < 0, tree.arrays.feature, tree.columns())
+    values, n_categories = tree.leaf_values * scale, view.schema.n_categories
+    arrays = tree.arrays._replace(feature=feature, leaf_value=values, inner_value=values[:0])
     encoder: Any = view.encoder
     nodes = nodes_of(arrays if encoder is None else encoder.on_inputs(arrays))
     sets = {
@@ -51,9 +51,9 @@ def _booster(view: TreeSum, link: str, factor: float) -> Booster:
     The first holds the base score, which a margin would replace.
     """
     columns: list[list[TreeArrays]] = [[] for _ in range(view.n_outputs)]
-    for term in view.terms:
+    for tree in view.trees:
         for output, arrays in enumerate(
-            _by_output(view, term, factor * view.scale), term.first_output
+            _by_output(view, tree, factor * view.scale), tree.first_output
         ):
             columns[output].append(arrays)
     n_rounds, zero = max(1, *map(len, columns)), constant_tree(np.zeros(1))
@@ -71,8 +71,7 @@ def _key(schema: Schema, column: int) -> Any:
 
 
 def _coded(schema: Schema, names: Any) -> tuple[Schema, dict[int, list[Any]], Steps]:
-    """Return the file's schema, the categories by which it recodes a frame, and the input's
-    steps."""
+    """Return the file's schema, the levels by which it recodes a frame, and the input's steps."""
     categories, levels, listed, unseen = list(schema.categories), {}, {}, {}
     for column, known in enumerate(schema.categories):
         if known is None:
@@ -102,39 +101,41 @@ def _class_steps(classes: list[Any]) -> Steps:
     return {} if is_plain else {"classes": labels[0] if len(labels) == 1 else labels}
 
 
-def _restated(model: Any, caller: str) -> tuple[LibraryModel, Steps]:
-    view, for_lightgbm = tree_sum(model, caller, takes_offset=True), caller == "to_lightgbm"
-    source: Any = getattr(model, "_source", None)  # of compat's estimators
-    missing = (
-        np.nan
-        if source is None
-        else source.missing
-        if model._missing_value() is None
-        else model._missing_value()
-    )
-    if source is not None and source.hashed:
-        raise ValueError(f"{caller} cannot express this {view.owner}: it hashes its categories.")
-    steps: Steps = _class_steps(view.classes) | (
-        {"missing": [missing]} if missing == missing else {}
-    )
-    if (
-        isinstance(model, lightgbm.LGBMModel if for_lightgbm else xgboost.XGBModel)
-        and not view.schema.checks_names
-    ):
-        steps["categories"] = {_key(view.schema, j): own for j, own in source.levels.items()}
-        return source.of_rounds(range(len(model._booster.rounds))), steps
+def _objective(model: Any, view: TreeSum, for_lightgbm: bool) -> tuple[str | None, str, float]:
+    """Return the library's objective or None, its link, and the factor on the raw scores."""
     link, factor = {
         "logistic": ("sigmoid", 1.0),
         "doubled_logistic": ("sigmoid", 2.0),
         "samme": ("softmax", 1 / max(1, view.n_outputs - 1)),
     }.get(view.link, (view.link, 1.0))
+    kind = "ranking" if isinstance(model, BoostedTreesRanker) else link
+    return _objective_name(kind, view, for_lightgbm), link, factor
+
+
+def _objective_name(kind: str, view: TreeSum, for_lightgbm: bool) -> str | None:
     place = for_lightgbm + 2 * (view.n_outputs > 1)
-    objective = _OBJECTIVES.get(
-        "ranking" if isinstance(model, BoostedTreesRanker) else link, [None] * 4
-    )[place]
+    return _OBJECTIVES[kind][place] if kind in _OBJECTIVES else None
+
+
+def _restated(model: Any, caller: str) -> tuple[LibraryModel, Steps]:
+    """Return the model that the file holds, and the steps that are left to the caller."""
+    view, for_lightgbm = tree_sum(model, caller, takes_offset=True), caller == "to_lightgbm"
+    steps = _class_steps(view.classes)
+    source: Any = getattr(model, "_source", None)  # only compat's estimators have one
+    if source is not None and source.hashed:
+        raise ValueError(f"{caller} cannot express this {view.owner}: it hashes its categories.")
+    if source is not None and not np.isnan(missing := model._read_as_missing()):
+        steps["missing"] = [missing]
+    is_same_library = isinstance(model, lightgbm.LGBMModel if for_lightgbm else xgboost.XGBModel)
+    if is_same_library and not view.schema.checks_names:
+        steps["categories"] = {_key(view.schema, j): own for j, own in source.levels.items()}
+        return source.of_rounds(range(len(model._booster.rounds))), steps
+    objective, link, factor = _objective(model, view, for_lightgbm)
     if objective is None:
-        steps["link"], link, objective = link, "identity", _OBJECTIVES["identity"][place]
+        steps["link"] = link
+        link, objective = "identity", _objective_name("identity", view, for_lightgbm)
     names = view.schema.names
+    # XGBoost refuses these characters in a name.
     is_barred = names is not None and not for_lightgbm and set("".join(names)) & set("[]<")
     schema, levels, reading = _coded(view.schema, None if is_barred else names)
     steps |= reading | {
@@ -142,9 +143,8 @@ def _restated(model: Any, caller: str) -> tuple[LibraryModel, Steps]:
     }
     steps["ranks"] = [] if view.ranks is None else view.ranks.tolist()
     classes = view.classes[0] if len(view.classes) == 1 and link in ("sigmoid", "softmax") else None
-    return LibraryModel(
-        schema, _booster(view, link, factor), str(objective), classes=classes, levels=levels
-    ), steps
+    booster = _booster(view, link, factor)
+    return LibraryModel(schema, booster, str(objective), classes=classes, levels=levels), steps
 
 
 def _needed(steps: Steps) -> Steps:

@@ -92,7 +92,7 @@ def _regress(graph: Graph, model: Any, view: TreeSum, raw: str) -> list[Answer]:
     return [Answer(raw, view.n_outputs, is_vector)]
 
 
-def _isolate(graph: Graph, model: Any, view: TreeSum, raw: str) -> list[Answer]:
+def _isolate(graph: Graph, model: Any, raw: str) -> list[Answer]:
     score = graph.apply("Neg", graph.apply("Pow", 0.5, raw))
     is_outlier = graph.apply("Less", graph.columns(score, 0), float(model.offset_))
     return [Answer(score, 1, True, np.array([1, -1], np.int64), graph.cast(is_outlier, np.int64))]
@@ -104,5 +104,7 @@ def answers_of_sum(graph: Graph, inputs: Inputs, model: Any, view: TreeSum) -> l
     raw = _raw(graph, view, sum_trees(graph, view, table, places))
     for offset in offsets:
         raw = graph.apply("Add", raw, offset)
-    finish = _isolate if view.link == "isolation" else _classify if view.classes else _regress
+    if view.link == "isolation":
+        return _isolate(graph, model, raw)
+    finish = _classify if view.classes else _regress
     return finish(graph, model, view, raw)

@@ -14,8 +14,8 @@ from ._graph import ML, Graph
 Set = tuple[int, bool, tuple[int, ...]]  # a place in the table, the side of missing values, codes
 
 
-def _set_at(term: WeightedTree, node: int, place: int) -> Set:
-    return place, bool(term.arrays.missing_left[node]), tuple(term.arrays.listed(node).tolist())
+def _set_at(tree: WeightedTree, node: int, place: int) -> Set:
+    return place, bool(tree.arrays.missing_left[node]), tuple(tree.arrays.listed(node).tolist())
 
 
 def _goes_right(graph: Graph, table: str, place: int, sets: list[Set]) -> str:
@@ -33,19 +33,20 @@ def old_ensemble(
     graph: Graph,
     table: str,
     places: NDArray[np.intp],
-    terms: Sequence[WeightedTree],
+    trees: Sequence[WeightedTree],
     n_targets: int,
 ) -> str:
-    """Sum terms that each have one value a leaf. Each set becomes a first column of the table."""
-    node_places = np.concatenate([places[np.maximum(term.columns(), 0)] for term in terms])
-    sizes = [len(term.arrays.right) for term in terms]
-    trees, nodes = np.repeat(range(len(terms)), sizes), np.concatenate([*map(np.arange, sizes)])
+    """Sum trees that each have one value a leaf. Each set becomes a first column of the table."""
+    node_places = np.concatenate([places[np.maximum(tree.columns(), 0)] for tree in trees])
+    sizes = [len(tree.arrays.right) for tree in trees]
+    tree_ids = np.repeat(range(len(trees)), sizes)
+    nodes = np.concatenate([*map(np.arange, sizes)])
     right, threshold, missing_left = (
-        np.concatenate([getattr(term.arrays, name) for term in terms])
+        np.concatenate([getattr(tree.arrays, name) for tree in trees])
         for name in ("right", "threshold", "missing_left")
     )
     is_leaf, is_set = right == LEAF, np.isnan(threshold)
-    sets = [_set_at(terms[trees[k]], nodes[k], node_places[k]) for k in np.flatnonzero(is_set)]
+    sets = [_set_at(trees[tree_ids[k]], nodes[k], node_places[k]) for k in np.flatnonzero(is_set)]
     numbers = {each: number for number, each in enumerate(sorted(set(sets)))}
     if numbers:
         parts = [
@@ -56,16 +57,16 @@ def old_ensemble(
     features = node_places + len(numbers)
     features[is_set] = [numbers[each] for each in sets]
     lists = {
-        "nodes_treeids": trees,
+        "nodes_treeids": tree_ids,
         "nodes_nodeids": nodes,
         "nodes_featureids": features,
         "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
         "nodes_truenodeids": np.where(is_leaf, 0, nodes + 1),
         "nodes_falsenodeids": np.where(is_leaf, 0, right),
         "nodes_missing_value_tracks_true": missing_left,
-        "target_treeids": trees[is_leaf],
+        "target_treeids": tree_ids[is_leaf],
         "target_nodeids": nodes[is_leaf],
-        "target_ids": np.array([term.first_output for term in terms])[trees[is_leaf]],
+        "target_ids": np.array([tree.first_output for tree in trees])[tree_ids[is_leaf]],
     }
     total = graph.apply(
         "TreeEnsembleRegressor",
@@ -73,7 +74,7 @@ def old_ensemble(
         domain=ML,
         n_targets=n_targets,
         nodes_values_as_tensor=np.where(is_set, 0.5, threshold),
-        target_weights_as_tensor=np.concatenate([term.leaf_values[:, 0] for term in terms]),
+        target_weights_as_tensor=np.concatenate([tree.leaf_values[:, 0] for tree in trees]),
         **{name: values.tolist() for name, values in lists.items()},
     )
     return graph.cast(total, np.float64)

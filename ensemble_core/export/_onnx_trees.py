@@ -31,27 +31,27 @@ class _Places(NamedTuple):
 
 
 def _with_codes_from_one(
-    graph: Graph, table: str, places: NDArray[np.intp], terms: Sequence[WeightedTree]
+    graph: Graph, table: str, places: NDArray[np.intp], trees: Sequence[WeightedTree]
 ) -> tuple[str, _Places]:
     """Put code + 1 first in the table, because onnx's reference runtime ends a set at a 0."""
-    in_sets = np.unique(np.concatenate([t.columns()[np.isnan(t.arrays.threshold)] for t in terms]))
+    in_sets = np.unique(np.concatenate([t.columns()[np.isnan(t.arrays.threshold)] for t in trees]))
     if in_sets.size:
         raised = graph.apply("Add", graph.columns(table, places[in_sets]), 1.0)
         table = graph.apply("Concat", raised, table, axis=1)
     return table, _Places(places + len(in_sets), np.searchsorted(in_sets, np.arange(len(places))))
 
 
-def _with_a_split(term: WeightedTree) -> WeightedTree:
+def _with_a_split(tree: WeightedTree) -> WeightedTree:
     """The operator's trees start at a split, so a lone leaf is put on both sides of one."""
-    if len(term.arrays.right) > 1:
-        return term
-    arrays = term.arrays._replace(
+    if len(tree.arrays.right) > 1:
+        return tree
+    arrays = tree.arrays._replace(
         feature=np.zeros(3, np.int32),
         right=np.array([2, LEAF, LEAF], np.int32),
         threshold=np.zeros(3),
         missing_left=np.zeros(3, np.uint8),
     )
-    return term._replace(arrays=arrays, leaf_values=term.leaf_values.repeat(2, axis=0))
+    return tree._replace(arrays=arrays, leaf_values=tree.leaf_values.repeat(2, axis=0))
 
 
 def _true_first(true: NDArray[Any], false: NDArray[Any], is_leaf: NDArray[Any]) -> NDArray[np.intp]:
@@ -67,10 +67,10 @@ def _true_first(true: NDArray[Any], false: NDArray[Any], is_leaf: NDArray[Any]) 
 
 
 def _splits(
-    term: WeightedTree, places: _Places, first_split: int, first_leaf: int
+    tree: WeightedTree, places: _Places, first_split: int, first_leaf: int
 ) -> dict[str, NDArray[Any]]:
     """Describe one tree's splits. The operator numbers splits and leaves apart, over all trees."""
-    arrays = term.arrays
+    arrays = tree.arrays
     is_leaf, left = arrays.right == LEAF, np.arange(1, len(arrays.right) + 1)
     is_set, missing_left = np.isnan(arrays.threshold), arrays.missing_left > 0
     # A set's members take the true branch, and it lists those that go against missing values.
@@ -81,7 +81,7 @@ def _splits(
     number = first_leaf + is_leaf.cumsum() - 1
     number[splits] = first_split + np.arange(len(splits))
     true, false, is_set = true[splits], false[splits], is_set[splits]
-    columns = term.columns()[splits]
+    columns = tree.columns()[splits]
     sets = [np.append(arrays.listed(node) + 1.0, np.nan) for node in splits[is_set]]
     return {
         "nodes_featureids": np.where(is_set, places.from_one[columns], places.plain[columns]),
@@ -98,21 +98,21 @@ def _splits(
 
 
 def _ensemble(
-    graph: Graph, table: str, places: _Places, terms: Sequence[WeightedTree], n_targets: int
+    graph: Graph, table: str, places: _Places, trees: Sequence[WeightedTree], n_targets: int
 ) -> str:
-    """Sum terms that each have one value a leaf."""
-    trees: list[dict[str, NDArray[Any]]] = []
+    """Sum trees that each have one value a leaf."""
+    parts: list[dict[str, NDArray[Any]]] = []
     n_splits = n_leaves = 0
-    for term in terms:
-        n_unused = 0 if trees else _UNUSED_LEAVES
-        weights = np.pad(term.leaf_values[:, 0], (n_unused, 0))
+    for tree in trees:
+        n_unused = 0 if parts else _UNUSED_LEAVES
+        weights = np.pad(tree.leaf_values[:, 0], (n_unused, 0))
         leaves = {
             "leaf_weights": weights,
-            "leaf_targetids": np.full(len(weights), term.first_output),
+            "leaf_targetids": np.full(len(weights), tree.first_output),
         }
-        trees.append(_splits(term, places, n_splits, n_leaves + n_unused) | leaves)
-        n_splits, n_leaves = n_splits + len(term.leaf_values) - 1, n_leaves + len(weights)
-    joined = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
+        parts.append(_splits(tree, places, n_splits, n_leaves + n_unused) | leaves)
+        n_splits, n_leaves = n_splits + len(tree.leaf_values) - 1, n_leaves + len(weights)
+    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     attributes = {
         name: values if name in _TENSORS else values.tolist()
         for name, values in joined.items()
@@ -121,39 +121,39 @@ def _ensemble(
     return graph.apply("TreeEnsemble", table, domain=ML, n_targets=n_targets, **attributes)
 
 
-def _widened(term: WeightedTree, n_outputs: int) -> Floats:
-    after = n_outputs - term.first_output - term.leaf_values.shape[1]
-    return np.pad(term.leaf_values, [(0, 0), (term.first_output, after)])
+def _widened(tree: WeightedTree, n_outputs: int) -> Floats:
+    after = n_outputs - tree.first_output - tree.leaf_values.shape[1]
+    return np.pad(tree.leaf_values, [(0, 0), (tree.first_output, after)])
 
 
 def sum_trees(graph: Graph, view: TreeSum, table: str, places: NDArray[np.intp]) -> str:
-    """Return the sum of the model's terms, of shape (rows, outputs)."""
-    depth = max(_topology.depths(term.arrays.right).max() for term in view.terms)
+    """Return the sum of the model's trees, of shape (rows, outputs)."""
+    depth = max(_topology.depths(tree.arrays.right).max() for tree in view.trees)
     if depth > _DEEPEST:
         raise ValueError(
             f"to_onnx cannot express this {view.owner}: it has a tree of depth {depth}, and one "
             f"deeper than {_DEEPEST} can crash onnxruntime. Fit it with a max_depth."
         )
-    terms = [_with_a_split(term) for term in view.terms]
+    trees = [_with_a_split(tree) for tree in view.trees]
     if graph.is_old:
         ensemble = partial(old_ensemble, graph, table, places)
     else:
-        ensemble = partial(_ensemble, graph, *_with_codes_from_one(graph, table, places, terms))
-    if all(term.leaf_values.shape[1] == 1 for term in terms):
-        return ensemble(terms, view.n_outputs)
+        ensemble = partial(_ensemble, graph, *_with_codes_from_one(graph, table, places, trees))
+    if all(tree.leaf_values.shape[1] == 1 for tree in trees):
+        return ensemble(trees, view.n_outputs)
     # The operator's leaves hold one number. In place of a copy of each tree for each output, a
     # tree gives the number of its leaf, whose row is looked up. The rows are added in the model's
     # own order, so a tied vote stays tied.
     finders = [
-        term._replace(
-            leaf_values=np.arange(len(term.leaf_values), dtype=np.float64)[:, None],
+        tree._replace(
+            leaf_values=np.arange(len(tree.leaf_values), dtype=np.float64)[:, None],
             first_output=number,
         )
-        for number, term in enumerate(terms)
+        for number, tree in enumerate(trees)
     ]
-    leaves = graph.cast(ensemble(finders, len(terms)), np.int64)
+    leaves = graph.cast(ensemble(finders, len(trees)), np.int64)
     total = ""
-    for number, term in enumerate(terms):
-        rows = graph.apply("Gather", _widened(term, view.n_outputs), graph.columns(leaves, number))
+    for number, tree in enumerate(trees):
+        rows = graph.apply("Gather", _widened(tree, view.n_outputs), graph.columns(leaves, number))
         total = graph.apply("Add", total, rows) if total else rows
     return total

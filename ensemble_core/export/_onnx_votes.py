@@ -104,9 +104,9 @@ def _nearest_step(graph: Graph, shares: str, steps: Floats) -> str:
 def _with_fallback(graph: Graph, vote: Any, answer: Answer, express: Express) -> Answer:
     n_classes, labels = len(vote.classes_), vote.classes_
     if vote._names_a_label:
-        deputy: Any = np.int64(n_classes)
+        fallback: Any = np.int64(n_classes)
         if vote.fallback in labels.tolist():
-            deputy = np.int64(labels.tolist().index(vote.fallback))
+            fallback = np.int64(labels.tolist().index(vote.fallback))
         else:
             is_last = np.arange(n_classes + 1) == n_classes
             labels = fall_back(
@@ -114,10 +114,10 @@ def _with_fallback(graph: Graph, vote: Any, answer: Answer, express: Express) ->
             )
     else:
         voter = Voter("fallback", vote.fallback_, vote._fallback_codes, n_classes)
-        deputy = _codes(graph, voter, _member(vote, voter.name, voter.model, express))
+        fallback = _codes(graph, voter, _member(vote, voter.name, voter.model, express))
     own = graph.apply("GatherElements", answer.values, graph.as_column(answer.winners), axis=1)
     abstains = graph.apply("LessOrEqual", graph.columns(own, 0), vote.threshold * (1 + SLACK))
-    winners = graph.apply("Where", abstains, deputy, answer.winners)
+    winners = graph.apply("Where", abstains, fallback, answer.winners)
     return answer._replace(labels=labels, winners=winners)
 
 

@@ -26,12 +26,12 @@ def _check_categories(view: TreeSum) -> None:
             )
 
 
-def _as_dict(view: TreeSum, term: WeightedTree, tree: PlainTree) -> dict[str, Any]:
+def _as_dict(view: TreeSum, weighted: WeightedTree, tree: PlainTree) -> dict[str, Any]:
     """shap works out the values of inner nodes for itself."""
     values = np.zeros((len(tree.right), view.n_outputs))
-    outputs = slice(term.first_output, term.first_output + term.leaf_values.shape[1])
-    values[:, outputs] = by_node(term, view.scale * term.leaf_values)[tree.origin]
-    weights = term.arrays.leaf_weight
+    outputs = slice(weighted.first_output, weighted.first_output + weighted.leaf_values.shape[1])
+    values[:, outputs] = by_node(weighted, view.scale * weighted.leaf_values)[tree.origin]
+    weights = weighted.arrays.leaf_weight
     return {
         "children_left": tree.left,
         "children_right": tree.right.copy(),
@@ -40,7 +40,7 @@ def _as_dict(view: TreeSum, term: WeightedTree, tree: PlainTree) -> dict[str, An
         "thresholds": tree.threshold.copy(),
         "values": values,
         "node_sample_weight": tree.totals(
-            by_node(term, np.maximum(weights, _LEAST_SHARE * weights.sum()))
+            by_node(weighted, np.maximum(weights, _LEAST_SHARE * weights.sum()))
         ),
     }
 
@@ -83,7 +83,7 @@ def to_shap(model: Any) -> dict[str, Any]:
     trees = plain_trees(view, "to_shap", _ADVICE, rounds_input=False)
     _check_categories(view)
     return {
-        "trees": [_as_dict(view, term, tree) for term, tree in zip(view.terms, trees, strict=True)],
+        "trees": [_as_dict(view, *pair) for pair in zip(view.trees, trees, strict=True)],
         "base_offset": view.base.copy(),
         "input_dtype": np.float64,
         "internal_dtype": np.float64,

@@ -77,14 +77,13 @@ def _labels(answer: Answer, operator: Any) -> np.ndarray:
 def _set_shapes(operator: Any) -> None:
     types, given, answer = _types(), operator.inputs[0], _answer(operator)[1]
     n_rows, is_double = given.get_first_dimension(), isinstance(given.type, types.DoubleTensorType)
-    is_double = is_double and _option("zipmap", operator, True) is not True  # it takes only float32
+    is_double = is_double and _option("zipmap", operator, True) is not True  # ZipMap is float32
     floats = types.DoubleTensorType if is_double else types.FloatTensorType
     operator.outputs[-1].type = floats([n_rows, answer.width])
     if answer.labels is not None:
         is_text = _labels(answer, operator).dtype == object
-        operator.outputs[0].type = (types.StringTensorType if is_text else types.Int64TensorType)(
-            [n_rows]
-        )
+        label_type = types.StringTensorType if is_text else types.Int64TensorType
+        operator.outputs[0].type = label_type([n_rows])
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
@@ -193,9 +192,8 @@ def register_onnx_converters() -> None:
     >>> [output.name for output in skl2onnx.to_onnx(pipeline, X).graph.output]
     ['variable']
     """
-    register = require(
-        "skl2onnx", "skl2onnx", "register_onnx_converters"
-    ).update_registered_converter
+    skl2onnx = require("skl2onnx", "skl2onnx", "register_onnx_converters")
+    register = skl2onnx.update_registered_converter
     for cls in _subclasses(Estimator):
         if hasattr(cls, "_tree_sum") or issubclass(cls, VotingClassifier | VotingRegressor):
             options = _CLASSIFIER_OPTIONS if issubclass(cls, ClassifierMixin) else None

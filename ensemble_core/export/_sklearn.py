@@ -1,4 +1,4 @@
-"""A tree or a forest as scikit-learn's own. Only this file may touch its private parts."""
+"""A tree or a forest as scikit-learn's own. Some of the attributes that it sets are private."""
 
 from copy import deepcopy
 from typing import Any
@@ -22,7 +22,7 @@ from ..tree._base import BaseTree
 from ._thresholds import PlainTree, plain_trees
 
 _CALLER = "to_sklearn"
-_LIBRARIES: dict[type, Any] = {
+_THEIR_CLASSES: dict[type, Any] = {
     tree.DecisionTreeClassifier: their_trees.DecisionTreeClassifier,
     tree.DecisionTreeRegressor: their_trees.DecisionTreeRegressor,
     tree.ExtraTreeClassifier: their_trees.ExtraTreeClassifier,
@@ -39,7 +39,7 @@ _COPIED = ("oob_score_", "oob_prediction_", "oob_decision_function_", "offset_",
 
 def _twin(model: Any, view: TreeSum) -> Any:
     """Return scikit-learn's unfitted class of the same name, with the parameters that both have."""
-    kind = next(_LIBRARIES[ours] for ours in type(model).__mro__ if ours in _LIBRARIES)
+    kind = next(_THEIR_CLASSES[ours] for ours in type(model).__mro__ if ours in _THEIR_CLASSES)
     if isinstance(model, BaseTree) and model.splitter == "best":
         # Its ExtraTree* refuse missing values under this splitter, and differ in nothing else.
         kind = getattr(their_trees, kind.__name__.replace("Extra", "Decision"))
@@ -82,8 +82,9 @@ def _fill_forest(twin: Any, model: Any, view: TreeSum, plains: list[PlainTree]) 
     trees = [each for each, _ in model._tree_store.trees()]
     codes = [np.arange(len(labels), dtype=np.float64) for labels in view.classes]
     twin.estimator_, twin.estimators_ = _twin(model.estimator_, view), []
-    for ours, plain, term in zip(trees, plains, view.terms, strict=True):
-        values = term.leaf_values if codes else ours._arrays.leaf_value  # ballots, if it has any
+    for ours, plain, weighted in zip(trees, plains, view.trees, strict=True):
+        # A classifier's weighted leaves hold its ballots under a hard vote.
+        values = weighted.leaf_values if codes else ours._arrays.leaf_value
         nodes = _their_nodes(ours, plain, values, n_features)
         twin.estimators_.append(_fill_tree(clone(twin.estimator_), nodes, codes))
     twin.n_estimators, twin.n_features_in_ = len(trees), n_features
@@ -109,7 +110,7 @@ def _labels(view: TreeSum) -> list[NDArray[Any]]:
 
 
 def _view(model: Any) -> TreeSum:
-    if not isinstance(model, tuple(_LIBRARIES)):
+    if not isinstance(model, tuple(_THEIR_CLASSES)):
         kind = type(model)
         raise TypeError(
             f"{_CALLER} takes a tree or forest of ensemble_core that scikit-learn also has, not "
@@ -145,7 +146,7 @@ def to_sklearn(model: Any) -> Any:
     plains = plain_trees(view, _CALLER, advice, rounds_input=True, may_copy=not reads_paths)
     twin = _twin(model, view)
     if isinstance(model, BaseTree):
-        leaf_values, n_features = view.terms[0].leaf_values, view.schema.n_features
+        leaf_values, n_features = view.trees[0].leaf_values, view.schema.n_features
         _fill_tree(
             twin, _their_nodes(model.tree_, plains[0], leaf_values, n_features), _labels(view)
         )

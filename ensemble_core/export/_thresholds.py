@@ -66,10 +66,10 @@ class _SetSplit(NamedTuple):
         return float(value if segment % 2 else np.nextafter(value, np.float32(-np.inf)))
 
 
-def by_node(term: WeightedTree, at_leaves: NDArray[Any]) -> Floats:
+def by_node(tree: WeightedTree, at_leaves: NDArray[Any]) -> Floats:
     """Put each leaf's row at its node, and zeros at the splits."""
-    result = np.zeros((len(term.arrays.right), *at_leaves.shape[1:]))
-    result[term.arrays.right == LEAF] = at_leaves
+    result = np.zeros((len(tree.arrays.right), *at_leaves.shape[1:]))
+    result[tree.arrays.right == LEAF] = at_leaves
     return result
 
 
@@ -105,10 +105,10 @@ def _target_encodings(view: TreeSum) -> dict[int, Floats]:
 
 
 def _set_splits(
-    view: TreeSum, term: WeightedTree, encodings: dict[int, Floats]
+    view: TreeSum, tree: WeightedTree, encodings: dict[int, Floats]
 ) -> dict[int, _SetSplit]:
     """Find the splits that part categories: as sets, or by a threshold on their target encoding."""
-    arrays, columns, sources = term.arrays, term.columns(), view.sources
+    arrays, columns, sources = tree.arrays, tree.columns(), view.sources
     ordered = [column for column, own in view.schema.options.items() if own.is_ordered]
     is_set = np.isnan(arrays.threshold) | np.isin(columns, list(encodings))
     is_set |= np.isin(sources[np.maximum(columns, 0)], ordered)
@@ -133,10 +133,10 @@ def _set_splits(
     return splits
 
 
-def _added_nodes(term: WeightedTree, splits: dict[int, _SetSplit]) -> int:
+def _added_nodes(tree: WeightedTree, splits: dict[int, _SetSplit]) -> int:
     if not splits:
         return 0
-    right = term.arrays.right.tolist()
+    right = tree.arrays.right.tolist()
     sizes = [1] * len(right)
     for node in reversed(range(len(right))):
         if (split := splits.get(node)) is not None:
@@ -182,24 +182,26 @@ def _unrolled(tree: PlainTree, splits: dict[int, _SetSplit]) -> PlainTree:
 def plain_trees(
     view: TreeSum, caller: str, advice: str, *, rounds_input: bool, may_copy: bool = True
 ) -> list[PlainTree]:
-    """Restate each term with thresholds on the input's columns, or say why it cannot be done.
+    """Restate each tree with thresholds on the input's columns, or say why it cannot be done.
 
     The target rounds its input to float32 if ``rounds_input``, and otherwise its thresholds.
     """
     _check_columns(view, caller, advice)
     encodings, sources = _target_encodings(view), view.sources
-    trees, splits = [], [_set_splits(view, term, encodings) for term in view.terms]
-    joined = np.concatenate([term.arrays.threshold for term in view.terms])
+    trees, splits = [], [_set_splits(view, weighted, encodings) for weighted in view.trees]
+    joined = np.concatenate([weighted.arrays.threshold for weighted in view.trees])
     distinct, places = np.unique(joined, return_inverse=True)
-    ends = np.cumsum([len(term.arrays.right) for term in view.terms])
+    ends = np.cumsum([len(weighted.arrays.right) for weighted in view.trees])
     thresholds = np.split(moved(distinct, rounds_input=rounds_input)[places], ends[:-1])
-    for term, threshold in zip(view.terms, thresholds, strict=True):
-        arrays, count = term.arrays, len(term.arrays.right)
-        feature = np.where(arrays.right == LEAF, UNDEFINED, sources[np.maximum(term.columns(), 0)])
+    for weighted, threshold in zip(view.trees, thresholds, strict=True):
+        arrays, count = weighted.arrays, len(weighted.arrays.right)
+        feature = np.where(
+            arrays.right == LEAF, UNDEFINED, sources[np.maximum(weighted.columns(), 0)]
+        )
         whole = np.arange(count), np.ones(count)
         trees.append(PlainTree(arrays.right, feature, threshold, arrays.missing_left, *whole))
     pairs = list(zip(trees, splits, strict=True))
-    if sum(map(_added_nodes, view.terms, splits)) > _MOST_ADDED_NODES * may_copy:
+    if sum(map(_added_nodes, view.trees, splits)) > _MOST_ADDED_NODES * may_copy:
         columns = sorted({tree.feature[node] for tree, own in pairs for node in own})
         cost = f"add over {_MOST_ADDED_NODES:,} nodes" if may_copy else "change its paths"
         raise ValueError(

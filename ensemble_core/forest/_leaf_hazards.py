@@ -43,8 +43,7 @@ class SurvivalTree(Tree):
         self._n_steps, self._places, self._hazards = n_steps, places, hazards
 
     def steps(self, of_survival: bool, n_times: int) -> sparse.csr_array:
-        """Return, by node and event time, the rise of the cumulative hazard or the fall of the
-        Kaplan-Meier estimate."""
+        """Return, by node and event time, the rise in cumulative hazard or fall in survival."""
         counts = np.zeros(self.node_count + 1, np.int64)
         counts[1:][self._arrays.right == LEAF] = self._n_steps
         starts, sizes = counts.cumsum(), self._hazards

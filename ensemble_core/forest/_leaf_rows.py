@@ -94,8 +94,8 @@ def with_rows(trees: Sequence[Tree], training: TrainingSet, n_jobs: int | None) 
     result: list[Tree] = []
     for first in range(0, len(trees), step):
         batch = trees[first : first + step]
-        terms = [WeightedTree(tree._arrays, tree._arrays.leaf_value) for tree in batch]
-        nodes = Predictor(terms.copy, features.shape[1], 1).apply(features, n_jobs)
+        weighted_trees = [WeightedTree(tree._arrays, tree._arrays.leaf_value) for tree in batch]
+        nodes = Predictor(weighted_trees.copy, features.shape[1], 1).apply(features, n_jobs)
         result += [QuantileTree(tree, targets, nodes[order, k]) for k, tree in enumerate(batch)]
     return result
 

@@ -55,7 +55,7 @@ from ._named import check_kind
 from ._training import (
     Fitted,
     Fold,
-    Rows,
+    RowIndices,
     Training,
     held_out_rows,
     read_classes_and_codes,
@@ -302,12 +302,12 @@ class _Learner(NamedTuple):
     sides: Code
     factors: Any
 
-    def rows(self, among: Rows | None = None) -> Rows:
+    def rows(self, among: RowIndices | None = None) -> RowIndices:
         """Keep the rows whose class takes part."""
         among = self.training.kept if among is None else among
         return among[self.sides[self.training.y[among]] != 0]
 
-    def fit(self, X: Any, among: Rows | None = None) -> Fitted:
+    def fit(self, X: Any, among: RowIndices | None = None) -> Fitted:
         """Fit a clone on the two sides."""
         rows, codes = self.rows(among), self.training.y
         if not rows.size:  # only classes of weight 0 take part, and those are never predicted

@@ -29,7 +29,7 @@ from ._leaderboard import labels_by_row, numbers_by_row
 from ._named import check_kind
 from ._pool import log_loss_pool
 from ._scoring import Answers, needs_more_than_labels
-from ._training import Fitted, Rows, Training, read_classes_and_codes
+from ._training import Fitted, RowIndices, Training, read_classes_and_codes
 from ._vote import VOTE_RULES, BaseVote, HeldOut, Source
 from ._voting_rules import PROBABILITIES, VOTING_RULES, VotingRule
 
@@ -192,7 +192,7 @@ class ClassVote(ClassifierMixin, BaseVote):
         probabilities = totals if rule.gives_probabilities else None
         return Answers(self._leaders(totals, most), probabilities), totals / most
 
-    def _by_row(self, held: HeldOut, member: int, rows: Rows, n_rows: int) -> NDArray[Any]:
+    def _by_row(self, held: HeldOut, member: int, rows: RowIndices, n_rows: int) -> NDArray[Any]:
         if self._voting_rule().casts_labels:
             return labels_by_row(held.predicted[member], rows, n_rows, self.classes_)
         return numbers_by_row(held.ballots[member], rows, n_rows)

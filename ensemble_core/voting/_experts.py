@@ -10,7 +10,7 @@ from .._data import records_as_table
 from .._ensemble.members import Voter, frozen_classes, locate, predict_values, unite_classes
 from .._ensemble.tallies import average, majority, soft_vote
 from .._utils.typing import Floats
-from ._mixture import BaseMixture, Problem, State
+from ._mixture import BaseMixture, MixtureData, State
 from ._pool import LEAST_PROBABILITY
 from ._scoring import target_unit
 from ._training import Fitted, read_classes_and_codes
@@ -88,7 +88,7 @@ class MixtureOfExpertsClassifier(ClassifierMixin, BaseMixture):
         return Voter(name, *expert, len(self.classes_)).predict_proba(X)[np.arange(len(y)), y]
 
     def _log_likelihoods(
-        self, outcomes: Floats, problem: Problem, masses: Floats
+        self, outcomes: Floats, data: MixtureData, masses: Floats
     ) -> tuple[Floats, None]:
         return np.log(np.maximum(outcomes, LEAST_PROBABILITY)), None
 
@@ -142,9 +142,9 @@ class MixtureOfExpertsRegressor(RegressorMixin, BaseMixture):
         return predict_values(name, expert.model, X) - y
 
     def _log_likelihoods(
-        self, outcomes: Floats, problem: Problem, masses: Floats
+        self, outcomes: Floats, data: MixtureData, masses: Floats
     ) -> tuple[Floats, Floats]:
-        unit = target_unit(problem.y, problem.weights)
+        unit = target_unit(data.y, data.weights)
         squares = (outcomes / unit) ** 2
         variances = np.maximum(np.average(squares, axis=0, weights=masses), LEAST_VARIANCE)
         logs = -(squares / variances + np.log(2 * np.pi * variances)) / 2 - np.log(unit)

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._utils.typing import Floats
-from ._training import Rows
+from ._training import RowIndices
 
 REPORTS = ("oof_predictions_", "leaderboard_")
 
 
-def numbers_by_row(numbers: Floats, rows: Rows, n_rows: int) -> Floats:
+def numbers_by_row(numbers: Floats, rows: RowIndices, n_rows: int) -> Floats:
     """Put held-out numbers in their rows: the mean if a row has several, and NaN if none."""
     totals = np.zeros((n_rows, *numbers.shape[1:]))
     np.add.at(totals, rows, numbers)
@@ -20,7 +20,9 @@ def numbers_by_row(numbers: Floats, rows: Rows, n_rows: int) -> Floats:
         return (totals.T / np.bincount(rows, minlength=n_rows)).T
 
 
-def labels_by_row(codes: Floats, rows: Rows, n_rows: int, classes: NDArray[Any]) -> NDArray[Any]:
+def labels_by_row(
+    codes: Floats, rows: RowIndices, n_rows: int, classes: NDArray[Any]
+) -> NDArray[Any]:
     """Put held-out labels in their rows: the last if a row has several, and NaN if none."""
     placed = np.full(n_rows, np.nan)
     placed[rows] = codes

@@ -42,7 +42,7 @@ N_FOLDS = 5
 MOST_OPTIMISM = 0.1
 
 
-class Problem(NamedTuple):
+class MixtureData(NamedTuple):
     """What stays the same through a fit. ``X``, ``y`` and ``weights`` are of the counted rows.
 
     The experts that are ``cross_fitted`` are judged on each of the ``folds`` by a fit without it.
@@ -81,13 +81,13 @@ def _folds(design: Standardised | None, n_rows: int) -> NDArray[np.intp]:
 
 
 def _fit_expert(
-    problem: Problem, name: str, template: Any, mass: Floats, rows: Any = slice(None)
+    data: MixtureData, name: str, template: Any, mass: Floats, rows: Any = slice(None)
 ) -> Fitted:
     """Fit a clone on some of the counted rows, with their ``mass`` as weights."""
-    training = problem.training
+    training = data.training
     weights = np.zeros(len(training.y))
     weights[training.kept] = mass
-    return training.fit(name, template, problem.all_rows, training.kept[rows], weights=weights)
+    return training.fit(name, template, data.all_rows, training.kept[rows], weights=weights)
 
 
 class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
@@ -122,7 +122,7 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         raise NotImplementedError
 
     def _log_likelihoods(
-        self, outcomes: Floats, problem: Problem, masses: Floats
+        self, outcomes: Floats, data: MixtureData, masses: Floats
     ) -> tuple[Floats, Floats | None]:
         """Give log p(y | x), rows by experts, and the experts' variances if they have any."""
         raise NotImplementedError
@@ -141,11 +141,11 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         and ``fit_params`` go to the experts that request them if metadata routing is on.
         """
         stream = check_random_state(self.random_state)
-        problem = self._pose(X, y, sample_weight, fit_params, stream)
-        problem = problem._replace(cross_fitted=self._memorisers(problem))
-        starts = [self._first_shares(problem, stream) for _ in range(self.n_init)]
+        data = self._pose(X, y, sample_weight, fit_params, stream)
+        data = data._replace(cross_fitted=self._memorisers(data))
+        starts = [self._first_shares(data, stream) for _ in range(self.n_init)]
         with member_fits(self, len(starts)) as jobs:
-            runs = jobs.run(("start", partial(self._run, problem, each)) for each in starts)
+            runs = jobs.run(("start", partial(self._run, data, each)) for each in starts)
         # Runs that end in one mixture, with the experts swapped, differ only by rounding error.
         best = max(state.log_likelihood for state, _, _ in runs)
         state, self.n_iter_, converged = next(r for r in runs if r[0].log_likelihood >= best - 1e-9)
@@ -160,7 +160,7 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
 
     def _pose(
         self, X: Any, y: Any, sample_weight: Any, params: dict[str, Any], stream: Any
-    ) -> Problem:
+    ) -> MixtureData:
         members = self._check_members(self._kind)
         for name, member in [*members, ("gate", self.gate)]:
             if is_pairwise(member):
@@ -186,35 +186,33 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         validate_data(self, X, skip_check_array=True)
         note_layout(self, X)
         folds = _folds(design, len(kept))
-        return Problem(
+        return MixtureData(
             training, X, counted, training.y[kept], weights, experts, gate, design, folds
         )
 
-    def _memorisers(self, problem: Problem) -> frozenset[str]:
+    def _memorisers(self, data: MixtureData) -> frozenset[str]:
         """Name the experts that do much better on their training rows than on held-out ones."""
-        rests = (problem.y[problem.folds != fold] for fold in range(N_FOLDS))
-        if problem.folds.max() < N_FOLDS - 1 or any(np.ptp(y) == 0 for y in rests):
+        rests = (data.y[data.folds != fold] for fold in range(N_FOLDS))
+        if data.folds.max() < N_FOLDS - 1 or any(np.ptp(y) == 0 for y in rests):
             return frozenset()
-        names, masses = set(), np.column_stack([problem.weights] * 2)
-        for name, template in problem.experts:
-            expert = _fit_expert(problem, name, template, problem.weights)
-            seen = self._outcomes(name, expert, problem.X, problem.y)
-            held = self._held_out_outcomes(problem, name, template, problem.weights)
-            logs, _ = self._log_likelihoods(np.column_stack([seen, held]), problem, masses)
-            if np.average(logs[:, 0] - logs[:, 1], weights=problem.weights) > MOST_OPTIMISM:
+        names, masses = set(), np.column_stack([data.weights] * 2)
+        for name, template in data.experts:
+            expert = _fit_expert(data, name, template, data.weights)
+            seen = self._outcomes(name, expert, data.X, data.y)
+            held = self._held_out_outcomes(data, name, template, data.weights)
+            logs, _ = self._log_likelihoods(np.column_stack([seen, held]), data, masses)
+            if np.average(logs[:, 0] - logs[:, 1], weights=data.weights) > MOST_OPTIMISM:
                 names.add(name)
         return frozenset(names)
 
     def _held_out_outcomes(
-        self, problem: Problem, name: str, template: Any, mass: Floats
+        self, data: MixtureData, name: str, template: Any, mass: Floats
     ) -> Floats:
-        outcomes = np.empty(len(problem.y))
+        outcomes = np.empty(len(data.y))
         for fold in range(N_FOLDS):
-            expert = _fit_expert(problem, name, template, mass, problem.folds != fold)
-            rows = np.flatnonzero(problem.folds == fold)
-            outcomes[rows] = self._outcomes(
-                name, expert, take_rows(problem.X, rows), problem.y[rows]
-            )
+            expert = _fit_expert(data, name, template, mass, data.folds != fold)
+            rows = np.flatnonzero(data.folds == fold)
+            outcomes[rows] = self._outcomes(name, expert, take_rows(data.X, rows), data.y[rows])
         return outcomes
 
     def _linear_gate(self, X: Any, weights: Floats, n_experts: int) -> tuple[Any, Any]:
@@ -239,21 +237,21 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         gate = LinearGate(centre, scale, np.zeros((len(centre) + 1, n_experts)))
         return gate, Standardised(numbers, centre, scale)
 
-    def _first_shares(self, problem: Problem, stream: np.random.RandomState) -> Floats:
+    def _first_shares(self, data: MixtureData, stream: np.random.RandomState) -> Floats:
         """Give each expert a region to start from: equal shares would keep twins alike for ever."""
-        n_experts = len(problem.experts)
-        if problem.design is None:
-            return stream.dirichlet(np.ones(n_experts), size=len(problem.y))
-        line = problem.design.times(stream.normal(size=(len(problem.design.offset), 1)))
-        spread = np.sqrt(np.average(line[:, 0] ** 2, weights=problem.weights))
+        n_experts = len(data.experts)
+        if data.design is None:
+            return stream.dirichlet(np.ones(n_experts), size=len(data.y))
+        line = data.design.times(stream.normal(size=(len(data.design.offset), 1)))
+        spread = np.sqrt(np.average(line[:, 0] ** 2, weights=data.weights))
         centres = norm.ppf((stream.permutation(n_experts) + 0.5) / n_experts)
         return softmax(-n_experts * (line / max(spread, 1e-6) - centres) ** 2, axis=1)
 
-    def _run(self, problem: Problem, shares: Floats) -> tuple[State, int, bool]:
+    def _run(self, data: MixtureData, shares: Floats) -> tuple[State, int, bool]:
         """Give the best state from one start, the number of rounds, and whether they converged."""
-        best = state = self._round(problem, shares, problem.gate)
+        best = state = self._round(data, shares, data.gate)
         for count in range(2, int(self.max_iter) + 1):
-            state = self._round(problem, state.responsibilities, state.gate.model)
+            state = self._round(data, state.responsibilities, state.gate.model)
             gain = state.log_likelihood - best.log_likelihood
             if gain > 0:  # an expert that does not maximise the likelihood can lower it
                 best = state
@@ -261,44 +259,44 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
                 return best, count, True
         return best, self.max_iter, False
 
-    def _round(self, problem: Problem, shares: Floats, last_gate: Any) -> State:
-        masses = np.maximum(shares, LEAST_SHARE) * problem.weights[:, None]
+    def _round(self, data: MixtureData, shares: Floats, last_gate: Any) -> State:
+        masses = np.maximum(shares, LEAST_SHARE) * data.weights[:, None]
         experts, outcomes = [], []
-        for (name, template), mass in zip(problem.experts, masses.T, strict=True):
-            experts.append(_fit_expert(problem, name, template, mass))
-            if name in problem.cross_fitted:
-                outcomes.append(self._held_out_outcomes(problem, name, template, mass))
+        for (name, template), mass in zip(data.experts, masses.T, strict=True):
+            experts.append(_fit_expert(data, name, template, mass))
+            if name in data.cross_fitted:
+                outcomes.append(self._held_out_outcomes(data, name, template, mass))
             else:
-                outcomes.append(self._outcomes(name, experts[-1], problem.X, problem.y))
-        gate, priors = self._fit_gate(problem, masses, last_gate)
-        logs, variances = self._log_likelihoods(np.column_stack(outcomes), problem, masses)
+                outcomes.append(self._outcomes(name, experts[-1], data.X, data.y))
+        gate, priors = self._fit_gate(data, masses, last_gate)
+        logs, variances = self._log_likelihoods(np.column_stack(outcomes), data, masses)
         joint = logs + np.log(np.maximum(priors, LEAST_GATE))
-        mean = float(np.average(logsumexp(joint, axis=1), weights=problem.weights))
+        mean = float(np.average(logsumexp(joint, axis=1), weights=data.weights))
         if not np.isfinite(mean):
             raise ValueError(
                 "The mixture's likelihood overflowed. Scale down X, y or sample_weight."
             )
         return State(experts, gate, variances, mean, softmax(joint, axis=1))
 
-    def _fit_gate(self, problem: Problem, masses: Floats, last_gate: Any) -> tuple[Fitted, Floats]:
+    def _fit_gate(self, data: MixtureData, masses: Floats, last_gate: Any) -> tuple[Fitted, Floats]:
         if self.gate is None:
-            gate = last_gate._refit(problem.design, masses)
-            return Fitted(gate, None), gate._shares(problem.design)
+            gate = last_gate._refit(data.design, masses)
+            return Fitted(gate, None), gate._shares(data.design)
         # A classifier learns shares from one copy of each row for each expert.
         n_rows, n_experts = masses.shape
         experts = np.arange(n_experts)
-        X = take_rows(problem.X, np.repeat(np.arange(n_rows), n_experts))
+        X = take_rows(data.X, np.repeat(np.arange(n_rows), n_experts))
         labels = np.tile(experts, n_rows)
         fitted = Fitted(
-            *fit_classifier(problem.gate, X, labels, experts, weights=masses.ravel(), name="gate")
+            *fit_classifier(data.gate, X, labels, experts, weights=masses.ravel(), name="gate")
         )
-        return fitted, Voter("gate", *fitted, n_experts).predict_proba(problem.X)
+        return fitted, Voter("gate", *fitted, n_experts).predict_proba(data.X)
 
     def gate_weights(self, X: Any) -> Floats:
         """Give each expert's weight in each row, in the shape (n_rows, n_experts)."""
         check_is_fitted(self)
         X = records_as_table(self, X)
-        if getattr(X, "ndim", 2) > 1:  # the gate has better words for a missing dimension
+        if getattr(X, "ndim", 2) > 1:  # the gate gives a clearer error for 1-D input
             validate_data(self, X, reset=False, skip_check_array=True)
         if self._gate_codes is None:
             return self.gate_.predict_proba(X)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from .._utils.typing import Floats
-from ._training import Fold, Rows
+from ._training import Fold, RowIndices
 
 
-def halves(folds: Sequence[Fold], rows: Rows, n_rows: int) -> NDArray[np.bool_]:
+def halves(folds: Sequence[Fold], rows: RowIndices, n_rows: int) -> NDArray[np.bool_]:
     """Mark about half of the held-out ``rows``: every other fold, so that groups stay whole."""
     is_marked = np.zeros(n_rows, bool)
     for number, fold in enumerate(folds):

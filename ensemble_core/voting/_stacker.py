@@ -39,7 +39,7 @@ from ._leaderboard import leaderboard, numbers_by_row
 from ._named import ESTIMATORS, SharedInput, check_kind
 from ._scoring import Answers, HeldOutScorer
 from ._stack_report import halves, member_shares
-from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
+from ._training import Fitted, Fold, RowIndices, Training, held_out_rows, read_training
 
 STACK_RULES = {
     "estimators": ESTIMATORS,
@@ -74,7 +74,7 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         raise NotImplementedError
 
     def _fit_member(
-        self, training: Training, name: str, template: Any, X: Any, rows: Rows | None = None
+        self, training: Training, name: str, template: Any, X: Any, rows: RowIndices | None = None
     ) -> Fitted:
         return training.fit(name, template, X, rows)
 
@@ -98,7 +98,7 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         return "r2"
 
     def _by_row(
-        self, fitted: Fitted, method: str, columns: NDArray[Any], rows: Rows, n_rows: int
+        self, fitted: Fitted, method: str, columns: NDArray[Any], rows: RowIndices, n_rows: int
     ) -> NDArray[Any]:
         """Give one member's entry in ``oof_predictions_``."""
         if columns.dtype.kind not in "biuf":  # text that the final estimator encodes
@@ -199,7 +199,7 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         X: Any,
         folds: list[Fold],
         jobs: Jobs,
-    ) -> tuple[Rows, list[NDArray[Any]]]:
+    ) -> tuple[RowIndices, list[NDArray[Any]]]:
         """Give the rows that were held out, in order, and each member's answers for them."""
         rows = np.concatenate([fold.test for fold in folds]) if folds else training.kept
         order = np.argsort(rows, kind="stable")
@@ -224,7 +224,9 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         fitted = self._fit_member(training, name, template, X, fold.train)
         return self._columns(name, fitted, method, held_out_rows(template, X, fold))
 
-    def _fit_final(self, training: Training, features: Any, rows: Rows, params: Params) -> Fitted:
+    def _fit_final(
+        self, training: Training, features: Any, rows: RowIndices, params: Params
+    ) -> Fitted:
         template = self._final_template()
         share = {} if training.weights is None else {"sample_weight": training.weights}
         others = {key for key, value in params.items() if value is not None} - share.keys()
@@ -239,7 +241,7 @@ class BaseStack(TransformerMixin, MetaEstimatorMixin, SharedInput):
         return held_out.fit("final_estimator", template, features, weights=weights)
 
     def _cross_fit_final(
-        self, training: Training, features: Any, rows: Rows, params: Params, folds: list[Fold]
+        self, training: Training, features: Any, rows: RowIndices, params: Params, folds: list[Fold]
     ) -> Answers | None:
         """Answer each half of the held-out rows by a final estimator of the other half.
 

@@ -17,7 +17,7 @@ from .._utils.params import Rules, one_of
 from ._leaderboard import labels_by_row
 from ._scoring import Answers
 from ._stacker import STACK_RULES, BaseStack
-from ._training import Fitted, Rows, Training, read_classes_and_codes
+from ._training import Fitted, RowIndices, Training, read_classes_and_codes
 
 METHODS = ("predict_proba", "decision_function", "predict")
 
@@ -145,7 +145,7 @@ class StackingClassifier(ClassifierMixin, BaseStack):
         return codes, self.classes_
 
     def _fit_member(
-        self, training: Training, name: str, template: Any, X: Any, rows: Rows | None = None
+        self, training: Training, name: str, template: Any, X: Any, rows: RowIndices | None = None
     ) -> Fitted:
         return training.fit(name, template, X, rows, as_classifier=_is_classifier(template))
 
@@ -206,7 +206,7 @@ class StackingClassifier(ClassifierMixin, BaseStack):
         return "neg_log_loss" if are_soft and not self._has_many_labels() else "accuracy"
 
     def _by_row(
-        self, fitted: Fitted, method: str, columns: NDArray[Any], rows: Rows, n_rows: int
+        self, fitted: Fitted, method: str, columns: NDArray[Any], rows: RowIndices, n_rows: int
     ) -> NDArray[Any]:
         answers = None if self._has_many_labels() else self._answers(fitted, method, columns)
         if answers is not None and method == "predict":

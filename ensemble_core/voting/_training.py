@@ -28,7 +28,7 @@ from .._ensemble.members import (
 from .._utils.typing import Floats
 from ._scoring import HeldOutScorer
 
-Rows = NDArray[np.intp]
+RowIndices = NDArray[np.intp]
 
 
 class Fitted(NamedTuple):
@@ -41,8 +41,8 @@ class Fitted(NamedTuple):
 class Fold(NamedTuple):
     """Row numbers to fit on, and row numbers to predict."""
 
-    train: Rows
-    test: Rows
+    train: RowIndices
+    test: RowIndices
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ class Training:
     ordered: Any = None  # the classes as an ordered categorical, if y was one
 
     @property
-    def kept(self) -> Rows:
+    def kept(self) -> RowIndices:
         """The rows that count: a row of weight 0 is as good as removed."""
         return np.arange(len(self.y)) if self.weights is None else np.flatnonzero(self.weights)
 
-    def weights_of(self, rows: Rows) -> Floats:
+    def weights_of(self, rows: RowIndices) -> Floats:
         """Give the weights of some rows: 1 each, if fit was given none."""
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
@@ -69,7 +69,7 @@ class Training:
         name: str,
         template: Any,
         X: Any,
-        rows: Rows | None = None,
+        rows: RowIndices | None = None,
         *,
         weights: Floats | None = None,
         as_classifier: bool = True,
@@ -106,7 +106,7 @@ class Training:
         member = clone_member(template)
         return Fitted(fit_member(member, X, y, params, weights=weights, name=name), None)
 
-    def _padded(self, rows: Rows, weights: Floats | None) -> tuple[Rows, Floats]:
+    def _padded(self, rows: RowIndices, weights: Floats | None) -> tuple[RowIndices, Floats]:
         """Put a weightless copy of the first row in the place of each row of weight 0."""
         padding = (0, len(self.y) - len(self.kept))
         weights = self.weights_of(rows) if weights is None else weights
@@ -134,12 +134,12 @@ class Training:
             raise ValueError("cv gave a split whose test rows are among its training rows.")
         return folds
 
-    def scorer(self, scoring: Any, X: Any, rows: Rows, classes: Any) -> HeldOutScorer:
+    def scorer(self, scoring: Any, X: Any, rows: RowIndices, classes: Any) -> HeldOutScorer:
         """Return what scores answers for some rows."""
         weights = None if self.weights is None else self.weights[rows]
         return HeldOutScorer(scoring, lambda: take_rows(X, rows), self.y[rows], classes, weights)
 
-    def _counted(self, rows: Rows) -> Rows:
+    def _counted(self, rows: RowIndices) -> RowIndices:
         return rows if self.weights is None else rows[self.weights[rows] > 0]
 
 
@@ -153,7 +153,7 @@ def _solves_by_shape(member: Any, X: Any) -> bool:
     return is_ridge and sparse.issparse(X) and member.solver in ("auto", "sparse_cg")
 
 
-def _rows_of(pair: Any, numbers: Rows) -> tuple[Rows, Rows]:
+def _rows_of(pair: Any, numbers: RowIndices) -> tuple[RowIndices, RowIndices]:
     try:
         train, test = (np.asarray(rows, None if len(rows) else np.intp) for rows in pair)
         return numbers[train], numbers[test]

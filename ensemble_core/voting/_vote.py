@@ -25,7 +25,7 @@ from ._jobs import Jobs, member_fits
 from ._leaderboard import REPORTS, leaderboard, numbers_by_row
 from ._named import ESTIMATORS, NamedEnsemble
 from ._scoring import Answers
-from ._training import Fitted, Fold, Rows, Training, held_out_rows, read_training
+from ._training import Fitted, Fold, RowIndices, Training, held_out_rows, read_training
 
 VOTE_RULES = {"estimators": ESTIMATORS, "eta": real(0), "cv": CV, "n_jobs": N_JOBS}
 VOTE_RULES |= {"verbose": VERBOSE, "scoring": SCORING}
@@ -37,7 +37,7 @@ class Source(NamedTuple):
     X: Any
     present: NDArray[np.bool_] | None = None
 
-    def having(self, rows: Rows) -> Rows:
+    def having(self, rows: RowIndices) -> RowIndices:
         """Keep those of ``rows`` that the member has."""
         return rows if self.present is None else rows[self.present[rows]]
 
@@ -123,7 +123,7 @@ class BaseVote(NamedEnsemble):
         """Give the vote's answers under these weights, and its numbers or class shares."""
         raise NotImplementedError
 
-    def _by_row(self, held: HeldOut, member: int, rows: Rows, n_rows: int) -> NDArray[Any]:
+    def _by_row(self, held: HeldOut, member: int, rows: RowIndices, n_rows: int) -> NDArray[Any]:
         """Give one member's entry in ``oof_predictions_``."""
         return numbers_by_row(held.predicted[member], rows, n_rows)
 
@@ -184,7 +184,7 @@ class BaseVote(NamedEnsemble):
         present = np.array([everywhere if s.present is None else s.present for s in sources])
         silent = np.asarray(~present.any(axis=0))
         weights = self.weights_[:, None] * present
-        # Members of weight 0 still speak for a row that has no others.
+        # Members of weight 0 vote on a row that no other member has a view of.
         return np.where(weights.any(axis=0), weights, present | silent), silent
 
     @fit_method
@@ -261,7 +261,7 @@ class BaseVote(NamedEnsemble):
             return [Fold(np.arange(len(training.y)), training.kept)]  # nothing is fitted on them
         return training.folds(self.cv, X)
 
-    def _measure(self, held: HeldOut, rows: Rows, training: Training) -> None:
+    def _measure(self, held: HeldOut, rows: RowIndices, training: Training) -> None:
         """Set ``errors_`` and ``oof_predictions_``."""
         names, weights = self._fitted_names(), training.weights_of(rows)
         losses = self._losses(held.predicted, training.y[rows], weights)
@@ -275,7 +275,9 @@ class BaseVote(NamedEnsemble):
             name: self._by_row(held, i, rows, len(training.y)) for i, name in enumerate(names)
         }
 
-    def _weigh(self, held: HeldOut, rows: Rows, training: Training, X: Any, jobs: Jobs) -> None:
+    def _weigh(
+        self, held: HeldOut, rows: RowIndices, training: Training, X: Any, jobs: Jobs
+    ) -> None:
         """Learn the weights, and set ``leaderboard_`` from the rows that every member predicted."""
         names, complete = self._fitted_names(), ~np.isnan(held.predicted).any(axis=0)
         if not complete.all():

@@ -44,7 +44,7 @@ def n_unrolled(arrays):
 def run(model, X):
     """X is a matrix, a frame, or the inputs by name."""
     unrolls = runtime.__version__.startswith(("1.21.", "1.22."))
-    if unrolls and sum(n_unrolled(term.arrays) for term in tree_sum(model, "test").terms) > 20_000:
+    if unrolls and sum(n_unrolled(tree.arrays) for tree in tree_sum(model, "test").trees) > 20_000:
         pytest.skip("This onnxruntime unrolls nested sets, and would take minutes to load these.")
     exported = to_onnx(model)
     onnx.checker.check_model(exported, full_check=True)
@@ -81,7 +81,7 @@ def assert_agrees(model, X, inputs=None):
 
 
 def edges_of(model, X):
-    return probes(X, [term.arrays for term in tree_sum(model, "test").terms], np.float64)
+    return probes(X, [tree.arrays for tree in tree_sum(model, "test").trees], np.float64)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -44,7 +44,7 @@ def test_shap_finds_our_own_values(model, options):
     X, y = numbers("gini" if is_classifier(model) else "squared_error", **options)
     model = clone(model).set_params(random_state=0).fit(X, y)
     view = tree_sum(model, "test")
-    rows = probes(X, [term.arrays for term in view.terms], np.float32, 60).astype(np.float64)
+    rows = probes(X, [tree.arrays for tree in view.trees], np.float32, 60).astype(np.float64)
     explainer = shap.TreeExplainer(to_shap(model))
     raw = explainer.model.predict(rows).reshape(len(rows), -1)
     assert_allclose(raw, view.raw(view.read(rows)), atol=1e-12)

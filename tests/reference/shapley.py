@@ -13,7 +13,7 @@ from .walk import goes_left
 
 def _trees(view):
     """Yield each tree with the table's column at each node, and each leaf's whole output."""
-    for term in view.terms:
+    for term in view.trees:
         tree = Tree(term.arrays, len(view.sources), pooling="squared_error")
         outputs = np.zeros((tree.node_count, view.n_outputs))
         places = slice(term.first_output, term.first_output + term.leaf_values.shape[1])

@@ -17,7 +17,7 @@ from .._booster import LibraryBooster, Watcher, run_rounds
 from .._fit import Plan
 from .._metrics import Metric
 from .._parameters import listed
-from .._rows import Reading, Rows
+from .._rows import LibraryData, Reading
 from . import _plan
 from ._metric_names import NOT_ON_TRAINING, named_metric
 from ._table import TABLE
@@ -28,7 +28,7 @@ _FROM_TRAINING_LOSS: dict[str, Callable[[float], float]] = {
 }
 
 
-class Trees(LibraryBooster):
+class CatBoostBooster(LibraryBooster):
     """A model, with the parameters of its fit."""
 
     _stored_name = "CatBoostBooster"
@@ -47,14 +47,16 @@ class Trees(LibraryBooster):
         super()._load(model)
         self._given = {"loss_function": model.objective}
 
-    def _reading(self, p: SimpleNamespace, rows: Rows, is_custom: bool) -> Reading:
+    def _reading(self, p: SimpleNamespace, rows: LibraryData, is_custom: bool) -> Reading:
         return _plan.reading(p, rows, is_custom)
 
-    def _plan(self, p: SimpleNamespace, rows: Rows, dataset: Dataset, is_custom: bool) -> Plan:
+    def _plan(
+        self, p: SimpleNamespace, rows: LibraryData, dataset: Dataset, is_custom: bool
+    ) -> Plan:
         return _plan.plan(p, rows, dataset, is_custom)
 
     def _named_metrics(self, p: SimpleNamespace) -> dict[str, Metric]:
-        """The first one decides."""
+        """The first metric picks the best round."""
         loss = p.loss_function if isinstance(p.loss_function, str) else None
         loss = "NDCG" if _plan.OF_QUERIES.get(_plan.loss_name(loss)) == "ndcg" else loss
         if loss is None and p.eval_metric is None:
@@ -64,26 +66,25 @@ class Trees(LibraryBooster):
         )
 
 
-def _derivatives(loss: Any) -> Callable[[Floats, Rows], Any]:
+def _derivatives(loss: Any) -> Callable[[Floats, LibraryData], Any]:
     """CatBoost's losses are gains, so both derivatives change their signs."""
 
-    def derivatives(raw: Floats, rows: Rows) -> Any:
-        return tuple(
-            -np.array(
-                loss.calc_ders_range(raw, rows._targets()[:, 0].copy(), rows._weights()), np.float64
-            ).T
-        )
+    def derivatives(raw: Floats, rows: LibraryData) -> Any:
+        pairs = loss.calc_ders_range(raw, rows._targets()[:, 0].copy(), rows._weights())
+        return tuple(-np.array(pairs, np.float64).T)
 
     return derivatives
 
 
-class Run:
+class TrainingLoop:
     """The rounds of one fit, with their metrics.
 
     The last of the ``sets`` decides the ``best`` round.
     """
 
-    def __init__(self, trees: Trees, rows: Rows, sets: list[Rows], callbacks: Any) -> None:
+    def __init__(
+        self, trees: CatBoostBooster, rows: LibraryData, sets: list[LibraryData], callbacks: Any
+    ) -> None:
         self._trees, self._rows, self._callbacks = trees, rows, listed(callbacks)
         p = self._p = trees._settings()
         self._objective = (
@@ -113,7 +114,7 @@ class Run:
                 values[name] = metric(self._trees._truth(self._rows), *scores)
         return values
 
-    def _on(self, rows: Rows) -> dict[str, float]:
+    def _on(self, rows: LibraryData) -> dict[str, float]:
         return {
             name: value for name, value, _ in self._trees._measure(rows, self._trees._scores(rows))
         }
@@ -144,11 +145,8 @@ class Run:
         if self._sets:
             value = found[list(found)[-1]][self._deciding]
             sign = 1 if self.metrics[self._deciding].is_gain else -1
-            if (
-                self.best is None
-                or sign * value > sign * self._best_value
-                or number < p.best_model_min_trees
-            ):
+            improves = self.best is None or sign * value > sign * self._best_value
+            if improves or number < p.best_model_min_trees:
                 self.best, self._best_value = number, value
         if self._period and (is_last or number % self._period == 0):
             self._print(number, found)
@@ -156,7 +154,7 @@ class Run:
         answers = [callback.after_iteration(info) for callback in self._callbacks]
         return not all(answers) or (self.best is not None and number - self.best >= self._patience)
 
-    def __call__(self, watcher: Watcher) -> Trees:
+    def __call__(self, watcher: Watcher) -> CatBoostBooster:
         trees = self._trees
         run_rounds(
             range(self._p.iterations),
@@ -172,7 +170,10 @@ class Run:
 
 
 def _changes_by_level(nodes: Nodes) -> tuple[Any, Floats] | None:
-    """In a full symmetric tree, a split is measured on the pairs of leaves that it alone parts."""
+    """Return each level's feature and change, or None unless the tree is full and symmetric.
+
+    A level is measured on the pairs of leaves whose paths differ only there.
+    """
     depth, leaves = (len(nodes.left) + 1).bit_length() - 2, ~nodes.is_split
     level, features = np.zeros(1, int), []
     for _ in range(depth):
@@ -193,8 +194,10 @@ def _changes(values: Floats, weights: Floats, left: Any, right: Any) -> Floats:
 
 
 def value_changes(model: LibraryModel) -> Floats:
-    """Return PredictionValuesChange: by feature, the weighted squares by which its splits move
-    rows."""
+    """Return PredictionValuesChange, in percent.
+
+    A feature's total is the weighted squared difference between the two sides of its splits.
+    """
     booster = model.booster
     totals: Any = np.zeros(booster.n_features)
     for trees, rate in zip(booster.rounds, booster.rates, strict=True):
@@ -207,9 +210,6 @@ def value_changes(model: LibraryModel) -> Floats:
                 ),
             )
             np.add.at(totals, *found)
-    totals = (
-        totals
-        if booster.encoder is None
-        else np.bincount(booster.encoder.sources, totals, booster.n_inputs)
-    )
+    if booster.encoder is not None:
+        totals = np.bincount(booster.encoder.sources, totals, booster.n_inputs)
     return 100 * totals / (totals.sum() or 1.0)

@@ -198,8 +198,7 @@ class CatBoostRanker(_Parameters):
     def fit(  # type: ignore[override]
         self, X: Any, y: Any = None, group_id: Any = None, cat_features: Any = None, **others: Any
     ) -> Self:
-        """Boost on a ``Pool``, or on rows in the queries of ``group_id``, as the other classes
-        do."""
+        """Boost on a ``Pool``, or on rows in the queries of ``group_id``."""
         return self._fit(X, y, {"group_id": group_id, "cat_features": cat_features} | others)
 
     def predict(  # type: ignore[override]

@@ -64,7 +64,7 @@ class Options:
 def _of_confusion(
     score: Callable[[Any], Any], options: Options, is_binary: bool = False
 ) -> m.Metric:
-    """``score`` takes the weight of each true class, by row, and predicted class."""
+    """``score`` takes the weighted confusion matrix, whose rows are the true classes."""
     border = options.number("proba_border", 0.5, 0, 1)
 
     def measure(truth: m.Truth, p: Floats) -> float:
@@ -75,23 +75,20 @@ def _of_confusion(
         n = max(p.shape[1], 2)
         labels = (truth.y[:, 0] > 0.5 if n == 2 else truth.y[:, 0]).astype(np.intp)
         predicted = p[:, 0] > border if p.shape[1] == 1 else p.argmax(axis=1)
-        return float(
-            np.nan_to_num(
-                score(np.bincount(labels * n + predicted, truth.weights, n * n).reshape(n, n) * 1.0)
-            )
-        )
+        confusion = np.bincount(labels * n + predicted, truth.weights, n * n).reshape(n, n)
+        return float(np.nan_to_num(score(confusion.astype(np.float64))))
 
     return m.Metric(measure, options.name != "ZeroOneLoss")
 
 
-def _f_scores(c: Floats, beta: float = 1.0) -> Floats:
-    return np.nan_to_num((1 + beta**2) * c.diagonal() / (beta**2 * c.sum(axis=1) + c.sum(axis=0)))
+def _f1_scores(c: Floats) -> Floats:
+    return np.nan_to_num(2 * c.diagonal() / (c.sum(axis=1) + c.sum(axis=0)))
 
 
 def _total_f1(options: Options) -> m.Metric:
     averages = {
-        "Weighted": lambda c: np.average(_f_scores(c), weights=c.sum(axis=1)),
-        "Macro": lambda c: _f_scores(c).mean(),
+        "Weighted": lambda c: np.average(_f1_scores(c), weights=c.sum(axis=1)),
+        "Macro": lambda c: _f1_scores(c).mean(),
         "Micro": lambda c: c.trace() / c.sum(),
     }
     return _of_confusion(averages[options.word("average", *averages)], options)
@@ -143,8 +140,8 @@ def _query_rmse(truth: m.Truth, raw: Floats) -> float:
 
 
 def _pair_loss(truth: m.Truth, raw: Floats) -> float:
-    starts, total, n_pairs = np.flatnonzero(truth.ranks == 0)[1:], np.float64(0), 0
-    for y, z in zip(np.split(truth.y, starts), np.split(raw, starts), strict=True):
+    total, n_pairs = np.float64(0), 0
+    for y, z in zip(truth.by_query(truth.y), truth.by_query(raw), strict=True):
         step = max(1, _MOST_PAIRS // len(y))
         for first in range(0, len(y), step):
             rows = slice(first, first + step)
@@ -191,7 +188,7 @@ _WITH_OPTIONS: dict[str, Callable[[Options], m.Metric]] = {
         lambda c: c[1, 1] / c[:, 1].sum() if c[:, 1].any() else 1, o, True
     ),
     "Recall": lambda o: _of_confusion(lambda c: c[1, 1] / c[1].sum() if c[1].any() else 1, o, True),
-    "F1": lambda o: _of_confusion(lambda c: _f_scores(c)[1], o, True),
+    "F1": lambda o: _of_confusion(lambda c: _f1_scores(c)[1], o, True),
     "TotalF1": _total_f1,
     "MCC": lambda o: _of_confusion(lambda c: _agreement(c, False), o),
     "Kappa": lambda o: _of_confusion(lambda c: _agreement(c, True), o),

@@ -20,14 +20,14 @@ from ..._tree.links import apply_link
 from ..._utils.extras import require
 from ..._utils.params import InvalidParameterError
 from ..._utils.typing import Floats
-from .._base import CompatBooster, History, warn_of_nan
+from .._base import CompatBooster, History, copy_history, warn_of_nan
 from .._booster import as_vector
 from .._metrics import Truth
 from .._parameters import listed, look_up
 from .._rows import as_numbers, is_path, sizes_of_queries
-from ._booster import Run, Trees, value_changes
+from ._booster import CatBoostBooster, TrainingLoop, value_changes
 from ._metric_names import named_metric
-from ._plan import OF_CLASSES, OF_QUERIES, OF_SHARES, Table, loss_name
+from ._plan import OF_CLASSES, OF_QUERIES, OF_SHARES, PoolData, loss_name
 from ._pool import Pool, refuse_extras
 from ._table import TABLE
 
@@ -42,17 +42,20 @@ _OVERRIDES = (
 )
 
 
+def _as_pool(given: Any) -> Pool:
+    if isinstance(given, Pool):
+        return given
+    return Pool(given) if is_path(given) else Pool(*given)
+
+
 def _pools(eval_set: Any) -> list[Pool]:
     given = [eval_set] if isinstance(eval_set, tuple) else listed(eval_set)
     if not all(isinstance(each, Pool) or is_path(each) or len(each) == 2 for each in given):
         raise ValueError("eval_set must be a Pool, a pair (X, y), or a list of those.")
-    return [
-        each if isinstance(each, Pool) else Pool(each) if is_path(each) else Pool(*each)
-        for each in given
-    ]
+    return list(map(_as_pool, given))
 
 
-def _class_factors(given: dict[str, Any], rows: Table) -> Floats | None:
+def _class_factors(given: dict[str, Any], rows: PoolData) -> Floats | None:
     """Return the weight of each class."""
     names = [
         n
@@ -68,9 +71,8 @@ def _class_factors(given: dict[str, Any], rows: Table) -> Floats | None:
     classes, value = rows._classes, given[names[0]]
     if names == ["auto_class_weights"]:
         totals = np.bincount(rows._targets()[:, 0].astype(np.intp), rows._weights(), len(classes))
-        return (totals.max() / np.where(totals > 0, totals, totals.max())) ** (
-            1 if value == "Balanced" else 0.5
-        )
+        ratios = totals.max() / np.where(totals > 0, totals, totals.max())
+        return ratios ** (1 if value == "Balanced" else 0.5)
     value = [1.0, value] if names == ["scale_pos_weight"] else value
     if not isinstance(value, dict) and len(value) != len(classes):
         raise ValueError(
@@ -80,7 +82,7 @@ def _class_factors(given: dict[str, Any], rows: Table) -> Floats | None:
     return class_weights(by_class, np.arange(len(classes)), [classes], None)
 
 
-def _weigh(rows: Table, factors: Floats | None) -> None:
+def _weigh(rows: PoolData, factors: Floats | None) -> None:
     if factors is not None:
         own, weights = factors[rows._targets()[:, 0].astype(np.intp)], rows._weights()
         rows._changed(
@@ -92,7 +94,7 @@ def _weigh(rows: Table, factors: Floats | None) -> None:
 class CatBoostModel(CompatBooster):
     """The fit, and the methods of a fitted model. A "tree" of theirs is one of our rounds."""
 
-    _native_class = Trees
+    _native_class = CatBoostBooster
     _prediction_type: ClassVar[str | None] = "RawFormulaVal"
 
     def __getattr__(self, name: str) -> Any:
@@ -111,7 +113,7 @@ class CatBoostModel(CompatBooster):
     def _offset(self, X: Any, features: Features) -> Floats | None:
         if not isinstance(X, Pool) or X.baseline is None:
             return None
-        rows = Table()
+        rows = PoolData()
         rows._changed(_data=features, _margin=as_numbers(X.baseline, "baseline"))
         return rows._start(self._booster.n_outputs)
 
@@ -121,8 +123,8 @@ class CatBoostModel(CompatBooster):
 
     def _table_of(
         self, pool: Pool, loss: Any, border: Any, classes: Any = None, is_training: bool = False
-    ) -> Table:
-        rows, label = Table(), pool.label
+    ) -> PoolData:
+        rows, label = PoolData(), pool.label
         if border is not None and label is not None:
             label = (np.asarray(label) > border) * 1
         if loss_name(loss) in (*OF_SHARES, "MultiRMSE") and label is not None:
@@ -142,8 +144,11 @@ class CatBoostModel(CompatBooster):
 
     def _begin(
         self, pool: Pool, pools: list[Pool], overrides: dict[str, Any], earlier: Any
-    ) -> tuple[Trees, Table, list[Any]]:
-        native, given = Trees(), TABLE.resolve(self._library_params(), type(self).__name__)
+    ) -> tuple[CatBoostBooster, PoolData, list[Any]]:
+        native, given = (
+            CatBoostBooster(),
+            TABLE.resolve(self._library_params(), type(self).__name__),
+        )
         given |= TABLE.resolve(overrides, "fit")
         loss, border = given.get("loss_function"), given.get("target_border")
         loss = self._loss_for(loss, pool, border)
@@ -195,10 +200,10 @@ class CatBoostModel(CompatBooster):
             )
         pool = X if isinstance(X, Pool) else Pool(X, y, **fields)
         native, rows, sets = self._begin(pool, pools, overrides, earlier)
-        run = Run(native, rows, sets, callbacks)
+        run = TrainingLoop(native, rows, sets, callbacks)
 
-        def note(model: Self) -> None:
-            model._note(run.history, run.best, run.learning_rate)
+        def set_results(model: Self) -> None:
+            model._set_results(run.history, run.best, run.learning_rate)
             model.best_score_ = {
                 name: {
                     key: (max if run.metrics[key].is_gain else min)(values)
@@ -213,7 +218,7 @@ class CatBoostModel(CompatBooster):
             native._settings().iterations,
             rows._classes,
             run,
-            note,
+            set_results,
         )
         warn_of_nan(run.history)
         return self
@@ -249,23 +254,20 @@ class CatBoostModel(CompatBooster):
         }
         return self._fit(X, y, named | others)
 
-    def _note(self, history: History, best: int | None, learning_rate: float | None) -> Self:
-        self.evals_result_ = {
-            name: {key: values.copy() for key, values in own.items()}
-            for name, own in history.items()
-        }
+    def _set_results(self, history: History, best: int | None, learning_rate: float | None) -> Self:
+        self.evals_result_ = copy_history(history)
         self.best_iteration_ = best
-        self.best_score_ = dict[str, Any]()
+        self.best_score_: dict[str, Any] = {}
         self.learning_rate_ = learning_rate
         return self
 
-    def _adopt(self, native: Any, keeps_all: bool = False) -> Self:
+    def _set_native(self, native: Any, keeps_all: bool = False) -> Self:
         self.tree_count_ = native._model.n_rounds
-        return super()._adopt(native, keeps_all)
+        return super()._set_native(native, keeps_all)
 
-    def _take(self, native: Trees) -> Self:
+    def _set_loaded(self, native: CatBoostBooster) -> Self:
         """Become the estimator of a loaded model."""
-        return self._adopt(native)._note({}, None, None)
+        return self._set_native(native)._set_results({}, None, None)
 
     def _rounds(self, start: int, end: int) -> range:
         n_rounds = self._fitted_native()._model.n_rounds
@@ -360,14 +362,12 @@ class CatBoostModel(CompatBooster):
         """Return the number of each row's leaf in each tree, counted from the left."""
         rounds, model = self._rounds(ntree_start, ntree_end), self._source
         leaves = self._native._leaves(self._read(data), rounds)
-        for column, (round_, arrays) in enumerate(
-            (i, a) for i in rounds for a in model.booster.rounds[i]
-        ):
-            numbers = (
-                model.numbers[round_][0]
-                if round_ < len(model.numbers)
-                else np.cumsum(arrays.right < 0) - 1
-            )
+        trees = [(round_, arrays) for round_ in rounds for arrays in model.booster.rounds[round_]]
+        for column, (round_, arrays) in enumerate(trees):
+            if round_ < len(model.numbers):
+                numbers = model.numbers[round_][0]
+            else:
+                numbers = np.cumsum(arrays.right < 0) - 1
             leaves[:, column] = numbers[leaves[:, column]]
         return leaves.astype(np.uint32)
 
@@ -395,10 +395,9 @@ class CatBoostModel(CompatBooster):
         last = len(self._rounds(ntree_start, ntree_end)) - 1
         found = {name: list[float]() for name in named}
         for number, raw in enumerate(self._stages(data, ntree_start, ntree_end, 1)):
-            for name, metric in (
-                named.items() if number % eval_period == 0 or number == last else ()
-            ):
-                found[name].append(metric(truth, raw, self._source.respond(raw, 1)))
+            if number % eval_period == 0 or number == last:
+                for name, metric in named.items():
+                    found[name].append(metric(truth, raw, self._source.respond(raw, 1)))
         return found
 
     def _shapley(self, data: Any) -> Floats:
@@ -423,8 +422,7 @@ class CatBoostModel(CompatBooster):
         prettified: bool = False,
         **steering: Any,
     ) -> Any:
-        """Return the "PredictionValuesChange", "LossFunctionChange" or "ShapValues" of the
-        features.
+        """Return the features' "PredictionValuesChange", "LossFunctionChange" or "ShapValues".
 
         The first is in percent, and is what "FeatureImportance" means. SHAP values end with the
         mean, and several outputs have an axis before the features. ``prettified`` gives a frame.
@@ -474,7 +472,7 @@ class CatBoostModel(CompatBooster):
         return self.__sklearn_is_fitted__()
 
     def copy(self) -> Self:
-        """Return an estimator of its own."""
+        """Return an independent copy."""
         return deepcopy(self)
 
     def get_param(self, key: str) -> Any:
@@ -511,7 +509,7 @@ class CatBoostModel(CompatBooster):
     def _change(self, model: Any) -> None:
         native = copy(self._native)
         native._hold(model)
-        self._adopt(native)
+        self._set_native(native)
 
     def shrink(self, ntree_end: int, ntree_start: int = 0) -> None:
         """Keep only some trees."""
@@ -542,15 +540,12 @@ class CatBoostModel(CompatBooster):
         self, fname: Any = None, format: str = "cbm", stream: Any = None, blob: Any = None
     ) -> Self:
         """Take the model of a file of ``save_model``, or of CatBoost's JSON."""
-        data = (
-            read_bytes(Path(fname))
-            if fname is not None
-            else blob
-            if stream is None
-            else stream.read()
-        )
+        if fname is not None:
+            data = read_bytes(Path(fname))
+        else:
+            data = blob if stream is None else stream.read()
         if look_up({"cbm": False, "json": True}, "format", format):
-            return self._take(Trees._of(catboost_json.read(data)))
+            return self._set_loaded(CatBoostBooster._of(catboost_json.read(data)))
         if data.startswith(b"CBM1"):
             raise ValueError(
                 'CatBoost\'s own "cbm" cannot be read. Have it save the model with format="json".'
@@ -560,7 +555,7 @@ class CatBoostModel(CompatBooster):
             raise TypeError(
                 f"The file holds a {type(found).__name__}, and no model of CatBoost's classes."
             )
-        self._adopt(found._native)._note(
+        self._set_native(found._native)._set_results(
             found.evals_result_, found.best_iteration_, found.learning_rate_
         )
         self.best_score_ = found.best_score_
@@ -570,10 +565,6 @@ class CatBoostModel(CompatBooster):
 def task_of(loss: Any) -> str:
     """Name the kind of estimator that a loss needs."""
     name = loss_name(loss)
-    return (
-        "classifier"
-        if name in (*OF_CLASSES, *OF_SHARES)
-        else "ranker"
-        if name in OF_QUERIES
-        else "regressor"
-    )
+    if name in (*OF_CLASSES, *OF_SHARES):
+        return "classifier"
+    return "ranker" if name in OF_QUERIES else "regressor"

@@ -16,9 +16,9 @@ from ..._gbdt.objective import Objective, Ranking
 from ..._utils.params import InvalidParameterError, spelled_list
 from ..._utils.typing import Floats
 from .. import _losses as losses
-from .._fit import Plan, check_labels, config_of, in_queries, weighed
+from .._fit import Plan, check_labels, config_of, for_percentage_error, in_queries
 from .._parameters import look_up
-from .._rows import Reading, Rows
+from .._rows import LibraryData, Reading
 from ._metric_names import Options
 from ._table import OF_CATEGORIES
 
@@ -40,7 +40,7 @@ _RATES = {
 _ROWS_TO_SAMPLE = 100
 
 
-class Table(Rows):
+class PoolData(LibraryData):
     """The rows of a Pool. Class weights have multiplied their total weight by ``_class_factor``."""
 
     _categorical: Any = None
@@ -91,7 +91,7 @@ def learning_rate(p: SimpleNamespace, n_rows: int) -> float:
     return max(round(min(math.exp(b) * n_rows**a * (p.iterations / 1000) ** c, 0.5), 6), 1e-6)
 
 
-def _ranking(options: Options, rows: Rows, dataset: Dataset) -> tuple[Objective, Dataset]:
+def _ranking(options: Options, rows: LibraryData, dataset: Dataset) -> tuple[Objective, Dataset]:
     if rows._sizes is None:
         raise ValueError(f"loss_function={options.name!r} needs each row's query, as group_id.")
     dataset = in_queries(dataset, rows)
@@ -143,12 +143,13 @@ def _regression(o: Options, dataset: Dataset) -> tuple[Objective, Dataset]:
         objectives | dict.fromkeys((*OF_CLASSES, *OF_SHARES, *OF_QUERIES)), "loss_function", o.name
     )()
     if o.name == "MAPE":
-        factors = 1 / np.maximum(np.abs(dataset.y[:, 0]), 1)
-        dataset = weighed(dataset, factors / factors.mean())
+        dataset = for_percentage_error(dataset)
     return objective, dataset
 
 
-def _objective(p: SimpleNamespace, rows: Rows, dataset: Dataset) -> tuple[Objective, Dataset]:
+def _objective(
+    p: SimpleNamespace, rows: LibraryData, dataset: Dataset
+) -> tuple[Objective, Dataset]:
     options = Options(loss := p.loss_function)
     if dataset.n_targets > 1 and options.name not in ("MultiRMSE", *OF_SHARES[1:]):
         raise ValueError(
@@ -173,12 +174,7 @@ def _base(name: str, objective: Objective, dataset: Dataset) -> Floats:
 
 def _sampling(p: SimpleNamespace, n_rows: int) -> Sampling:
     kind = p.bootstrap_type or "MVS"
-    if (
-        "bagging_temperature" in p.given
-        and "subsample" not in p.given
-        and kind == "MVS"
-        and not p.bootstrap_type
-    ):
+    if not p.bootstrap_type and "bagging_temperature" in p.given and "subsample" not in p.given:
         kind = "Bayesian"
     if "bagging_temperature" in p.given and kind != "Bayesian":
         warn(f"bagging_temperature has no effect under bootstrap_type={kind!r}, as in CatBoost.")
@@ -190,8 +186,8 @@ def _sampling(p: SimpleNamespace, n_rows: int) -> Sampling:
             if kind == "Bayesian"
             else Sampling()
         )
-    share = 1.0 if n_rows < _ROWS_TO_SAMPLE else 0.8 if kind == "MVS" else 0.66
-    return Sampling("mvs" if kind == "MVS" else "uniform", p.subsample or share)
+    method, share = ("mvs", 0.8) if kind == "MVS" else ("uniform", 0.66)
+    return Sampling(method, p.subsample or (1.0 if n_rows < _ROWS_TO_SAMPLE else share))
 
 
 def _check_limits(p: SimpleNamespace, dataset: Dataset) -> None:
@@ -201,10 +197,11 @@ def _check_limits(p: SimpleNamespace, dataset: Dataset) -> None:
         name: is_encoded and getattr(p, name) not in own for name, own in OF_CATEGORIES.items()
     }
     changes["min_data_in_leaf"] = p.min_data_in_leaf > 2 and p.grow_policy != "SymmetricTree"
-    for name in (name for name, does_change in changes.items() if does_change):
-        raise InvalidParameterError(
-            f"{name}={getattr(p, name)!r} is not supported, and would change this model."
-        )
+    for name, does_change in changes.items():
+        if does_change:
+            raise InvalidParameterError(
+                f"{name}={getattr(p, name)!r} is not supported, and would change this model."
+            )
     if p.max_leaves != 31 and p.grow_policy != "Lossguide":
         raise InvalidParameterError('max_leaves needs grow_policy="Lossguide".')
     if p.nan_mode == "Forbidden" and np.isnan(dataset.extremes(1, p.thread_count)[1]).any():
@@ -212,7 +209,7 @@ def _check_limits(p: SimpleNamespace, dataset: Dataset) -> None:
 
 
 def _penalty(p: SimpleNamespace) -> float:
-    """In a long fit of two classes CatBoost takes ten Newton steps a leaf, which wear λ down."""
+    """Return λ. A fifth of it stands for the ten Newton steps a leaf of CatBoost's binary fit."""
     is_repeated = p.loss_function in ("Logloss", "CrossEntropy") and p.iterations >= 200
     penalty = 3.0 if p.l2_leaf_reg is None else p.l2_leaf_reg
     return penalty / 5 if is_repeated and "leaf_estimation_iterations" not in p.given else penalty

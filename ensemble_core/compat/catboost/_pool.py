@@ -9,9 +9,10 @@ import numpy as np
 
 from ..._data import open_source
 from ..._data.containers import rows_indexable, take_rows
+from ..._tree.model import as_targets
 from ..._utils.params import InvalidParameterError
 from .._parameters import listed, look_up
-from .._rows import Rows, is_path
+from .._rows import LibraryData, is_path
 
 _BY_ROW = ("label", "weight", "group_id", "group_weight", "baseline")
 _COLUMNS = {
@@ -25,34 +26,23 @@ _COLUMNS = {
     **dict.fromkeys(("Auxiliary", "SampleId", "DocId", "SubgroupId", "Timestamp")),
     **dict.fromkeys(("Num", "Categ"), "data"),
 }
+# Arguments that change nothing here, and those that would change the model.
+_IGNORED = (
+    *("plot", "plot_file", "log_cout", "log_cerr", "thread_count", "metric_update_interval"),
+    *("save_snapshot", "snapshot_file", "snapshot_interval", "subgroup_id", "feature_tags"),
+)
+_UNSUPPORTED = (
+    *("text_features", "embedding_features", "pairs", "pairs_weight"),
+    *("graph", "timestamp", "column_description"),
+)
 
 
 def refuse_extras(owner: str, extras: dict[str, Any]) -> None:
-    """Refuse the arguments of ``fit`` and ``Pool`` that would change the model; and unknown
-    ones."""
-    steers = (
-        "plot",
-        "plot_file",
-        "log_cout",
-        "log_cerr",
-        "save_snapshot",
-        "snapshot_file",
-        "snapshot_interval",
-    )
-    steers += ("thread_count", "subgroup_id", "feature_tags", "metric_update_interval")  # type: ignore[assignment]
-    lacks = (
-        "text_features",
-        "embedding_features",
-        "pairs",
-        "pairs_weight",
-        "graph",
-        "timestamp",
-        "column_description",
-    )
+    """Refuse the arguments of ``fit`` or ``Pool`` that are unknown or not supported."""
     for name, value in extras.items():
-        if name not in (*steers, *lacks):
+        if name not in (*_IGNORED, *_UNSUPPORTED):
             raise TypeError(f"{owner} got an unexpected keyword argument {name!r}.")
-        if name in lacks and len(listed(value)):
+        if name in _UNSUPPORTED and len(listed(value)):
             raise InvalidParameterError(f"The argument {name} of {owner} is not supported.")
 
 
@@ -80,18 +70,15 @@ def _read_file(path: Any, description: Any, delimiter: str, has_header: bool) ->
             np.array(texts, object) if is_text else _numbers(texts)
         )
     fields.pop(None, None)
-    features = list(fields["data"])
-    found = {field: np.column_stack(list(own.values())) for field, own in fields.items()}
-    return {
-        field: v[:, 0] if field != "data" and v.shape[1] == 1 else v for field, v in found.items()
-    } | {
-        "cat_features": [
-            place for place, column in enumerate(features) if kinds.get(column) == "Categ"
-        ],
-        "feature_names": [names.get(column, str(place)) for place, column in enumerate(features)]
-        if names
-        else None,
-    }
+    found: dict[str, Any] = {}
+    for field, own in fields.items():
+        table = np.column_stack(list(own.values()))
+        found[field] = table if field == "data" else as_targets(table)
+    features = list(enumerate(fields["data"]))
+    found["cat_features"] = [place for place, column in features if kinds.get(column) == "Categ"]
+    given_names = [names.get(column, str(place)) for place, column in features]
+    found["feature_names"] = given_names if names else None
+    return found
 
 
 class Pool:
@@ -148,8 +135,8 @@ class Pool:
         if is_path(data):
             vars(self).update(_read_file(data, column_description, delimiter, has_header))
 
-    def _rows(self) -> Rows:
-        rows = Rows()
+    def _rows(self) -> LibraryData:
+        rows = LibraryData()
         rows._data = self.data
         rows._set_names(self.feature_names)
         return rows

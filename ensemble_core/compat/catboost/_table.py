@@ -20,6 +20,7 @@ from .._parameters import (
     POSITIVE,
     SEED,
     SHARE,
+    TEXT,
     Parameter,
     ParameterTable,
     like,
@@ -28,11 +29,10 @@ from .._parameters import (
     steering,
 )
 
-_TEXT = instance(str)
-_LOSS = _TEXT | Rule(
+_LOSS = TEXT | Rule(
     lambda value: hasattr(value, "calc_ders_range"), "an object with calc_ders_range"
 )
-_METRIC = _TEXT | Rule(lambda value: hasattr(value, "evaluate"), "an object with evaluate")
+_METRIC = TEXT | Rule(lambda value: hasattr(value, "evaluate"), "an object with evaluate")
 OF_CATEGORIES = {  # each with its default, or with what we do
     "max_ctr_complexity": (4, 1),
     "model_size_reg": (0.5, 0),
@@ -119,7 +119,7 @@ TABLE = ParameterTable(
             "monotonic_cst",
             None,
             remark='Strings such as "(1,0,-1)" and "0:1,2:-1" are read too.',
-            rule=PLAIN_RULES["monotonic_cst"] | _TEXT,
+            rule=PLAIN_RULES["monotonic_cst"] | TEXT,
         ),
         "boost_from_average": Parameter(
             True, FLAG, "Whether the raw score starts at the best constant, or at 0."
@@ -141,7 +141,7 @@ TABLE = ParameterTable(
         "target_border": Parameter(None, real(), "Labels above it are the second class."),
         "eval_metric": Parameter(None, _METRIC, "What decides the best round. None is the loss."),
         "custom_metric": Parameter(
-            None, _TEXT | SEQUENCE, "Further metrics to record.", "custom_loss"
+            None, TEXT | SEQUENCE, "Further metrics to record.", "custom_loss"
         ),
         "metric_period": Parameter(
             1, COUNT, "The rounds from one record of the metrics to the next."

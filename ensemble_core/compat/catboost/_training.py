@@ -7,7 +7,7 @@ import numpy as np
 from ..._utils.extras import require
 from .._folds import Split, drawn_folds, given_folds
 from .._parameters import look_up
-from .._rows import Rows, sizes_of_queries
+from .._rows import LibraryData, sizes_of_queries
 from ._estimators import CatBoost
 from ._plan import OF_CLASSES, loss_name
 from ._pool import Pool
@@ -51,7 +51,7 @@ def train(
 def _splits(
     pool: Pool, folds: Any, n_folds: int, kind: str, stratifies: bool, shuffles: bool, seed: int
 ) -> list[Split]:
-    rows, labels = Rows(), pool.get_label()
+    rows, labels = LibraryData(), pool.get_label()
     codes = np.unique(labels, axis=0, return_inverse=True)[1].reshape(-1) * 1.0
     sizes = None if pool.group_id is None else sizes_of_queries(pool.group_id, "group_id")
     rows._changed(_data=pool.data, _label=codes, _sizes=sizes)
@@ -124,9 +124,8 @@ def cv(
                     for history in histories
                 ]
                 results[f"{label}-{metric}-mean"] = np.mean(curves, axis=0).tolist()
-                results[f"{label}-{metric}-std"] = np.std(
-                    curves, axis=0, ddof=min(len(curves) - 1, 1)
-                ).tolist()
+                spread = np.std(curves, axis=0, ddof=min(len(curves) - 1, 1))
+                results[f"{label}-{metric}-std"] = spread.tolist()
     if as_pandas:
         pd = require("pandas", "pandas", "as_pandas=True")
         results = pd.DataFrame(results)

@@ -11,7 +11,7 @@ from ..._gbdt.dataset import Dataset
 from ..._native._keyed_draws import uniforms
 from ..._utils.params import InvalidParameterError
 from ..._utils.typing import Floats, Ints
-from .._rows import Rows
+from .._rows import LibraryData
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Bags:
         return ((ratios < 1) | (ratios == ratios.min()))[self.units]
 
 
-def bags_of(p: SimpleNamespace, name: str, rows: Rows, dataset: Dataset, seed: int) -> Bags | None:
+def bags_of(
+    p: SimpleNamespace, name: str, rows: LibraryData, dataset: Dataset, seed: int
+) -> Bags | None:
     """Return the samples, unless they are uniform. ``name`` is the objective's."""
     by_class = np.array([p.neg_bagging_fraction, p.pos_bagging_fraction], np.float64)
     is_by_class, is_by_query = by_class.min() < 1, p.bagging_by_query and p.bagging_fraction < 1

@@ -28,7 +28,7 @@ from .._data_files import load_rows, with_width
 from .._fit import Plan
 from .._metrics import Metric
 from .._parameters import CHANCE, listed, look_up
-from .._rows import Reading, Rows, is_path
+from .._rows import LibraryData, Reading, is_path
 from . import _dump, _editing, _plan
 from ._dataset import Dataset, check_dataset
 from ._metric_names import metric_names, named_metrics
@@ -37,30 +37,25 @@ from .callback import EvalResult
 
 _OF_THE_LOSS = (
     *("objective", "num_class", "is_unbalance", "scale_pos_weight", "sigmoid", "reg_sqrt", "alpha"),
-    *(
-        "fair_c",
-        "poisson_max_delta_step",
-        "tweedie_variance_power",
-        "lambdarank_norm",
-        "label_gain",
-    ),
+    *("fair_c", "poisson_max_delta_step", "tweedie_variance_power"),
+    *("lambdarank_norm", "label_gain"),
     *("lambdarank_truncation_level", "zero_as_missing", "num_threads"),
 )
 _BY_GAIN = {"split": False, "gain": True}
 _BY_COUNTS: WeakKeyDictionary[Predictor, Predictor] = WeakKeyDictionary()
 
 
-def by_counts(predictor: Predictor) -> Predictor:
+def _by_counts(predictor: Predictor) -> Predictor:
     """Return the same trees, whose leaves weigh as much as they have rows."""
     if predictor not in _BY_COUNTS:
-        terms = [
-            term._replace(
-                arrays=term.arrays._replace(leaf_weight=np.maximum(term.arrays.leaf_count, 1e-30))
+        trees = [
+            tree._replace(
+                arrays=tree.arrays._replace(leaf_weight=np.maximum(tree.arrays.leaf_count, 1e-30))
             )
-            for term in predictor._terms
+            for tree in predictor._weighted_trees
         ]
         _BY_COUNTS[predictor] = Predictor(
-            lambda: terms, predictor._n_features, predictor._n_outputs
+            lambda: trees, predictor._n_features, predictor._n_outputs
         )
     return _BY_COUNTS[predictor]
 
@@ -150,6 +145,17 @@ class Booster(LibraryBooster):
         booster._load(model)
         return booster
 
+    @classmethod
+    def _started(
+        cls,
+        params: Mapping[str, Any],
+        rows: Dataset,
+        previous: LibraryModel | None,
+        owner: str = "Booster",
+    ) -> Self:
+        """Return a booster that is ready to add rounds to any ``previous`` model."""
+        return cls.__new__(cls)._blank(owner)._begin(params, rows, previous)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self.params = dict(self.params)
@@ -177,7 +183,7 @@ class Booster(LibraryBooster):
         self._given = {}
         self._metrics = None
         for name, value in self.params.items():
-            with suppress(InvalidParameterError):  # the trees are grown already
+            with suppress(InvalidParameterError):  # a refused parameter cannot change grown trees
                 self._given |= TABLE.resolve({name: value}, self._owner, warns=False)
         self._given.pop("num_threads", None)
         self._given |= {
@@ -186,17 +192,19 @@ class Booster(LibraryBooster):
             "sigmoid": model.sigmoid,
         }
 
-    def _reading(self, p: SimpleNamespace, rows: Rows, is_custom: bool) -> Reading:
+    def _reading(self, p: SimpleNamespace, rows: LibraryData, is_custom: bool) -> Reading:
         return _plan.reading(p, rows, is_custom)
 
-    def _plan(self, p: SimpleNamespace, rows: Rows, dataset: Binned, is_custom: bool) -> Plan:
+    def _plan(
+        self, p: SimpleNamespace, rows: LibraryData, dataset: Binned, is_custom: bool
+    ) -> Plan:
         return _plan.plan(p, rows, dataset, is_custom)
 
     def _named_metrics(self, p: SimpleNamespace) -> dict[str, Metric]:
         return named_metrics(p)
 
     def _explained(self, predictor: Predictor) -> Predictor:
-        return by_counts(predictor)
+        return _by_counts(predictor)
 
     def _training_set(self) -> Dataset:
         if not hasattr(self, "train_set"):
@@ -316,9 +324,8 @@ class Booster(LibraryBooster):
             return self._raw(features, rounds, raw)
         is_open = np.ones(len(raw), bool)
         for first in range(0, len(rounds), p.pred_early_stop_freq):
-            raw[is_open] = self._raw(features, rounds[first : first + p.pred_early_stop_freq], raw)[
-                is_open
-            ]
+            later = self._raw(features, rounds[first : first + p.pred_early_stop_freq], raw)
+            raw[is_open] = later[is_open]
             ranked = np.sort(raw if raw.shape[1] > 1 else np.hstack([raw, -raw]))
             is_open &= ranked[:, -1] - ranked[:, -2] <= p.pred_early_stop_margin
         return raw
@@ -427,9 +434,7 @@ class Booster(LibraryBooster):
             dataset_params,
         )
         losses = {name: p.given[name] for name in p.given if name in _OF_THE_LOSS}
-        fresh = (
-            Booster.__new__(Booster)._blank()._begin(losses, rows, _editing.part(model, range(1)))
-        )
+        fresh = Booster._started(losses, rows, _editing.part(model, range(1)))
         leaves = self._leaves(features, range(model.n_rounds))
         fresh._hold(_editing.refitted(model, fresh._fit, leaves, p, decay_rate))  # type: ignore[arg-type]
         fresh._given, fresh.params = dict(self._given), dict(self.params)
@@ -561,11 +566,8 @@ class Booster(LibraryBooster):
     ) -> NDArray[Any]:
         """Return each feature's number of splits or their total "gain", in the first rounds."""
         totals = _editing.part(self._model, self._rounds(0, iteration)).split_totals
-        return (
-            totals[1].copy()
-            if look_up(_BY_GAIN, "importance_type", importance_type)
-            else totals[0].astype(np.int32)
-        )
+        by_gain = look_up(_BY_GAIN, "importance_type", importance_type)
+        return totals[1].copy() if by_gain else totals[0].astype(np.int32)
 
     def get_split_value_histogram(
         self, feature: int | str, bins: Any = None, xgboost_style: bool = False
@@ -588,15 +590,11 @@ class Booster(LibraryBooster):
 
 def kind_of(raw_score: bool, pred_leaf: bool, pred_contrib: bool) -> str:
     """Name what the flags of ``predict`` ask for."""
-    return (
-        "shapley"
-        if pred_contrib
-        else "leaves"
-        if pred_leaf
-        else "raw"
-        if raw_score
-        else "predictions"
-    )
+    if pred_contrib:
+        return "shapley"
+    if pred_leaf:
+        return "leaves"
+    return "raw" if raw_score else "predictions"
 
 
 def prediction_settings(params: dict[str, Any], owner: str) -> SimpleNamespace | None:

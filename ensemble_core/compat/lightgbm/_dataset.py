@@ -12,10 +12,17 @@ from ..._utils.typing import Floats
 from .._data_files import load_rows, save_rows, with_width
 from .._parameters import look_up
 from .._reader import category_types, is_frame
-from .._rows import Rows, as_numbers, is_path
+from .._rows import LibraryData, as_numbers, is_path
 from ._table import TABLE
 
-_FIELDS = {"label": "_label", "weight": "_weight", "init_score": "_margin", "group": "_sizes"}
+_FIELDS = {
+    "label": "_label",
+    "weight": "_weight",
+    "init_score": "_margin",
+    "group": "_sizes",
+    "position": "position",
+}
+_SIDE_FILES = {"weight": "weight", "query": "group", "init": "init_score", "position": "position"}
 
 
 def _column(values: Any, name: str) -> Floats | None:
@@ -36,7 +43,7 @@ def _copied(values: Any) -> Any:
     return None if values is None else values.copy()
 
 
-class Dataset(Rows):
+class Dataset(LibraryData):
     """Rows with their labels, for ``train``, ``cv`` and a ``Booster``.
 
     The rows are binned by the first fit, and again whenever a fit needs other bins. They are never
@@ -100,25 +107,21 @@ class Dataset(Rows):
             self.set_reference(reference)
         if is_path(data):
             self._open(Path(data).expanduser())
-        elif isinstance(data, list) and data and all(np.ndim(each) == 2 for each in data[:1]):
+        elif isinstance(data, list) and data and np.ndim(data[0]) == 2:
             self._data = np.vstack(data)
         else:
             self._data = data
         given = {"label": label, "weight": weight, "group": group, "init_score": init_score}
-        for name in (name for name, values in given.items() if values is not None):
-            self.set_field(name, given[name])
+        for name, values in given.items():
+            if values is not None:
+                self.set_field(name, values)
         self.set_feature_name(feature_name)
         self.set_categorical_feature(categorical_feature)
 
     def _open(self, path: Path) -> None:
         self._file = path, None
         self._read_file(self.params)
-        for suffix, name in (
-            ("weight",) * 2,
-            ("query", "group"),
-            ("init", "init_score"),
-            ("position",) * 2,
-        ):
+        for suffix, name in _SIDE_FILES.items():
             if (beside := Path(f"{path}.{suffix}")).exists():
                 self.set_field(
                     name, np.loadtxt(beside, str if name == "position" else float, ndmin=1)
@@ -144,7 +147,10 @@ class Dataset(Rows):
     def construct(self) -> Self:
         """Check the sizes of the fields, and return the Dataset."""
         TABLE.resolve(self.params, "Dataset", warns=False)
-        self._queries(), self._weights(), self._label is None or self._targets()
+        self._queries()
+        self._weights()
+        if self._label is not None:
+            self._targets()
         return self
 
     def create_valid(
@@ -220,7 +226,7 @@ class Dataset(Rows):
 
     def set_field(self, field_name: str, data: Any) -> Self:
         """Set "label", "weight", "init_score", "group" or "position". None clears it."""
-        attribute = look_up(_FIELDS | {"position": "position"}, "field_name", field_name)
+        attribute = look_up(_FIELDS, "field_name", field_name)
         if field_name == "group":
             self._set_sizes(_column(data, "group"))
         elif field_name in ("label", "weight"):
@@ -234,9 +240,7 @@ class Dataset(Rows):
 
     def get_field(self, field_name: str) -> Any:
         """Return a field, or None. "group" has the first row of each query, and then the end."""
-        values = _copied(
-            getattr(self, look_up(_FIELDS | {"position": "position"}, "field_name", field_name))
-        )
+        values = _copied(getattr(self, look_up(_FIELDS, "field_name", field_name)))
         return (
             np.append(0, values.cumsum())
             if field_name == "group" and values is not None

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._formats import lightgbm_writer as writer
+from ..._formats.lightgbm_reader import NAN_IS_MISSING
 from ..._formats.model import LibraryModel
 from ..._utils.params import spelled_list
 from .._parameters import FLAG, listed
@@ -32,18 +33,19 @@ def _records(tree: writer.ListedTree) -> list[Record]:
         kind, record = "leaf", {"leaf_index": number}
         if nodes.left[node] >= 0:
             codes, kind = nodes.sets.get(node), "internal"
+            if codes is None:
+                threshold: float | str = float(np.clip(nodes.threshold[node], -1e300, 1e300))
+            else:
+                threshold = "||".join(map(str, np.sort(codes)))
+            missing_type = tree.missing_types[node] if codes is None else NAN_IS_MISSING
             record = {
                 "split_index": number,
                 "split_feature": int(nodes.feature[node]),
                 "split_gain": float(nodes.gain[node]),
-                "threshold": float(np.clip(nodes.threshold[node], -1e300, 1e300))
-                if codes is None
-                else "||".join(map(str, np.sort(codes))),
+                "threshold": threshold,
                 "decision_type": "<=" if codes is None else "==",
                 "default_left": bool(nodes.missing_left[node]),
-                "missing_type": ("None", "Zero", "NaN")[
-                    tree.missing_types[node] if codes is None else 2
-                ],
+                "missing_type": ("None", "Zero", "NaN")[missing_type],
             }
         records.append(
             record
@@ -128,22 +130,20 @@ def table_rows(dump: Record) -> Iterator[Record]:
         for record, parent, depth in walk(info["tree_structure"]):
             is_split = "split_index" in record
             kind = "internal" if is_split else "leaf"
+            feature = direction = None
+            if is_split:
+                feature = dump["feature_names"][record["split_feature"]]
+                direction = "left" if record["default_left"] else "right"
             yield {
                 "tree_index": tree,
                 "node_depth": depth,
                 "node_index": node_name(record, tree),
-                **{
-                    side: node_name(record.get(side), tree)
-                    for side in ("left_child", "right_child")
-                },
+                "left_child": node_name(record.get("left_child"), tree),
+                "right_child": node_name(record.get("right_child"), tree),
                 "parent_index": node_name(parent, tree),
-                "split_feature": dump["feature_names"][record["split_feature"]]
-                if is_split
-                else None,
+                "split_feature": feature,
                 **{name: record.get(name) for name in ("split_gain", "threshold", "decision_type")},
-                "missing_direction": ("left" if record["default_left"] else "right")
-                if is_split
-                else None,
+                "missing_direction": direction,
                 "missing_type": record.get("missing_type"),
                 "value": record[f"{kind}_value"],
                 **{

@@ -41,13 +41,10 @@ def _fair(c: float) -> m.Metric:
 
 
 def _gamma_deviance(truth: m.Truth, p: Floats) -> float:
-    """LightGBM adds this one up, and does not divide."""
+    """LightGBM reports the sum over the rows, and not the mean."""
     ratios = truth.y / p
-    return (
-        2
-        * truth.mean(ratios - np.log(ratios) - 1)
-        * (len(p) if truth.weights is None else truth.weights.sum())
-    )
+    total_weight = len(p) if truth.weights is None else truth.weights.sum()
+    return 2 * truth.mean(ratios - np.log(ratios) - 1) * total_weight
 
 
 def _exposed_entropy(truth: m.Truth, p: Floats) -> float:
@@ -110,11 +107,10 @@ def named_metrics(p: SimpleNamespace) -> dict[str, m.Metric]:
         **dict.fromkeys(("auc_mu", "ndcg", "map", "custom")),
     }
     metrics: dict[str, m.Metric] = {}
+    is_multiclass = p.num_class > 1 or OBJECTIVES.get(p.objective) in MULTICLASS
     for name in metric_names(p.metric) or metric_names(p.objective):
         metric = look_up(known, "metric", name)
-        if name != "custom" and name.startswith(("multi_", "auc_mu")) != (
-            p.num_class > 1 or OBJECTIVES[p.objective] in MULTICLASS
-        ):
+        if name != "custom" and name.startswith(("multi_", "auc_mu")) != is_multiclass:
             raise InvalidParameterError(f"metric={name!r} does not suit num_class={p.num_class}.")
         if name in ("ndcg", "map"):
             metrics |= _by_depth(p, name)

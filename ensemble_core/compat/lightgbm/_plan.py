@@ -21,9 +21,9 @@ from ..._utils.maths import exp, interp, log
 from ..._utils.params import INT32_MAX, InvalidParameterError, spelled_list
 from ..._utils.typing import Floats
 from .. import _losses as losses
-from .._fit import Plan, check_labels, config_of, in_queries, weighed
+from .._fit import Plan, check_labels, config_of, for_percentage_error, in_queries, weighed
 from .._parameters import listed
-from .._rows import Reading, Rows
+from .._rows import LibraryData, Reading
 from ._bagging import Bags, bags_of
 from ._smoothing import smoothed
 from ._table import OBJECTIVES, SEEDS, TABLE
@@ -158,8 +158,7 @@ def _regression(p: SimpleNamespace, name: str, dataset: Dataset) -> tuple[Object
     if p.reg_sqrt and name in _ROOTED:
         dataset = replace(dataset, y=np.sign(dataset.y) * np.sqrt(np.abs(dataset.y)))
     if name == "mape":
-        factors = 1 / np.maximum(np.abs(dataset.y[:, 0]), 1)
-        dataset = weighed(dataset, factors / factors.mean())
+        dataset = for_percentage_error(dataset)
     if name == "quantile" and p.alpha >= 1:
         raise InvalidParameterError(f"alpha={p.alpha} must be below 1 to be a quantile.")
     if name == "fair":
@@ -176,7 +175,7 @@ def _regression(p: SimpleNamespace, name: str, dataset: Dataset) -> tuple[Object
 
 
 def _objective(
-    p: SimpleNamespace, name: str, rows: Rows, dataset: Dataset
+    p: SimpleNamespace, name: str, rows: LibraryData, dataset: Dataset
 ) -> tuple[Objective, Dataset]:
     if dataset.n_targets > 1:
         raise ValueError(f"There must be one label a row, but there are {dataset.n_targets}.")
@@ -340,7 +339,7 @@ def _ranges(dataset: Dataset, n_jobs: int | None) -> tuple[list[str], Any]:
     return [f"[{low!r}:{high!r}]" if low < high else "none" for low, high in ends], has_nan
 
 
-def plan(p: SimpleNamespace, rows: Rows, dataset: Dataset, is_custom: bool) -> Plan:
+def plan(p: SimpleNamespace, rows: LibraryData, dataset: Dataset, is_custom: bool) -> Plan:
     """Return the plan of a fit on a Dataset."""
     _check_limits(p, dataset)
     name, is_forest = OBJECTIVES[p.objective], p.boosting in ("rf", "random_forest")

@@ -7,7 +7,7 @@ from ..._tree.arrays import TreeArrays
 
 
 def smoothed(strength: float, tree: TreeArrays) -> TreeArrays:
-    """From the root down, blend each node's value with its parent's, as rows to ``strength``."""
+    """From the root down, move a value towards its parent's by strength / (rows + strength)."""
     nodes = nodes_of(tree)
     values, shares = nodes.value.copy(), strength / (nodes.n_rows + strength)
     for node, parent in enumerate(nodes.parents().tolist()[1:], 1):  # preorder has parents first

@@ -15,12 +15,14 @@ from ..._utils.params import (
     real,
 )
 from .._parameters import (
+    CATEGORY_LIMIT_DOC,
     CHANCE,
     FLAG,
     PENALTY,
     POSITIVE,
     SEED,
     SHARE,
+    TEXT,
     Parameter,
     ParameterTable,
     like,
@@ -51,12 +53,7 @@ SEEDS = {  # each with its default and its aliases
     "objective_seed": (5, ""),
     "data_random_seed": (1, "data_seed"),
 }
-_TEXT = instance(str)
-_LIST = ARRAY_LIKE | SEQUENCE | _TEXT
-_CATEGORIES = (
-    "Categorical splits follow our own rules, so with categorical features a value is refused "
-    "unless it is the default or sets no limit."
-)
+_LIST = ARRAY_LIKE | SEQUENCE | TEXT
 _MONOTONE = "With ``monotone_constraints``, only the default is supported."
 TABLE = ParameterTable(
     {
@@ -170,15 +167,15 @@ TABLE = ParameterTable(
             "It is added to a category's Hessians to order it, and is the fewest rows "
             "that it needs.",
         ),
-        "min_data_per_group": Parameter(100, COUNT, _CATEGORIES),
-        "max_cat_threshold": Parameter(32, COUNT, _CATEGORIES),
-        "cat_l2": Parameter(10.0, PENALTY, _CATEGORIES),
-        "max_cat_to_onehot": Parameter(4, COUNT, _CATEGORIES),
+        "min_data_per_group": Parameter(100, COUNT, CATEGORY_LIMIT_DOC),
+        "max_cat_threshold": Parameter(32, COUNT, CATEGORY_LIMIT_DOC),
+        "cat_l2": Parameter(10.0, PENALTY, CATEGORY_LIMIT_DOC),
+        "max_cat_to_onehot": Parameter(4, COUNT, CATEGORY_LIMIT_DOC),
         "monotone_constraints": like(
             "monotonic_cst",
             None,
             "mc monotone_constraint monotonic_cst",
-            rule=PLAIN_RULES["monotonic_cst"] | _TEXT,
+            rule=PLAIN_RULES["monotonic_cst"] | TEXT,
         ),
         "monotone_constraints_method": Parameter(
             "basic",
@@ -191,7 +188,7 @@ TABLE = ParameterTable(
         ),
         "interaction_constraints": Parameter(
             None,
-            SEQUENCE | _TEXT,
+            SEQUENCE | TEXT,
             "Lists of the features that may share a path. A feature in none is not used.",
         ),
         "max_bin": like("max_bins", 255, "max_bins"),
@@ -289,7 +286,7 @@ TABLE = ParameterTable(
         ),
         "forcedbins_filename": Parameter(
             None,
-            _TEXT | instance(PathLike),
+            TEXT | instance(PathLike),
             'A JSON list of ``{"feature": position, "bin_upper_bound": [numbers]}``: edges that '
             "the bins must have.",
         ),

@@ -27,9 +27,11 @@ def prepared(params: Any, num_boost_round: int, owner: str) -> tuple[dict[str, A
     """Return the parameters with their number of rounds, and any objective function apart."""
     if not isinstance(params, dict):
         raise TypeError(f"params must be a dict, not a {type(params).__name__}.")
-    settled = ("objective", "num_iterations")
-    given = TABLE.resolve({n: v for n, v in params.items() if TABLE.mains.get(n) in settled}, owner)
-    rest = {name: value for name, value in params.items() if TABLE.mains.get(name) not in settled}
+    separate = ("objective", "num_iterations")
+    given = TABLE.resolve(
+        {n: v for n, v in params.items() if TABLE.mains.get(n) in separate}, owner
+    )
+    rest = {name: value for name, value in params.items() if TABLE.mains.get(name) not in separate}
     n_rounds = given.setdefault("num_iterations", num_boost_round)
     check_params(owner, {"num_boost_round": REPEATS}, {"num_boost_round": n_rounds})
     function = given["objective"] if callable(given.get("objective")) else None
@@ -50,13 +52,6 @@ def earlier_model(init_model: Any) -> LibraryModel | None:
             f"init_model must be a Booster or a path, not a {type(init_model).__name__}."
         )
     return _editing.part(booster._model, booster._rounds(0, None))
-
-
-def started(
-    params: dict[str, Any], rows: Dataset, previous: LibraryModel | None, owner: str = "Booster"
-) -> Booster:
-    """Return a booster that is ready for its next round."""
-    return Booster.__new__(Booster)._blank(owner)._begin(params, rows, previous)
 
 
 def _run(
@@ -184,7 +179,7 @@ def train(
     [0.0, 1.0]
     """
     params, fobj = prepared(params, num_boost_round, "train")
-    booster = started(params, train_set, earlier_model(init_model))
+    booster = Booster._started(params, train_set, earlier_model(init_model))
     boost(booster, params, fobj, listed(valid_sets), listed(valid_names), feval, callbacks)
     return booster if keep_training_booster else finished(booster)
 
@@ -288,9 +283,8 @@ def cv(
     rows = check_dataset(train_set, "train_set")
     params, fobj = prepared(params, num_boost_round, "cv")
     if metrics is not None:
-        params = {n: v for n, v in params.items() if TABLE.mains.get(n) != "metric"} | {
-            "metric": metrics
-        }
+        params = {n: v for n, v in params.items() if TABLE.mains.get(n) != "metric"}
+        params["metric"] = metrics
     rows._read_file(rows.params | params)
     folds = GroupKFold(nfold) if folds is None and rows._sizes is not None else folds
     splits = (
@@ -302,7 +296,7 @@ def cv(
     for training, test in splits:
         parts = rows.subset(training), rows.subset(test), dict(params)
         parts = parts if fpreproc is None else fpreproc(*parts)
-        booster = started(parts[2], parts[0], previous).set_train_data_name("train")
+        booster = Booster._started(parts[2], parts[0], previous).set_train_data_name("train")
         folded.boosters.append(booster.add_valid(parts[1], "valid"))
     history: dict[str, Any] = {}
 

@@ -12,19 +12,25 @@ from ..._base import fit_method
 from ..._data import class_weights, warn
 from ..._gbdt.dataset import RemoteInput
 from ..._gbdt.defaults import LEAST_HESSIAN
-from ..._tree.tree_sum import TreeSum
 from ..._utils.params import InvalidParameterError, instance, one_of
 from ..._utils.threads import thread_count
 from ..._utils.typing import Floats
-from .._base import CompatBooster, CompatClassifier, History, evaluation_pairs, warn_of_nan
+from .._base import (
+    CompatBooster,
+    CompatClassifier,
+    History,
+    copy_history,
+    evaluation_pairs,
+    warn_of_nan,
+)
 from .._booster import Watcher
 from .._parameters import Parameter, listed, whole_seed
-from ._booster import Booster, by_counts, kind_of, prediction_settings
+from ._booster import Booster, kind_of, prediction_settings
 from ._dataset import Dataset
 from ._metric_names import metric_names
 from ._plan import MULTICLASS, RANKING
 from ._table import OBJECTIVES, TABLE
-from ._training import boost, earlier_model, finished, prepared, started
+from ._training import boost, earlier_model, finished, prepared
 from .callback import record_evaluation
 
 _OWN = {
@@ -45,8 +51,7 @@ _documented = TABLE.documents(_OWN)
 
 
 def _on_dataset(function: Callable[..., Any]) -> Callable[[Floats, Dataset], Any]:
-    """Give a function the labels, the scores, and the weights and groups if it has room for
-    them."""
+    """Call a function with as many as it takes of the labels, scores, weights and groups."""
     parameters = inspect.signature(function).parameters.values()
     n = sum(each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD) for each in parameters)
     return lambda scores, rows: function(
@@ -125,18 +130,16 @@ class LGBMModel(_Parameters):
 
     def _library_params(self) -> dict[str, Any]:
         params = super()._library_params()
-        if params.get("min_child_weight") == LEAST_HESSIAN:  # which must not starve small weights
+        # Left out, the default is set against weights of mean 1, so small weights still split.
+        if params.get("min_child_weight") == LEAST_HESSIAN:
             del params["min_child_weight"]
         return params
 
     def _n_kept(self, native: Booster) -> int:
         return len(native._rounds(0, None))
 
-    def _explained_predictor(self, view: TreeSum) -> Any:
-        return by_counts(view.predictor)
-
     def _params_for(self, given: dict[str, Any], classes: Any) -> tuple[dict[str, Any], str]:
-        """Return the parameters that these labels need, and the objective for want of another."""
+        """Return the parameters that these labels need, and the default objective."""
         if self.class_weight is not None:
             raise InvalidParameterError("class_weight needs a classifier.")
         return {}, self._objective
@@ -144,7 +147,9 @@ class LGBMModel(_Parameters):
     def _metrics_for(self, names: list[str], is_multiclass: bool) -> list[str]:
         return names
 
-    def _settled(self, classes: Any, eval_metric: Any, more: dict[str, Any]) -> dict[str, Any]:
+    def _booster_params(
+        self, classes: Any, eval_metric: Any, more: dict[str, Any]
+    ) -> dict[str, Any]:
         """Return the booster's parameters, in which ``eval_metric`` comes before ``metric``."""
         given = self._resolved()
         own, default = self._params_for(given, classes)
@@ -190,8 +195,7 @@ class LGBMModel(_Parameters):
         }
 
     def _fit(self, arguments: dict[str, Any], **more: Any) -> Self:
-        """``arguments`` are those of ``fit``, and ``more`` parameters that yield to the
-        estimator's."""
+        """``arguments`` are those of ``fit``, and ``more`` are defaults for parameters."""
         a = arguments.get
         X = a("X")
         y = a("y")
@@ -206,31 +210,27 @@ class LGBMModel(_Parameters):
         )
         self._filled(rows, classes, self.class_weight, a("init_score"), a("group"))
         rows.set_feature_name(a("feature_name")).set_categorical_feature(categorical)
-        sets = [
-            rows
-            if own[0] is X and own[1] is y
-            else self._filled(
-                self._held_rows(Dataset(None), own[0], own[1], own[2], classes), classes, *own[3:]
-            )
-            for own in entries
-        ]
+        sets = []
+        for own_X, own_y, own_weight, *fields in entries:
+            if own_X is X and own_y is y:
+                sets.append(rows)
+            else:
+                held = self._held_rows(Dataset(None), own_X, own_y, own_weight, classes)
+                sets.append(self._filled(held, classes, *fields))
         if a("group") is not None and any(each._sizes is None for each in sets):
             raise ValueError("Each evaluation set needs the sizes of its queries, in eval_group.")
         params, function = prepared(
-            self._settled(classes, a("eval_metric"), more), 100, type(self).__name__
+            self._booster_params(classes, a("eval_metric"), more), 100, type(self).__name__
         )
-        native = started(params, rows, earlier_model(a("init_model")), type(self).__name__)
+        native = Booster._started(params, rows, earlier_model(a("init_model")), type(self).__name__)
         feval = [_on_dataset(each) for each in listed(a("eval_metric")) if callable(each)]
         history = History()
         callbacks = listed(a("callbacks")) + ([record_evaluation(history)] if sets else [])
 
         def run(watcher: Watcher) -> Booster:
             fobj = function and _on_dataset(function)
-            return finished(
-                boost(
-                    native, params, fobj, sets, listed(a("eval_names")), feval, callbacks, watcher
-                )
-            )
+            names = listed(a("eval_names"))
+            return finished(boost(native, params, fobj, sets, names, feval, callbacks, watcher))
 
         self._run(
             native,
@@ -238,25 +238,23 @@ class LGBMModel(_Parameters):
             params["num_iterations"],
             classes,
             run,
-            lambda model: model._note(history),
+            lambda model: model._set_results(history),
         )
         warn_of_nan(history)
         return self
 
-    def _note(self, history: History) -> Self:
+    def _set_results(self, history: History) -> Self:
         native = self._native
-        self.evals_result_ = {
-            name: {k: v.copy() for k, v in own.items()} for name, own in history.items()
-        }
+        self.evals_result_ = copy_history(history)
         self.best_iteration_, self.best_score_ = max(native.best_iteration, 0), native.best_score
         self.n_estimators_ = self.n_iter_ = native.current_iteration()
         return self
 
-    def _take(self, booster: Booster) -> Self:
+    def _set_loaded(self, booster: Booster) -> Self:
         """Become the estimator of a loaded booster."""
         if booster._model.objective != "custom":
             self.objective = booster._model.objective
-        return self._adopt(booster)._note({})
+        return self._set_native(booster)._set_results({})
 
     @fit_method
     def fit(
@@ -340,7 +338,7 @@ class LGBMModel(_Parameters):
         """The booster."""
         return self._fitted_native()
 
-    _Booster = booster_  # which much code reads, though it is private in LightGBM too
+    _Booster = booster_  # private in LightGBM too, but other libraries read it
 
     @property
     def _evals_result(self) -> History:
@@ -490,24 +488,19 @@ class LGBMClassifier(CompatClassifier, LGBMModel):  # type: ignore[misc]
         kind = kind_of(raw_score, pred_leaf, pred_contrib)
         request = start_iteration, num_iteration, validate_features, kwargs
         if kind != "predictions" or not self._has_link():
-            return self._shares(X, kind, *request)
+            return self._proba_or_other(X, kind, *request)
         if self._is_plain(kind, *request):
             return self._labels(self._raw(X))
-        return self.classes_.take(self._shares(X, kind, *request).argmax(axis=1))
+        return self.classes_.take(self._proba_or_other(X, kind, *request).argmax(axis=1))
 
-    def _shares(self, X: Any, kind: str, *request: Any) -> Any:
+    def _proba_or_other(self, X: Any, kind: str, *request: Any) -> Any:
         if kind == "predictions" and not self._has_link():
             warn("An objective function has no link, so these are raw scores, as in LightGBM.")
             kind = "raw"
         if self._is_plain(kind, *request):
             return self._probabilities(self._raw(X))
         values = self._answer(X, kind, *request)
-        is_one_of_two = kind == "predictions" and values.ndim == 1
-        return (
-            np.column_stack([1 - values, values][-len(self.classes_) :])
-            if is_one_of_two
-            else values
-        )
+        return self._by_class(values.reshape(len(values), -1)) if kind == "predictions" else values
 
     def predict_proba(
         self,
@@ -520,10 +513,11 @@ class LGBMClassifier(CompatClassifier, LGBMModel):  # type: ignore[misc]
         validate_features: bool | None = None,
         **kwargs: Any,
     ) -> Any:
-        """Return the probability of each class, in the order of ``classes_``, or what else the
-        flags ask for."""
+        """Return the probability of each of ``classes_``, or what else the flags ask for."""
         kind = kind_of(raw_score, pred_leaf, pred_contrib)
-        return self._shares(X, kind, start_iteration, num_iteration, validate_features, kwargs)
+        return self._proba_or_other(
+            X, kind, start_iteration, num_iteration, validate_features, kwargs
+        )
 
     def decision_function(
         self,
@@ -580,8 +574,7 @@ class LGBMRanker(LGBMModel):
         eval_X: Any = None,
         eval_y: Any = None,
     ) -> Self:
-        """Boost on queries of the sizes in ``group``, and measure NDCG at the depths
-        ``eval_at``."""
+        """Boost on queries of the sizes in ``group``, and measure NDCG at each ``eval_at``."""
         if group is None:
             raise ValueError("A ranker needs the sizes of its queries, as group.")
         return self._fit(locals(), eval_at=eval_at)

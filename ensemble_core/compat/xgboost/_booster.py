@@ -26,7 +26,7 @@ from .._data_files import with_width
 from .._fit import Plan
 from .._metrics import Metric
 from .._parameters import also_by_position, listed, look_up
-from .._rows import Reading, Rows, is_path, renamed
+from .._rows import LibraryData, Reading, is_path, renamed
 from . import _dump, _plan
 from ._matrix import Categories, DMatrix
 from ._metric_names import named_metrics
@@ -38,6 +38,7 @@ _TREE_PARAMETERS = (
     *("colsample_bytree", "colsample_bylevel", "colsample_bynode", "max_cat_to_onehot"),
     *("max_cat_threshold", "monotone_constraints", "interaction_constraints"),
 )
+_UNREAD_SECTIONS = ("learner_model_param", "lambdarank_param")
 
 
 def as_dict(params: Any) -> dict[str, Any]:
@@ -107,13 +108,8 @@ class Booster(LibraryBooster):
     def _load(self, model: LibraryModel) -> None:
         super()._load(model)
         self._attributes, self._metrics = dict(model.notes.get("attributes", {})), None
-        stated = {
-            name: value
-            for name, value in model.notes.get("objective", {}).items()
-            if name in TABLE.mains
-        }
-        if model.objective.startswith("rank:"):
-            stated = {}
+        in_file = {} if model.objective.startswith("rank:") else model.notes.get("objective", {})
+        stated = {name: value for name, value in in_file.items() if name in TABLE.mains}
         if model.booster.link == "softmax":
             stated["num_class"] = model.booster.n_outputs
         self._given = (
@@ -129,10 +125,12 @@ class Booster(LibraryBooster):
         frozen._hold(xgboost_writer.as_stored(self._model))
         return frozen
 
-    def _reading(self, p: SimpleNamespace, rows: Rows, is_custom: bool) -> Reading:
+    def _reading(self, p: SimpleNamespace, rows: LibraryData, is_custom: bool) -> Reading:
         return _plan.reading(p, rows, is_custom)
 
-    def _plan(self, p: SimpleNamespace, rows: Rows, dataset: Dataset, is_custom: bool) -> Plan:
+    def _plan(
+        self, p: SimpleNamespace, rows: LibraryData, dataset: Dataset, is_custom: bool
+    ) -> Plan:
         return _plan.plan(p, rows, dataset, is_custom)
 
     def _named_metrics(self, p: SimpleNamespace) -> dict[str, Metric]:
@@ -227,12 +225,9 @@ class Booster(LibraryBooster):
                     node = above
         return values
 
-    def _explanation(self, kind: str, features: Features, rounds: range, start: Floats) -> Floats:
-        if kind == "paths":
-            return self._path_contributions(features, rounds, start)
+    def _pair_contributions(self, features: Features, rounds: range, start: Floats) -> Floats:
+        """Return SHAP interaction values, with the mean in a last row and column."""
         values = self._contributions(features, rounds, start)
-        if kind == "shapley":
-            return values
         pairs = np.zeros((*values.shape, values.shape[2]))
         pairs[:, :, :-1, :-1] = self._interactions(features, rounds)
         pairs[:, :, -1, -1] = values[:, :, -1]
@@ -277,9 +272,9 @@ class Booster(LibraryBooster):
             elif is_plain:
                 result = self._raw(features, rounds, start)
             else:
-                kind = "pairs" if pred_interactions else "paths" if approx_contribs else "shapley"
-                first = model.booster.base if start is None else start
-                result = self._explanation(kind, features, rounds, first)
+                explain = self._path_contributions if approx_contribs else self._contributions
+                explain = self._pair_contributions if pred_interactions else explain
+                result = explain(features, rounds, model.booster.base if start is None else start)
         if is_plain and not output_margin:
             result = self._final(model.respond(result, len(rounds)))
         return (result if strict_shape or result.shape[1] != 1 else result[:, 0]).astype(np.float32)
@@ -296,8 +291,7 @@ class Booster(LibraryBooster):
         base_margin: Any = None,
         strict_shape: bool = False,
     ) -> NDArray[np.float32]:
-        """Return the "value" or the "margin" of each row of an array, a table or a sparse
-        matrix."""
+        """Return each row's "value" or "margin", for an array, a table or a sparse matrix."""
         rows = DMatrix(None, missing=missing)
         rows._data = data
         rows.set_base_margin(base_margin)
@@ -377,10 +371,7 @@ class Booster(LibraryBooster):
         sections, params = [learner], {"eval_metric": [each["name"] for each in learner["metrics"]]}
         for section in sections:
             for name, value in section.items():
-                if isinstance(value, dict) and name not in (
-                    "learner_model_param",
-                    "lambdarank_param",
-                ):
+                if isinstance(value, dict) and name not in _UNREAD_SECTIONS:
                     sections.append(value)
                 elif name in TABLE.parameters and name != "updater" and isinstance(value, str):
                     params[name] = value  # type: ignore[assignment]
@@ -460,7 +451,7 @@ class Booster(LibraryBooster):
         return self._model.schema.n_features
 
     def copy(self) -> Self:
-        """Return a booster of its own, with the model as it stands."""
+        """Return an independent booster, with the model as it stands."""
         return copy(self)
 
     def reset(self) -> Self:

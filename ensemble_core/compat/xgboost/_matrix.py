@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..._data import open_source
 from ..._utils.extras import require
 from ..._utils.typing import Floats
 from .._data_files import load_rows, save_rows
 from .._parameters import also_by_position, look_up
 from .._reader import category_types, is_frame
-from .._rows import Rows, as_numbers, is_path, sizes_of_queries
+from .._rows import LibraryData, as_numbers, check_table, is_path, sizes_of_queries
 
 _FIELDS = {"label": "_label", "weight": "_weight", "base_margin": "_margin"}
 _FIELDS |= {"feature_weights": "_feature_weights"}
@@ -105,7 +104,7 @@ def _joined(source: Any) -> dict[str, Any]:
     return {name: join(name, [batch[name] for batch in batches]) for name in batches[0]}
 
 
-class DMatrix(Rows):
+class DMatrix(LibraryData):
     """Rows with their labels, weights, queries and starting margins.
 
     Parameters
@@ -178,9 +177,7 @@ class DMatrix(Rows):
             self._data = data.copy() if hasattr(data, "copy") else data
             if getattr(data, "ndim", 2) == 1:
                 self._data = self._data.reshape(-1, 1)
-            open_source(
-                self._data, "DMatrix", "csc" if getattr(data, "format", "") == "csc" else "csr"
-            )
+            check_table(self._data, "DMatrix")
             if is_frame(data) and not all(isinstance(name, str) for name in data.columns):
                 self._set_names([" ".join(map(str, np.atleast_1d(name))) for name in data.columns])
         self.set_info(**info)
@@ -214,7 +211,7 @@ class DMatrix(Rows):
         self._changed(**{look_up(_FIELDS, "field", field): None if is_empty else values})
 
     def get_float_info(self, field: str) -> Floats:
-        """Return a flat copy of what ``set_float_info`` sets, which is empty if that has not."""
+        """Return a flat copy of what ``set_float_info`` sets, or an empty array if it is unset."""
         if field in _BOUNDS:
             values = self._bounds[_BOUNDS.index(field)]
         else:

@@ -59,9 +59,8 @@ def _within_bounds(truth: Truth, times: Floats) -> float:
 
 def _metric(name: Any, p: SimpleNamespace) -> Metric:
     found = _NAME.fullmatch(name) if isinstance(name, str) else None
-    stem, option, if_empty = (
-        (found[1], found[2], 0.0 if found[3] else 1.0) if found else (name, None, 1.0)
-    )
+    stem, option, minus = found.groups() if found else (name, None, "")
+    if_empty = 0.0 if minus else 1.0  # the score of a query with no relevant row
     k, slope = math.inf if option is None else float(option), p.huber_slope
     aft = Objective(
         "aft", parameter=p.aft_loss_distribution_scale, distribution=p.aft_loss_distribution

@@ -18,7 +18,7 @@ from ..._utils.params import InvalidParameterError, spelled_list
 from ..._utils.typing import Floats
 from .. import _losses as losses
 from .._fit import Plan, check_labels, config_of, in_queries, weighed
-from .._rows import Reading, Rows
+from .._rows import LibraryData, Reading
 
 POISSON_STEP = 0.7
 _PLAIN = {
@@ -70,7 +70,7 @@ def quantiles(p: SimpleNamespace) -> Floats:
     return levels
 
 
-def _ranking(p: SimpleNamespace, rows: Rows, dataset: Dataset) -> tuple[Objective, Dataset]:
+def _ranking(p: SimpleNamespace, rows: LibraryData, dataset: Dataset) -> tuple[Objective, Dataset]:
     if p.lambdarank_score_normalization not in (None, p.lambdarank_normalization):
         raise InvalidParameterError(
             "lambdarank_score_normalization is not supported apart from lambdarank_normalization."
@@ -84,7 +84,7 @@ def _ranking(p: SimpleNamespace, rows: Rows, dataset: Dataset) -> tuple[Objectiv
     return Objective(loss, parameter=2.0, ranking=options), in_queries(dataset, rows)
 
 
-def survival_bounds(name: str, rows: Rows) -> Floats:
+def survival_bounds(name: str, rows: LibraryData) -> Floats:
     """Return the bounds on each row's time. For Cox's loss, a negative label is censored."""
     if name == "cox":
         times = rows._targets()[:, 0]
@@ -97,7 +97,7 @@ def survival_bounds(name: str, rows: Rows) -> Floats:
     return np.column_stack([lower, upper])
 
 
-def _survival(p: SimpleNamespace, rows: Rows, dataset: Dataset) -> tuple[Objective, Dataset]:
+def _survival(p: SimpleNamespace, rows: LibraryData, dataset: Dataset) -> tuple[Objective, Dataset]:
     if not dataset.is_local:
         raise ValueError(f"objective={p.objective!r} is not distributed.")
     loss, scale = p.objective.removeprefix("survival:"), p.aft_loss_distribution_scale
@@ -131,7 +131,9 @@ def _pointwise(p: SimpleNamespace, dataset: Dataset) -> Objective:
     return losses.objective_of(functions[name], width)
 
 
-def _objective(p: SimpleNamespace, rows: Rows, dataset: Dataset) -> tuple[Objective, Dataset]:
+def _objective(
+    p: SimpleNamespace, rows: LibraryData, dataset: Dataset
+) -> tuple[Objective, Dataset]:
     family = p.objective.partition(":")[0]
     if family in ("multi", "rank", "survival") and dataset.n_targets > 1:
         raise ValueError(f"{p.objective!r} needs one label a row, but y has {dataset.n_targets}.")
@@ -203,8 +205,9 @@ def _check_limits(p: SimpleNamespace, rows: Any, dataset: Dataset) -> None:
         "max_cat_threshold": p.max_cat_threshold != 64 and p.max_cat_threshold < most // 2,
         "feature_weights": weights is not None and samples_columns and np.ptp(weights) > 0,
     }
-    for name in (name for name, does_change in changes.items() if does_change):
-        raise InvalidParameterError(f"{name} is not supported where it would change the model.")
+    for name, does_change in changes.items():
+        if does_change:
+            raise InvalidParameterError(f"{name} is not supported where it would change the model.")
 
 
 def _config(p: SimpleNamespace, objective: Objective, dataset: Dataset) -> Config:

@@ -2,14 +2,16 @@
 
 from ..._formats.xgboost_objectives import OBJECTIVES
 from ..._gbdt.params import PLAIN_RULES
-from ..._utils.params import ARRAY_LIKE, CALLABLE, COUNT, SEQUENCE, instance, integer, one_of, real
+from ..._utils.params import ARRAY_LIKE, CALLABLE, COUNT, SEQUENCE, integer, one_of, real
 from .._parameters import (
+    CATEGORY_LIMIT_DOC,
     CHANCE,
     FLAG,
     PENALTY,
     POSITIVE,
     SEED,
     SHARE,
+    TEXT,
     Parameter,
     ParameterTable,
     like,
@@ -18,12 +20,7 @@ from .._parameters import (
     steering,
 )
 
-_TEXT = instance(str)
 _UPDATERS = ("grow_colmaker,prune", "grow_quantile_histmaker", "grow_histmaker")
-_CATEGORIES = (
-    "Categorical splits follow our own rules, so with categorical features a value is refused "
-    "unless it is the default or sets no limit."
-)
 TABLE = ParameterTable(
     {
         "booster": Parameter("gbtree", only("gbtree", "dart"), '"dart" drops earlier trees.'),
@@ -36,13 +33,13 @@ TABLE = ParameterTable(
         "num_class": Parameter(None, integer(0, 2**16), "The classes of a multiclass objective."),
         "base_score": Parameter(
             None,
-            real() | ARRAY_LIKE | _TEXT,
+            real() | ARRAY_LIKE | TEXT,
             "The prediction before any tree, as a mean or a probability. None estimates it.",
         ),
         "boost_from_average": Parameter(True, FLAG, "False makes a ``base_score`` of None 0.5."),
         "eval_metric": Parameter(
             None,
-            _TEXT | SEQUENCE | CALLABLE,
+            TEXT | SEQUENCE | CALLABLE,
             "What to measure on the evaluation sets: XGBoost's names, or a function of the labels "
             "and the predictions. None is the objective's metric.",
         ),
@@ -95,15 +92,15 @@ TABLE = ParameterTable(
             "monotonic_cst",
             None,
             remark='A string such as "(1,0,-1)" is read too.',
-            rule=PLAIN_RULES["monotonic_cst"] | _TEXT,
+            rule=PLAIN_RULES["monotonic_cst"] | TEXT,
         ),
         "interaction_constraints": Parameter(
             None,
-            SEQUENCE | _TEXT,
+            SEQUENCE | TEXT,
             "Lists of the features that may share a path. A feature in none is used alone.",
         ),
-        "max_cat_to_onehot": Parameter(4, COUNT, _CATEGORIES),
-        "max_cat_threshold": Parameter(64, COUNT, _CATEGORIES),
+        "max_cat_to_onehot": Parameter(4, COUNT, CATEGORY_LIMIT_DOC),
+        "max_cat_threshold": Parameter(64, COUNT, CATEGORY_LIMIT_DOC),
         "rate_drop": Parameter(0.0, CHANCE, "DART: the chance that an earlier round is dropped."),
         "skip_drop": Parameter(0.0, CHANCE, "DART: the chance that a round drops none."),
         "one_drop": Parameter(False, FLAG, "DART: whether at least one round is dropped."),
@@ -116,7 +113,7 @@ TABLE = ParameterTable(
         "tweedie_variance_power": like("tweedie_power", 1.5, rule=real(1.0, 2.0, "neither")),
         "huber_slope": Parameter(1.0, POSITIVE, "The δ of the pseudo-Huber loss."),
         "quantile_alpha": Parameter(
-            0.5, real(0.0, 1.0, "neither") | ARRAY_LIKE | _TEXT, "One quantile, or several."
+            0.5, real(0.0, 1.0, "neither") | ARRAY_LIKE | TEXT, "One quantile, or several."
         ),
         "aft_loss_distribution": Parameter(
             "normal", one_of("normal", "logistic", "extreme"), "That of the errors in log time."

@@ -53,15 +53,15 @@ def _run(
 
 
 def with_own_callbacks(
-    callbacks: Any, verbose: Any, patience: Any, maximize: Any, show_stdv: bool = False
+    callbacks: Any, verbose: Any, stopping_rounds: Any, maximize: Any, show_stdv: bool = False
 ) -> list[Any]:
     """Return a user's callbacks, and then those that print and stop early."""
-    own: list[Any] = (
-        [EvaluationMonitor(period=int(verbose), show_stdv=show_stdv)] if verbose else []
-    )
-    return (
-        listed(callbacks) + own + ([EarlyStopping(patience, maximize=maximize)] if patience else [])
-    )
+    found = listed(callbacks)
+    if verbose:
+        found.append(EvaluationMonitor(period=int(verbose), show_stdv=show_stdv))
+    if stopping_rounds:
+        found.append(EarlyStopping(stopping_rounds, maximize=maximize))
+    return found
 
 
 def boost(

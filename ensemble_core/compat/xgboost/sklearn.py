@@ -28,7 +28,14 @@ from ..._utils.params import (
     one_of,
 )
 from ..._utils.typing import Floats
-from .._base import CompatBooster, CompatClassifier, History, evaluation_pairs, warn_of_nan
+from .._base import (
+    CompatBooster,
+    CompatClassifier,
+    History,
+    copy_history,
+    evaluation_pairs,
+    warn_of_nan,
+)
 from .._booster import Watcher
 from .._parameters import Parameter, also_by_position, listed, whole_seed
 from .._reader import category_types, is_frame
@@ -187,7 +194,7 @@ class XGBModel(_Parameters):
         except ValueError as error:
             if not str(error).startswith("The feature names should match"):
                 raise
-            # Code written for XGBoost knows this error by these two words.
+            # Code written for XGBoost looks for these two words in the message.
             raise ValueError(f"feature_names mismatch. {error}") from None
 
     def _n_kept(self, native: Booster) -> int:
@@ -253,14 +260,13 @@ class XGBModel(_Parameters):
             raise ValueError("Give feature_weights to the estimator or to fit, not to both.")
         weights = self.feature_weights if feature_weights is None else feature_weights
         rows._feature_weights = as_numbers(weights, "feature_weights")
-        evals = [
-            rows
-            if all(a is b for a, b in zip(own, training, strict=True))
-            else self._matrix(
-                self._held_rows(DMatrix(None), as_table(own[0]), own[1], own[2], classes), *own[3:]
-            )
-            for own in sets
-        ]
+        evals = []
+        for own in sets:
+            if all(a is b for a, b in zip(own, training, strict=True)):
+                evals.append(rows)
+            else:
+                held = self._held_rows(DMatrix(None), as_table(own[0]), own[1], own[2], classes)
+                evals.append(self._matrix(held, *own[3:]))
         params = self._params_for(rows, classes)
         function = params.pop("objective") if callable(params.get("objective")) else None
         if function is not None and self._task == "classification":
@@ -289,12 +295,10 @@ class XGBModel(_Parameters):
                 native, rows, n_rounds, named, objective, metric, callbacks, history, watcher
             )
 
-        def note(model: Self) -> None:
-            model.evals_result_ = {
-                name: {k: v.copy() for k, v in own.items()} for name, own in history.items()
-            }
+        def set_results(model: Self) -> None:
+            model.evals_result_ = copy_history(history)
 
-        self._run(native, training[:3], n_rounds, classes, run, note)
+        self._run(native, training[:3], n_rounds, classes, run, set_results)
         warn_of_nan(history)
         return self
 
@@ -367,7 +371,7 @@ class XGBModel(_Parameters):
         """Return the booster, which has every round."""
         return self._fitted_native()
 
-    _Booster = property(get_booster)  # which much code reads, though it is private in XGBoost too
+    _Booster = property(get_booster)  # private in XGBoost too, but other libraries read it
 
     def evals_result(self) -> History:
         """Return each metric on each evaluation set, round by round."""
@@ -407,9 +411,9 @@ class XGBModel(_Parameters):
         kind = json.loads(booster.attr("scikit_learn") or "{}").get("_estimator_type", self._kind)
         if kind != self._kind:
             raise TypeError(f"The file holds a {kind}, which {type(self).__name__} cannot load.")
-        self._take(booster)
+        self._set_loaded(booster)
 
-    def _take(self, booster: Booster) -> Self:
+    def _set_loaded(self, booster: Booster) -> Self:
         booster.set_attr(scikit_learn=None)
         model = booster._model
         if not callable(self.objective):
@@ -417,7 +421,7 @@ class XGBModel(_Parameters):
         if not math.isnan(model.missing):
             self.missing = model.missing
         self.feature_types, self.evals_result_ = model.notes.get("feature_types"), {}
-        return self._adopt(booster)
+        return self._set_native(booster)
 
 
 @_documented
