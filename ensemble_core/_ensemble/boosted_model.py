@@ -177,7 +177,7 @@ class BoostedModel(Reporting, TreeModel):
         ----------
         index : int
             Among the trees of the output, round by round. A round has several if the model blends
-            folds. Negative numbers count from the last.
+            recipes. Negative numbers count from the last.
         output : int
             The class, if there are more than two; or the target or the quantile.
         """

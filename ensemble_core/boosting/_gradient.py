@@ -20,6 +20,7 @@ _PARAM_DOCS = {
     **TREE_PARAM_DOCS,
     "loss": ("str", "See above."),
     "n_estimators": ("int", "The number of rounds, or with early stopping the most."),
+    "learning_rate": ("float", "The factor on each tree."),
     "subsample": ("float", "The share of the rows that each round sees."),
     "criterion": ("str", 'Deprecated: "squared_error" and "friedman_mse" are the same.'),
     "init": (
@@ -31,7 +32,6 @@ _PARAM_DOCS = {
         'The quantile that ``loss="quantile"`` predicts, or the quantile of the absolute errors '
         'at which ``loss="huber"`` turns from square to linear.',
     ),
-    "verbose": ("int", "1 shows a progress bar, or a few lines in a log; 2 a line for each round."),
     "validation_fraction": ("float", "The share of the rows held out for early stopping."),
     "n_iter_no_change": (
         "int or None",

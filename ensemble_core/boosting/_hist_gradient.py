@@ -16,15 +16,22 @@ _PARAM_DOCS = {
     **PARAM_DOCS,
     "loss": ("str", "See above."),
     "quantile": ("float or None", 'The quantile that ``loss="quantile"`` predicts.'),
+    "learning_rate": ("float", "The factor on each tree."),
     "max_iter": ("int", "The number of rounds, or with early stopping the most."),
     "max_depth": TREE_PARAM_DOCS["max_depth"],
     "min_samples_leaf": ("int", "The fewest rows in a leaf."),
-    "l2_regularization": PARAM_DOCS["reg_lambda"],
+    "l2_regularization": ("float", PARAM_DOCS["reg_lambda"][1]),
+    "max_bins": ("int", PARAM_DOCS["max_bins"][1]),
     "max_features": ("float", "The share of the features that each node may use."),
     "early_stopping": (
         'bool or "auto"',
         'Whether to stop when the score no longer rises. "auto" does so if ``X_val`` is given or '
         "there are more than 10,000 rows.",
+    ),
+    "validation_fraction": (
+        "float, int or None",
+        "The share or the number of rows held out for early stopping, unless ``X_val`` is given. "
+        "None stops on the training rows.",
     ),
     "n_iter_no_change": ("int", "Stop when none of this many scores beats the one before them."),
     "tol": (
@@ -32,7 +39,6 @@ _PARAM_DOCS = {
         "By how much they must beat it. Under squared error it is relative to the first score, if "
         'that is "loss" or a "neg_" error.',
     ),
-    "verbose": ("int", "1 shows a progress bar, or a few lines in a log; 2 a line for each round."),
 }
 
 
