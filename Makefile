@@ -18,7 +18,11 @@ export CCACHE_NOHASHDIR := 1
 endif
 endif
 
-.PHONY: demo test lint docs bench fuzz sanitize sanitize-pool dist test-wheel test-oldest clean
+# The names in tests/platforms/targets.py.
+CROSS := $(addprefix test-,arm arm-clang windows windows-plain macos-arm macos-intel)
+
+.PHONY: demo test lint docs bench fuzz sanitize sanitize-pool dist clean
+.PHONY: test-wheel test-oldest test-source $(CROSS)
 
 demo: .venv/has-engine .venv/has-demo
 	$(BIN)/python benchmarks/demo.py
@@ -56,6 +60,9 @@ sanitize-pool:
 		-o build/stress_pool
 	TSAN_OPTIONS=halt_on_error=1 build/stress_pool
 
+$(CROSS): test-%: .venv/has-engine .venv/has-tools .venv/has-test .venv/has-cross
+	$(BIN)/python -m tests.platforms.cross $* $(PARALLEL) $(ARGS)
+
 # The wheel is built from the sdist, which shows that the sdist is whole.
 dist: .venv/has-dist
 	rm -rf dist build/unrepaired *.egg-info
@@ -65,10 +72,15 @@ dist: .venv/has-dist
 	$(BIN)/twine check --strict dist/*
 
 test-wheel: dist
-	tests/native/try_wheel.sh $(PYTHON) newest
+	tests/native/try_install.sh $(PYTHON) dist/*.whl
 
 test-oldest: dist
-	tests/native/try_wheel.sh $(PYTHON) oldest $(ARGS)
+	tests/native/try_install.sh $(PYTHON) dist/*.whl oldest $(ARGS)
+
+# The git URL installs the last commit.
+test-source: dist
+	tests/native/try_install.sh $(PYTHON) dist/*.tar.gz
+	tests/native/try_install.sh $(PYTHON) "git+file://$(CURDIR)"
 
 clean:
 	rm -rf .venv build dist *.egg-info ensemble_core/_native/*.so

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
+from .._utils.maths import exp, log
 from .._utils.typing import Floats
 
 
@@ -40,14 +40,17 @@ OBJECTIVES = {
 
 def margin_of(link: str, base_score: Floats) -> Floats:
     """Return the raw score of a ``base_score``, which is a mean or a probability."""
-    with np.errstate(all="ignore"):
-        margin = {"sigmoid": logit, "exp": np.log}.get(link, np.array)(base_score)
-    if not np.isfinite(margin).all():
+    lowest, highest = {"sigmoid": (0, 1), "exp": (0, np.inf)}.get(link, (-np.inf, np.inf))
+    scores = np.array(base_score, np.float64)
+    if not ((lowest < scores) & (scores < highest)).all():
         raise ValueError(f"base_score={base_score} is not a mean that this objective predicts.")
-    return margin
+    if link == "sigmoid":
+        return log(scores / (1 - scores))
+    return log(scores) if link == "exp" else scores
 
 
 def base_score_of(link: str, margin: Floats) -> Floats:
     """The inverse of ``margin_of``."""
-    with np.errstate(over="ignore"):
-        return {"sigmoid": expit, "exp": np.exp}.get(link, np.array)(margin)
+    if link == "sigmoid":
+        return 1 / (1 + exp(-margin))
+    return exp(margin) if link == "exp" else np.array(margin)

@@ -295,6 +295,6 @@ class Search:
             n_rounds.tolist(),
             blend.mean_losses(final, weights.mean(axis=1)),
             None if self._has_validation else held.out_of_fold(raw + shift),
-            np.tensordot(weights.mean(axis=1), later, 1),
+            (weights.mean(axis=1)[:, None, None] * later).sum(axis=0),  # BLAS rounds its own way
             {number: result.configs[0] for number, result in zip(numbers, final, strict=True)},
         )

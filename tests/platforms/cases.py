@@ -47,10 +47,14 @@ def _of_each_loss(n_rows, weights):
     yield ec.AdaBoostRegressor(loss="exponential", **few), X, y, {}
     for objective in ("reg:squaredlogerror", "reg:pseudohubererror", "count:poisson"):
         yield xgboost.XGBRegressor(objective=objective, **few), X, amounts, {}
+    yield xgboost.XGBClassifier(**few), X, y > 0.3, {}
     yield xgboost.XGBRegressor(booster="dart", rate_drop=0.5, **few), X, y, {}
     for objective in ("fair", "poisson", "regression_l1"):
         yield lightgbm.LGBMRegressor(objective=objective, **few), X, amounts, weighted
-    yield lightgbm.LGBMClassifier(**few), X, labels, {}
+    for classes in (labels, y > 0.3):
+        yield lightgbm.LGBMClassifier(**few), X, classes, {}
+        yield catboost.CatBoostClassifier(verbose=0, **few), X, classes, {}
+        yield ec.GradientBoostingClassifier(**few), X, classes, {}
     yield catboost.CatBoostRegressor(loss_function="LogCosh", verbose=0, **few), X, y, {}
     grades, sizes = np.digitize(y, [0, 1]), {"group": [10] * (n_rows // 10)}
     for objective in ("lambdarank", "rank_xendcg"):

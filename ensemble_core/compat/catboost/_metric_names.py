@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._utils.maths import exp, log
 from ..._utils.params import InvalidParameterError
 from ..._utils.typing import Floats
 from .. import _metrics as m
@@ -174,7 +175,7 @@ _PLAIN = {
     "MSLE": m.pointwise(lambda y, p: (np.log1p(p) - np.log1p(y)) ** 2),
     "MedianAbsoluteError": m.Metric(lambda truth, p: float(np.median(np.abs(p - truth.y)))),
     "Poisson": m.pointwise(lambda y, z: np.exp(z) - y * z, uses_raw=True),
-    "LogCosh": m.pointwise(lambda y, p: np.logaddexp(p - y, y - p) - np.log(2)),
+    "LogCosh": m.pointwise(lambda y, p: np.abs(p - y) + log((1 + exp(-2 * np.abs(p - y))) / 2)),
     "QueryRMSE": m.Metric(_query_rmse),
     "PairLogit": m.Metric(_pair_loss),
 }

@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Install the wheel of dist/ in an empty environment outside the checkout, and test it there.
-#   tests/native/try_wheel.sh PYTHON newest             the README's example, and missing extras
-#   tests/native/try_wheel.sh PYTHON oldest [tests...]  also the tests, on the oldest dependencies
+# Install the package in an empty environment outside the checkout, and test it there.
+#   try_install.sh PYTHON SOURCE                    the README's example, and missing extras
+#   try_install.sh PYTHON SOURCE newest [tests...]  also the core of the tests
+#   try_install.sh PYTHON SOURCE oldest [tests...]  the same, on the oldest dependencies
+# SOURCE is a wheel, an sdist or a git URL.
 set -euo pipefail
-python=$1 versions=$2
-shift 2
+python=$1 source=$2 versions=${3:-}
+shift $(($# < 3 ? $# : 3))
+[ ! -f "$source" ] || source=$(realpath "$source")
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 place=$(mktemp -d)
 trap 'rm -rf "$place"' EXIT
@@ -22,18 +25,20 @@ if [ "$versions" = oldest ]; then
 import sys, tomllib
 for requirement in tomllib.load(open(sys.argv[1], "rb"))["project"]["dependencies"]:
     print(requirement.replace(">=", "=="))
+print("onnxruntime==1.21.0")  # the first with TreeEnsemble
 PYTHON
 fi
-install "$checkout"/dist/*.whl
+install "$source"
 env/bin/python -I "$checkout/tests/native/bare_install.py"
 install pandas  # for the README's example
 env/bin/python -I -m doctest -o ELLIPSIS -o NORMALIZE_WHITESPACE "$checkout/README.md"
 echo "The README's example passed."
 
-if [ "$versions" = oldest ]; then
-    install pytest polars pyarrow matplotlib skops rich onnx onnxruntime==1.21.0  # the first with TreeEnsemble
+if [ -n "$versions" ]; then
+    install pytest pytest-xdist polars pyarrow matplotlib skops rich
+    install onnx onnxruntime || echo "This Python has no onnxruntime."
     cp -R "$checkout"/{tests,docs,benchmarks,conftest.py,pyproject.toml} .
     [ $# -gt 0 ] || set -- tests/{data,tree,forest,bagging,boosting,voting,stored} \
         tests/export/test_onnx.py tests/test_{estimator_checks,input_contract,progress}.py
-    env/bin/python -m pytest -q "$@"
+    env/bin/python -m pytest -q -n auto --dist loadgroup "$@"
 fi
