@@ -1,7 +1,6 @@
 """Columns that are added to the raw score."""
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -65,6 +64,7 @@ def test_the_defaults_keep_the_proportion_the_total_and_the_explanations(tmp_pat
     assert_allclose(base + values.sum(axis=1), np.log(means))
     curve = ec.explain.partial_dependence(model, X, "years", custom_values={"years": [1, 2]})
     assert np.diff(curve.average[0]) == pytest.approx(np.log(2))
+    onnxruntime = pytest.importorskip("onnxruntime")
     session = onnxruntime.InferenceSession(ec.export.to_onnx(model).SerializeToString())
     assert_allclose(session.run(None, {name: X[name].to_numpy() for name in X})[0], means)
     with pytest.raises(ValueError, match="offset"):
