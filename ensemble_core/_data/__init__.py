@@ -1,7 +1,7 @@
 """The input layer: the only place that knows tables, sparse formats, labels and weights."""
 
 from ._categories import as_categories, common_order
-from ._column import DATE, EMPTY, INTERVAL, MIXED, NUMBER, ORDERED, TEXT, ends_of
+from ._column import DATE, DURATION, EMPTY, INTERVAL, MIXED, NUMBER, ORDERED, TEXT, TIME, ends_of
 from ._features import (
     Features,
     for_prediction,

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._gbdt.model import Booster
 from .float32 import on_float32, on_float64
-from .model import LibraryModel, NotExactError
+from .model import OWN_ATTRIBUTE, LibraryModel, NotExactError
 from .nodes import Nodes, arrays_of, nodes_of
 from .reading import (
     MOST_FEATURES,
@@ -166,17 +166,16 @@ def from_document(document: Any) -> LibraryModel:
         hashed = sorted(int(entry["flat_feature_index"]) for entry in features[1].values())
         if min(entries) < 0:
             raise ValueError("a feature has a negative position")
-        names = [entries[j].get("feature_id") for j in sorted(entries)]
-        has_names = len(names) == n_features and all(names) and names[-1] != str(n_features - 1)
+        ids = [entries[j].get("feature_id") for j in sorted(entries)]
+        has_names = len(ids) == n_features and all(ids) and ids[-1] != str(n_features - 1)
+        names = read_names(ids if has_names else [], n_features)
         categories = {column: hashes.get(column, np.zeros(1, int)).tolist() for column in hashed}
         loss = _section(info, "params").get("loss_function", {}).get("type", "RMSE")
         link = "variance" if loss == "RMSEWithUncertainty" else LINKS.get(loss, "identity")
         pairs = [arrays_of(nodes, n_features, has_means=False, has_gains=False) for nodes in trees]
         rounds, rates = [[arrays] for arrays, _ in pairs], [float(scale)] * len(trees)
         return LibraryModel(
-            schema_of(
-                n_features, read_names(names if has_names else [], n_features), categories, {}
-            ),
+            schema_of(n_features, names, categories, {}, _section(info, OWN_ATTRIBUTE)),
             Booster(link, np.broadcast_to(base, width).copy(), rounds, rates, n_features),
             str(loss),
             classes=_classes(info, loss, width),
@@ -246,6 +245,8 @@ def to_document(model: LibraryModel) -> dict[str, Any]:
         }
 
     info: dict[str, Any] = {"params": {"loss_function": {"type": model.objective, "params": {}}}}
+    if own := model.own_columns():
+        info[OWN_ATTRIBUTE] = json.dumps(own)
     if (classes := model.classes) is not None:
         kinds = {"b": "Boolean", "i": "Integer", "u": "Integer", "f": "Float"}
         info["class_params"] = {

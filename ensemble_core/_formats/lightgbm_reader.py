@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from .._data import ColumnOptions
 from .._gbdt.model import Booster
 from .._utils.typing import Ints
-from .model import LibraryModel, NotExactError
+from .model import OWN_ATTRIBUTE, LibraryModel, NotExactError
 from .nodes import Nodes, arrays_of
 from .reading import (
     MOST_FEATURES,
     MOST_OUTPUTS,
+    by_column,
     codes_in_sets,
     damage_reported,
     positions_among,
@@ -125,10 +127,10 @@ def _levels(frame_levels: Any, seen: dict[int, Ints]) -> dict[int, list[Any]]:
     return levels if fits else {}
 
 
-def _categories(
-    trees: Sequence[Nodes], infos: list[str], frame_levels: Any, parameters: dict[str, str]
-) -> tuple[dict[int, list[Any]], dict[int, list[Any]]]:
-    """Restate the trees' sets, in place, as positions. Return the categories and the levels."""
+def _seen_codes(
+    trees: Sequence[Nodes], infos: list[str], parameters: dict[str, str]
+) -> dict[int, Ints]:
+    """Return the codes that the file has for each categorical feature."""
     seen = codes_in_sets(trees, len(infos))
     listed = parameters.get("categorical_feature", "").split(",")
     for column, info in enumerate(infos):
@@ -137,14 +139,20 @@ def _categories(
             seen[column] = np.union1d(seen.get(column, codes[:0]), codes[codes >= 0])
         elif info == "none" and str(column) in listed:
             seen.setdefault(column, np.zeros(0, np.int64))
-    levels = _levels(frame_levels, seen)
-    known = {j: np.arange(len(levels[j])) if levels else codes for j, codes in seen.items()}
+    return seen
+
+
+def _categories(
+    trees: Sequence[Nodes], seen: dict[int, Ints], levels: dict[int, list[Any]]
+) -> tuple[dict[int, list[Any]], dict[int, ColumnOptions]]:
+    """Restate the trees' sets, in place, as positions. Return the categories and the options."""
+    known = {j: np.arange(len(levels[j])) if j in levels else codes for j, codes in seen.items()}
     for nodes in trees:
         for node, codes in nodes.sets.items():
             nodes.sets[node] = positions_among(known[int(nodes.feature[node])], codes)
-    if levels:
-        return levels, levels
-    return {column: codes.tolist() for column, codes in seen.items() if len(codes)}, {}
+    own_codes = {column: codes.tolist() for column, codes in seen.items() if len(codes)}
+    ordered = {column: ColumnOptions(is_ordered=True) for column in levels if column not in seen}
+    return own_codes | levels, ordered
 
 
 def _objective(text: str) -> tuple[str, str, float]:
@@ -158,15 +166,19 @@ def _objective(text: str) -> tuple[str, str, float]:
     return name, "square" if "sqrt" in options else LINKS[name], sigmoid
 
 
-def _footer(text: str) -> tuple[dict[str, str], Any]:
-    """Return the parameters of the fit, and the categories of its frame."""
+def _json_line(text: str, name: str) -> Any:
+    _, found, rest = text.rpartition(f"\n{name}:")
+    return json.loads(rest.partition("\n")[0]) if found else None
+
+
+def _footer(text: str) -> tuple[dict[str, str], Any, dict[str, Any]]:
+    """Return the parameters of the fit, the categories of its frame, and our own attribute."""
     lines = text.partition("\nparameters:\n")[2].partition("end of parameters")[0].split("\n")
     parameters = dict(line[1:-1].partition(": ")[::2] for line in lines if line.startswith("["))
-    last = text.rpartition("\npandas_categorical:")
-    frame_levels = json.loads(last[2].partition("\n")[0]) if last[1] else None
+    frame_levels = _json_line(text, "pandas_categorical")
     if frame_levels is not None and not all(isinstance(each, list) for each in frame_levels):
         raise ValueError("pandas_categorical is not a list of lists")
-    return parameters, frame_levels
+    return parameters, frame_levels, _json_line(text, OWN_ATTRIBUTE) or {}
 
 
 def read(data: str | bytes) -> LibraryModel:
@@ -191,8 +203,10 @@ def read(data: str | bytes) -> LibraryModel:
         trees, missing_types = [nodes for nodes, _ in parsed], set().union(*(s for _, s in parsed))
         if {ZERO_IS_MISSING, NAN_IS_MISSING} <= missing_types:
             raise NotExactError("Only some rounds of this LightGBM model have zero_as_missing.")
-        parameters, frame_levels = _footer(footer)
-        categories, levels = _categories(trees, infos, frame_levels, parameters)
+        parameters, frame_levels, own = _footer(footer)
+        seen = _seen_codes(trees, infos, parameters)
+        levels = by_column(own.get("levels") or _levels(frame_levels, seen), n_features)
+        categories, options = _categories(trees, seen, levels)
         name, link, sigmoid = _objective(header.get("objective", ""))
         pairs = [arrays_of(nodes, n_features) for nodes in trees]
         starts = range(0, n_trees, n_outputs)
@@ -200,13 +214,13 @@ def read(data: str | bytes) -> LibraryModel:
         names = None if names == default_names(n_features) else names
         notes = {
             "parameters": parameters,
-            "pandas_categorical": frame_levels,
+            **({} if "levels" in own else {"pandas_categorical": frame_levels}),
             "feature_infos": infos,
             "monotone_constraints": list(map(int, header.get("monotone_constraints", "").split())),
             "shrinkage": [float(fields[i].get("shrinkage", 1)) for i in starts],
         }
         return LibraryModel(
-            schema_of(n_features, names, categories, {}),
+            schema_of(n_features, names, categories, options, own),
             Booster(link, np.zeros(n_outputs), rounds, [1.0] * len(rounds), n_features),
             name,
             sigmoid=sigmoid,

@@ -17,7 +17,7 @@ from .lightgbm_reader import (
     ZERO_IS_MISSING,
     default_names,
 )
-from .model import LibraryModel
+from .model import OWN_ATTRIBUTE, OWN_KINDS, LibraryModel
 from .nodes import Nodes
 
 
@@ -167,6 +167,17 @@ def frame_levels(model: LibraryModel) -> Any:
     return model.notes.get("pandas_categorical", own or None)
 
 
+def _column_lines(model: LibraryModel) -> list[str]:
+    """Return the last lines of a file, by which a frame is read."""
+    schema, own, listed = model.schema, model.own_columns(), frame_levels(model)
+    has_own_kind = any(schema.kinds[column] in OWN_KINDS for column in model.levels)
+    if has_own_kind or any(schema.options_of(column).is_ordered for column in model.levels):
+        own["levels"] = model.levels
+    # LightGBM would match none of such categories. Given no lists, it refuses the frame.
+    last = f"pandas_categorical:{json.dumps([] if has_own_kind else listed)}\n"
+    return [f"{OWN_ATTRIBUTE}:{json.dumps(own)}", "", last] if own else [last]
+
+
 def to_text(model: LibraryModel, by_gain: bool = False) -> str:
     """Return the contents of a file, whose list of importances is by gain or by splits."""
     names, n_outputs = feature_names(model), model.booster.n_outputs
@@ -194,5 +205,5 @@ def to_text(model: LibraryModel, by_gain: bool = False) -> str:
     if parameters := model.notes.get("parameters"):
         lines = [f"[{name}: {value}]" for name, value in parameters.items()]
         footer += ["parameters:", *lines, "", "end of parameters", ""]
-    footer.append(f"pandas_categorical:{json.dumps(frame_levels(model))}\n")
+    footer += _column_lines(model)
     return "\n".join(header) + "\n\n" + "".join(trees) + "\n".join(footer)

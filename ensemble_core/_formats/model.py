@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import Schema, column_label
+from .._data import DATE, DURATION, INTERVAL, TIME, Schema, column_label
 from .._gbdt.model import Booster
 from .._storage import Stored, require
 from .._utils.typing import Floats, Ints
 from .nodes import Nodes, nodes_of
 
 CODE_LIMIT = 2**24  # the libraries hold a category's code in a float32 number
+OWN_ATTRIBUTE = "ensemble_core"  # in a file, names the JSON with what the format cannot hold
+OWN_KINDS = (DATE, TIME, DURATION, INTERVAL)  # of columns that only we read
 
 
 class NotExactError(ValueError):
@@ -129,6 +131,16 @@ class LibraryModel(Stored):
         if booster.encoder is None:
             return totals
         return np.array([np.bincount(booster.encoder.sources, t, booster.n_inputs) for t in totals])
+
+    def own_columns(self) -> dict[str, Any]:
+        """Return the entry for ``OWN_ATTRIBUTE`` that has the kinds and date formats, if any."""
+        schema = self.schema
+        columns = {
+            column: [kind, schema.options_of(column).date_format]
+            for column, kind in enumerate(schema.kinds)
+            if kind in OWN_KINDS
+        }
+        return {"columns": columns} if columns else {}
 
     @cached_property
     def _codes(self) -> dict[int, Ints]:

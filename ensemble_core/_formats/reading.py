@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._data import MIXED, NUMBER, TEXT, ColumnOptions, Schema, as_categories
 from .._utils.typing import Ints
-from .model import NotExactError
+from .model import OWN_KINDS, NotExactError
 from .nodes import Nodes
 
 MOST_BYTES = 1 << 31
@@ -108,13 +108,25 @@ def positions_among(known: Ints, codes: Ints) -> Ints:
     return np.unique(known.searchsorted(codes[np.isin(codes, known)]))
 
 
+def by_column(entries: Mapping[Any, Any], n_features: int) -> dict[int, list[Any]]:
+    """Read lists that are keyed by the positions of features."""
+    lists = {int(column): list(values) for column, values in entries.items()}
+    if not all(0 <= column < n_features for column in lists):
+        raise ValueError("it describes a feature that it lacks")
+    return lists
+
+
 def schema_of(
     n_features: int,
     names: list[str] | None,
     categories: Mapping[int, Sequence[Any]],
     options: dict[int, ColumnOptions],
+    own: Mapping[str, Any],
 ) -> Schema:
-    """Return the schema of a loaded model, whose reader compares the columns' names itself."""
+    """Return the schema of a loaded model, whose reader compares the columns' names itself.
+
+    ``own`` is the file's ``OWN_ATTRIBUTE``.
+    """
     kinds, known = [NUMBER] * n_features, list[Any]([None] * n_features)
     for column, values in categories.items():
         is_text = {isinstance(value, str) for value in values}
@@ -124,6 +136,14 @@ def schema_of(
         if True in is_text:
             kinds[column] = MIXED if False in is_text else TEXT
         known[column] = in_given_order(values)
+    for column, (kind, date_format) in by_column(own.get("columns", {}), n_features).items():
+        kinds[column] = kind
+        if date_format is not None:
+            options = options | {column: ColumnOptions(date_format=date_format)}
+        if kind not in OWN_KINDS or (
+            column in options and not options[column].suits(known[column])
+        ):
+            raise ValueError(f"feature {column} cannot be of the kind {kind!r}")
     schema = Schema(kinds, known, names, options)
     schema.checks_names = False
     return schema

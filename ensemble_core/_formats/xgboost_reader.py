@@ -12,11 +12,12 @@ from .._data import ColumnOptions, warn
 from .._gbdt.model import Booster
 from .._utils.typing import Floats, Ints
 from .float32 import on_float64
-from .model import LibraryModel, NotExactError
+from .model import OWN_ATTRIBUTE, LibraryModel, NotExactError
 from .nodes import Nodes, arrays_of
 from .reading import (
     MOST_FEATURES,
     MOST_OUTPUTS,
+    by_column,
     codes_in_sets,
     damage_reported,
     parse_document,
@@ -29,7 +30,6 @@ from .reading import (
 from .xgboost_objectives import OBJECTIVES, margin_of
 
 SUBJECT = "a model of XGBoost"
-OWN_ATTRIBUTE = "ensemble_core"  # holds the classes and categories that the format cannot
 UNSEEN = "<unseen>"
 _MOST_LISTED = 1 << 28
 
@@ -83,10 +83,8 @@ def _nodes(tree: dict[str, Any], factor: float) -> Nodes:
     )
 
 
-def _levels(cats: dict[str, Any], own: dict[str, Any]) -> dict[int, list[Any]]:
+def _levels(cats: dict[str, Any]) -> dict[int, list[Any]]:
     """Return the categories of the training frame, which XGBoost stores from 3.1 on."""
-    if "levels" in own:
-        return {int(column): list(values) for column, values in own["levels"].items()}
     levels: dict[int, list[Any]] = {}
     for column, entry in enumerate(cats.get("enc", [])):
         if "offsets" not in entry:
@@ -209,11 +207,9 @@ def from_document(document: Any) -> LibraryModel:
         trees = [_nodes(*pair) for pair in zip(model["trees"], _singles(factors), strict=True)]
         attributes = {key: str(value) for key, value in learner.get("attributes", {}).items()}
         own = json.loads(attributes.pop(OWN_ATTRIBUTE, "{}"))
-        levels = _levels(model.get("cats", {}), own)
-        if not all(0 <= column < n_features for column in levels):
-            raise ValueError("it has the categories of a feature that it lacks")
+        levels = by_column(own.get("levels") or _levels(model.get("cats", {})), n_features)
         names = read_names(learner.get("feature_names", []), n_features)
-        schema = schema_of(n_features, names, *_categories(trees, levels, n_features))
+        schema = schema_of(n_features, names, *_categories(trees, levels, n_features), own)
         booster, numbers = _booster(learner, model, trees, n_features)
         objective = learner["objective"]
         if "best_iteration" in attributes and int(attributes["best_iteration"]) < 0:

@@ -15,10 +15,9 @@ from .._utils.params import INT32_MAX
 from .._utils.typing import Floats, Ints
 from . import ubjson_writer
 from .float32 import on_float32
-from .model import LibraryModel, NotExactError
+from .model import OWN_ATTRIBUTE, LibraryModel, NotExactError
 from .nodes import Nodes
 from .xgboost_objectives import OBJECTIVES, base_score_of, margin_of
-from .xgboost_reader import OWN_ATTRIBUTE
 
 VERSION = [3, 2, 0]
 _INT64_ARRAY = 15  # XGBoost's number for this type of categories
@@ -214,7 +213,7 @@ def as_stored(model: LibraryModel) -> LibraryModel:
 
 
 def _attributes(model: LibraryModel, levels: dict[int, list[Any]], has_cats: bool) -> Any:
-    own: dict[str, Any] = {}
+    own = model.own_columns()
     if levels and not (has_cats and json.dumps(levels, ensure_ascii=False).isascii()):
         own["levels"] = levels
     classes = model.classes

@@ -11,9 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data import (
-    MIXED,
     NUMBER,
-    TEXT,
     ColumnOptions,
     Features,
     Schema,
@@ -166,12 +164,11 @@ class Reader:
             by_code = [
                 column
                 for column in model.levels
-                if self.schema.kinds[column] in (TEXT, MIXED)
-                and X.dtypes.iloc[column].kind in "iuf"
+                if self.schema.kinds[column] != NUMBER and X.dtypes.iloc[column].kind in "iuf"
             ]
             if not unknown and not (by_code and X.iloc[:, by_code].notna().any(axis=None)):
                 return None
-            if stored and unknown:
+            if stored is not None and unknown:
                 raise ValueError(f"X has {len(found)} category columns, but the fit {len(stored)}.")
             levels = {column: model.levels.get(column) for column in found}
         X = X.copy(deep=False)

@@ -49,9 +49,8 @@ def _twin(kind: Any, original: Any) -> Any:
 
 
 def _schema(original: Any, categories: dict[int, list[Any]]) -> Schema:
-    schema = schema_of(
-        original.n_features_in_, getattr(original, "feature_names_in_", None), categories, {}
-    )
+    names = getattr(original, "feature_names_in_", None)
+    schema = schema_of(original.n_features_in_, names, categories, options={}, own={})
     schema.checks_names = True
     return schema
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data import NUMBER, ORDERED, Schema
 from .._formats import lightgbm_writer, xgboost_writer
-from .._formats.model import LibraryModel, are_codes, as_levels
+from .._formats.model import OWN_KINDS, LibraryModel, are_codes, as_levels
 from .._formats.nodes import arrays_of, constant_tree, nodes_of
 from .._gbdt.model import Booster
 from .._tree.arrays import TreeArrays, WeightedTree
@@ -85,14 +85,17 @@ def _coded(schema: Schema, names: Any) -> tuple[Schema, dict[int, list[Any]], St
         categories[column] = np.arange(len(known), dtype=np.float64)
         if options.unseen_code is not None:
             unseen[key] = options.unseen_code
-    is_plain = all(isinstance(level, str | int | float) for own in levels.values() for level in own)
-    if is_plain and schema.names is not None and all(levels.values()):
+    kinds = [NUMBER] * schema.n_features
+    if schema.names is not None and all(levels.values()):
         categories = schema.categories
+        kinds = [
+            k if j in levels and k in OWN_KINDS else NUMBER for j, k in enumerate(schema.kinds)
+        ]
     else:
         levels = {}
     times = [j for j, kind in enumerate(schema.kinds) if kind in ORDERED and kind != NUMBER]
     steps = {"categories": listed, "unseen": unseen, "seconds": [_key(schema, j) for j in times]}
-    return Schema([NUMBER] * schema.n_features, categories, names), levels, steps
+    return Schema(kinds, categories, names), levels, steps
 
 
 def _class_steps(classes: list[Any]) -> Steps:
@@ -172,7 +175,8 @@ def to_xgboost(model: Any, path: str | os.PathLike[str]) -> Steps:
 
         - "categories": a list for each column. Give the file a value's position in it, and NaN for
           any other value, or the code in "unseen". If the model was fitted on a frame, the library
-          does that itself for a frame whose categorical columns all have the category dtype.
+          does that itself for a frame whose categorical columns all have the category dtype, and
+          hold text or numbers.
         - "seconds": the columns of dates, times or durations, to be given in seconds.
         - "missing": a number to replace by NaN.
         - "offset", "exposure": a column to add to the raw score, or whose logarithm to add.

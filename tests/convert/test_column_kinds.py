@@ -1,0 +1,90 @@
+"""A library's file keeps the columns that only we read: dates, durations and intervals."""
+
+import json
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from ensemble_core import BoostedTreesRegressor, export
+from ensemble_core.compat.catboost import CatBoostRegressor
+from ensemble_core.compat.lightgbm import Booster, LGBMRegressor
+from ensemble_core.compat.xgboost import XGBRegressor
+from ensemble_core.convert import from_model
+
+rng = np.random.default_rng(0)
+STEPS = rng.integers(12, size=400)
+Y = np.sin(STEPS) + STEPS / 3
+DAYS = pd.Series(pd.Timestamp("2020-01-15") + pd.to_timedelta(STEPS * 31, "D"))
+NUMERIC = {
+    "dates": DAYS,
+    "dates in text": DAYS.dt.strftime("%d/%m/%Y"),
+    "durations": pd.to_timedelta(STEPS, "D"),
+    "times": [pd.Timestamp(2020, 1, 1, step).time() for step in STEPS],
+}
+CATEGORICAL = {
+    "ordered intervals": pd.cut(STEPS, range(-1, 14)),
+    "intervals": pd.cut(STEPS, range(-1, 14)).as_unordered(),
+    "date categories": DAYS.astype("category"),
+    "periods": DAYS.dt.to_period("M").astype("category"),
+}
+COLUMNS = NUMERIC | CATEGORICAL | {"grades": pd.Categorical(STEPS, range(12, -1, -1), True)}
+
+
+def frame(name):
+    towns = pd.Categorical(np.array(["a", "b"])[np.arange(len(Y)) % 2])
+    return pd.DataFrame({"x": np.arange(len(Y)) % 7, "it": COLUMNS[name], "town": towns})
+
+
+def assert_same(loaded, model, X):
+    assert model.score(X, Y) > 0.5
+    assert_allclose(loaded.predict(X), model.predict(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_a_file_of_lightgbm(name, tmp_path):
+    X, path = frame(name), tmp_path / "model.txt"
+    model = LGBMRegressor(n_estimators=20, min_child_samples=5).fit(X, Y)
+    model.booster_.save_model(path)
+    assert_same(from_model(path), model, X)
+    assert_same(Booster(model_str=Booster(model_file=path).model_to_string()), model, X)
+    more = LGBMRegressor(n_estimators=5).fit(X, Y, init_model=path)
+    assert more.score(X, Y) > model.score(X, Y)
+    assert lightgbm.Booster(model_file=path).num_trees() == 20
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_a_file_of_xgboost(name, tmp_path):
+    X, path = frame(name), tmp_path / "model.json"
+    model = XGBRegressor(n_estimators=20, enable_categorical=True).fit(X, Y)
+    model.save_model(path)
+    assert_same(from_model(path), model, X)
+
+
+@pytest.mark.parametrize("name", NUMERIC)
+def test_a_file_of_catboost(name, tmp_path):
+    X, path = frame(name)[["x", "it"]], tmp_path / "model.json"
+    model = CatBoostRegressor(iterations=50, learning_rate=0.3, verbose=0).fit(X, Y)
+    model.save_model(path, format="json")
+    assert_same(from_model(path), model, X)
+
+
+@pytest.mark.parametrize("name", CATEGORICAL)
+def test_lightgbm_refuses_the_categories_that_it_cannot_match(name, tmp_path):
+    X, path = frame(name), tmp_path / "model.txt"
+    model = BoostedTreesRegressor(n_estimators=20).fit(X, Y)
+    export.to_lightgbm(model, path)
+    with pytest.raises(ValueError, match="do not match"):
+        lightgbm.Booster(model_file=path).predict(X)
+    assert_same(from_model(path), model, X)
+
+
+@pytest.mark.parametrize(
+    "columns", [{9: ["date", None]}, {0: ["colour", None]}, {0: ["date", 3]}, {2: ["date", "%Y"]}]
+)
+def test_damaged_kinds_are_refused(columns):
+    text = LGBMRegressor(n_estimators=2).fit(frame("dates"), Y).booster_.model_to_string()
+    with pytest.raises(ValueError, match="damaged"):
+        Booster(model_str=f"{text}ensemble_core:{json.dumps({'columns': columns})}\n")
