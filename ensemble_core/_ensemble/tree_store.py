@@ -18,6 +18,10 @@ from ..tree._base import BaseTree
 from .row_sampling import RowSampling
 
 
+class UnknownRowsError(ValueError, AttributeError):
+    """An ``AttributeError`` too, so that ``hasattr`` and ``dir`` pass over the attribute."""
+
+
 class TreeRecord(NamedTuple):
     """A tree and where it came from. ``columns`` are its features in X, if it has not all."""
 
@@ -134,9 +138,9 @@ class TreeStore(Stored):
         """Return the origin of every tree, which is known only if a forest grew it."""
         records = self.known_records()
         if len(records) < len(self):
-            raise ValueError(
-                "estimators_ holds a model that no forest grew, or that was fitted again, so the "
-                "rows that it saw are unknown."
+            raise UnknownRowsError(
+                "estimators_ holds a model that was converted, added or fitted again, so the rows "
+                "that it saw are unknown."
             )
         return records
 

@@ -73,3 +73,11 @@ def test_what_is_no_sum_of_trees_is_refused():
         from_model(Ridge())
     with pytest.raises(ValueError, match="not fitted"):
         from_model(ensemble.RandomForestRegressor())
+
+
+@pytest.mark.parametrize("theirs", [ensemble.RandomForestRegressor(2), ensemble.IsolationForest()])
+def test_the_unknown_rows_of_a_forest_do_not_keep_it_from_being_shown(theirs):
+    ours = from_model(theirs.fit(WHOLE, Y))
+    assert not hasattr(ours, "estimators_samples_")
+    assert "predict" in dir(ours)
+    assert type(ours).__name__ in ours._repr_html_()
