@@ -16,6 +16,7 @@ import ensemble_core as ec
         (ec.HistGradientBoostingRegressor, "n_estimators", "Here it is max_iter."),
         (ec.BoostedTreesRegressor, "early_stopping_rounds", "Here it is n_iter_no_change."),
         (ec.RandomForestRegressor, "objective", "Here it is criterion."),
+        (ec.GradientBoostingClassifier, "scale_pos_weight", "Here rows are weighted by"),
         (ec.DecisionTreeRegressor, "max_dept", "Did you mean max_depth?"),
     ],
 )
@@ -24,6 +25,12 @@ def test_a_parameter_of_another_library_gets_our_name(cls, name, hint):
         cls(**{name: 3})
     with pytest.raises(ValueError, match=f"Invalid parameter '{name}' .*{hint}"):
         ec.BaggingRegressor(cls()).set_params(**{f"estimator__{name}": 3})
+
+
+def test_a_dask_frame_is_sent_to_the_dask_functions():
+    frame = pytest.importorskip("dask.dataframe").from_dict({"x": [0, 1]}, npartitions=1)
+    with pytest.raises(TypeError, match=r"ensemble_core\.dask"):
+        ec.RandomForestRegressor().fit(frame, [0, 1])
 
 
 @pytest.mark.parametrize(
@@ -37,6 +44,8 @@ def test_a_parameter_of_another_library_gets_our_name(cls, name, hint):
         (ec.HistGradientBoostingClassifier(scoring="Logloss"), {}, "Here it is 'neg_log_loss'."),
         (ec.VotingRegressor([], scoring="rmse"), {}, "Here it is 'neg_root_mean_squared_error'."),
         (ec.BoostedTreesRegressor(loss="l1"), {}, "Here it is 'absolute_error'."),
+        (ec.BoostedTreesRegressor(max_depth=-1), {}, "Here it is None."),
+        (ec.BoostedTreesRegressor(verbose=-1), {}, "Here it is 0."),
     ],
 )
 def test_so_does_an_argument_of_fit_or_a_value(model, arguments, hint):

@@ -50,6 +50,11 @@ def find_table(X: Any) -> tuple[Any, TableAdapter] | None:
         return X, POLARS
     if pyarrow is not None and isinstance(X, pyarrow.Table | pyarrow.RecordBatch):
         return X, ARROW
+    if isinstance(X, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ())):
+        raise TypeError(
+            "X is a Dask DataFrame. Call its compute method, or use fit and predict of "
+            "ensemble_core.dask."
+        )
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         # Running the query here could give its rows in another order than those of y.

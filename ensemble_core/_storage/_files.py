@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, cast
 
 from sklearn.base import BaseEstimator
 
+from .._utils.synonyms import model_hint
 from ._atomic import replace_file
 from ._envelope import next_file, seal, unseal
 from ._foreign import UnstorableError, UntrustedError, read_trusted
@@ -21,7 +22,9 @@ def encode(model: Any, trusted: frozenset[str] = frozenset()) -> bytes:
     """Return a model's file, which has been read back once."""
     owner = type(model).__name__
     if not isinstance(model, BaseEstimator):
-        raise UnstorableError(f"save takes an estimator and then a path, but got a {owner} first.")
+        raise UnstorableError(
+            f"save takes an estimator and then a path, but got a {owner} first.{model_hint(model)}"
+        )
     writer = Writer()
     structure = writer.structure(model)
     if not trusted >= writer.foreign:

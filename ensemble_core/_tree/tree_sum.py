@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._data import Features, Schema
 from .._data.roles import offset_terms
+from .._utils.synonyms import model_hint
 from .._utils.typing import Floats, Ints
 from .arrays import WeightedTree
 from .links import apply_link
@@ -121,6 +122,7 @@ def tree_sum(model: Any, caller: str, takes_offset: bool = False) -> TreeSum:
     raise TypeError(
         f"{caller} takes a fitted tree, forest, bag of trees or booster of ensemble_core that "
         f"predicts a sum of trees, not {kind.__name__} (from {kind.__module__.partition('.')[0]})."
+        + model_hint(model)
     )
 
 

@@ -163,7 +163,7 @@ def check_params(owner: str, rules: Rules, params: Mapping[str, Any]) -> None:
         if rule is not None and not rule.accepts(value):
             raise InvalidParameterError(
                 f"The {name!r} parameter of {owner} must be {rule.description}. "
-                f"Got {value!r} instead.{value_hint(value, rule.accepts)}"
+                f"Got {value!r} instead.{value_hint(name, value, rule.accepts)}"
             )
 
 

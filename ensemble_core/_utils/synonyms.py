@@ -76,6 +76,7 @@ _SPELLED_OUT = {
     "leaf_penalty": "leaf_penalty, at half the value",
     "groups": "groups, with an id for each row",
 }
+_MINUS_ONE = {"max_depth": None, "max_leaves": None, "max_leaf_nodes": None, "verbose": 0}
 
 
 def _synonyms(table: str, word: str) -> list[str]:
@@ -94,14 +95,28 @@ def name_hint(name: str, of_call: Collection[str], of_constructor: Collection[st
             return f" Here it is {ours}, a parameter of the constructor."
     if "X_val" in synonyms and "validation_fraction" in of_constructor:
         return " Here it is validation_fraction, a parameter of the constructor."
+    if "class_weight" in synonyms:
+        return " Here rows are weighted by the sample_weight of fit."
     if name == "callbacks":
         return " Here they are given to set_callbacks."
     nearest = get_close_matches(name, of_call, n=1, cutoff=0.75)
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
 
-def value_hint(value: Any, accepts: Callable[[Any], bool]) -> str:
-    """Say, after a space, what to write in place of a word that was refused; or nothing."""
+def model_hint(model: Any) -> str:
+    """Say, after a space, how a booster or another library's model becomes ours; or nothing."""
+    kind = type(model)
+    if kind.__name__ == "Booster" or kind.__module__.startswith(
+        ("xgboost", "lightgbm", "catboost")
+    ):
+        return " ensemble_core.convert.from_model makes an estimator of ours from it."
+    return ""
+
+
+def value_hint(name: str, value: Any, accepts: Callable[[Any], bool]) -> str:
+    """Say, after a space, what to write in place of a value that was refused; or nothing."""
+    if type(value) is int and value == -1 and name in _MINUS_ONE and accepts(_MINUS_ONE[name]):
+        return f" Here it is {_MINUS_ONE[name]}."
     if not isinstance(value, str):
         return ""
     word = value.lower()

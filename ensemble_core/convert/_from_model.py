@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from ..compat import lightgbm, xgboost
 from . import _libraries, _sklearn
 
 _BY_PACKAGE = {
@@ -19,9 +20,9 @@ def from_model(model_or_path: Any) -> Any:
     Parameters
     ----------
     model_or_path : fitted model or path
-        A booster or an estimator of XGBoost, LightGBM or CatBoost; a tree, a forest or a gradient
-        booster of scikit-learn; or a file: XGBoost's JSON or UBJSON, LightGBM's text or CatBoost's
-        JSON. A file needs none of those libraries.
+        A booster or an estimator of XGBoost, LightGBM or CatBoost; a ``Booster`` of ``compat``; a
+        tree, a forest or a gradient booster of scikit-learn; or a file: XGBoost's JSON or UBJSON,
+        LightGBM's text or CatBoost's JSON. A file needs none of those libraries.
 
     Returns
     -------
@@ -44,6 +45,8 @@ def from_model(model_or_path: Any) -> Any:
     """
     if isinstance(model_or_path, str | os.PathLike):
         return _libraries.from_file(model_or_path)
+    if isinstance(model_or_path, xgboost.Booster | lightgbm.Booster):
+        return _libraries.from_own_booster(model_or_path)
     packages = [kind.__module__.partition(".")[0] for kind in type(model_or_path).__mro__]
     known = [name for name in packages if name in _BY_PACKAGE]
     if not known or "ensemble_core" in packages:

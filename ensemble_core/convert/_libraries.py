@@ -41,7 +41,7 @@ def _estimator(package: ModuleType, prefix: str, model: LibraryModel, original: 
 
 def _of_xgboost(model: LibraryModel, original: Any = None) -> Any:
     """Only an estimator, or its file, stops at the best round. A booster uses them all."""
-    attributes = dict(model.notes["attributes"])
+    attributes = dict(model.notes.get("attributes", {}))
     if "scikit_learn" not in attributes and not hasattr(original, "get_booster"):
         attributes.pop("best_iteration", None)
     return _estimator(
@@ -86,6 +86,15 @@ def from_catboost(original: Any) -> Any:
     if model.classes is not None and len(original.classes_) == len(model.classes):
         model = replace(model, classes=np.array(original.classes_))
     return _estimator(catboost, "CatBoost", model, original)
+
+
+def from_own_booster(booster: xgboost.Booster | lightgbm.Booster) -> Any:
+    """Return the estimator of a ``Booster`` of ``compat``, which predicts as that does."""
+    model = booster._model
+    if isinstance(booster, xgboost.Booster):
+        return _of_xgboost(model)
+    n_rounds = booster.best_iteration if booster.best_iteration > 0 else model.n_rounds
+    return _estimator(lightgbm, "LGBM", model.of_rounds(range(min(n_rounds, model.n_rounds))))
 
 
 def from_file(path: str | os.PathLike[str]) -> Any:
