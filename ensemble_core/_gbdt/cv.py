@@ -17,7 +17,7 @@ from .blend import CVResult
 from .calibration import needs_quantile_shift, raw_of, with_training_mean, with_training_total
 from .config import Config, Stream
 from .dataset import Dataset
-from .folds import Fold, FoldTrainers, Scoring, Stopping
+from .folds import Fold, FoldTrainers, Scoring, Stopping, validates_on_x_val
 from .model import Booster
 from .ordered_encoding import continued, encode_in_order
 from .target_encoding import TargetEncoder
@@ -181,7 +181,7 @@ class Search:
         self._dataset, self._candidates, self._folds = dataset, candidates, folds
         self._previous, self._progress, self._shared = previous, progress, candidates[0].config
         self._is_random = is_random
-        self._has_validation = folds[0].training is dataset  # X_val takes the place of folds
+        self._has_validation = validates_on_x_val(folds, dataset)
         self._results: dict[int, CVResult] = {}
 
     @cached_property

@@ -40,6 +40,11 @@ class Fold(NamedTuple):
     held: Dataset
 
 
+def validates_on_x_val(folds: list[Fold], dataset: Dataset) -> bool:
+    """Tell whether ``X_val`` takes the place of folds, so that all the rows are trained on."""
+    return folds[0].training is dataset
+
+
 def make_folds(dataset: Dataset, n_folds: int, share: float, config: Config) -> list[Fold]:
     """Hold out ``share`` of the rows in each fold; of the groups, if there are enough of those."""
     seed, is_strict = Stream.HOLD_OUT.seed(config.seed), dataset.are_strict

@@ -118,7 +118,8 @@ PARAM_DOCS = {
     "n_folds": (
         'int or "auto"',
         "With more than 1, so many folds choose among several recipes, which are then boosted on "
-        "all the rows and blended. That needs early stopping, a built-in loss, and no ``X_val``.",
+        "all the rows and blended. That needs early stopping and a built-in loss. ``X_val`` takes "
+        "the place of the folds, so give no number with it; 1 then gives a single booster.",
     ),
     "cv": (
         "splitter, list of (training, validation) rows, int or None",

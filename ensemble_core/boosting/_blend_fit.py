@@ -11,7 +11,7 @@ from .._gbdt.config import Config, Stream
 from .._gbdt.cv import Candidate, CVEnsemble, Search
 from .._gbdt.dataset import Dataset
 from .._gbdt.defaults import FitPlan, Recipe
-from .._gbdt.folds import Fold, folds_of, make_folds
+from .._gbdt.folds import Fold, folds_of, make_folds, validates_on_x_val
 from .._gbdt.model import Booster
 from .._gbdt.recipes import NEEDS_NOISE, is_word
 from .._progress import Data, track
@@ -77,7 +77,7 @@ class BlendFit(BoostedState):
             model._choices = model._choices | alone | {"rate_growth": 0.0}
             return model._set_fitted(ensemble.booster, dataset)
 
-        has_validation = folds[0].training is dataset
+        has_validation = validates_on_x_val(folds, dataset)
         is_random = not (has_validation or plan.hold_blocks or p["cv"] is not None)
         snapshots = partial(self._snapshots, dataset.X, set_fitted)
         metric = shown_metric(self, configs[0].objective, [fold[:2] for fold in folds])

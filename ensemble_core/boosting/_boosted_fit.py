@@ -17,7 +17,7 @@ from .._gbdt.defaults import FitPlan, Recipe, needs_grouping, needs_values, reso
 from .._gbdt.folds import Fold, predict_out_of_fold
 from .._gbdt.objective import REGRESSION_LOSSES, Objective
 from .._gbdt.params import SHARED_RULES, config_from
-from .._gbdt.recipes import ResolvedParams
+from .._gbdt.recipes import ResolvedParams, is_word
 from .._gbdt.robustness import clip_wild_targets, within_reach
 from .._gbdt.table_stats import TableStats, measure_table
 from .._gbdt.trainer import with_bins
@@ -208,6 +208,12 @@ class BoostedTrees(BlendFit, SingleFit):
             self._check_resumed(plan.recipes[0].params)
             return plan, stats
         plan = resolve(given, stats, has_validation, seed_of(self.random_state))
+        is_open = is_word(given["early_stopping"]) and is_word(given["n_estimators"])
+        if stats.n_groups == 1 and is_open and not plan.recipes[0].params["early_stopping"]:
+            warn(
+                "All the rows are in one group or query, so none can be held out, and the fit does "
+                "not stop early. Pass several groups, X_val or n_estimators."
+            )
         if init_model is not None:  # a rate that grew with the earlier rounds would start too high
             for recipe in plan.recipes:
                 recipe.params["rate_growth"] = recipe.choices["rate_growth"] = 0.0

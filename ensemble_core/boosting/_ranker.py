@@ -30,7 +30,7 @@ class BoostedTreesRanker(BoostedValues, BoostedTrees):
     query's rows by, highest first. A pair of rows weighs what swapping them would change: the NDCG
     at ``k`` under ``loss="ndcg"``, the average precision under "map", where any y above 0 is
     relevant, and 1 under "pairwise". The fit stops by the average precision under "map", and else
-    by the NDCG.
+    by the NDCG, in which a row's gain is 2^y - 1.
 
     Parameters
     ----------

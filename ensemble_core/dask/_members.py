@@ -67,9 +67,9 @@ def _gather(given: list[Given], origins: list[tuple[int, int]]) -> Given:
     return tuple(map(join, zip(*given, strict=True)))
 
 
-def _start_table(session: Session, recipes: list[Any], owner: str) -> tuple[Future, list[str]]:
+def _start_table(session: Session, readings: list[Any], owner: str) -> tuple[Future, list[str]]:
     """Return the table and the lanes. The one reading stops if it outgrows every worker."""
-    given = session.start(recipes)
+    given = session.start(readings)
     measures = session.start(tasks(_measure, given))
     found: dict[Future, tuple[tuple[int, int], int]] = {}
     for more in session.as_finished(measures):

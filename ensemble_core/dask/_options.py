@@ -22,7 +22,7 @@ _RANKS = "it ranks the gradients of all the rows"
 _EXACT = "exact splits need all the rows in one place"
 _DROPS = "dropped trees are walked in the client's process"
 _FUNCTION = "a function is given all the rows at once"
-_EVAL_SET = "it needs an eval_set; BoostedTrees* can stop early"
+_EVAL_SET = "a fit on Dask takes no eval_set; BoostedTrees* can stop early"
 _POSITIVES = "give sample_weight in its place"
 
 Obstacles = dict[str, Callable[[Any], str | None]]

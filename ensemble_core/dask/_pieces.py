@@ -125,18 +125,18 @@ class Pieces:
     """The pieces that have rows, in order, and the partitions that they came from.
 
     Workers hold the pieces and, in memory or spilled, the partitions that are ``given``. After
-    ``let_go`` those are the delayed ``recipes``, which would read them anew.
+    ``let_go`` those are the delayed ``readings``, which would read them anew.
     """
 
     def __init__(
-        self, session: Session, recipes: list[Any], given: list[Any], held: list[Any],
+        self, session: Session, readings: list[Any], given: list[Any], held: list[Any],
         infos: list[PartitionInfo],
     ) -> None:  # fmt: skip
         counts = [each.n_rows for each in infos]
         self.session = session
-        self.recipes, self.given, self.held = (
-            list(compress(each, counts)) for each in (recipes, given, held)
-        )
+        self.readings = list(compress(readings, counts))
+        self.given = list(compress(given, counts))
+        self.held = list(compress(held, counts))
         self.infos = list(compress(infos, counts))
         *self.firsts, self.n_rows = accumulate(filter(None, counts), initial=0)
 
@@ -155,7 +155,7 @@ class Pieces:
 
     def let_go(self) -> None:
         """Let the workers drop each partition once the tasks that were started have used it."""
-        self.given = self.recipes
+        self.given = self.readings
 
     def ask(self, function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
         """Return what ``function`` makes of each piece, and of one item of each column."""
@@ -164,10 +164,10 @@ class Pieces:
     def changed(self, function: Callable[[Piece], Piece]) -> "Pieces":
         """Give each piece other values for the same rows. Nothing waits for that."""
         held = self.session.start(tasks(partial(_change, function), self.infos, self.held))
-        return Pieces(self.session, self.recipes, self.given, held, self.infos)
+        return Pieces(self.session, self.readings, self.given, held, self.infos)
 
     def thinned(self, function: Callable[..., Piece], *columns: Iterable[Any]) -> "Pieces":
         """Put what ``function`` keeps of each piece in its place."""
         held = tasks(partial(_change, function), self.infos, self.held, *columns)
         held, infos = self.session.start_and_ask(held, tasks(partition_info, held))
-        return Pieces(self.session, self.recipes, self.given, held, infos)
+        return Pieces(self.session, self.readings, self.given, held, infos)

@@ -85,14 +85,14 @@ def _lifted(lift: Any, piece: Piece) -> Piece:
 
 
 def open_pieces(
-    session: Session, recipes: list[Any], owner: str, multi_output: bool, stats: StatsReader | None
+    session: Session, readings: list[Any], owner: str, multi_output: bool, stats: StatsReader | None
 ) -> tuple[Pieces, list[ColumnStats | None]]:
     """Read every partition once, for its targets, its weights and any statistics of its columns."""
-    given = session.start(recipes)
+    given = session.start(readings)
     opened = tasks(partial(_open, owner, multi_output), given)
     held, answers = session.start_and_ask(opened, tasks(partial(_describe, stats), opened, given))
     infos, all_stats = map(list, zip(*answers, strict=True))
-    pieces = Pieces(session, recipes, given, held, infos)
+    pieces = Pieces(session, readings, given, held, infos)
     if not pieces.n_rows:
         raise ValueError(f"X has no rows, but {owner} needs at least one.")
     return pieces, all_stats

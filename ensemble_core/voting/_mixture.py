@@ -141,7 +141,7 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         and ``fit_params`` go to the experts that request them if metadata routing is on.
         """
         stream = check_random_state(self.random_state)
-        data = self._pose(X, y, sample_weight, fit_params, stream)
+        data = self._read_data(X, y, sample_weight, fit_params, stream)
         data = data._replace(cross_fitted=self._memorisers(data))
         starts = [self._first_shares(data, stream) for _ in range(self.n_init)]
         with member_fits(self, len(starts)) as jobs:
@@ -158,7 +158,7 @@ class BaseMixture(MetaEstimatorMixin, NamedEnsemble):
         self._keep(state)
         return self
 
-    def _pose(
+    def _read_data(
         self, X: Any, y: Any, sample_weight: Any, params: dict[str, Any], stream: Any
     ) -> MixtureData:
         members = self._check_members(self._kind)

@@ -95,3 +95,9 @@ def test_groups_may_be_a_table_of_one_column():
     model = BoostedTreesRegressor(cv=2, n_estimators=3, random_state=0)
     expected = model.fit(X, y, groups=groups).oof_prediction_
     assert_array_equal(model.fit(X, y, groups=groups[:, None]).oof_prediction_, expected)
+
+
+def test_a_single_group_warns_that_nothing_stops_the_fit():
+    X, y, groups = patients()
+    with pytest.warns(UserWarning, match="one group or query"):
+        BoostedTreesRegressor().fit(X, y, groups=0 * groups)

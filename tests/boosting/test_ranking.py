@@ -88,7 +88,8 @@ def test_one_long_query_with_huge_labels():
     X, y, ids = queries(50_000, 1)
     model = BoostedTreesRanker(n_estimators=3).fit(X, y * 1000, groups=ids)
     assert model.score(X, y, groups=ids) > 0.6
-    assert BoostedTreesRanker().fit(X[:500], y[:500], groups=ids[:500]).n_iter_ == 100
+    with pytest.warns(UserWarning, match="one group or query"):
+        assert BoostedTreesRanker().fit(X[:500], y[:500], groups=ids[:500]).n_iter_ == 100
 
 
 def test_folds_hold_whole_queries_and_routing_brings_the_ids():

@@ -145,10 +145,8 @@ class CatBoostModel(CompatBooster):
     def _begin(
         self, pool: Pool, pools: list[Pool], overrides: dict[str, Any], earlier: Any
     ) -> tuple[CatBoostBooster, PoolData, list[Any]]:
-        native, given = (
-            CatBoostBooster(),
-            TABLE.resolve(self._library_params(), type(self).__name__),
-        )
+        native = CatBoostBooster()
+        given = TABLE.resolve(self._library_params(), type(self).__name__)
         given |= TABLE.resolve(overrides, "fit")
         loss, border = given.get("loss_function"), given.get("target_border")
         loss = self._loss_for(loss, pool, border)
