@@ -36,7 +36,8 @@ echo "The README's example passed."
 
 if [ -n "$versions" ]; then
     install pytest pytest-xdist polars pyarrow matplotlib skops rich
-    install onnx onnxruntime || echo "This Python has no onnxruntime."
+    # The newest Python may have no onnxruntime yet.
+    install onnx onnxruntime || [ "$versions" = newest ]
     cp -R "$checkout"/{tests,docs,benchmarks,conftest.py,pyproject.toml} .
     [ $# -gt 0 ] || set -- tests/{data,tree,forest,bagging,boosting,voting,stored} \
         tests/export/test_onnx.py tests/test_{estimator_checks,input_contract,progress}.py
