@@ -1,4 +1,4 @@
-"""How the tests are shared among xdist's workers, and which ones ``make sanitize`` skips."""
+"""How the tests are shared among xdist's workers."""
 
 import gc
 import os
@@ -38,7 +38,3 @@ def pytest_collection_modifyitems(config, items):
         items.sort(key=lambda item: _group(item) not in LONGEST)
         for item in items:
             item.add_marker(pytest.mark.xdist_group(_group(item)))
-    if os.environ.get("ENSEMBLE_CORE_SANITIZE") == "1":
-        for item in items:
-            if mark := item.get_closest_marker("not_sanitized"):
-                item.add_marker(pytest.mark.skip(reason=mark.kwargs["reason"]))

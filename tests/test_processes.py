@@ -25,8 +25,10 @@ X = np.random.default_rng(0).normal(size=(2000, 5))
 Y = X[:, 0] * X[:, 1]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals or rlimits")
 can_cap_memory = pytest.mark.skipif(
-    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
-    reason="needs rlimits, and AddressSanitizer reserves terabytes",
+    sys.platform != "linux"
+    or "asan" in os.environ.get("LD_PRELOAD", "")
+    or "QEMU_CPU" in os.environ,
+    reason="needs rlimits, which QEMU ignores; AddressSanitizer reserves terabytes",
 )
 
 

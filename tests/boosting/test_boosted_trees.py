@@ -1,7 +1,6 @@
 """BoostedTreesClassifier and BoostedTreesRegressor as a user meets them."""
 
 import pickle
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -32,7 +31,7 @@ from tests.boosting.common import (
     regressor,
     table,
 )
-from tests.test_processes import run
+from tests.test_processes import can_cap_memory, run
 
 X, Y, W = table(600)
 X_VAL, Y_VAL, W_VAL = table(300, seed=1)
@@ -374,8 +373,7 @@ def test_every_parameter_has_a_rule(make):
             make(**{name: object()}).fit(X, Y > 1)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs signals and rlimits")
-@pytest.mark.not_sanitized(reason="AddressSanitizer aborts where an allocation would throw")
+@can_cap_memory
 def test_ctrl_c_and_a_failed_allocation_leave_the_model_as_it_was():
     # One tree with a leaf for each row, and 16 MB of histogram a node, would take many minutes.
     script = """

@@ -62,6 +62,7 @@ def test_an_offset_interacts_with_nothing():
 
 
 def test_rankers_and_survival_models():
+    pytest.importorskip("shap")
     survival = np.rec.fromarrays([Y > -1, np.exp(Y)], names="event,time")
     for model in (
         ec.BoostedTreesRanker(n_estimators=3, query_feature="few").fit(
@@ -130,6 +131,7 @@ def test_shaps_plots_show_the_names_of_categories():
 
 
 def test_an_explanation_names_classes_and_reads_any_rows():
+    pytest.importorskip("shap")
     found = explanation(fitted("forest"), ROWS.to_dict("records"))
     assert_array_equal(found[:, :, "2"].values, shap_values(fitted("forest"), ROWS)[0][:, :, 2])
     assert explanation(fitted("isolation"), ROWS.assign(few="new")).display_data[0, 1] == "missing"

@@ -73,7 +73,8 @@ class System:
 
 ARM = System(
     "linux-aarch64",
-    'exec qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu neoverse-n1 -0 "$0" {prefix}/bin/python "$@"',
+    "export QEMU_CPU=neoverse-n1\n"
+    'exec qemu-aarch64 -L /usr/aarch64-linux-gnu -0 "$0" {prefix}/bin/python "$@"',
     ("manylinux_2_28_aarch64", "manylinux_2_27_aarch64", "manylinux2014_aarch64"),
 )
 WINDOWS = System(
