@@ -1,9 +1,10 @@
-"""The examples and tests that use MLflow track to a temporary folder, and send nothing out."""
+"""The examples and tests open no window. MLflow tracks to a temporary folder, and sends nothing."""
 
 import os
 
 import pytest
 
+os.environ["MPLBACKEND"] = "agg"
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 

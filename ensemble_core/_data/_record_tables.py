@@ -56,6 +56,8 @@ def _series(name: str, cells: list[Any], library: Any, kind: Any = None, *detail
     if kind == DATE:
         dates = nw.Series.from_numpy(name, _dates(cells, name), backend=library)
         (zone,) = details
+        if library == "pyarrow":  # a cast needs no database of zones, which Windows may lack
+            return dates.cast(nw.Datetime("us", zone))
         return dates.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else dates
     if kind == TEXT and library != "pandas":
         texts = [None if is_missing(cell) else str(cell) for cell in cells]
