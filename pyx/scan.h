@@ -52,9 +52,10 @@ inline LeftSums transposed(PackedBin a, PackedBin b, PackedBin c, PackedBin d, i
 #endif
 
 // Write `gain` of at least four cuts, and return the highest. The running sums stay in registers,
-// and the last cuts are scored twice.
+// and the last cuts are scored twice. Only its caller is marked for AVX2: clang refuses to pass
+// `Lanes` from a function that is to one that is not.
 template <auto gain>
-ENSEMBLE_AVX2 ENSEMBLE_FLATTEN double scan_by_fours(Cuts cuts, double lambda, double* scores) {
+ENSEMBLE_INLINE double scan_by_fours(Cuts cuts, double lambda, double* scores) {
 #if ENSEMBLE_HAS_SIMD
     const Lanes g = in_all(as_real(cuts.total.g)), penalty = in_all(lambda);
     const Lanes h = in_all(as_real(cuts.total.h >> cuts.count_bits));
@@ -80,4 +81,5 @@ ENSEMBLE_AVX2 ENSEMBLE_FLATTEN double scan_by_fours(Cuts cuts, double lambda, do
 
 }  // namespace ensemble
 
-#define ENSEMBLE_SCAN_BY_FOURS(gain, ...) ensemble::scan_by_fours<gain>(__VA_ARGS__)
+#define ENSEMBLE_SCAN_BY_FOURS(gain, ...) \
+    ensemble::with_avx2<ensemble::scan_by_fours<gain>>(__VA_ARGS__)

@@ -26,7 +26,7 @@ cdef inline void radix_pass(
     memset(starts, 0, sizeof(uint32_t) << digit_bits)
     for i in range(n):
         starts[((keys[i] - offset) >> shift) & mask] += 1
-    for digit in range(mask + 1):
+    for digit in range(<uint32_t>(mask + 1)):
         count = starts[digit]
         starts[digit] = total
         total += count
