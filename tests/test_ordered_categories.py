@@ -128,4 +128,5 @@ def test_exports_follow_the_order():
     forest = ec.RandomForestRegressor(4, random_state=0).fit(X, [0, 1, 2, 3, 0.5] * 5)
     rows = pd.DataFrame({"grade": [*levels, np.nan, 9]})
     assert_array_equal(to_sklearn(forest).predict(rows), forest.predict(rows))
+    pytest.importorskip("onnxruntime")
     pytest.importorskip("tests.export.test_onnx").assert_agrees(forest, rows, rows.to_numpy())

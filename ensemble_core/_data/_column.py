@@ -101,7 +101,8 @@ def masked(column: Column, missing: np.ndarray) -> Column:
 def to_float64(values: np.ndarray, label: str) -> np.ndarray:
     """Convert numbers, and refuse a finite one that would become infinite."""
     if values.dtype.kind != "O" and values.itemsize <= 8:
-        return values.astype(np.float64, copy=False)
+        # On Windows and Apple's Arm, longdouble equals float64 but has another buffer format.
+        return values.astype(np.float64, copy=False).view(np.float64)
     try:
         with np.errstate(over="raise", under="ignore"):
             return values.astype(np.float64)

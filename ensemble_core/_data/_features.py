@@ -22,8 +22,8 @@ def dense_features(array: np.ndarray) -> np.ndarray:
     """Return a 2-D array of numbers as features, with no copy if it is in that form already."""
     if array.itemsize <= 2:  # float32 holds all of these exactly
         return array.astype(np.float32)
-    if array.dtype not in (FLOAT32, FLOAT64):
-        return to_float64(array, "X")
+    if array.dtype != FLOAT32:
+        array = to_float64(array, "X")
     return array if array.flags.aligned else array.copy(order="K")
 
 

@@ -151,7 +151,7 @@ class Objective:
     def base_score(self, dataset: Dataset, given: Any) -> Floats:
         """Return the raw prediction before any tree: the given one, or else the best constant."""
         if given is not None:
-            base = np.array(given, np.float64)
+            base = np.asarray(given, np.float64).copy()
             if base.shape not in ((), (self.n_outputs,)) or not np.isfinite(base).all():
                 raise ValueError(
                     f"base_score must be one finite number, or one for each of the "

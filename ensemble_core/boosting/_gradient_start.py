@@ -55,7 +55,7 @@ class InitialModel(Stored):
             shares = Voter("init", self.model, self.codes, self.n_classes).predict_proba(X)
             means = shares if self.kind == "softmax" else shares[:, 1:]
         else:
-            means = np.array(self.model.predict(X), np.float64).reshape(-1, 1)
+            means = np.asarray(self.model.predict(X), np.float64).reshape(-1, 1).copy()
         if not np.isfinite(means).all():
             raise ValueError("The initial estimator predicted NaN or infinity.")
         return Objective(self.kind).raw_from_mean(np.ascontiguousarray(means))

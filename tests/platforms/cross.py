@@ -20,6 +20,7 @@ WARNINGS = ["-Wall", "-Werror"]
 ENGINE_TESTS = [
     *(f"tests/{name}" for name in ("tree", "forest", "boosting", "explain", "data", "stored")),
     *("tests/voting/test_functions.py", "tests/test_survival.py", "README.md"),
+    "tests/platforms/test_long_double.py",
 ]
 
 

@@ -65,7 +65,7 @@ def _class_costs(p: SimpleNamespace) -> Floats:
 
 
 def _by_depth(p: SimpleNamespace, name: str) -> dict[str, m.Metric]:
-    table = np.array(spelt(p, "label_gain"), np.float64)
+    table = np.asarray(spelt(p, "label_gain"), np.float64).copy()
 
     def gains(labels: Floats) -> Floats:
         if labels.min() < 0 or labels.max() >= len(table):

@@ -177,7 +177,7 @@ def _base(p: SimpleNamespace, objective: Objective, dataset: Dataset, is_custom:
     given = spelt(p, "base_score")
     if given is None and not (is_custom or objective.loss == "aft") and p.boost_from_average:
         return _estimated_base(p, objective, dataset)
-    scores = np.array(0.5 if given is None else given, np.float64).reshape(-1)
+    scores = np.asarray(0.5 if given is None else given, np.float64).flatten()
     if len(scores) not in (1, objective.n_outputs):
         raise ValueError(f"base_score must have 1 or {objective.n_outputs} values. Got {given!r}.")
     return np.full(objective.n_outputs, margin_of(OBJECTIVES[p.objective].link, scores))
