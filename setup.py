@@ -37,6 +37,7 @@ else:
     LINK_FLAGS = ["-pthread"]
 if SANITIZE:
     CHECKS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+    CHECKS += ["-fno-sanitize=function"]  # Cython calls each override with its base class's self
     FLAGS += [*CHECKS, "-O1", "-g1", "-fno-omit-frame-pointer", "-D_GLIBCXX_ASSERTIONS"]
     LINK_FLAGS += CHECKS
 
