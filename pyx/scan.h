@@ -59,7 +59,7 @@ ENSEMBLE_INLINE double scan_by_fours(Cuts cuts, double lambda, double* scores) {
 #if ENSEMBLE_HAS_SIMD
     const Lanes g = in_all(as_real(cuts.total.g)), penalty = in_all(lambda);
     const Lanes h = in_all(as_real(cuts.total.h >> cuts.count_bits));
-    const auto hist = reinterpret_cast<const PackedBin*>(cuts.hist);
+    const PackedBin* hist = reinterpret_cast<const PackedBin*>(cuts.hist);
     PackedBin sum{cuts.before.g + G_BIAS, cuts.before.h};
     Lanes best{};
     for (int64_t i = 0; i < cuts.n; i += 4) {
@@ -70,7 +70,7 @@ ENSEMBLE_INLINE double scan_by_fours(Cuts cuts, double lambda, double* scores) {
         const LeftSums left = transposed(a, b, c, sum, cuts.count_bits);
         const Lanes score =
             in_each<gain>(left.g, left.h + penalty, g - left.g, (h - left.h) + penalty);
-        lanes_at(scores + i) = score;
+        store_lanes(scores + i, score);
         best = higher(best, score);
     }
     return std::max(std::max(best[0], best[1]), std::max(best[2], best[3]));

@@ -19,8 +19,8 @@ struct RankedRows {
 // Each pair's sum is in the same order on every instruction path.
 ENSEMBLE_INLINE double sum_in_lanes(double* terms, int64_t n) {
     Lanes sum{};
-    lanes_at(terms + n) = sum;
-    for (int64_t i = 0; i < n; i += LANES) sum = sum + lanes_at(terms + i);
+    store_lanes(terms + n, sum);
+    for (int64_t i = 0; i < n; i += LANES) sum = sum + load_lanes(terms + i);
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 

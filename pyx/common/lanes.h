@@ -8,7 +8,7 @@ namespace ensemble {
 constexpr int LANES = 4;
 
 #if ENSEMBLE_HAS_AVX2
-typedef double Lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+typedef double Lanes __attribute__((vector_size(8 * LANES)));
 using LaneMask = decltype(Lanes{} < Lanes{});
 
 ENSEMBLE_INLINE Lanes choose(LaneMask mask, Lanes a, Lanes b) { return mask ? a : b; }
@@ -19,9 +19,9 @@ ENSEMBLE_INLINE Lanes keep(LaneMask mask, Lanes a) { return (Lanes)(mask & (Lane
 // GCC compares a vector that is wider than the registers one item at a time, so the lanes are
 // held in parts that fit: two doubles for NEON, and one without vector types.
 #if ENSEMBLE_HAS_EXTENSIONS
-typedef double LanePart __attribute__((vector_size(16), aligned(8), may_alias));
+typedef double LanePart __attribute__((vector_size(16)));
 
-struct __attribute__((may_alias)) Lanes {
+struct Lanes {
     LanePart parts[2];
 
     Lanes() = default;
@@ -68,14 +68,20 @@ ENSEMBLE_INLINE Lanes higher(Lanes a, Lanes b) { return choose(b < a, a, b); }
 ENSEMBLE_INLINE Lanes keep(LaneMask mask, Lanes a) { return choose(mask, a, Lanes{}); }
 #endif
 
-// Clang ignores `aligned` in a `using` declaration, and would then fault on unaligned arrays.
-static_assert(alignof(Lanes) == alignof(double));
-
 // `lower` and `higher` give their second argument if either is NaN.
 
 ENSEMBLE_INLINE Lanes in_all(double value) { return Lanes{value, value, value, value}; }
 
-ENSEMBLE_INLINE Lanes& lanes_at(double* first) { return *reinterpret_cast<Lanes*>(first); }
+// These copy, since clang takes any reference to a vector for aligned, whatever its attributes.
+ENSEMBLE_INLINE Lanes load_lanes(const double* first) {
+    Lanes lanes;
+    std::memcpy(&lanes, first, sizeof lanes);
+    return lanes;
+}
+
+ENSEMBLE_INLINE void store_lanes(double* first, Lanes lanes) {
+    std::memcpy(first, &lanes, sizeof lanes);
+}
 
 // A function of four doubles, in each lane. The compiler joins the four calls into vector code.
 template <auto function>

@@ -44,7 +44,7 @@ ENSEMBLE_INLINE void sum_against_each(const SmallNode& node, const Lanes* keys, 
 template <auto score>
 inline void bound_scores_loop(const SmallNode node, LaneColumns* columns) {
     Lanes keys[SMALL_NODE + 1], others[SMALL_NODE + 1], best = in_all(-1), needs_others{};
-    const Lanes missing = lanes_at(columns->missing);
+    const Lanes missing = load_lanes(columns->missing);
     for (int64_t i = 0; i < node.n; ++i) {
         const auto at = [&](int k) ENSEMBLE_INLINE_LAMBDA -> double {
             uint32_t word;
@@ -63,17 +63,17 @@ inline void bound_scores_loop(const SmallNode node, LaneColumns* columns) {
         best = higher(in_each<score>(w, s, in_all(node.weight), in_all(node.total)), best);
     };
     sum_against_each(node, keys, is_left, keep_best);
-    const Lanes sets = keep(Lanes{} <= best, lanes_at(columns->is_categorical));
+    const Lanes sets = keep(Lanes{} <= best, load_lanes(columns->is_categorical));
     if (sets[0] + sets[1] + sets[2] + sets[3] > 0) {
         sum_against_each(node, keys, is_same, [&](int64_t i, Lanes w, Lanes s) ENSEMBLE_INLINE_LAMBDA {
             others[i] = choose(Lanes{} < sets, s / w, others[i]);
         });
     } else if (needs_others[0] + needs_others[1] + needs_others[2] + needs_others[3] == 0) {
-        lanes_at(columns->best) = best;
+        store_lanes(columns->best, best);
         return;
     }
     sum_against_each(node, others, is_left, keep_best);
-    lanes_at(columns->best) = best;
+    store_lanes(columns->best, best);
 }
 
 }  // namespace ensemble

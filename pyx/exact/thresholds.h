@@ -49,8 +49,8 @@ template <class Real, bool has_categories>
 ENSEMBLE_INLINE void read_and_draw(const TrialRows node, Trials* trials) {
     const char *a = trials->columns[0], *b = trials->columns[1];
     const char *c = trials->columns[2], *d = trials->columns[3];
-    const Lanes slope = lanes_at(trials->slope), shift = lanes_at(trials->shift);
-    const Lanes n_categories = lanes_at(trials->n_categories);
+    const Lanes slope = load_lanes(trials->slope), shift = load_lanes(trials->shift);
+    const Lanes n_categories = load_lanes(trials->n_categories);
     const LaneMask is_category = Lanes{} < n_categories;
     Lanes low = in_all(INFINITY), high = in_all(-INFINITY), poison{};
     for (int64_t i = 0; i < node.n; ++i) {
@@ -65,15 +65,15 @@ ENSEMBLE_INLINE void read_and_draw(const TrialRows node, Trials* trials) {
             const Lanes drawn = scatter(value, slope, shift, constant);
             value = choose(is_category, drawn + keep(known != value, in_all(NAN)), value);
         }
-        lanes_at(node.values + i * LANES) = value;
+        store_lanes(node.values + i * LANES, value);
         low = lower(value, low);
         high = higher(value, high);
         poison = higher(keep(value != value, in_all(1)), poison);
     }
-    const Lanes share = lanes_at(trials->share), drawn = (in_all(1) - share) * low + share * high;
-    lanes_at(trials->threshold) = choose(drawn < high, higher(drawn, low), low);
-    lanes_at(trials->low) = low;
-    lanes_at(trials->high) = high;
+    const Lanes share = load_lanes(trials->share), drawn = (in_all(1) - share) * low + share * high;
+    store_lanes(trials->threshold, choose(drawn < high, higher(drawn, low), low));
+    store_lanes(trials->low, low);
+    store_lanes(trials->high, high);
     trials->has_missing = poison[0] + poison[1] + poison[2] + poison[3] > 0;
 }
 
@@ -81,26 +81,26 @@ template <bool has_classes, class Test>
 ENSEMBLE_INLINE void sum_where(const TrialRows node, Test test, Sums* sums, int first_line) {
     Lanes weight{}, amount{}, count{};
     for (int64_t i = 0; i < node.n; ++i) {
-        const LaneMask is_in = test(lanes_at(node.values + i * LANES));
+        const LaneMask is_in = test(load_lanes(node.values + i * LANES));
         const Lanes own = keep(is_in, in_all(node.items[2 * i]));
         weight = weight + own;
         count = count + keep(is_in, in_all(1));
         if constexpr (has_classes) {
             const int64_t place = static_cast<int64_t>(node.items[2 * i + 1]);
             double* line = node.by_class + (2 * place + first_line) * LANES;
-            lanes_at(line) = lanes_at(line) + own;
+            store_lanes(line, load_lanes(line) + own);
         } else {
             amount = amount + keep(is_in, in_all(node.items[2 * i + 1]));
         }
     }
-    lanes_at(sums->weight) = weight;
-    lanes_at(sums->amount) = amount;
-    lanes_at(sums->count) = count;
+    store_lanes(sums->weight, weight);
+    store_lanes(sums->amount, amount);
+    store_lanes(sums->count, count);
 }
 
 template <bool has_classes>
 ENSEMBLE_INLINE void sum_sides(const TrialRows node, Trials* trials) {
-    const Lanes threshold = lanes_at(trials->threshold);
+    const Lanes threshold = load_lanes(trials->threshold);
     const auto is_below = [&](Lanes value) ENSEMBLE_INLINE_LAMBDA { return value <= threshold; };
     const auto is_missing = [](Lanes value) ENSEMBLE_INLINE_LAMBDA { return value != value; };
     sum_where<has_classes>(node, is_below, &trials->below, 0);
