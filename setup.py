@@ -86,7 +86,7 @@ def extension(name: str, source: Path, depends: list[str]) -> Extension:
         [source.as_posix()],
         language="c++" if source.suffix == ".pyx" else None,  # Cython refuses one for SHARED
         include_dirs=FOLDERS,
-        depends=depends,
+        depends=[*depends, "setup.py"],  # which has the flags
         define_macros=MACROS,
         py_limited_api=True,
         extra_compile_args=FLAGS,

@@ -12,7 +12,7 @@ mkdir -p $copy
 rm -rf $copy/{pyx,tests,docs,benchmarks}
 find $copy -path "$copy/ensemble_core/*" -name '*.py' -delete
 tar -c --format=posix --exclude='*.so' --exclude=__pycache__ \
-    setup.py conftest.py pyproject.toml README.md LICENSE pyx ensemble_core tests docs benchmarks |
+    setup.py conftest.py pyproject.toml *.md LICENSE pyx ensemble_core tests docs benchmarks |
     tar -x -C $copy
 cd $copy
 

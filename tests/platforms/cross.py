@@ -35,7 +35,7 @@ def copy_package(folder):
 def compile_module(target, folder, module):
     suffix = ".pyd" if target.system.is_windows else ".abi3.so"
     built = folder / "modules" / (module.name.rpartition(".")[2] + suffix)
-    inputs = [*module.sources, *module.depends, setup.__file__]
+    inputs = [*module.sources, *module.depends]
     if not built.exists() or built.stat().st_mtime < max(map(os.path.getmtime, inputs)):
         includes = [f"-I{path}" for path in (target.system.include, *module.include_dirs)]
         macros = [f"-D{name}={value}" for name, value in module.define_macros]
