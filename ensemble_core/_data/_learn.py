@@ -85,6 +85,7 @@ class ColumnStats(NamedTuple):
             levels = as_categories(order)
             if kinds[index] in ORDERED and levels.dtype == float and order == sorted(order):
                 categories[index] = None  # the values are their own order
+                options[index] = ColumnOptions(levels=tuple(np.unique(levels).tolist()))
             else:
                 categories[index], options[index] = levels, ColumnOptions(is_ordered=True)
         return Schema(kinds, categories, self.names, options, self.roles), doubtful

@@ -42,19 +42,26 @@ class ColumnOptions(NamedTuple):
 
     If it ``is_ordered``, its categories are in their declared order, and trees split their codes as
     numbers. An unseen category gets the ``unseen_code``, if there is one, in place of NaN.
-    ``date_format`` reads dates in text that are not ISO 8601.
+    ``date_format`` reads dates in text that are not ISO 8601. An ordered category whose ``levels``
+    are rising numbers or dates is read as those values, and has no categories.
     """
 
     is_ordered: bool = False
     unseen_code: int | None = None
     date_format: str | None = None
+    levels: tuple[float, ...] = ()
 
     def suits(self, categories: np.ndarray | None) -> bool:
         """Whether a column with these categories can have these options."""
+        if categories is None and self.levels:
+            rising = tuple(sorted({float(level) for level in self.levels}))
+            return self == ColumnOptions(levels=rising)
         if categories is None:
-            return self[:2] == (False, None) and isinstance(self.date_format, str)
+            return self == ColumnOptions(date_format=str(self.date_format))
         is_code = type(self.unseen_code) is int and 0 <= self.unseen_code < len(categories)
-        return self == (True, None, None) or (is_code and self == (False, self.unseen_code, None))
+        return self == ColumnOptions(is_ordered=True) or (
+            is_code and self == ColumnOptions(unseen_code=self.unseen_code)
+        )
 
 
 _NO_OPTIONS = ColumnOptions()

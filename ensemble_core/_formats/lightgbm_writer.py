@@ -180,6 +180,7 @@ def _column_lines(model: LibraryModel) -> list[str]:
 
 def to_text(model: LibraryModel, by_gain: bool = False) -> str:
     """Return the contents of a file, whose list of importances is by gain or by splits."""
+    model = model.on_codes()
     names, n_outputs = feature_names(model), model.booster.n_outputs
     trees = [_tree_text(*pair) for pair in enumerate(listed_trees(model))]
     directions = model.notes.get("monotone_constraints")

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import DATE, DURATION, INTERVAL, TIME, Schema, column_label
+from .._data import DATE, DURATION, INTERVAL, TIME, ColumnOptions, Schema, column_label
 from .._gbdt.model import Booster
 from .._storage import Stored, require
+from .._tree.arrays import TreeArrays
 from .._utils.typing import Floats, Ints
 from .nodes import Nodes, nodes_of
 
@@ -102,6 +103,32 @@ class LibraryModel(Stored):
             self,
             booster=booster.changed(base=base, start=base, rounds=trees, rates=rates),
             numbers=[self.numbers[i] for i in kept[:n_numbered]],
+        )
+
+    def on_codes(self) -> "LibraryModel":
+        """Return the model that splits every ordered category by its codes.
+
+        We read one as its values if they rise, but a library gives a file only its codes.
+        """
+        schema, booster = self.schema, self.booster
+        rising = {j: np.array(own.levels) for j, own in schema.options.items() if own.levels}
+        if not rising:
+            return self
+
+        def on_codes(arrays: TreeArrays) -> TreeArrays:
+            thresholds = arrays.threshold.copy()
+            for column, levels in rising.items():
+                tests = (arrays.feature == column) & np.isfinite(thresholds)
+                thresholds[tests] = levels.searchsorted(thresholds[tests], "right") - 0.5
+            return arrays._replace(threshold=thresholds)
+
+        categories = [rising.get(column, known) for column, known in enumerate(schema.categories)]
+        options = schema.options | dict.fromkeys(rising, ColumnOptions(is_ordered=True))
+        return replace(
+            self,
+            schema=Schema(schema.kinds, categories, schema.names, options, schema.roles),
+            booster=booster.changed(rounds=[list(map(on_codes, own)) for own in booster.rounds]),
+            levels=self.levels | {column: as_levels(own) for column, own in rising.items()},
         )
 
     def trees(self, round_: int) -> Iterator[tuple[int, Nodes, bool]]:

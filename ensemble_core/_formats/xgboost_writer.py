@@ -282,6 +282,7 @@ def _as_list(array: Any) -> list[Any]:
 
 def to_bytes(model: LibraryModel, is_json: bool) -> bytes:
     """Return the contents of a file in JSON, or else in UBJSON."""
+    model = model.on_codes()
     _warn_of_close_thresholds(model)
     document = document_of(model)
     if not is_json:

@@ -32,7 +32,7 @@ from .._utils.typing import Floats
 from ._booster import LibraryBooster, Watcher
 from ._parameters import Parameter, defaults_of, listed
 from ._reader import explainable
-from ._rows import LibraryData, check_table, text_levels
+from ._rows import LibraryData, check_table, learned_levels
 
 History = dict[str, dict[str, list[float]]]
 _LIBRARY_EXPORTS = ("to_xgboost", "to_lightgbm")  # these hand the caller what a file cannot hold
@@ -91,7 +91,7 @@ class CompatBooster(BoostedValues):
     def _native_of_release_1(self, state: dict[str, Any]) -> Any:
         booster, schema = state["_booster"], state["_schema"]
         link = "sigmoid" if booster.link == "logistic" else booster.link
-        texts = text_levels(schema)
+        texts = learned_levels(schema)
         objective, classes = self._native_class._objective_of_link[link], state.get("classes_")
         model = LibraryModel(
             schema, booster.changed(link=link), objective, classes=classes, levels=texts
@@ -196,6 +196,11 @@ class CompatBooster(BoostedValues):
             raise ValueError(
                 f"{caller} cannot express this {view.owner}: it hashes its categories, reads a "
                 f"number as missing, or has a link ({view.link}) that the target lacks."
+            )
+        if caller == "to_onnx" and view.classes and view.link == "identity":
+            raise ValueError(
+                f"to_onnx cannot express this {view.owner}: its objective gives raw scores, and "
+                "no probabilities."
             )
         view = replace(view, predictor=self._native._explained(view.predictor))
         return LibraryTreeSum(**vars(view), reader=self._read)

@@ -21,7 +21,7 @@ from .._data import (
 )
 from .._formats.city_hash import category_hash
 from .._formats.lightgbm_reader import ZERO
-from .._formats.model import LibraryModel, are_codes
+from .._formats.model import OWN_KINDS, LibraryModel, are_codes
 from .._utils.typing import Floats
 
 
@@ -153,10 +153,16 @@ class Reader:
 
     def _as_codes(self, X: Any) -> Any:
         """Return a frame's codes, if its category columns cannot be matched by value. Else None."""
-        model, found = self._model, category_types(X)
+        model, schema = self._model, self.schema
+        found = [
+            column
+            for column in category_types(X)
+            if column in model.levels
+            or not (schema.kinds[column] in OWN_KINDS or schema.options_of(column).levels)
+        ]
         stored = model.notes.get("pandas_categorical")
         if stored and len(stored) == len(found):
-            if sorted(model.levels) == list(found):
+            if sorted(model.levels) == found:
                 return None
             levels = dict(zip(found, stored, strict=True))
         else:
@@ -164,7 +170,7 @@ class Reader:
             by_code = [
                 column
                 for column in model.levels
-                if self.schema.kinds[column] != NUMBER and X.dtypes.iloc[column].kind in "iuf"
+                if schema.kinds[column] != NUMBER and X.dtypes.iloc[column].kind in "iuf"
             ]
             if not unknown and not (by_code and X.iloc[:, by_code].notna().any(axis=None)):
                 return None

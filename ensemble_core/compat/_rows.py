@@ -95,11 +95,12 @@ def sizes_of_queries(ids: Any, name: str) -> Ints:
     return np.bincount(codes)
 
 
-def text_levels(schema: Schema) -> Levels:
-    """Return the categories of the columns that do not hold plain numbers."""
-    columns = enumerate(schema.categories)
+def learned_levels(schema: Schema, from_dtype: bool = False) -> Levels:
+    """Return the categories that are not their own codes, as those of a category dtype are not."""
     return {
-        j: known.tolist() for j, known in columns if known is not None and known.dtype == object
+        column: as_levels(known)
+        for column, known in enumerate(schema.categories)
+        if known is not None and (from_dtype or known.dtype == object)
     }
 
 
@@ -401,7 +402,8 @@ class LibraryData:
         self, reading: Reading, previous: LibraryModel | None, owner: str
     ) -> tuple[Dataset, Levels]:
         if self._remote is not None:
-            dataset, levels = self._remote, text_levels(self._remote.schema)
+            dataset = self._remote
+            levels = learned_levels(dataset.schema, isinstance(reading.categorical, str))
         else:
             if previous is None and (found := self._from_parent(reading, owner)):
                 return found

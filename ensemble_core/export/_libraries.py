@@ -86,16 +86,18 @@ def _coded(schema: Schema, names: Any) -> tuple[Schema, dict[int, list[Any]], St
         if options.unseen_code is not None:
             unseen[key] = options.unseen_code
     kinds = [NUMBER] * schema.n_features
+    ordered = {column: own for column, own in schema.options.items() if own.is_ordered}
     if schema.names is not None and all(levels.values()):
         categories = schema.categories
         kinds = [
             k if j in levels and k in OWN_KINDS else NUMBER for j, k in enumerate(schema.kinds)
         ]
     else:
-        levels = {}
+        categories = [None if j in ordered else known for j, known in enumerate(categories)]
+        levels, ordered = {}, {}
     times = [j for j, kind in enumerate(schema.kinds) if kind in ORDERED and kind != NUMBER]
     steps = {"categories": listed, "unseen": unseen, "seconds": [_key(schema, j) for j in times]}
-    return Schema(kinds, categories, names), levels, steps
+    return Schema(kinds, categories, names, ordered), levels, steps
 
 
 def _class_steps(classes: list[Any]) -> Steps:
@@ -131,8 +133,9 @@ def _restated(model: Any, caller: str) -> tuple[LibraryModel, Steps]:
         steps["missing"] = [missing]
     is_same_library = isinstance(model, lightgbm.LGBMModel if for_lightgbm else xgboost.XGBModel)
     if is_same_library and not view.schema.checks_names:
+        source = source.of_rounds(range(len(model._booster.rounds))).on_codes()
         steps["categories"] = {_key(view.schema, j): own for j, own in source.levels.items()}
-        return source.of_rounds(range(len(model._booster.rounds))), steps
+        return source, steps
     objective, link, factor = _objective(model, view, for_lightgbm)
     if objective is None:
         steps["link"] = link
@@ -140,14 +143,17 @@ def _restated(model: Any, caller: str) -> tuple[LibraryModel, Steps]:
     names = view.schema.names
     # XGBoost refuses these characters in a name.
     is_barred = names is not None and not for_lightgbm and set("".join(names)) & set("[]<")
-    schema, levels, reading = _coded(view.schema, None if is_barred else names)
+    classes = view.classes[0] if len(view.classes) == 1 and link in ("sigmoid", "softmax") else None
+    booster = _booster(view, link, factor)
+    restated = LibraryModel(view.schema, booster, str(objective), classes=classes).on_codes()
+    schema, levels, reading = _coded(restated.schema, None if is_barred else names)
     steps |= reading | {
         role: [_key(view.schema, j)] for role, j in view.schema.roles.items() if role != "query"
     }
     steps["ranks"] = [] if view.ranks is None else view.ranks.tolist()
-    classes = view.classes[0] if len(view.classes) == 1 and link in ("sigmoid", "softmax") else None
-    booster = _booster(view, link, factor)
-    return LibraryModel(schema, booster, str(objective), classes=classes, levels=levels), steps
+    # Told that the fit had no category columns, LightGBM refuses one. It would read its codes.
+    notes: dict[str, Any] = {} if levels else {"pandas_categorical": []}
+    return replace(restated, schema=schema, levels=levels, notes=notes), steps
 
 
 def _needed(steps: Steps) -> Steps:

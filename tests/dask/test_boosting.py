@@ -59,6 +59,15 @@ def test_same_bits_as_a_local_fit(client, case):
     assert_nothing_left(client)
 
 
+@pytest.mark.parametrize("is_ordered", [False, True])
+def test_lightgbm_reads_the_numeric_categories_of_a_saved_model(client, is_ordered, tmp_path):
+    rows = pd.DataFrame({"floor": pd.Categorical(X.day.dt.day * 10, ordered=is_ordered)})
+    model = fit(ec.compat.LGBMRegressor(n_estimators=2), spread(rows), spread(X.day.dt.day))
+    model.booster_.save_model(tmp_path / "model.txt")
+    served = pytest.importorskip("lightgbm").Booster(model_file=tmp_path / "model.txt")
+    np.testing.assert_allclose(served.predict(rows), model.predict(rows))
+
+
 @pytest.mark.parametrize("cuts", [[0], [0, 700], list(range(0, 1500, 100))])
 def test_any_partitioning(client, cuts):
     assert_fits_as_locally(classifier(**SETS, subsample=0.7), X, T.three, cuts=cuts)

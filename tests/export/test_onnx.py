@@ -223,6 +223,8 @@ def test_refusals_name_the_cause():
         to_onnx(ec.GradientBoostingRegressor(init=Ridge(), n_estimators=1).fit(X, y))
     with pytest.raises(ValueError, match="categories of column 'id'"):
         to_onnx(ec.DecisionTreeRegressor().fit(pd.DataFrame({"id": pd.Categorical([1, "a"])}), y))
+    with pytest.raises(ValueError, match="no probabilities"):
+        to_onnx(ec.compat.XGBClassifier(n_estimators=1, objective="binary:logitraw").fit(X, y))
     with pytest.raises(ValueError, match="its labels"):
         to_onnx(ec.DecisionTreeClassifier().fit(X, np.array(y, "datetime64[D]")))
 
