@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._gbdt.model import Booster
-from .float32 import on_float32, on_float64
+from .float32 import on_float32, on_float64, warn_of_close_thresholds
 from .model import OWN_ATTRIBUTE, LibraryModel, NotExactError
 from .nodes import Nodes, arrays_of, nodes_of
 from .reading import (
@@ -219,6 +219,7 @@ def to_document(model: LibraryModel) -> dict[str, Any]:
     booster = model.booster
     if any(known is not None for known in model.schema.categories):
         raise NotExactError("A model with categorical features cannot be written as CatBoost's.")
+    warn_of_close_thresholds(model, "CatBoost")
     trees = []
     for round_, rate in zip(booster.rounds, booster.rates, strict=True):
         output = 0

@@ -10,7 +10,9 @@ its side. Other thresholds stay as they are.
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data import warn
 from .._utils.typing import Floats
+from .model import LibraryModel
 
 _TOLERANCE = 2.0**-44  # the relative rounding error of a midpoint, with room for cancellation
 _DIGITS = 7
@@ -99,3 +101,24 @@ def on_float32(thresholds: Floats) -> NDArray[np.float32]:
     single = _floor(np.where(is_image, thresholds, moved(thresholds, rounds_input=True)))
     largest = np.finfo(np.float32).max
     return np.clip(single, -largest, np.nextafter(largest, np.float32(0)))
+
+
+def warn_of_close_thresholds(model: LibraryModel, library: str) -> None:
+    """Name the columns in which float32 merges thresholds."""
+    trees = [arrays for round_ in model.booster.rounds for arrays in round_]
+    features = np.concatenate([[-1], *(arrays.feature for arrays in trees)])
+    thresholds = np.concatenate([[0.0], *(arrays.threshold for arrays in trees)])
+    is_numeric = (features >= 0) & np.isfinite(thresholds)
+    order = np.lexsort((thresholds[is_numeric], features[is_numeric]))
+    features, thresholds = features[is_numeric][order], thresholds[is_numeric][order]
+    with np.errstate(over="ignore"):
+        single = thresholds.astype(np.float32)
+    is_merged = (np.diff(features) == 0) & (np.diff(thresholds) > 0) & (single[1:] == single[:-1])
+    is_merged |= np.isinf(single[1:])
+    if is_merged.any():
+        columns, names = np.unique(features[1:][is_merged]), model.schema.names
+        warn(
+            f"{library} rounds its input to float32, which cannot part all the values that this "
+            f"model does in the columns {(columns if names is None else names[columns]).tolist()}. "
+            "Some rows will get other predictions there."
+        )

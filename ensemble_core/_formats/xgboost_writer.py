@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .._data import warn
 from .._utils.params import INT32_MAX
 from .._utils.typing import Floats, Ints
 from . import ubjson_writer
-from .float32 import on_float32
+from .float32 import on_float32, warn_of_close_thresholds
 from .model import OWN_ATTRIBUTE, LibraryModel, NotExactError
 from .nodes import Nodes
 from .xgboost_objectives import OBJECTIVES, base_score_of, margin_of
@@ -223,25 +222,6 @@ def _attributes(model: LibraryModel, levels: dict[int, list[Any]], has_cats: boo
     return attributes | ({OWN_ATTRIBUTE: json.dumps(own, default=str)} if own else {})
 
 
-def _warn_of_close_thresholds(model: LibraryModel) -> None:
-    trees = [arrays for round_ in model.booster.rounds for arrays in round_]
-    features = np.concatenate([[-1], *(arrays.feature for arrays in trees)])
-    thresholds = np.concatenate([[0.0], *(arrays.threshold for arrays in trees)])
-    is_numeric = (features >= 0) & np.isfinite(thresholds)
-    order = np.lexsort((thresholds[is_numeric], features[is_numeric]))
-    features, thresholds = features[is_numeric][order], thresholds[is_numeric][order]
-    with np.errstate(over="ignore"):
-        single = thresholds.astype(np.float32)
-    is_merged = (np.diff(features) == 0) & (np.diff(thresholds) > 0) & (single[1:] == single[:-1])
-    is_merged |= np.isinf(single[1:])
-    if is_merged.any():
-        warn(
-            "XGBoost rounds its input to float32, which cannot part all the values that this model "
-            f"does in the columns {np.unique(features[1:][is_merged]).tolist()}. Some rows will "
-            "get other predictions there."
-        )
-
-
 def document_of(model: LibraryModel) -> dict[str, Any]:
     """Return the file's contents, with arrays of the types that XGBoost expects."""
     n_features, names = model.schema.n_features, model.schema.names
@@ -283,7 +263,7 @@ def _as_list(array: Any) -> list[Any]:
 def to_bytes(model: LibraryModel, is_json: bool) -> bytes:
     """Return the contents of a file in JSON, or else in UBJSON."""
     model = model.on_codes()
-    _warn_of_close_thresholds(model)
+    warn_of_close_thresholds(model, "XGBoost")
     document = document_of(model)
     if not is_json:
         return ubjson_writer.encode(document)

@@ -144,3 +144,11 @@ def test_damaged_kinds_are_refused(columns):
     text = LGBMRegressor(n_estimators=2).fit(frame("dates"), Y).booster_.model_to_string()
     with pytest.raises(ValueError, match="damaged"):
         Booster(model_str=f"{text}ensemble_core:{json.dumps({'columns': columns})}\n")
+
+
+@pytest.mark.parametrize("model", [XGBRegressor(), CatBoostRegressor(iterations=20, verbose=0)])
+def test_seconds_that_float32_cannot_part_are_named(model, tmp_path):
+    model.fit(pd.DataFrame({"when": pd.to_datetime(1_700_000_000 + STEPS, unit="s")}), Y)
+    options = {"format": "json"} if isinstance(model, CatBoostRegressor) else {}
+    with pytest.warns(UserWarning, match=r"float32.*\['when'\]"):
+        model.save_model(tmp_path / "model.json", **options)
