@@ -105,7 +105,7 @@ def test_every_copy_shares_a_fold_with_the_block_of_the_first():
 def test_hashes_tell_rows_apart_in_any_layout():
     X = np.random.default_rng(0).choice([0, -0.0, 1, 2, np.nan], size=(2500, 4))
     hashes = row_hashes(X)
-    expected = np.unique(np.nan_to_num(X + 0.0, nan=9), axis=0, return_inverse=True)[1]
+    expected = np.unique(np.nan_to_num(X + 0.0, nan=9), axis=0, return_inverse=True)[1].ravel()
     assert len(set(zip(hashes, expected, strict=True))) == len(set(hashes)) == expected.max() + 1
     for shuffles in (False, True):
         assert_array_equal(row_hashes(to_csc(X), shuffles), row_hashes(X, shuffles))
