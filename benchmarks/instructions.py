@@ -62,7 +62,9 @@ def main() -> None:
     folder, plugin = build("arm"), CROSS / "instructions.so"
     source = Path(__file__).with_suffix(".c")
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", plugin], check=True)
-    systems = [(["qemu-x86_64", "-cpu", "max", sys.executable], ROOT), ([ARM.python], folder)]
+    # NumPy's sorting in AVX2 crashes QEMU 7.2.
+    x86 = ["qemu-x86_64", "-cpu", "max", "-E", "NPY_DISABLE_CPU_FEATURES=X86_V3", sys.executable]
+    systems = [(x86, ROOT), ([ARM.python], folder)]
     columns = [counts(*system, plugin, simd) for system in systems for simd in ("", "portable")]
     print("| Work | x86-64, AVX2 | x86-64, portable | Arm, NEON | Arm, portable |")
     print("|---|--:|--:|--:|--:|")
