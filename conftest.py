@@ -14,3 +14,10 @@ def _track_locally(tmp_path_factory):
     os.environ.update(
         MLFLOW_TRACKING_URI=folder, MLFLOW_REGISTRY_URI=folder, MLFLOW_ALLOW_FILE_STORE="true"
     )
+
+
+@pytest.fixture(autouse=True)
+def _skip_without_skl2onnx(request):
+    """Its releases lag behind scikit-learn's, and then cannot be imported."""
+    if "skl2onnx" in request.node.name:
+        pytest.importorskip("skl2onnx", exc_type=ImportError)

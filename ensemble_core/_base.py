@@ -68,6 +68,7 @@ class Estimator(Stored, BaseEstimator):
     """Base of all our estimators. ``_rules`` holds one rule for each parameter."""
 
     _rules: ClassVar[Rules] = {}
+    _auto_request_sample_weight = True  # as scikit-learn's own estimators do from 1.10 on
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -44,7 +44,7 @@ def family_job(cls, t):
     return Job(partial(model.fit, t.numbers, t.labels), partial(outputs, X=t.numbers))
 
 
-def sweep(workload, table, rooms):
+def sweep(workload, table, rooms, n_starved):
     """Each room makes another allocation the first to fail. No failure may change a result."""
     job = workload(table)
     model = job.fit()
@@ -58,7 +58,7 @@ def sweep(workload, table, rooms):
             found = job.predict(model)  # an estimator is fitted in place
         assert_array_equal(found, expected)
     assert_array_equal(job.predict(job.fit()), expected)
-    assert n_failures
+    n_starved.value += n_failures > 0
 
 
 def main(n_caps=5):
@@ -66,12 +66,14 @@ def main(n_caps=5):
     table = Table(Size(rows=20_000, trees=2, times=500), n_jobs=2)
     rooms = np.geomspace(2**17, 2**24, n_caps).astype(int).tolist()
     workloads = {cls.__name__: partial(family_job, cls) for cls in FAMILIES} | WORKLOADS
+    n_starved = get_context("fork").Value("i")
     for name, workload in workloads.items():
         # In a process of its own, a sweep cannot live on the gaps that others left in the heap.
-        child = get_context("fork").Process(target=sweep, args=(workload, table, rooms))
+        child = get_context("fork").Process(target=sweep, args=(workload, table, rooms, n_starved))
         child.start()
         child.join()
         assert child.exitcode == 0, f"{name} ended with {child.exitcode}"
+    assert n_starved.value > 0.9 * len(workloads)  # a small one may fit in what is already mapped
     forest = ec.RandomForestRegressor(2, n_jobs=2).fit(np.eye(3), range(3))
     with capped(2**28):
         try:

@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
+from sklearn.callback import ScoringMonitor
 
 import ensemble_core as ec
 from tests.adapted import ADAPTED
@@ -100,3 +101,14 @@ def _members(cls):
         gate = ec.DecisionTreeClassifier(max_depth=2, random_state=0)
         return {"estimators": members, "gate": gate, "n_init": 1}
     return {} if ADAPTED.get(cls, cls) in TREE_BASED else {"estimators": members}
+
+
+ROUTES_TO_CALLBACKS = "scoring_train" in inspect.signature(ScoringMonitor).parameters  # from 1.10
+
+
+def monitor_of(scoring):
+    return ScoringMonitor(**{"scoring_train" if ROUTES_TO_CALLBACKS else "scoring": scoring})
+
+
+def training_scores(log):
+    return log.train_scores if ROUTES_TO_CALLBACKS else log.data

@@ -1,5 +1,6 @@
 """``verbose`` and scikit-learn's callbacks, on the boosters and the bags."""
 
+import copy
 import os
 import pickle
 import re
@@ -15,9 +16,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import metrics
+from sklearn import config_context, metrics
 from sklearn.base import clone, is_classifier
-from sklearn.callback import ProgressBar, ScoringMonitor
+from sklearn.callback import FitCallback, ProgressBar, ScoringMonitor
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_squared_error
@@ -31,6 +32,7 @@ from ensemble_core import compat
 from ensemble_core._progress import _display, _status
 from ensemble_core._tree.predictor import Predictor
 from ensemble_core.bagging._filling import TreeBatch
+from tests.common import ROUTES_TO_CALLBACKS, monitor_of, training_scores
 
 RNG = np.random.default_rng(0)
 X, FRESH = RNG.normal(size=(150, 4)), RNG.normal(size=(30, 4))
@@ -80,7 +82,7 @@ def committee(**params):
     return ec.BoostedTreesRegressor(n_estimators=12, n_folds=3, random_state=0, **params)
 
 
-class Quiet:
+class Quiet(FitCallback):
     """Notes each hook, and stops after ``n_steps``."""
 
     def __init__(self, n_steps=None):
@@ -192,20 +194,50 @@ def test_scoring_every_step_walks_each_tree_a_few_times(pattern, trees_in_step, 
         make(self, lambda: walked.extend(found := terms()) or found, *args, **kwargs)
 
     monkeypatch.setattr(Predictor, "__init__", counting)
-    monitor = ScoringMonitor(scoring="r2")
+    monitor = monitor_of("r2")
     clone(pattern).set_callbacks(monitor).fit(X, Y)
-    n_trees = (len(monitor.get_logs().data) - 1) * trees_in_step
+    n_trees = (len(training_scores(monitor.get_logs())) - 1) * trees_in_step
     assert 20 < n_trees <= len(walked) <= 3 * n_trees
 
 
 def test_the_monitor_scores_the_rows_and_weights_that_fit_was_given():
     table = pd.DataFrame({"x": X[:, 0], "kind": LABELS})
-    weights, monitor = np.arange(150) % 3, ScoringMonitor(scoring="neg_mean_squared_error")
+    weights, monitor = np.arange(150) % 3, monitor_of("neg_mean_squared_error")
     model = ec.HistGradientBoostingRegressor(max_iter=N, early_stopping=True)
     model.set_callbacks(monitor).fit(table, Y, weights)
     errors = [mean_squared_error(Y, p, sample_weight=weights) for p in model.staged_predict(table)]
-    logged = [-row["neg_mean_squared_error"] for row in monitor.get_logs().data]
+    logged = [-row["neg_mean_squared_error"] for row in training_scores(monitor.get_logs())]
     assert logged == [errors[-1], *errors]
+
+
+def test_a_restored_callback_need_not_request_the_weights():
+    forest = pickle.loads(pickle.dumps(ec.RandomForestRegressor(N).set_callbacks(Quiet(3))))
+    with config_context(enable_metadata_routing=True):
+        assert len(forest.fit(X, Y, sample_weight=np.arange(150) % 3)) == 3
+
+
+@pytest.mark.skipif(not ROUTES_TO_CALLBACKS, reason="needs scikit-learn 1.10")
+@pytest.mark.parametrize(
+    "booster",
+    [ec.HistGradientBoostingRegressor(max_iter=N), ec.BoostedTreesRegressor(n_estimators=N)],
+)
+def test_routing_gives_the_monitor_the_weights_and_the_validation_rows(booster):
+    weights, held = np.arange(150) % 3, {"X_val": FRESH, "y_val": FRESH[:, 0]}
+    with config_context(enable_metadata_routing=True):
+        monitor = ScoringMonitor(scoring_train="r2", scoring_val="r2")
+        model = copy.copy(clone(booster).set_callbacks(monitor)).fit(X, Y, weights, **held)
+    log = monitor.get_logs()
+    assert log.train_scores[0]["r2"] == pytest.approx(model.score(X, Y, weights))
+    assert log.val_scores[0]["r2"] == pytest.approx(model.score(*held.values()))
+
+
+@pytest.mark.skipif(not ROUTES_TO_CALLBACKS, reason="needs scikit-learn 1.10")
+def test_a_pipeline_routes_weights_and_validation_rows_unasked():
+    given = {"sample_weight": np.arange(150) % 3, "X_val": FRESH, "y_val": FRESH[:, 0]}
+    booster = ec.HistGradientBoostingRegressor(max_iter=N, random_state=0)
+    with config_context(enable_metadata_routing=True):
+        routed = make_pipeline(clone(booster)).fit(X, Y, **given)
+    assert_array_equal(routed[0].validation_score_, booster.fit(X, Y, **given).validation_score_)
 
 
 def test_a_callback_that_changes_its_model_gets_that_models_answers():
@@ -293,14 +325,14 @@ def test_an_error_tears_down_and_leaves_the_estimator_as_it_was(model, hook):
 @pytest.mark.parametrize("last", [committee(), ec.BaggingRegressor(n_estimators=3)])
 def test_scikit_learns_callbacks_work_in_a_search_over_a_pipeline(last, capsys):
     pytest.importorskip("rich")
-    monitor = ScoringMonitor(scoring="r2")
+    monitor = monitor_of("r2")
     pipeline = make_pipeline(StandardScaler(), clone(last).set_callbacks(monitor))
     search = GridSearchCV(pipeline, {"standardscaler__with_std": [True]}, cv=2, error_score="raise")
     search.set_callbacks(ProgressBar(max_propagation_depth=None)).fit(X, Y)
     assert "100%" in capsys.readouterr().out
     (log,) = monitor.get_logs(select="all")
     assert log.estimator_name == "GridSearchCV"
-    assert sum(row["task_name"] == "fit" for row in log.data) == 3
+    assert sum(row["task_name"] == "fit" for row in training_scores(log)) == 3
     restored = pickle.loads(pickle.dumps(search.best_estimator_))
     assert_array_equal(restored.predict(FRESH), search.predict(FRESH))
 

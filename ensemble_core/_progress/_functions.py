@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.callback import FitCallback
 
 
-class FunctionCallback:
+class FunctionCallback(FitCallback):
     """Lets a function stand in scikit-learn's list. ``Progress`` calls it, and not these hooks."""
 
     def __init__(self, function: Callable[[int, float | None], Any]) -> None:

@@ -6,13 +6,14 @@ from copy import copy
 from time import monotonic
 from typing import Any, Self, TypeVar
 
+from sklearn import get_config
 from sklearn.callback import CallbackContext, CallbackSupportMixin, with_callbacks
 
 from ._display import Display, open_display
 from ._functions import FunctionCallback, unwrapped, wrapped
 from ._status import Figures, Metric, Pace, Status
 
-Data = tuple[Any, Any, Any]  # X, y and sample_weight, as ``fit`` was given them
+Data = tuple[Any, ...]  # X, y and the first of ``_METADATA``, as ``fit`` was given them
 Snapshot = Callable[[], Any]
 Member = TypeVar("Member")
 Supplier = Callable[[Callable[[Any], Any], Any], list[Any]]
@@ -21,12 +22,31 @@ Supplier = Callable[[Callable[[Any], Any], Any], list[Any]]
 _CALLBACKS = "_skl_callbacks"
 _DURING_FIT = ("_callback_fit_ctx", "_skl_callbacks_to_teardown", "_parent_callback_ctx")
 _NOT_STORED = {*_DURING_FIT, "_known", "_supplier"}
+_METADATA = ("sample_weight", "X_val", "y_val", "sample_weight_val")
+_HOOKS = ("on_fit_task_begin", "on_fit_task_end")
+# From scikit-learn 1.10 on, the list of callbacks has a type of its own, and routes metadata.
+_CallbackList = type(
+    vars(CallbackSupportMixin().set_callbacks(FunctionCallback(print)))[_CALLBACKS]
+)
 _BATCH_SECONDS = 0.2  # batches double until they last this long, so threads rarely wait
 _UNASKED_BATCH_SECONDS = 1.0  # for members, whose last few leave threads idle
 
 
-def _with_callbacks(state: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
-    return state | {_CALLBACKS: [*map(change, state[_CALLBACKS])]} if _CALLBACKS in state else state
+def _with_callbacks(state: dict[str, Any], kind: Any, change: Any) -> dict[str, Any]:
+    if _CALLBACKS not in state:
+        return state
+    return state | {_CALLBACKS: kind(map(change, state[_CALLBACKS]))}
+
+
+def _metadata_by_hook(estimator: Any, data: Data) -> dict[str, Any]:
+    """Return the weights for each hook or, under routing, what its callbacks have requested."""
+    if get_config()["enable_metadata_routing"] and hasattr(_CallbackList, "get_metadata_routing"):
+        named = zip(_METADATA, data[2:], strict=False)
+        given = {name: each for name, each in named if each is not None}
+        router = CallbackSupportMixin.get_metadata_routing(estimator)
+        routed = router.route_params(caller="fit", params=given)["callback"]
+        return {hook: routed[hook] for hook in _HOOKS}
+    return dict.fromkeys(_HOOKS, None if data[2] is None else {"sample_weight": data[2]})
 
 
 class Reporting(CallbackSupportMixin):
@@ -40,10 +60,14 @@ class Reporting(CallbackSupportMixin):
     def __getstate__(self) -> dict[str, Any]:
         state: Any = super().__getstate__()
         state = {name: value for name, value in state.items() if name not in _NOT_STORED}
-        return _with_callbacks(state, unwrapped)
+        return _with_callbacks(state, list, unwrapped)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(_with_callbacks(state, wrapped))
+        super().__setstate__(_with_callbacks(state, _CallbackList, wrapped))
+
+    def get_metadata_routing(self) -> Any:
+        """Return the requests for metadata. Callbacks get only what ``fit`` itself takes."""
+        return super(CallbackSupportMixin, self).get_metadata_routing()
 
     def set_callbacks(self, *callbacks: Any) -> Self:
         """Set the callbacks of later fits, and return the estimator.
@@ -91,6 +115,7 @@ class Progress:
             each.function for each in callbacks_of(estimator) if isinstance(each, FunctionCallback)
         ]
         self._is_loose = not callbacks_of(estimator) and (display is None or display.is_unasked)
+        self._metadata = {} if context is None else _metadata_by_hook(estimator, data)
         self._step: CallbackContext | None = None
         self.is_stopped, self.stride = False, 1
 
@@ -117,7 +142,7 @@ class Progress:
         """Open a step. ``model`` is not called before the first."""
         if self._context is not None:
             self._step = self._context.subcontext(task_name=self._status.unit)
-            self._step.call_on_fit_task_begin(**self._arguments(model if self.done else None))
+            self._call(self._step, "on_fit_task_begin", model if self.done else None)
 
     def end(
         self,
@@ -184,19 +209,18 @@ class Progress:
 
     def _close_step(self, model: Snapshot | None) -> bool:
         step, self._step = self._step, None
-        return step is not None and bool(step.call_on_fit_task_end(**self._arguments(model)))
+        return step is not None and bool(self._call(step, "on_fit_task_end", model))
 
-    def _arguments(self, model: Snapshot | None) -> dict[str, Any]:
-        X, y, weights = self._data
+    def _call(self, task: CallbackContext, hook: str, model: Snapshot | None) -> Any:
         # A snapshot has no callbacks, so that a callback can store it.
         state: Any = None if model is None else lambda: vars(model()) | {_CALLBACKS: []}
-        return {
-            "estimator": self._estimator,
-            "X": X,
-            "y": y,
-            "metadata": None if weights is None else {"sample_weight": weights},
-            "reconstruction_attributes": state,
-        }
+        return getattr(task, f"call_{hook}")(
+            estimator=self._estimator,
+            X=self._data[0],
+            y=self._data[1],
+            metadata=self._metadata[hook],
+            reconstruction_attributes=state,
+        )
 
 
 @contextmanager
@@ -253,11 +277,11 @@ def track(
         display = stack.enter_context(open_display(status, verbose, may_appear))
         progress = Progress(estimator, data, status, context, display)
         if context is not None:
-            context.call_on_fit_task_begin(**progress._arguments(None))
+            progress._call(context, "on_fit_task_begin", None)
         yield progress
         progress._close_step(None)  # one that added nothing to the model
         if display is not None:
             status.tick()
             display.finish()
         if context is not None:
-            context.call_on_fit_task_end(**progress._arguments(lambda: copy(estimator)))
+            progress._call(context, "on_fit_task_end", lambda: copy(estimator))

@@ -5,6 +5,7 @@ private modules are free to move.
 """
 
 from ._alignment import aligned
+from ._calibration import classifier_of
 from ._files import load, save
 from ._foreign import read_trusted
 from ._migrations import joined_states

@@ -23,5 +23,8 @@ def restore_requests(owner: Any) -> None:
     request = MetadataRequest(owner=owner)
     for method, aliases in vars(owner)[_KEY].items():
         for param, alias in aliases.items():
-            vars(request)[method].add_request(param=param, alias=alias)
+            if alias is None:  # ``add_request`` would bar an automatic request
+                vars(request)[method].requests[param] = None
+            else:
+                vars(request)[method].add_request(param=param, alias=alias)
     vars(owner)[_KEY] = request

@@ -171,13 +171,14 @@ class BoostedTrees(BlendFit, SingleFit):
         objective = self._prepared(configs[0], dataset, earlier)
         configs = [replace(config, objective=objective) for config in configs]
         self._note_offsets(dataset, objective)
+        data = rows[:3] + held_rows[:3]
         if plan.blends:
             folds = (
                 [Fold(dataset, held)] if held else self._folds(dataset, splits, plan, configs[0])
             )
-            self._fit_folds(dataset, folds, rows[:3], plan, configs, previous)
+            self._fit_folds(dataset, folds, data, plan, configs, previous)
         else:
-            self._fit_alone(dataset, held, rows[:3], first, configs[0], previous, resumes)
+            self._fit_alone(dataset, held, data, first, configs[0], previous, resumes)
         return self._finished(dataset, objective)
 
     def _finished(self, dataset: Dataset, objective: Objective) -> Self:

@@ -91,7 +91,15 @@ class HistGradientBoosting(BoostedModel):
         trainer = Trainer(training, config, self._booster if resumes else None)
         scoring = add_scoring(self, self.scoring, trainer, held) if stops else Scoring()
         metric = shown_metric(self, config.objective, [(training, held)])
-        return self._boost(dataset, (X, y, sample_weight), config, trainer, scoring, metric)
+        data = X, y, sample_weight, X_val, y_val, sample_weight_val
+        return self._boost(dataset, data, config, trainer, scoring, metric)
+
+    def get_metadata_routing(self) -> Any:
+        """Return the requests for metadata. From scikit-learn 1.10 on, ``X_val`` needs none."""
+        requests = super().get_metadata_routing()
+        if hasattr(requests.fit, "add_auto_request"):
+            requests.fit.add_auto_request("X_val", "y_val", "sample_weight_val")
+        return requests
 
     def _check_validation_rows(self, X_val: Any, y_val: Any, weights: Any) -> None:
         if X_val is None and (y_val is not None or weights is not None):

@@ -27,6 +27,7 @@ _COPIED = (
     *("train_score_", "validation_score_", "oob_improvement_", "oob_scores_", "n_estimators_"),
     *("max_features_", "do_early_stopping_"),
 )
+_HASHED = 2  # a ``split_kind``
 _LINKS = {
     "IdentityLink": "identity",
     "LogLink": "exp",
@@ -48,11 +49,52 @@ def _twin(kind: Any, original: Any) -> Any:
     return twin
 
 
-def _schema(original: Any, categories: dict[int, list[Any]]) -> Schema:
-    names = getattr(original, "feature_names_in_", None)
+def _schema(original: Any) -> Schema:
+    names, categories = getattr(original, "feature_names_in_", None), _categories(original)
     schema = schema_of(original.n_features_in_, names, categories, options={}, own={})
     schema.checks_names = True
     return schema
+
+
+def _categories(original: Any) -> dict[int, list[Any]]:
+    """Return the categories by column, in the order of their codes. Trees have any from 1.10 on."""
+    if getattr(original, "is_categorical_", None) is None:
+        return {}
+    columns = np.flatnonzero(original.is_categorical_).tolist()
+    if original._preprocessor is None:  # a forest gives its trees the codes
+        return {column: list(range(original._categorical_counts[column])) for column in columns}
+    found = [known.tolist() for known in original._preprocessor.transformers_[0][1].categories_]
+    if any(None in known for known in found):
+        raise NotExactError(
+            "This model has None as a category, which we read as missing. Fit it with NaN instead."
+        )
+    present = ([value for value in known if value == value] for known in found)
+    return dict(zip(columns, present, strict=True))
+
+
+def _bits(words: Any, count: int) -> Any:
+    return np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")[:count]
+
+
+def _mixed(keys: Any) -> Any:
+    """Wellons's lowbias32, a hash of 32-bit numbers."""
+    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)):
+        keys = (keys ^ keys >> shift) * np.uint32(factor)
+    return keys
+
+
+def _sets(theirs: Any, schema: Schema) -> dict[int, Any]:
+    """A split has a bit for each code that goes left, or else the seed of a hash that gives it."""
+    if not schema.n_categories.any():
+        return {}
+    sets, kinds, words = {}, theirs.split_kind, theirs._left_cat_bitset
+    features, missing_left = theirs.feature, theirs.missing_go_to_left
+    for node in np.flatnonzero(kinds > 0).tolist():
+        codes = np.arange(schema.n_categories[features[node]], dtype=np.uint32)
+        is_hashed = kinds[node] == _HASHED
+        left = _mixed(words[node, 0] ^ codes) & 1 if is_hashed else _bits(words[node], len(codes))
+        sets[node] = np.flatnonzero(left != missing_left[node])
+    return sets
 
 
 def _classes(original: Any) -> list[Any]:
@@ -60,36 +102,36 @@ def _classes(original: Any) -> list[Any]:
     return classes if isinstance(classes, list) else [classes]
 
 
-def _arrays(theirs: Any, n_features: int, columns: Any = None) -> TreeArrays:
+def _arrays(theirs: Any, schema: Schema, columns: Any = None) -> TreeArrays:
     """scikit-learn rounds its input to float32, which the thresholds here make up for."""
-    size = theirs.node_count
+    size, sets = theirs.node_count, _sets(theirs, schema)
     nodes = Nodes(
         theirs.children_left.astype(np.int64),
         theirs.children_right.astype(np.int64),
         theirs.feature if columns is None else np.asarray(columns)[theirs.feature.clip(0)],
-        on_float64(theirs.threshold),
+        on_float64(np.where(np.isin(np.arange(size), list(sets)), 0, theirs.threshold)),
         theirs.missing_go_to_left.astype(bool),
         theirs.value.reshape(size, -1),
         theirs.weighted_n_node_samples,
         theirs.n_node_samples,
         np.zeros(size),
         np.arange(size),
-        {},
+        sets,
     )
-    arrays, order = arrays_of(nodes, n_features)
+    arrays, order = arrays_of(nodes, schema.n_features)
     impurity, is_leaf = theirs.impurity[order], arrays.right < 0
     return arrays._replace(leaf_impurity=impurity[is_leaf], inner_impurity=impurity[~is_leaf])
 
 
 def _tree(kind: Any, original: Any, schema: Schema | None = None, columns: Any = None) -> Any:
-    schema, classes = schema or _schema(original, {}), _classes(original)
+    schema, classes = schema or _schema(original), _classes(original)
     sizes = list(map(len, classes)) or None
-    own = Tree(_arrays(original.tree_, schema.n_features, columns), schema.n_features, sizes)
+    own = Tree(_arrays(original.tree_, schema, columns), schema.n_features, sizes)
     return _twin(kind, original)._set_fitted(own, schema, classes)
 
 
 def _forest(kind: Any, original: Any) -> Any:
-    twin, schema, classes = _twin(kind, original), _schema(original, {}), _classes(original)
+    twin, schema, classes = _twin(kind, original), _schema(original), _classes(original)
     nameless, members = schema.without_names(), []
     subsets = getattr(original, "estimators_features_", [None] * len(original.estimators_))
     for member, columns in zip(original.estimators_, subsets, strict=True):
@@ -115,7 +157,7 @@ def _boosted(
 
 
 def _gradient_boosting(kind: Any, original: Any) -> Any:
-    start, n_features = original.init_, original.n_features_in_
+    start, schema = original.init_, _schema(original)
     is_constant = isinstance(start, str | DummyRegressor | DummyClassifier)
     if not is_constant or getattr(start, "strategy", None) == "stratified":
         raise NotExactError(
@@ -132,21 +174,19 @@ def _gradient_boosting(kind: Any, original: Any) -> Any:
         "quantile": getattr(twin, "alpha", None),
     }.get(twin.loss)
     rounds = [
-        [_arrays(member.tree_, n_features) for member in members]
-        for members in original.estimators_
+        [_arrays(member.tree_, schema) for member in members] for members in original.estimators_
     ]
-    base = original._raw_predict_init(np.zeros((1, n_features), np.float32))
-    return _boosted(twin, original, _schema(original, {}), base, rounds, original.learning_rate)
+    base = original._raw_predict_init(np.zeros((1, schema.n_features), np.float32))
+    return _boosted(twin, original, schema, base, rounds, original.learning_rate)
 
 
-def _histogram_arrays(predictor: Any, columns: Any, categories: dict[int, list[Any]]) -> TreeArrays:
+def _histogram_arrays(predictor: Any, columns: Any, schema: Schema) -> TreeArrays:
     nodes, sets = predictor.nodes, {}
     is_leaf, features = nodes["is_leaf"].astype(bool), columns[nodes["feature_idx"]]
     missing_left = nodes["missing_go_to_left"].astype(bool)
     for node in np.flatnonzero(nodes["is_categorical"].astype(bool) & ~is_leaf).tolist():
-        words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]].astype("<u4")
-        bits = np.unpackbits(words.view(np.uint8), bitorder="little")
-        goes_left = bits[: len(categories[features[node]])]
+        words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]]
+        goes_left = _bits(words, schema.n_categories[features[node]])
         sets[node] = np.flatnonzero(goes_left != missing_left[node])
     left, right = (
         np.where(is_leaf, -1, nodes[side].astype(np.int64)) for side in ("left", "right")
@@ -170,19 +210,11 @@ def _histogram_arrays(predictor: Any, columns: Any, categories: dict[int, list[A
 
 def _histogram_boosting(kind: Any, original: Any) -> Any:
     """Its trees read the categorical columns first, as the codes of an encoder."""
-    columns, categories = np.arange(original.n_features_in_), {}
-    if original._preprocessor is not None:
-        columns = np.argsort(~original.is_categorical_, kind="stable")
-        found = original._preprocessor.named_transformers_["encoder"].categories_
-        for column, known in zip(columns.tolist(), found, strict=False):
-            categories[column] = [
-                value for value in known.tolist() if value == value and value is not None
-            ]
+    schema = _schema(original)
+    columns = np.argsort([known is None for known in schema.categories], kind="stable")
     rounds = [
-        [_histogram_arrays(each, columns, categories) for each in own]
-        for own in original._predictors
+        [_histogram_arrays(each, columns, schema) for each in own] for own in original._predictors
     ]
-    schema = _schema(original, categories)
     return _boosted(
         _twin(kind, original), original, schema, original._baseline_prediction, rounds, 1.0
     )

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._storage import classifier_of
 from ._graph import Graph
 from ._onnx_answers import Answer
 
 Express = Callable[[Any], Answer]
 _LEAST_PROBABILITY = 1e-12  # which temperature scaling adds before it takes logarithms
+_EPSILON = 2.0**-52  # how far from 0 and 1 a probability is kept for its logit
 
 
 def _sigmoid(graph: Graph, calibrator: Any, column: str) -> str:
@@ -33,19 +35,34 @@ def _isotonic(graph: Graph, calibrator: Any, column: str) -> str:
     return graph.apply("Add", graph.apply("Mul", slope, graph.apply("Sub", column, start)), height)
 
 
-def _with_temperature(graph: Graph, calibrator: Any, inner: Answer) -> str:
-    logits = inner.scores
-    if not logits:
-        logits = graph.apply("Log", graph.apply("Add", inner.values, _LEAST_PROBABILITY))
-    elif inner.width == 2:
-        logits = graph.apply("Mul", logits, [-1.0, 1.0])
-    return graph.apply("Softmax", graph.apply("Mul", logits, float(calibrator.beta_)), axis=1)
+def _logits_of(graph: Graph, inner: Answer) -> str:
+    """Return what temperature scaling makes of its input in scikit-learn 1.9."""
+    if not inner.scores:
+        return graph.apply("Log", graph.apply("Add", inner.values, _LEAST_PROBABILITY))
+    return graph.apply("Mul", inner.scores, [-1.0, 1.0]) if inner.width == 2 else inner.scores
 
 
-def _calibrated_shares(graph: Graph, pair: Any, inner: Answer) -> str:
+def _as_logits(graph: Graph, method: str, inner: Answer) -> Answer:
+    """Put in ``values`` what calibrators read from scikit-learn 1.10 on."""
+    values = inner.values
+    if method != "isotonic":
+        values = graph.apply("Clip", values, _EPSILON, 1 - _EPSILON)
+        if method == "sigmoid":
+            values = graph.apply("Div", values, graph.apply("Sub", 1.0, values))
+        values = graph.apply("Log", values)
+    return inner._replace(values=values, scores="")
+
+
+def _calibrated_shares(graph: Graph, pair: Any, express: Express) -> str:
     """Express one fitted classifier with its calibrators."""
+    classifier, reads_logits = classifier_of(pair)
+    inner = express(classifier)
+    if reads_logits:
+        inner = _as_logits(graph, pair.method, inner)
     if pair.method == "temperature":
-        return _with_temperature(graph, pair.calibrators[0], inner)
+        logits = inner.values if reads_logits else _logits_of(graph, inner)
+        beta = float(pair.calibrators[0].beta_)
+        return graph.apply("Softmax", graph.apply("Mul", logits, beta), axis=1)
     add = _sigmoid if pair.method == "sigmoid" else _isotonic
     first = int(inner.width == 2 and not inner.scores)
     columns = [
@@ -68,7 +85,7 @@ def calibrated(graph: Graph, model: Any, express: Express) -> Answer:
     """Add a ``CalibratedClassifierCV``: the mean of its calibrated classifiers."""
     check_is_fitted(model)
     pairs = model.calibrated_classifiers_
-    shares = [_calibrated_shares(graph, pair, express(pair.estimator)) for pair in pairs]
+    shares = [_calibrated_shares(graph, pair, express) for pair in pairs]
     mean = graph.apply("Div", reduce(partial(graph.apply, "Add"), shares), float(len(pairs)))
     winners = graph.apply("ArgMax", mean, axis=1, keepdims=0)
     return Answer(mean, len(model.classes_), False, np.asarray(model.classes_), winners)

@@ -1,13 +1,12 @@
 """A tree or a forest as scikit-learn's own. Some of the attributes that it sets are private."""
 
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import ensemble as their_forests
 from sklearn import tree as their_trees
-from sklearn.base import clone
 
 from .. import forest, tree
 from .._native import _topology
@@ -47,7 +46,10 @@ def _twin(model: Any, view: TreeSum) -> Any:
     params = {name: value for name, value in model.get_params(deep=False).items() if name in known}
     if isinstance(params.get("monotonic_cst"), dict):
         params["monotonic_cst"] = read_directions(params["monotonic_cst"], view.schema)
-    return kind(**deepcopy(params))
+    twin = kind(**deepcopy(params))
+    if "categorical_features" in known:  # from 1.10 on; the export has only thresholds
+        twin.categorical_features = twin.is_categorical_ = None
+    return twin
 
 
 def _their_nodes(ours: Tree, plain: PlainTree, leaf_values: Floats, n_features: int) -> Any:
@@ -62,7 +64,11 @@ def _their_nodes(ours: Tree, plain: PlainTree, leaf_values: Floats, n_features: 
     nodes["weighted_n_node_samples"] = plain.totals(ours.weighted_n_node_samples)
     values = ours.value.copy()
     values[ours.children_right == LEAF] = leaf_values.reshape(-1, *values.shape[1:])
-    theirs = _tree.Tree(n_features, ours.n_classes, ours.n_outputs)
+    sizes = [n_features, ours.n_classes, ours.n_outputs]
+    if "split_kind" in _tree.NODE_DTYPE.names:  # from 1.10 on; -1 marks a leaf, and no categories
+        nodes["split_kind"] = np.where(plain.right == LEAF, -1, 0)
+        sizes.append(np.full(n_features, -1))
+    theirs = _tree.Tree(*sizes)
     state = {"node_count": len(nodes), "nodes": nodes, "values": values[plain.origin]}
     theirs.__setstate__(state | {"max_depth": int(_topology.depths(plain.right).max())})
     return theirs
@@ -86,7 +92,7 @@ def _fill_forest(twin: Any, model: Any, view: TreeSum, plains: list[PlainTree]) 
         # A classifier's weighted leaves hold its ballots under a hard vote.
         values = weighted.leaf_values if codes else ours._arrays.leaf_value
         nodes = _their_nodes(ours, plain, values, n_features)
-        twin.estimators_.append(_fill_tree(clone(twin.estimator_), nodes, codes))
+        twin.estimators_.append(_fill_tree(copy(twin.estimator_), nodes, codes))
     twin.n_estimators, twin.n_features_in_ = len(trees), n_features
     vars(twin).update(
         {name: deepcopy(vars(model)[name]) for name in _COPIED if name in vars(model)}

@@ -90,6 +90,7 @@ def export_graphviz(
     special_characters: bool = False,
     precision: int = 3,
     fontname: str = "helvetica",
+    fill_colors: ArrayLike | None = None,
     show_missing: bool | str = "auto",
 ) -> str | None:
     """Describe a tree in the DOT language, for ``dot -Tpng tree.dot -o tree.png``.

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from .._tree.model import classes_of
+from .._utils.extras import require
 from .._utils.params import ARRAY_LIKE, BOOLEAN, NONE, integer, one_of
 from ._conditions import EXPORT_PARAM_DOCS, EXPORT_RULES, Conditions, fitted_tree, names_for
 
 BOX_RULES = {
     **EXPORT_RULES,
     "class_names": ARRAY_LIKE | BOOLEAN | NONE,
+    "fill_colors": ARRAY_LIKE | NONE,
     "label": one_of("all", "root", "none"),
     "precision": integer(0),
     **dict.fromkeys(("filled", "impurity", "node_ids", "proportion", "rounded"), BOOLEAN),
@@ -26,6 +28,7 @@ LABEL_PARAM_DOCS = {
     ),
     "label": ('{"all", "root", "none"}', "Which boxes say what their numbers are."),
     "filled": ("bool", "Colour each box by its class and purity, or by its value."),
+    "fill_colors": ("list or None", "One of matplotlib's colours for each class, if ``filled``."),
     "impurity": ("bool", "Whether to show impurities."),
     "node_ids": ("bool", "Whether to show the nodes' numbers."),
     "proportion": ("bool", "Show rows and classes as shares, not as counts."),
@@ -36,6 +39,17 @@ CUT_OFF, CUT_OFF_COLOUR = "(...)", "#C0C0C0"
 _MOST_CATEGORIES = 6
 _SET_WIDTH = 40
 _FIRST_HUE = 25
+
+
+def _class_colours(given: Any, tree: Any) -> list[tuple[float, float, float]]:
+    """Return the red, green and blue of each class; by default, of evenly spaced hues."""
+    n_classes = tree.n_classes[0]
+    if given is None:
+        hues = (int(_FIRST_HUE + 360 * k / n_classes) % 360 for k in range(n_classes))
+        return [colorsys.hsv_to_rgb(hue / 360, 0.75, 0.9) for hue in hues]
+    if len(given) != n_classes:
+        raise ValueError(f"fill_colors has {len(given)} colours for {n_classes} classes.")
+    return list(map(require("matplotlib.colors", "plot", "fill_colors").to_rgb, given))
 
 
 class NodeLabels:
@@ -66,6 +80,7 @@ class NodeLabels:
         self._class_names = self._read_class_names(options["class_names"])
         self.depths = tree.compute_node_depths() - 1
         self._shades = self._shade_nodes()
+        self._colours = _class_colours(options["fill_colors"] if options["filled"] else None, tree)
 
     def _read_class_names(self, given: Any) -> list[str] | None:
         n_classes = self.tree.max_n_classes
@@ -110,8 +125,7 @@ class NodeLabels:
             return CUT_OFF_COLOUR
         tree, shade = self.tree, self._shades[node]
         winner = tree.value[node, 0].argmax() if tree.n_outputs == 1 else 0
-        hue = int(_FIRST_HUE + 360 * winner / tree.max_n_classes) % 360
-        full = [int(255 * part) for part in colorsys.hsv_to_rgb(hue / 360, 0.75, 0.9)]
+        full = [int(255 * part) for part in self._colours[winner]]
         return "#" + "".join(f"{round(shade * part + (1 - shade) * 255):02x}" for part in full)
 
     def _value(self, node: int) -> str:

@@ -144,6 +144,7 @@ def plot_tree(
     precision: int = 3,
     ax: Any = None,
     fontsize: float | None = None,
+    fill_colors: ArrayLike | None = None,
     show_missing: bool | str = "auto",
 ) -> list[Any]:
     """Draw a tree, and return its annotations. Rows that meet a box's condition go left.

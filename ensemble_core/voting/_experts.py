@@ -69,9 +69,9 @@ class MixtureOfExpertsClassifier(ClassifierMixin, BaseMixture):
     No line separates the diagonal quadrants, but two lines with a gate do:
 
     >>> from sklearn.linear_model import LogisticRegression
-    >>> X = np.random.default_rng(0).normal(size=(400, 2))
+    >>> X = np.random.default_rng(0).normal(size=(400, 2)) * 10
     >>> y = X[:, 0] * X[:, 1] > 0
-    >>> experts = [("a", LogisticRegression(C=100)), ("b", LogisticRegression(C=100))]
+    >>> experts = [("a", LogisticRegression()), ("b", LogisticRegression())]
     >>> MixtureOfExpertsClassifier(experts, random_state=0).fit(X, y).score(X, y) > 0.95
     True
     """

@@ -1,6 +1,7 @@
 """scikit-learn's models predict the same here."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble, tree
@@ -81,3 +82,37 @@ def test_the_unknown_rows_of_a_forest_do_not_keep_it_from_being_shown(theirs):
     assert not hasattr(ours, "estimators_samples_")
     assert "predict" in dir(ours)
     assert type(ours).__name__ in ours._repr_html_()
+
+
+@pytest.mark.skipif(
+    "categorical_features" not in tree.DecisionTreeRegressor().get_params(),
+    reason="scikit-learn's trees have categories from 1.10 on",
+)
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        *(tree.DecisionTreeRegressor(), tree.ExtraTreeRegressor()),
+        *(ensemble.RandomForestRegressor(3), ensemble.ExtraTreesRegressor(3)),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_the_categories_of_trees(theirs):
+    def widened(frame):
+        return frame.assign(shop=pd.Categorical(np.arange(len(frame)) * 7 % 50 * 10))
+
+    theirs = clone(theirs).set_params(categorical_features="from_dtype", random_state=0)
+    theirs.fit(widened(FRAME.assign(town=FRAME.town.mask(Y > 3))), Y)
+    later = widened(LATER_FRAME)
+    assert_allclose(from_model(theirs).predict(later), theirs.predict(later), 1e-12, 1e-12)
+    for member in getattr(theirs, "estimators_", []):
+        codes = theirs._validate_X_predict(later)
+        assert_allclose(from_model(member).predict(codes), member.predict(codes, check_input=False))
+
+
+def test_none_as_a_category_is_refused():
+    rows = np.array([["a"], ["b"], [None]] * 20, object)
+    theirs = ensemble.HistGradientBoostingRegressor(categorical_features=[0], min_samples_leaf=1)
+    theirs.fit(rows, [0, 1, 5] * 20)
+    assert theirs.predict([[None]]) != theirs.predict(np.array([[np.nan]], object))
+    with pytest.raises(ValueError, match="None as a category"):
+        from_model(theirs)

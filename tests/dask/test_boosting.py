@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.callback import ScoringMonitor
 
 import ensemble_core as ec
 from ensemble_core.dask import fit
 from ensemble_core.dask._session import Capacity, Session
 from tests.boosting.common import assert_same_booster, classifier, regressor, table
+from tests.common import monitor_of
 from tests.dask.common import assert_fits_as_locally, assert_nothing_left, frame, spread
 
 X, T = frame()
@@ -140,7 +140,7 @@ def _never():
         (regressor(categorical_method="ordered_target"), "categorical_method"),
         (regressor(n_folds=3), "n_folds=3"),
         (regressor(scoring="r2"), "scoring='r2'"),
-        (regressor().set_callbacks(ScoringMonitor(scoring="r2")), "ScoringMonitor"),
+        (regressor().set_callbacks(monitor_of("r2")), "ScoringMonitor"),
         (ec.HistGradientBoostingRegressor(loss="absolute_error"), "loss='absolute_error'"),
         (ec.GradientBoostingRegressor(), "exact splits"),
         (ec.compat.CatBoostRegressor(), "MVS"),

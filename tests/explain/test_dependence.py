@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.stats.mstats import mquantiles
 from sklearn import ensemble, inspection
 
 import ensemble_core as ec
@@ -57,7 +58,14 @@ def test_it_is_scikit_learn_s_with_the_base_score(features):
     params = {"n_estimators": 5, "max_depth": 2, "min_samples_leaf": 20}
     options = {"grid_resolution": 17, "percentiles": (0.1, 0.8)}
     peer = ensemble.GradientBoostingRegressor(**params).fit(X, y)
-    expected = inspection.partial_dependence(peer, X, features, method="recursion", **options)
+    grids = {j: np.linspace(*mquantiles(X[:, j], [0.1, 0.8]), 17) for j in (0, 1)}
+    expected = inspection.partial_dependence(
+        peer,
+        X,
+        np.ravel(features).tolist(),
+        method="recursion",
+        custom_values=grids | {2: np.arange(4.0)},
+    )
     model = ec.GradientBoostingRegressor(**params).fit(X, y)
     for form in (X, sparse.csr_array(X)):
         result = partial_dependence(model, form, features, **options)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
-from sklearn.callback import ProgressBar, ScoringMonitor
+from sklearn.callback import FitCallback, ProgressBar
 
 import ensemble_core as ec
-from tests.common import awkward_table, outputs
+from tests.common import awkward_table, monitor_of, outputs, training_scores
 
 X = awkward_table(np.random.default_rng(0), 100)
 Y = (np.nan_to_num(X[:, 0]) + np.sin(np.arange(100)) > 0).astype(int)
@@ -31,7 +31,7 @@ def of_size(forest, n_estimators):
     return clone(forest).set_params(n_estimators=n_estimators).fit(X, Y)
 
 
-class Stop:
+class Stop(FitCallback):
     """Keeps the model after each tree, and stops the fit at a size."""
 
     def __init__(self, size):
@@ -81,10 +81,12 @@ def test_a_stopped_fit_scores_the_trees_that_it_keeps():
 
 
 def test_scikit_learns_callbacks(capsys):
-    forest, monitor = FORESTS[1], ScoringMonitor(scoring="r2")
+    forest, monitor = FORESTS[1], monitor_of("r2")
     watched = clone(forest).set_params(max_depth=2).set_callbacks(ProgressBar(), monitor).fit(X, Y)
     assert "100%" in capsys.readouterr().out
-    scores = [entry["r2"] for entry in monitor.get_logs().data if entry["task_name"] == "tree"]
+    scores = [
+        entry["r2"] for entry in training_scores(monitor.get_logs()) if entry["task_name"] == "tree"
+    ]
     forest = clone(forest).set_params(max_depth=2)
     assert scores == [of_size(forest, size).score(X, Y) for size in range(1, 10)]
     assert_array_equal(answers(watched), answers(of_size(forest, 9)))

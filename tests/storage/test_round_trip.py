@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.callback import ScoringMonitor
+from sklearn.callback import FitCallback
 from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier
 from sklearn.impute import SimpleImputer
@@ -27,7 +27,11 @@ from sklearn.utils import Bunch
 import ensemble_core as ec
 from ensemble_core._storage import _sklearn
 from ensemble_core._storage._files import encode
-from tests.common import PUBLIC_CLASSES, assert_same_tree
+from tests.common import (
+    PUBLIC_CLASSES,
+    assert_same_tree,
+    monitor_of,
+)
 from tests.storage.common import (
     assert_same_answers,
     data_for,
@@ -199,12 +203,12 @@ def test_callbacks_are_left_out_of_a_file_but_not_of_a_pickle():
     able = [cls for cls in PUBLIC_CLASSES if hasattr(cls, "set_callbacks")]
     for model in (LogisticRegression(), *map(example, able)):
         plain = encode(model)
-        model.set_callbacks(ScoringMonitor(scoring="accuracy"))
+        model.set_callbacks(monitor_of("accuracy"))
         assert encode(model) == plain
         assert pickle.loads(pickle.dumps(model))._skl_callbacks
 
 
-class Checkpoint:
+class Checkpoint(FitCallback):
     """A callback that saves the model as it stands."""
 
     def __init__(self):

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator
 
 import ensemble_core as ec
+from ensemble_core._storage._helpers import KINDS as HELPERS
 from ensemble_core._storage._stored import _KINDS, FORMAT_VERSION, MIGRATIONS
 from tests.stored import make
 
@@ -55,11 +56,13 @@ def test_no_pickle_names_a_private_module_but_that_of_rebuild():
 def test_the_keys_of_every_state_are_those_of_the_format():
     pinned = json.loads((make.HERE / f"v{FORMAT_VERSION}" / "keys.json").read_text())
     found = make.state_keys(make.every_model())
+    pinned = {kind: keys for kind, keys in pinned.items() if kind not in HELPERS}  # not our keys
     assert {kind: found.get(kind) for kind in pinned} == pinned, (
         "Stored state has changed. Raise FORMAT_VERSION, add a migration, and run "
         "`python -m tests.stored.make`."
     )
-    assert {name for name, cls in _KINDS.items() if not cls.__subclasses__()} <= found.keys()
+    kinds = {name for name, cls in _KINDS.items() if not cls.__subclasses__()}
+    assert kinds - found.keys() == {"CalibratorInput"}  # see tests/storage/test_calibrators.py
 
 
 def test_the_script_never_overwrites():

@@ -91,6 +91,13 @@ def test_dot_lists_every_node_and_edge(iris_tree, tmp_path):
     assert (tmp_path / "t.dot").read_text(encoding="utf-8") == text
 
 
+def test_the_classes_take_the_given_colours(iris_tree):
+    text = export_graphviz(iris_tree, filled=True, fill_colors=["red", "#00ff00", (0, 0, 1)])
+    assert all(f'fillcolor="#{pure}"' in text for pure in ("ff0000", "00ff00", "0000ff"))
+    with pytest.raises(ValueError, match="1 colours for 3 classes"):
+        export_graphviz(iris_tree, filled=True, fill_colors=["red"])
+
+
 def test_dot_escapes_names():
     tree = DecisionTreeRegressor().fit([[0], [1]], [0, 1])
     assert r'"a\"b\\ <= 0.5' in export_graphviz(tree, feature_names=['a"b\\'])
